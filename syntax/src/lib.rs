@@ -1,0 +1,9 @@
+//! Small grammars that the tagwright host and its policies must agree on.
+
+pub mod glob;
+pub mod pointer;
+mod reference;
+pub mod repository;
+pub mod selector;
+
+pub use reference::{InvalidReference, Reference, is_digest, is_tag};
