@@ -1,0 +1,67 @@
+//! Generated from the WIT. Only the export macros use this from outside; it is no stable interface.
+#![allow(missing_docs, unreachable_pub, clippy::all)]
+#![allow(unsafe_code, reason = "the canonical ABI passes raw pointers")]
+
+// One crate cannot generate the same export twice, so the two worlds are split into what they share
+// and what each adds. A component's pieces merge back into `strategy` or `writer`.
+pub mod shared {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package tagwright:sdk-shared; world shared {
+            import tagwright:policy/host@0.1.0;
+            export tagwright:policy/about@0.1.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_about",
+    });
+}
+
+pub mod strategy {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package tagwright:sdk-strategy; world strategy {
+            import tagwright:policy/registry@0.1.0;
+            export tagwright:policy/ordering@0.1.0;
+        }",
+        with: { "tagwright:policy/types@0.1.0": super::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_ordering",
+    });
+}
+
+pub mod writer {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package tagwright:sdk-writer; world writer {
+            import tagwright:policy/documents@0.1.0;
+            export tagwright:policy/mapping@0.1.0;
+        }",
+        with: { "tagwright:policy/types@0.1.0": super::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_mapping",
+    });
+}
+
+pub use shared::tagwright::policy::types;
+
+/// Implements `describe` on a type and exports it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __describe {
+    ($exports:ident $(, $key:ident = $value:expr)*) => {
+        impl $crate::bindings::shared::exports::tagwright::policy::about::Guest for $exports {
+            fn describe() -> Vec<(String, String)> {
+                vec![$((stringify!($key).to_owned(), $value.to_owned())),*]
+            }
+        }
+        $crate::bindings::shared::export_about!($exports with_types_in $crate::bindings::shared);
+    };
+}
+
+/// A panic is a trap, which loses its message unless it is logged first.
+pub fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| crate::host::log(&panic.to_string())));
+}

@@ -1,0 +1,91 @@
+//! Reading YAML and JSON, with the edits accepted so far applied.
+//!
+//! A file that the host has not fetched yet restarts the call, for a bounded number of rounds, so
+//! ask for many files at once. An error is lasting: `missing-repository`, `outside-repository`,
+//! `target-not-read`, `unreadable-values` or `policy-denied`.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+#[cfg(target_arch = "wasm32")]
+use crate::bindings::writer::tagwright::policy::documents as imports;
+use crate::bindings::{types as wit, writer::tagwright::policy::documents::Value as WitValue};
+#[cfg(not(target_arch = "wasm32"))]
+use crate::testing::documents as imports;
+use crate::{Document, Location, Path, Problem};
+
+/// A part of a document. Aliases and merge keys are resolved.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    /// The value as Kubernetes and Helm read it.
+    pub json: Value,
+    /// The source text of each number and boolean, by its pointer within `json`.
+    pub spellings: Vec<(String, String)>,
+}
+
+impl Node {
+    /// The scalar at a pointer as it is written, so that `1.10` is not `1.1`. None for null too.
+    pub fn text(&self, pointer: &str) -> Option<String> {
+        match self.json.pointer(pointer)? {
+            Value::String(text) => Some(text.clone()),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => {
+                let spelling = self.spellings.iter().find(|(at, _)| at == pointer);
+                Some(spelling.map_or_else(|| scalar.to_string(), |(_, text)| text.clone()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// One value. None: no such file, document or key.
+pub fn read(location: &Location) -> Result<Option<Node>, Problem> {
+    read_all(std::slice::from_ref(location)).pop().unwrap_or(Ok(None))
+}
+
+/// Many values, in order.
+pub fn read_all(locations: &[Location]) -> Vec<Result<Option<Node>, Problem>> {
+    let locations: Vec<_> = locations.iter().cloned().map(wit::Location::from).collect();
+    imports::read(&locations).into_iter().map(|found| found?.map(node).transpose()).collect()
+}
+
+/// Files as text, for those that are not YAML, without this run's edits. None: no such file.
+pub fn text(files: &[Path]) -> Vec<Result<Option<String>, Problem>> {
+    imports::text(&paths(files)).into_iter().map(|found| Ok(found?)).collect()
+}
+
+/// For each pattern the names that match, sorted; a folder's ends in `/`. See [`crate::syntax::glob`].
+pub fn glob(patterns: &[Path]) -> Vec<Result<Vec<String>, Problem>> {
+    imports::glob(&paths(patterns)).into_iter().map(|found| Ok(found?)).collect()
+}
+
+/// Inputs of a kind (`argoproj.io/ApplicationSet`) in the resource's namespace: those with the name,
+/// all for `*` or, for none, those that the resource owns.
+pub fn find(kind: &str, name: Option<&str>) -> Vec<Document> {
+    imports::find(kind, name).into_iter().map(Document::Input).collect()
+}
+
+/// Parses YAML that the writer made, such as a rendered template.
+pub fn parse(text: &str) -> Result<Node, Problem> {
+    node(imports::parse(text)?)
+}
+
+/// The bytes of a scalar in such a text, inside any quotes.
+pub fn span(text: &str, pointer: &str) -> Option<Range<usize>> {
+    imports::span(text, pointer).map(|(start, end)| start as usize..end as usize)
+}
+
+/// Such a text after setting a value, exactly as an edit would.
+pub fn rewrite(text: &str, pointer: &str, value: &Value) -> Result<String, Problem> {
+    Ok(imports::rewrite(text, pointer, &value.to_string())?)
+}
+
+fn paths(paths: &[Path]) -> Vec<wit::Path> {
+    paths.iter().cloned().map(wit::Path::from).collect()
+}
+
+fn node(WitValue { json, spellings }: WitValue) -> Result<Node, Problem> {
+    let json =
+        serde_json::from_str(&json).map_err(|why| Problem::new("unreadable-values", why.to_string()))?;
+    Ok(Node { json, spellings })
+}
