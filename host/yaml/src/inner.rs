@@ -1,0 +1,121 @@
+//! Paths that go on into the YAML held by a string.
+
+use serde_json::Value;
+
+use crate::document::Fragment;
+use crate::edit::{self, Edited};
+use crate::error::Error;
+use crate::layout::Layout;
+use crate::limits::MAX_INNER_DEPTH;
+use crate::text::{self, Splice};
+use crate::tree::{Id, ROOT, Style, Tree};
+use crate::{file, read};
+
+/// The keys of a pointer, then those of each inner pointer.
+pub(crate) fn path(pointer: &str, inner: &[String]) -> Result<(Vec<String>, Vec<Vec<String>>), Error> {
+    if inner.len() > MAX_INNER_DEPTH {
+        return Err(Error::limit(format!("a path goes through more than {MAX_INNER_DEPTH} strings")));
+    }
+    let keys = |pointer: &str| {
+        read::keys(pointer)
+            .ok_or_else(|| Error::new(format!("the pointer {pointer:?} does not start with `/`")))
+    };
+    Ok((keys(pointer)?, inner.iter().map(|pointer| keys(pointer)).collect::<Result<_, _>>()?))
+}
+
+/// The document in a string, and its offset there. Its lines count from the string's first in the file.
+fn embedded(tree: &Tree, host: Option<Id>, content: &str) -> Result<(Tree, usize), Error> {
+    let host = host.map(|id| &tree[tree.target(id)]);
+    let first_line =
+        host.map_or(1, |host| tree.line(host.start) + usize::from(host.has_style(Style::is_block)));
+    let mut documents =
+        file::trees(content, first_line).map_err(|error| error.within("the string does not hold YAML"))?;
+    let chosen = documents.iter().position(|(tree, _)| !tree.is_null(ROOT)).unwrap_or(0);
+    if documents.iter().skip(chosen + 1).any(|(tree, _)| !tree.is_null(ROOT)) {
+        return Err(Error::new("the string holds several YAML documents").with_help("join them into one"));
+    }
+    Ok(documents.swap_remove(chosen))
+}
+
+pub(crate) fn get(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> Result<Option<Fragment>, Error> {
+    let Some(id) = tree.find(keys) else { return Ok(None) };
+    let Some((next, deeper)) = inner.split_first() else {
+        let mut spellings = Vec::new();
+        tree.spellings(id, "", &mut spellings);
+        return Ok(Some(Fragment { value: tree.value(id), spellings }));
+    };
+    let Some(content) = tree.string(id) else { return Ok(None) };
+    get(&embedded(tree, Some(id), content)?.0, next, deeper)
+}
+
+/// Whether the value at a path is there only through an alias or `<<`.
+pub(crate) fn is_borrowed(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> bool {
+    let (Some(id), Ok((own, rest))) = (tree.find(keys), tree.find_own(keys)) else { return false };
+    let within = || {
+        let (next, deeper) = inner.split_first()?;
+        Some(is_borrowed(&embedded(tree, Some(id), tree.string(id)?).ok()?.0, next, deeper))
+    };
+    !rest.is_empty() || tree.target(own) != own || within() == Some(true)
+}
+
+/// The line of the deepest node that exists on a path, if any does below the root.
+pub(crate) fn line(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> Option<usize> {
+    let (mut id, mut line) = (ROOT, None);
+    for key in keys {
+        let Some((first, value)) = tree.child(id, key) else { return line };
+        (id, line) = (value, Some(tree.line(tree[first].entry)));
+    }
+    let within = || {
+        let (next, deeper) = inner.split_first()?;
+        let (document, _) = embedded(tree, Some(id), literal(tree, id)?).ok()?;
+        self::line(&document, next, deeper)
+    };
+    within().or(line)
+}
+
+/// The content of a literal block, the one style whose lines are lines of the file.
+fn literal(tree: &Tree, id: Id) -> Option<&str> {
+    tree.string(id).filter(|_| tree[tree.target(id)].has_style(|style| style == Style::Literal))
+}
+
+/// The line of a fault on the way to a path: a key that appears twice, or a literal block that is not YAML.
+pub(crate) fn fault(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> Option<Error> {
+    if let Err(error) = tree.find_own(keys) {
+        return Some(error);
+    }
+    let (id, (next, deeper)) = (tree.find(keys)?, inner.split_first()?);
+    match embedded(tree, Some(id), literal(tree, id)?) {
+        Ok((document, _)) => fault(&document, next, deeper),
+        Err(error) => Some(error),
+    }
+}
+
+/// Sets the value at a path, or removes it when there is none.
+pub(crate) fn edit(
+    tree: &Tree,
+    layout: &Layout,
+    keys: &[String],
+    inner: &[Vec<String>],
+    value: Option<&Value>,
+) -> Edited {
+    let Some((next, deeper)) = inner.split_first() else {
+        return value
+            .map_or_else(|| edit::remove(tree, layout, keys), |value| edit::set(tree, layout, keys, value));
+    };
+    let host = tree.find(keys).filter(|&id| !tree.is_null(id));
+    let content = match host.map(|id| tree.string(id)) {
+        Some(Some(content)) => content,
+        _ if value.is_none() => return Ok(None),
+        None => "",
+        Some(None) => {
+            return Err(Error::new("a string that holds YAML was expected, and something else is there"));
+        }
+    };
+    let (document, offset) = embedded(tree, host, content)?;
+    let mut inner_layout = Layout::of(&document).or_indentation(layout);
+    inner_layout.prefers_single_quotes =
+        host.is_some_and(|id| tree[id].has_style(|style| style == Style::Double));
+    let Some(edited) = edit(&document, &inner_layout, next, deeper, value)? else { return Ok(None) };
+    let content = text::spliced(content, &[Splice::new(offset..offset + document.text.len(), edited.text)]);
+    edit::set(tree, layout, keys, &Value::String(content))
+}
