@@ -1,0 +1,16 @@
+//! How Helm, kustomize and workloads arrive at an image. Nothing here knows who runs those tools,
+//! so that writers for different GitOps controllers can share it.
+
+pub mod also_set;
+mod edits;
+pub mod files;
+pub mod helm;
+mod image;
+mod key;
+pub mod kustomize;
+pub mod labels;
+pub mod manifest;
+
+pub use edits::Edits;
+pub use image::{Image, Spelled, Version, last_part};
+pub use key::{Key, Step};
