@@ -1,0 +1,69 @@
+//! The writer for Flux's `HelmRelease` and `Kustomization`. It edits the resource itself, which is the
+//! highest layer of both.
+
+mod kustomization;
+mod release;
+
+use tagwright_guest::writer::{Change, Edit, Place, Target, Writer, documents};
+use tagwright_guest::{Document, Location, Problem, Stop};
+use tagwright_layers::files::Part;
+use tagwright_layers::{Edits, manifest};
+
+use crate::kustomization::Kustomization;
+use crate::release::Release;
+
+struct Flux;
+
+tagwright_guest::writer!(
+    Flux,
+    name = "flux",
+    summary = "Sets a HelmRelease's values, or the images of a Flux Kustomization",
+    kind = "helm.toolkit.fluxcd.io/HelmRelease",
+    kind = "kustomize.toolkit.fluxcd.io/Kustomization",
+);
+
+impl Writer for Flux {
+    fn locate(target: &Target) -> Result<Vec<Place>, Stop> {
+        let resource = read(&target.input)?;
+        manifest::require_unencrypted(&resource)?;
+        Ok(match resource.text("/kind") {
+            "HelmRelease" => Release::new(&resource, &target.rule)?.locate()?,
+            "Kustomization" => Kustomization::new(&resource, &target.rule)?.locate()?,
+            other => {
+                let message = format!("the writer flux serves HelmRelease and Kustomization, not {other}");
+                return Err(Problem::invalid_setting("writer", message).help("remove `writer`").into());
+            }
+        })
+    }
+
+    fn write(target: &Target, changes: &[Change]) -> Result<Vec<Edit>, Stop> {
+        let (resource, mut edits) = (read(&target.input)?, Edits::default());
+        match resource.text("/kind") {
+            "HelmRelease" => Release::new(&resource, &target.rule)?.write(changes, &mut edits)?,
+            _ => Kustomization::new(&resource, &target.rule)?.write(changes, &mut edits)?,
+        }
+        Ok(edits.into())
+    }
+}
+
+fn read(input: &Document) -> Result<Part, Problem> {
+    Ok(Part::new(input.root(), documents::read(&input.root())?.unwrap_or_default()))
+}
+
+/// The input of a kind and name in the resource's namespace. Of several, none is known to be the one.
+fn neighbour(kind: &str, name: &str) -> Option<Part> {
+    match &documents::find(kind, Some(name))[..] {
+        [only] => read(only).ok().filter(|found| !found.is_encrypted()),
+        _ => None,
+    }
+}
+
+/// Refuses a version that Flux's `postBuild` fills in: a tag written there would cut that off.
+fn require_no_variable(text: &str, at: &Location) -> Result<(), Problem> {
+    if !text.contains("${") {
+        return Ok(());
+    }
+    Err(Problem::new("unresolved-placeholder", format!("a substitution fills in `{text}`"))
+        .help("mark the variable's value with a setter comment, or write a tag here")
+        .at(at))
+}

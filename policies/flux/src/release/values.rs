@@ -1,0 +1,80 @@
+//! A release's values: the chart's, those of `valuesFrom`, `spec.values`, and last each `targetPath`.
+
+use serde_json::Value;
+use tagwright_guest::writer::documents;
+use tagwright_guest::{Location, Problem};
+use tagwright_layers::Key;
+use tagwright_layers::files::Part;
+use tagwright_layers::helm::{Body, Layer, Shape, Values};
+
+use crate::neighbour;
+
+pub(super) struct Layers {
+    pub(super) values: Values<()>,
+    /// `spec.values`, which is the last layer.
+    pub(super) inline: Part,
+    /// The keys that a `targetPath` sets over everything else, each with that item of `valuesFrom`.
+    overwritten: Vec<(Key, Location)>,
+}
+
+impl Layers {
+    pub(super) fn of(release: &Part) -> Self {
+        let layer = |name: String, body| Layer { name, body, origin: () };
+        let (mut layers, mut overwritten) = (vec![layer("chart defaults".into(), Body::Unseen)], Vec::new());
+        for item in release.items("/spec/valuesFrom") {
+            match item.text("/targetPath") {
+                "" => {
+                    layers.push(layer(format!("{} {}", item.text("/kind"), item.text("/name")), body(&item)))
+                }
+                path => overwritten.extend(Key::parse(path).map(|key| (key, item.at.key("targetPath")))),
+            }
+        }
+        let json = release.json.pointer("/spec/values").cloned().unwrap_or(Value::Null);
+        let inline = Part { at: release.at.descend("/spec/values"), json };
+        layers.push(layer("spec.values".into(), Body::Values(inline.clone())));
+        Self { values: Values::new(layers), inline, overwritten }
+    }
+
+    /// Refuses a key at which `spec.values` would have no effect, or would drop other values.
+    pub(super) fn require_writable(&self, key: &Key) -> Result<(), Problem> {
+        let overlaps = |other: &Key| key.under(other).or_else(|| other.under(key)).is_some();
+        if let Some((_, at)) = self.overwritten.iter().find(|(other, _)| overlaps(other)) {
+            let message = format!("`valuesFrom` sets `{key}` by `targetPath`, which beats `spec.values`");
+            let help = "mark that value with a setter comment, or move it into `spec.values`";
+            return Err(Problem::new("shadowed", message).help(help).at(at));
+        }
+        let found = self.values.effective.lookup(key);
+        let is_inline = |layer: usize| layer + 1 == self.values.layers.len();
+        let has_index = key.to_string().replace("\\[", "").contains('[');
+        let why = match (self.values.list_around(key), &found.tree.shape) {
+            (Some((list, tree)), _) if !is_inline(tree.layer) => {
+                format!("it would replace the list `{list}`")
+            }
+            (None, _) if has_index => "it would replace a list that is out of sight".to_owned(),
+            (_, Shape::List(_)) => "it names a list, or an item that the list lacks".to_owned(),
+            (_, Shape::Map(_)) if found.depth == key.steps().len() => "it holds a map".to_owned(),
+            (_, Shape::Text(_)) if found.depth < key.steps().len() => {
+                format!("`{}` is no map", key.prefix(found.depth))
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::new("unwritable", format!("`spec.values` cannot take `{key}`: {why}"))
+            .help("correct the key, or put the whole list in `spec.values`")
+            .at(&self.at(key)))
+    }
+
+    pub(super) fn at(&self, key: &Key) -> Location {
+        self.inline.at.descend(&key.pointer())
+    }
+}
+
+/// What an item of `valuesFrom` gives. Secrets are never read.
+fn body(item: &Part) -> Body {
+    let read = || {
+        let map = neighbour("ConfigMap", item.text("/name")).filter(|_| item.text("/kind") == "ConfigMap")?;
+        let key = Some(item.text("/valuesKey")).filter(|key| !key.is_empty()).unwrap_or("values.yaml");
+        let node = documents::parse(map.json["data"][key].as_str()?).ok()?;
+        Some(Part::new(map.at.key("data").key(key).inside(), node))
+    };
+    read().map_or(Body::Unseen, Body::Values)
+}
