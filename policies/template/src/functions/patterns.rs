@@ -1,0 +1,34 @@
+//! Sprig's regular expressions.
+
+use regex_lite::{NoExpand, Regex};
+
+use super::{Failure, Outcome, count, room_for, string};
+use crate::Value;
+
+pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
+    let (Some(action), [pattern, text, rest @ ..]) = (name.strip_prefix("regex"), arguments) else {
+        return Err(Failure::Unknown);
+    };
+    // Go accepts some patterns that this library does not.
+    let regex = Regex::new(string(pattern)?).map_err(|_| Failure::Unknown)?;
+    let text = string(text)?;
+    let at_most = |limit: &Value| count(limit).unwrap_or(usize::MAX);
+    Ok(match (action, rest) {
+        ("Match", []) => regex.is_match(text).into(),
+        ("Find", []) => regex.find(text).map_or("", |found| found.as_str()).into(),
+        ("FindAll", [limit]) => {
+            regex.find_iter(text).take(at_most(limit)).map(|found| found.as_str()).collect()
+        }
+        ("Split", [limit]) if !regex.is_match("") => regex.splitn(text, at_most(limit)).collect(),
+        ("ReplaceAll" | "ReplaceAllLiteral", [replacement]) => {
+            let replacement = string(replacement)?;
+            room_for(replacement.len(), text.len())?;
+            if action == "ReplaceAll" {
+                regex.replace_all(text, replacement).as_ref().into()
+            } else {
+                regex.replace_all(text, NoExpand(replacement)).as_ref().into()
+            }
+        }
+        _ => return Err(Failure::Unknown),
+    })
+}
