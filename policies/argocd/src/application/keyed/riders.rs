@@ -1,0 +1,102 @@
+//! Other images that an edit for another source would retag or replace, through a file that both read.
+
+use serde_json::Value;
+use tagwright_guest::Location;
+use tagwright_guest::syntax::pointer;
+use tagwright_guest::writer::Edit;
+use tagwright_layers::helm::{Body, Naming, Preference, Rival, Site};
+use tagwright_layers::{Key, Spelled, Version, files, last_part};
+
+use super::Keyed;
+use crate::application::tool::Rider;
+
+impl Keyed<'_> {
+    pub(super) fn riders_of(&self, edit: &Edit, is_written: bool) -> Vec<Rider> {
+        let mut meant = Vec::new();
+        if is_written {
+            meant = self.also_set().unwrap_or_default();
+            for site in self.likely_sites() {
+                meant.extend(site.digest_key(&self.values.effective).into_iter().chain(site.name));
+                meant.push(site.version);
+            }
+        }
+        let is_new = |key: &Key, text: &str| {
+            let ruler = self.values.ruler(key).and_then(|index| self.values.layers.get(index));
+            ruler.and_then(|layer| layer.body.written(key)).as_deref() != Some(text)
+        };
+        let changed =
+            self.set_by(edit).into_iter().filter(|(key, text)| !meant.contains(key) && is_new(key, text));
+        changed.filter_map(|(key, text)| self.rider_at(key, text)).collect()
+    }
+
+    /// The keys that an edit decides for this source, with their new values.
+    fn set_by<'e>(&self, Edit { at, value, .. }: &'e Edit) -> Vec<(Key, &'e str)> {
+        let layers = self.values.layers.iter().enumerate().filter_map(|(index, layer)| {
+            let key = key_at(&layer.body, at).filter(|key| self.values.ruler(key) <= Some(index))?;
+            Some((key, value.as_ref()?.as_str()?))
+        });
+        let is_override =
+            files::file_of(at).is_some_and(|file| self.source.blocks.level_of(Some(file)).is_some());
+        let entries = match value.as_ref().filter(|_| is_override) {
+            Some(Value::Array(entries)) => entries.iter().collect(),
+            entry => Vec::from_iter(entry),
+        };
+        let of_entry =
+            |entry: &'e Value| Some((Key::parse(entry["name"].as_str()?).ok()?, entry["value"].as_str()?));
+        layers.chain(entries.into_iter().filter_map(of_entry)).collect()
+    }
+
+    fn rider_at(&self, key: Key, new: &str) -> Option<Rider> {
+        let values = &self.values.effective;
+        if Spelled::parse(new).is_some_and(|it| last_part(it.name) == last_part(self.scope.image.normalized))
+        {
+            return match self.naming(&Site::whole(key)) {
+                Naming::Other(name) | Naming::Namesake(name) => Some(Rider::Replaced(name)),
+                Naming::This | Naming::Nothing => None,
+            };
+        }
+        if let Some(name) = self.reader_of_global(&key) {
+            return Some(Rider::Retagged { name, tag: values.text_at(&key).map(str::to_owned) });
+        }
+        let holder = values.get(&key.parent())?;
+        let other_name = holder.version_key().filter(|_| holder.field("tag").is_none());
+        let site = Site::tag(
+            Some(key).filter(|key| key.name().is_some_and(|it| it == "tag" || Some(it) == other_name))?,
+        );
+        let Naming::Other(name) = self.naming(&site) else { return None };
+        let app_version = || Some(Version::parse(self.chart.owner(&site.version)?.app_version()?));
+        Some(Rider::Retagged { name, tag: site.shown(values).or_else(app_version).and_then(|it| it.tag) })
+    }
+
+    /// Another image that takes a `global` tag in place of its own.
+    fn reader_of_global(&self, key: &Key) -> Option<String> {
+        key.under(&Key::default().child("global"))?;
+        let (values, mut sites) = (&self.values.effective, Vec::new());
+        values.walk(&mut |path, value, _| {
+            sites.extend(value.field("tag").map(|_| Site::tag(Key::from(path).child("tag"))));
+        });
+        sites.iter().find_map(|site| {
+            let Naming::Other(name) = self.naming(site) else { return None };
+            Rival::all(site, values, self.scope.image, &|| None).iter().find(|rival| rival.key == *key)?;
+            match self.chart.preference(&site.version, key) {
+                Preference::Other | Preference::Either => Some(name),
+                Preference::Own | Preference::Unknown => site.shown(values).is_none().then_some(name),
+                Preference::Unread => None,
+            }
+        })
+    }
+}
+
+/// The key that a layer keeps at a location, or would.
+fn key_at(body: &Body, at: &Location) -> Option<Key> {
+    let (start, root) = match body {
+        Body::Set(key, ..) => (key.clone(), body.location(key)?),
+        Body::Defaults(key, part) => (key.clone(), part.at.clone()),
+        Body::Values(part) => (Key::default(), part.at.clone()),
+        Body::Unseen => return None,
+    };
+    let last = |at: &Location| at.inner.last().unwrap_or(&at.pointer).clone();
+    let key =
+        pointer::keys(pointer::under(&last(at), &last(&root))?).fold(start, |key, name| key.child(&name));
+    (body.location(&key).as_ref() == Some(at)).then_some(key)
+}

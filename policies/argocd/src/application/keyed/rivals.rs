@@ -1,0 +1,116 @@
+//! Keys that a chart may prefer to the one that was found.
+
+use tagwright_guest::writer::Layer;
+use tagwright_guest::{Problem, host};
+use tagwright_layers::helm::{Preference, Rival, Site};
+use tagwright_layers::{Key, Version};
+
+use super::Keyed;
+
+/// What the templates and the pods together say of a rival.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Verdict {
+    /// It gives the tag whatever the site holds.
+    Rules,
+    /// It takes part, and may beat the site.
+    Contends,
+    /// It gives the tag only while the site is empty.
+    StandsIn,
+    /// Nothing speaks for or against it.
+    Doubtful,
+}
+
+impl Keyed<'_> {
+    pub(super) fn rival(&self, site: &Site) -> Option<Rival> {
+        self.rivals(site).next().map(|(rival, _)| rival)
+    }
+
+    /// The tag that a rival gives in place of the site's.
+    pub(super) fn rival_version(&self, site: &Site, layers: &mut Vec<Layer>) -> Option<Version> {
+        let is_empty = self.values.effective.text_at(&site.version).is_none();
+        let gives_it = |verdict| verdict == Verdict::Rules || is_empty && verdict != Verdict::Doubtful;
+        let (Rival { key, tag }, _) = self.rivals(site).find(|(_, verdict)| gives_it(*verdict))?;
+        let ruling = self.values.explain(&key).into_iter().find(|layer| layer.wins)?;
+        let why = if is_empty { "for an empty tag" } else { "which the templates prefer" };
+        layers.iter_mut().for_each(|layer| layer.wins = false);
+        layers.push(Layer { name: format!("`{key}` of {}, {why}", ruling.name), ..ruling });
+        Some(Version::parse(&tag))
+    }
+
+    /// For writing, not locating: until the pods follow, they would speak against a write that is right.
+    pub(super) fn require_no_rival(&self, site: &Site, assigned: &[&Key]) -> Result<(), Problem> {
+        let (rule, is_found) = (self.scope.rule, self.configured.is_empty());
+        for (rival, verdict) in self.rivals(site).filter(|(rival, _)| !assigned.contains(&&rival.key)) {
+            let at = self.ruling(&rival.key).unwrap_or_else(|| self.source.spec.at.clone());
+            match verdict {
+                Verdict::Rules => return Err(rival.proof(site, rule).at(&at)),
+                Verdict::Contends if is_found => return Err(rival.refusal(site, rule).at(&at)),
+                Verdict::Doubtful if is_found => host::note(rival.doubt(site, rule).at(&at)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn prefetch_templates(&self, sites: &[Site]) {
+        let has_rival =
+            |site: &&Site| !Rival::all(site, &self.values.effective, self.scope.image, &|| None).is_empty();
+        if sites.len() > 1 {
+            self.chart.prefetch_templates(sites.iter().filter(has_rival).map(|site| &site.version));
+        }
+    }
+
+    fn rivals(&self, site: &Site) -> impl Iterator<Item = (Rival, Verdict)> {
+        let (values, image) = (&self.values.effective, self.scope.image);
+        let running = move || self.scope.running.reference(image)?.version().tag;
+        Rival::all(site, values, image, &running).into_iter().filter_map(move |rival| {
+            let preference = match self.chart.preference(&site.version, &rival.key) {
+                // A digest beats either tag.
+                Preference::Other if site.shown_digest(values).is_some() => Preference::Either,
+                preference => preference,
+            };
+            let verdict = judge(preference, values.text_at(&site.version), &rival.tag, running().as_deref())?;
+            Some((rival, verdict))
+        })
+    }
+}
+
+/// None: it has no say.
+fn judge(preference: Preference, own: Option<&str>, rival: &str, running: Option<&str>) -> Option<Verdict> {
+    match preference {
+        Preference::Other => Some(Verdict::Rules),
+        _ if own.is_some() && running == Some(rival) && running != own => Some(Verdict::Contends),
+        Preference::Own => own.is_none().then_some(Verdict::StandsIn),
+        Preference::Unread => None,
+        _ if own.is_none() && running == Some(rival) => Some(Verdict::Contends),
+        Preference::Either if running.is_none() && own.is_none() => Some(Verdict::Contends),
+        Preference::Unknown if running.is_some_and(|running| running != rival) => None,
+        _ => Some(Verdict::Doubtful),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn templates_and_pods_decide_together() {
+        use {Preference::*, Verdict::*};
+        for (preference, own, running, want) in [
+            (Other, Some("rival"), Some("rival"), Some(Rules)),
+            (Other, None, Some("old"), Some(Rules)),
+            (Own, None, Some("rival"), Some(StandsIn)),
+            (Own, Some("own"), None, None),
+            (Own, Some("own"), Some("rival"), Some(Contends)),
+            (Unread, None, Some("rival"), None),
+            (Either, None, None, Some(Contends)),
+            (Either, Some("own"), None, Some(Doubtful)),
+            (Unknown, Some("own"), Some("rival"), Some(Contends)),
+            (Unknown, Some("own"), Some("own"), None),
+            (Unknown, Some("rival"), Some("rival"), Some(Doubtful)),
+            (Unknown, None, None, Some(Doubtful)),
+        ] {
+            assert_eq!(judge(preference, own, "rival", running), want, "{preference:?} {own:?} {running:?}");
+        }
+    }
+}

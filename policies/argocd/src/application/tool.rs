@@ -1,0 +1,143 @@
+//! A source as the tool that renders it sees it.
+
+use tagwright_guest::writer::{Change, Edit, Place};
+use tagwright_guest::{Problem, host};
+use tagwright_layers::Edits;
+
+use super::blocks::Level;
+use super::directory::Directory;
+use super::keyed::Inflation;
+use super::scope::Scope;
+use super::source::{Kind, Source};
+use super::target::{self, Target};
+use super::{keyed, kustomize, paths};
+
+pub(super) trait Tool {
+    fn source(&self) -> &Source;
+
+    /// What the choice among sources goes by.
+    fn survey(&self) -> Survey;
+
+    /// Why something that must be seen was not.
+    fn blind_spot(&self) -> Option<Problem>;
+
+    /// The image's places, once this source is chosen. Refuses all that `write` would.
+    fn places(&self) -> Result<Vec<Place>, Problem>;
+
+    fn write(&self, changes: &[&Change], edits: &mut Edits) -> Result<(), Problem>;
+
+    /// The other images of this source that an edit would change. `is_written`: it has changes of its own.
+    fn riders(&self, _edit: &Edit, _is_written: bool) -> Vec<Rider> {
+        Vec::new()
+    }
+}
+
+/// An image that a write for another would change.
+pub(super) enum Rider {
+    /// It would lose the tag that it has now.
+    Retagged { name: String, tag: Option<String> },
+    /// The other would take its place.
+    Replaced(String),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Survey {
+    /// Its values, kustomize images or manifests name the image.
+    pub(super) names_image: bool,
+    /// It names another image at the keys that would be written.
+    pub(super) names_other: bool,
+    /// It defines the key that would be written.
+    pub(super) defines_key: bool,
+    /// The rule's method and target could give it an image that it does not show.
+    pub(super) could_take: bool,
+    /// It does not read the file that the target names, so choosing it ends in a refusal.
+    pub(super) misses_target: bool,
+}
+
+/// A tool for each source, in their order.
+pub(super) fn open<'a>(
+    scope: &'a Scope<'a>,
+    wanted: &[&'a Source],
+) -> Result<Vec<Box<dyn Tool + 'a>>, Problem> {
+    let mut sources = Vec::new();
+    for &source in wanted {
+        sources.push((source, source.kind(scope.rule, &scope.target)?));
+    }
+    let (kustomized, others): (Vec<_>, Vec<_>) =
+        sources.into_iter().partition(|(source, kind)| match (kind, &scope.target) {
+            (Kind::Kustomize, _) => true,
+            (_, Target::Kustomization(_)) => {
+                source.folder.is_some() && (*kind == Kind::Plugin || scope.rule.is_on("indirect"))
+            }
+            _ => false,
+        });
+    let mut tools: Vec<Box<dyn Tool>> = Vec::new();
+    let (mut keyed, mut inflated) = (Vec::new(), Vec::new());
+    let wants_values = matches!(scope.target, Target::Values(_));
+    for tool in kustomize::open(scope, &kustomized)? {
+        let charts = if wants_values { tool.charts_reading_target() } else { Vec::new() };
+        if wants_values && (scope.rule.is_on("indirect") || !charts.is_empty()) {
+            keyed.push((tool.source, Kind::Kustomize));
+            inflated.push((tool.source.index, Inflation { charts, shadow: tool.over_charts() }));
+        } else {
+            tools.push(Box::new(tool));
+        }
+    }
+    for (source, kind) in others {
+        match kind {
+            Kind::Directory | Kind::Unknown if !(wants_values && scope.rule.is_on("indirect")) => {
+                tools.push(Box::new(Directory::open(scope, source, kind)));
+            }
+            Kind::Plugin => match Directory::under_plugin(scope, source) {
+                Some(directory) => tools.push(Box::new(directory)),
+                None => keyed.push((source, kind)),
+            },
+            _ => keyed.push((source, kind)),
+        }
+    }
+    for tool in keyed::open(scope, &keyed, &inflated)? {
+        tools.push(Box::new(tool));
+    }
+    tools.sort_by_key(|tool| tool.source().index);
+    Ok(tools)
+}
+
+/// The level that the target names, if it is the Application or an override file. A package has no
+/// such file, and is written at the origin.
+pub(super) fn level(scope: &Scope, source: &Source) -> Result<Option<Level>, Problem> {
+    let name = match &scope.target {
+        Target::Application => return Ok(Some(Level::APPLICATION)),
+        Target::Override(name) if source.folder.is_some() => name,
+        _ => return Ok(None),
+    };
+    source.listing.clone()?;
+    source.require_folder()?;
+    let file = name.as_ref().map(|name| paths::resolve(scope, source, name)).transpose()?.flatten();
+    source.blocks.level_of(file.as_ref()).map(Some).ok_or_else(|| {
+        let own = format!(".argocd-source-{}.yaml", scope.instance);
+        target::not_read(format!(
+            "Argo CD reads only .argocd-source.yaml and {own}, in the path of source {}",
+            source.label()
+        ))
+    })
+}
+
+/// Notes that a value's effect rests on things out of sight.
+pub(super) fn unverified(source: &Source, what: &str, help: &str) {
+    let message = format!("the effect on source {} is not verified: {what}", source.label());
+    host::note(Problem::new("unverified", message).help(help).at(&source.spec.at));
+}
+
+/// Notes that files had no checkout.
+pub(super) fn unverified_files(source: &Source, why: &Problem) {
+    unverified(source, &why.message, &why.help);
+}
+
+/// A write that a higher layer would hide.
+pub(super) fn shadowed(what: &str, by: &str) -> Problem {
+    Problem::new("shadowed", format!("{by} decides `{what}`, so a write to the target would have no effect"))
+        .help(format!(
+            "remove it there, or have it changed there with `tagwright.dev/write-back-method: git` and {}",
+            target::USE_ORIGIN
+        ))
+}

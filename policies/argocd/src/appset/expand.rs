@@ -1,0 +1,135 @@
+//! The Applications that an ApplicationSet stands for.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use tagwright_guest::writer::{Subject, documents};
+use tagwright_guest::{Document, Problem};
+use tagwright_template::unknown;
+
+use super::generated::Memo;
+use super::generators::{Generators, Row};
+use super::inputs::Inputs;
+use super::render::{Rendered, Templates, own_template};
+use super::set::Set;
+use super::{APPLICATION, advice, placeholder, tree};
+
+const PREFIXES: [&str; 2] = ["tagwright.dev/", "argocd-image-updater.argoproj.io/"];
+
+/// The generated Applications. A generator that cannot be run stands as its raw template, with the reason.
+pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
+    let (set, mut inputs) = (Set::read(document)?, Inputs::default());
+    let own_metadata = documents::read(&document.at("/metadata"))?.unwrap_or_default().json;
+    let namespace = &own_metadata["namespace"];
+    let (mut subjects, mut unexpanded) = (BTreeMap::new(), Vec::new());
+    for (generator, rows) in (Generators { set: &set, inputs: &mut inputs }).all()?.into_iter().enumerate() {
+        let own = own_template(&set, &mut inputs, generator)?;
+        let templates = Templates::read(&set, &mut inputs, own.as_deref())?;
+        let rows = rows.and_then(|rows| match rows.iter().find_map(|row| row.recipe.opaque_generator()) {
+            Some(generator) => Err(advice::unsupported_generator(&set, generator)),
+            None => Ok(rows),
+        });
+        match rows {
+            Err(problem) => unexpanded.push(stand_in(&set, namespace, &templates, problem)),
+            Ok(rows) => {
+                for Row { recipe, parameters } in rows {
+                    let memo = Memo { template: own.clone(), recipe };
+                    let subject =
+                        generated(&set, namespace, templates.render(parameters, "/metadata"), &memo);
+                    let order = subjects.len();
+                    let entry = subjects.entry(name_of(&subject).to_owned());
+                    entry.and_modify(|(_, first)| refuse_namesake(&set, first)).or_insert((order, subject));
+                }
+            }
+        }
+    }
+    if !unexpanded.is_empty() {
+        // Inputs that no row gives must come from the generators that could not be run.
+        let mut present = present_applications()?;
+        present.retain(|name, _| !subjects.contains_key(name));
+        // An input that lacks the template's image list, and gets none from the set, would drop those images.
+        let serves = |live: &Value, subject: &Subject| {
+            let is_needed = subject.json.as_ref().is_some_and(|json| lists_images(&json["metadata"]));
+            !is_needed || lists_images(live) || lists_images(&own_metadata)
+        };
+        unexpanded.retain(|subject| !present.values().any(|live| serves(live, subject)));
+    }
+    let mut subjects: Vec<_> = subjects.into_values().collect();
+    subjects.sort_by_key(|(order, _)| *order);
+    unexpanded.dedup_by(|one, other| one.json == other.json);
+    Ok(subjects.into_iter().map(|(_, subject)| subject).chain(unexpanded).collect())
+}
+
+/// The metadata of the set's Applications among the inputs, by name.
+fn present_applications() -> Result<BTreeMap<String, Value>, Problem> {
+    let metadata: Vec<_> = documents::find(APPLICATION, None).iter().map(|app| app.at("/metadata")).collect();
+    let named = |metadata: Value| (tree::text(&metadata, "/name").to_owned(), metadata);
+    documents::read_all(&metadata).into_iter().map(|node| Ok(named(node?.unwrap_or_default().json))).collect()
+}
+
+fn lists_images(metadata: &Value) -> bool {
+    PREFIXES.iter().any(|prefix| metadata["annotations"][format!("{prefix}image-list")].is_string())
+}
+
+fn generated(set: &Set, namespace: &Value, Rendered { node, mut fault }: Rendered, memo: &Memo) -> Subject {
+    let metadata = &node.json["metadata"];
+    let at = set.document.at("/spec/template/metadata");
+    let settings = tree::members(&metadata["annotations"]).filter(|(key, _)| is_setting(key));
+    for (key, value) in [("name".to_owned(), &metadata["name"])].into_iter().chain(settings) {
+        if let Some(what) = unknown::first(&key).or_else(|| unknown::first(value.as_str()?)) {
+            fault.get_or_insert_with(|| placeholder::uncomputable(set, &format!("`{key}`"), what).at(&at));
+        }
+    }
+    if tree::is_blank(&metadata["name"]) {
+        fault.get_or_insert_with(|| {
+            set.invalid(&at, "an Application has no name").help("set `metadata.name` in the template")
+        });
+    }
+    let mut subject = subject(set, namespace, metadata.clone(), fault);
+    subject.memo = serde_json::to_string(memo).unwrap_or_default();
+    subject
+}
+
+fn stand_in(set: &Set, namespace: &Value, templates: &Templates, problem: Problem) -> Subject {
+    let raw = templates.raw("/metadata");
+    subject(
+        set,
+        namespace,
+        json!({"name": set.name(), "labels": raw["labels"], "annotations": raw["annotations"]}),
+        Some(problem),
+    )
+}
+
+fn subject(set: &Set, namespace: &Value, metadata: Value, stop: Option<Problem>) -> Subject {
+    let name = metadata["name"].as_str().filter(|name| !name.is_empty()).unwrap_or(set.name());
+    let mut subject = Subject::default();
+    subject.json = Some(json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {
+            "name": name,
+            "namespace": namespace,
+            "labels": metadata["labels"],
+            "annotations": metadata["annotations"],
+        },
+    }));
+    subject.pointer = "/spec/template".to_owned();
+    subject.stop = stop.map(Into::into);
+    subject
+}
+
+fn refuse_namesake(set: &Set, subject: &mut Subject) {
+    let why = format!("more than one row is named {}", name_of(subject));
+    let problem = set.invalid(&set.document.at("/spec/template/metadata/name"), why);
+    subject
+        .stop
+        .get_or_insert(problem.help("put a parameter that differs between the rows in the name").into());
+}
+
+fn name_of(subject: &Subject) -> &str {
+    subject.json.as_ref().map_or("", |json| tree::text(json, "/metadata/name"))
+}
+
+fn is_setting(key: &str) -> bool {
+    PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+}

@@ -1,0 +1,26 @@
+//! ApplicationSets: the Applications that they generate, and where those get their values.
+
+mod advice;
+mod expand;
+mod generated;
+mod generators;
+mod ignore;
+mod inputs;
+mod live;
+mod ownership;
+pub(crate) mod parent;
+mod placeholder;
+mod proposals;
+mod render;
+mod rolling;
+mod set;
+mod spread;
+mod trace;
+mod tree;
+
+pub(crate) use expand::expand;
+pub(crate) use generated::Generated;
+pub(crate) use ownership::{locate, write};
+
+pub(crate) const APPLICATION: &str = "argoproj.io/Application";
+pub(crate) const APPLICATION_SET: &str = "argoproj.io/ApplicationSet";

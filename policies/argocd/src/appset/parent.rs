@@ -1,0 +1,178 @@
+//! In a cluster, an Application or ApplicationSet may itself be synced from git by a parent Application.
+
+use serde_json::Value;
+use tagwright_guest::writer::{Edit, Place, documents};
+use tagwright_guest::{Document, Location, Problem, host};
+
+use super::ignore::Ignored;
+use super::{APPLICATION, advice, tree};
+
+const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Refuses places that a parent would put back. Whether it spares a new entry depends on the entry.
+pub(crate) fn check_places(places: &[Place]) -> Result<(), Problem> {
+    let existing = places.iter().filter(|place| !place.at.pointer.ends_with("/-"));
+    check(&existing.map(|place| Edit::set(&place.at, "another tag")).collect::<Vec<_>>())
+}
+
+/// Refuses edits that a parent would undo.
+pub(crate) fn check(edits: &[Edit]) -> Result<(), Problem> {
+    if host::context("delivery").as_deref() != Some("cluster") {
+        return Ok(());
+    }
+    edits.iter().filter(|edit| matches!(edit.at.document, Document::Input(_))).try_for_each(check_one)
+}
+
+fn check_one(edit: &Edit) -> Result<(), Problem> {
+    let at = &edit.at;
+    let (metadata, kind) = (&read(&at.document.at("/metadata"))?, read(&at.document.at("/kind"))?);
+    let kind = tree::text(&kind, "");
+    let Some((name, parent)) = parent_of(metadata, kind)? else { return Ok(()) };
+    if !comes_from_git(metadata, &at.pointer) || spares(&parent, metadata, kind, edit)? {
+        return Ok(());
+    }
+    let own_name = tree::text(metadata, "/name");
+    let message =
+        format!("the Application {name} syncs the {kind} {own_name} from git, and would put this value back");
+    let whole =
+        tree::ancestors(&at.pointer).find(|above| above.ends_with("/-") || above.ends_with(char::is_numeric));
+    let whole = whole.and_then(|item| item.rsplit_once('/')).map_or(at.pointer.as_str(), |(list, _)| list);
+    let help = format!(
+        "run tagwright on the file in git; or {}\nor add this to the spec of {name}:\n  \
+         ignoreDifferences:\n    - {{group: argoproj.io, kind: {kind}, name: {own_name}, jsonPointers: [{whole}]}}\n  \
+         syncPolicy:\n    syncOptions: [RespectIgnoreDifferences=true]",
+        advice::WRITE_TO_GIT
+    );
+    Err(Problem::new("managed-by-parent", message).help(help).at(at))
+}
+
+/// The parent's name, and its spec if it is among the inputs.
+fn parent_of(metadata: &Value, kind: &str) -> Result<Option<(String, Value)>, Problem> {
+    // An id that names another resource was copied from it, and Argo CD disregards it too.
+    let own_end = format!("/{}", tree::text(metadata, "/name"));
+    let id = metadata["annotations"][TRACKING_ID].as_str().and_then(|id| id.split_once(':'));
+    let id = id.filter(|(_, resource)| {
+        resource.starts_with(&format!("argoproj.io/{kind}:")) && resource.ends_with(&own_end)
+    });
+    let certain =
+        id.map(|(parent, _)| parent).or_else(|| metadata["labels"]["argocd.argoproj.io/instance"].as_str());
+    // Helm sets this label as well, so it counts only if there is such an Application.
+    let possible =
+        metadata["labels"]["app.kubernetes.io/instance"].as_str().filter(|name| metadata["name"] != *name);
+    let Some(name) = certain.or(possible) else { return Ok(None) };
+    let found = documents::find(APPLICATION, name.rsplit('_').next());
+    let spec = found.first().map(|parent| read(&parent.at("/spec"))).transpose()?;
+    Ok((certain.is_some() || spec.is_some()).then(|| (name.to_owned(), spec.unwrap_or_default())))
+}
+
+/// A sync leaves fields alone that git never had, unless they lie in a list, which it replaces whole.
+fn comes_from_git(metadata: &Value, pointer: &str) -> bool {
+    let applied = metadata["annotations"][LAST_APPLIED]
+        .as_str()
+        .and_then(|text| serde_json::from_str::<Value>(text).ok());
+    applied.is_none_or(|applied| {
+        applied.pointer(pointer).is_some()
+            || tree::ancestors(pointer).any(|above| applied.pointer(above).is_some_and(Value::is_array))
+    })
+}
+
+/// Whether the parent ignores the field, in its syncs as well as in its diffs.
+fn spares(parent: &Value, metadata: &Value, kind: &str, edit: &Edit) -> Result<bool, Problem> {
+    if !tree::items(&parent["syncPolicy"]["syncOptions"])
+        .iter()
+        .any(|option| option == "RespectIgnoreDifferences=true")
+    {
+        return Ok(false);
+    }
+    let applies = |rule: &&Value| {
+        let is =
+            |key: &str, own: &str, any: &str| [own, any].contains(&rule[key].as_str().unwrap_or_default());
+        is("group", "argoproj.io", "*")
+            && is("kind", kind, "*")
+            && is("name", tree::text(metadata, "/name"), "")
+            && is("namespace", tree::text(metadata, "/namespace"), "")
+    };
+    let ignored = Ignored::from_rules(tree::items(&parent["ignoreDifferences"]).iter().filter(applies));
+    let before = read(&edit.at.document.root())?;
+    let after = tree::edited(&before, std::slice::from_ref(edit));
+    Ok(after.is_some_and(|after| tree::same(&ignored.strip(&before), &ignored.strip(&after))))
+}
+
+fn read(at: &Location) -> Result<Value, Problem> {
+    Ok(documents::read(at)?.unwrap_or_default().json)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tagwright_guest::testing;
+
+    use super::*;
+
+    const VALUE: &str = "/spec/source/helm/parameters/0/value";
+
+    fn tracked() -> Value {
+        json!({"annotations": {TRACKING_ID: "root:argoproj.io/Application:argocd/shop"}})
+    }
+
+    /// The code with which an edit of an Application with this metadata is refused.
+    fn refusal(mut metadata: Value, pointer: &str) -> Option<String> {
+        metadata["name"] = "shop".into();
+        let helm = json!({"parameters": [{"name": "image.tag", "value": "1.0"}]});
+        let app = json!({"kind": "Application", "metadata": metadata, "spec": {"source": {"helm": helm}}});
+        check(&[Edit::set(&testing::input(app).at(pointer), "1.2")]).err().map(|problem| problem.code)
+    }
+
+    fn add_parent(name: &str, spec: Value) {
+        testing::input(json!({"kind": "Application", "metadata": {"name": name}, "spec": spec}));
+    }
+
+    #[test]
+    fn only_a_live_object_that_a_parent_tracks_is_refused() {
+        assert_eq!(refusal(tracked(), VALUE), None);
+        testing::set_context("delivery", "cluster");
+        add_parent("platform", json!({}));
+        for (metadata, is_refused) in [
+            (json!({}), false),
+            (tracked(), true),
+            (json!({"annotations": {TRACKING_ID: "root:argoproj.io/Application:argocd/other"}}), false),
+            (json!({"labels": {"argocd.argoproj.io/instance": "root"}}), true),
+            (json!({"labels": {"app.kubernetes.io/instance": "a-helm-release"}}), false),
+            (json!({"labels": {"app.kubernetes.io/instance": "platform"}}), true),
+        ] {
+            let want = is_refused.then(|| "managed-by-parent".to_owned());
+            assert_eq!(refusal(metadata.clone(), VALUE), want, "{metadata}");
+        }
+    }
+
+    #[test]
+    fn a_field_that_git_never_had_is_left_alone() {
+        testing::set_context("delivery", "cluster");
+        for (helm, pointer, is_refused) in [
+            (json!({}), VALUE, false),
+            (json!({"parameters": [{"name": "image.tag", "value": "1.0"}]}), VALUE, true),
+            (json!({"parameters": [{"name": "replicas"}]}), "/spec/source/helm/parameters/-", true),
+        ] {
+            let mut metadata = tracked();
+            metadata["annotations"][LAST_APPLIED] =
+                json!({"spec": {"source": {"helm": helm}}}).to_string().into();
+            assert_eq!(refusal(metadata, pointer).is_some(), is_refused, "{helm}");
+        }
+    }
+
+    #[test]
+    fn a_parent_spares_what_it_ignores_in_its_syncs_too() {
+        testing::set_context("delivery", "cluster");
+        for (parent, kind, option, is_refused) in [
+            ("a", "Application", "RespectIgnoreDifferences=true", false),
+            ("b", "Application", "CreateNamespace=true", true),
+            ("c", "ApplicationSet", "RespectIgnoreDifferences=true", true),
+        ] {
+            let rule = json!({"group": "argoproj.io", "kind": kind, "jsonPointers": ["/spec/source/helm/parameters"]});
+            add_parent(parent, json!({"ignoreDifferences": [rule], "syncPolicy": {"syncOptions": [option]}}));
+            let metadata = json!({"labels": {"argocd.argoproj.io/instance": parent}});
+            assert_eq!(refusal(metadata, VALUE).is_some(), is_refused, "{kind} with {option}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What else changes when a traced input does.
+
+use serde_json::Value;
+use tagwright_guest::syntax::pointer;
+use tagwright_guest::writer::Edit;
+
+use super::generated::{Owner, State};
+use super::tree;
+
+/// Changing one of these makes another Application, or deploys somewhere or something else.
+const IDENTITY: [&str; 4] = ["/metadata/name", "/metadata/namespace", "/spec/destination", "/spec/project"];
+const SOURCE_IDENTITY: [&str; 5] =
+    ["/repoURL", "/path", "/chart", "/helm/releaseName", "/kustomize/namespace"];
+
+pub(super) enum Harm {
+    /// The pointer of something that must not follow a tag.
+    Feeds(String),
+    /// The controller would rewrite a list without the part of it that it ignores.
+    DropsIgnored,
+}
+
+/// The harm of going from the owner's state to `after`.
+pub(super) fn harm(owner: &Owner, after: &State) -> Option<Harm> {
+    let before = &owner.state;
+    if owner.ignored.is_any()
+        && owner.ignored.count(&after.effective.json) < owner.ignored.count(&before.effective.json)
+    {
+        return Some(Harm::DropsIgnored);
+    }
+    let is_harmful = |(at, value): &(String, &Value)| {
+        let in_source = within_source(at).unwrap_or_default();
+        let takes_no_digest = in_source == "/targetRevision" || at.starts_with("/metadata/labels/");
+        IDENTITY.iter().any(|part| pointer::under(at, part).is_some())
+            || SOURCE_IDENTITY.contains(&in_source)
+            || takes_no_digest && tree::text(value, "").contains("@sha")
+    };
+    changed(&before.rendered.json, &after.rendered.json).find(is_harmful).map(|(at, _)| Harm::Feeds(at))
+}
+
+/// A part of a source that changes besides the edits, such as another image. A marker source is meant to.
+pub(super) fn bystander(before: &Value, after: &Value, edits: &[Edit]) -> Option<String> {
+    let is_marker = |at: &str| {
+        let lacks = |source: &str, field| tree::text(after, &format!("{source}/{field}")).is_empty();
+        at.strip_suffix("/targetRevision")
+            .is_some_and(|source| lacks(source, "path") && lacks(source, "chart"))
+    };
+    let exceeds_edits = |(at, value): &(String, &Value)| {
+        let lines = tree::text(value, "").lines().zip(tree::text(before, at).lines());
+        lines.filter(|(new, old)| new != old).count()
+            > edits.iter().filter(|edit| edit.at.pointer == *at).count()
+    };
+    changed(before, after)
+        .filter(exceeds_edits)
+        .map(|(at, _)| at)
+        .find(|at| within_source(at).is_some() && !is_marker(at))
+}
+
+/// The scalars of `after` that `before` lacks.
+pub(super) fn changed<'a>(before: &Value, after: &'a Value) -> impl Iterator<Item = (String, &'a Value)> {
+    tree::leaves(after).into_iter().filter(move |(at, value)| before.pointer(at) != Some(value))
+}
+
+/// The rest of a pointer that lies in one of an Application's sources.
+pub(super) fn within_source(at: &str) -> Option<&str> {
+    let listed = || Some(at.strip_prefix("/spec/sources/")?.trim_start_matches(|c: char| c.is_ascii_digit()));
+    pointer::under(at, "/spec/source")
+        .or_else(listed)
+        .or_else(|| pointer::under(at, "/spec/sourceHydrator/drySource"))
+}
