@@ -1,0 +1,72 @@
+//! What an image must satisfy to be taken: platforms and age.
+
+use jiff::{SignedDuration, Timestamp};
+use tagwright_facts::Build;
+
+use crate::problem::Problem;
+use crate::rules::Rule;
+use crate::sandbox::Policy;
+
+pub(super) struct Gates<'a> {
+    any_platform: &'a [String],
+    every_platform: &'a [String],
+    min_age: Option<SignedDuration>,
+}
+
+/// Why a candidate is passed over.
+#[derive(Clone)]
+pub(super) enum Obstacle {
+    /// It would never do.
+    Unfit(String),
+    /// It is wanted, but not now. If nothing else is taken, this is why the image is held.
+    Wait(Problem),
+}
+
+impl<'a> Gates<'a> {
+    pub(super) fn new(rule: &'a Rule, strategy: &Policy) -> Self {
+        let any_platform = if strategy.says("platforms", "ignored") { &[][..] } else { &rule.any_platform };
+        Self { any_platform, every_platform: &rule.every_platform, min_age: rule.min_age }
+    }
+
+    /// Whether there is anything to check, which costs requests.
+    pub(super) fn exist(&self) -> bool {
+        self.min_age.is_some() || !self.any_platform.is_empty() || !self.every_platform.is_empty()
+    }
+
+    pub(super) fn obstacle(&self, tag: &str, build: &Build, now: Timestamp) -> Option<Obstacle> {
+        let has = |wanted: &String| build.platforms.iter().any(|platform| covers(wanted, platform));
+        if let Some(missing) = self.every_platform.iter().find(|wanted| !has(wanted)) {
+            return Some(Obstacle::Unfit(format!("has no image for {missing}")));
+        }
+        if !self.any_platform.is_empty() && !self.any_platform.iter().any(has) {
+            return Some(Obstacle::Unfit(format!("has no image for {}", self.any_platform.join(" or "))));
+        }
+        let min_age = self.min_age?;
+        let problem = match build.created.max(build.first_seen) {
+            Some(born) if now.duration_since(born) >= min_age => return None,
+            Some(born) => {
+                let ready =
+                    born.checked_add(min_age).unwrap_or(Timestamp::MAX).strftime("%Y-%m-%d %H:%M UTC");
+                Problem::new("too-young", format!("{tag} is younger than min-age until {ready}"))
+                    .help("wait, or lower `min-age`")
+            }
+            None => Problem::new("too-young", format!("{tag} states no build time, so its age is unknown"))
+                .help("keep state, which dates each image that appears from then on, or remove `min-age`"),
+        };
+        Some(Obstacle::Wait(problem.setting("min-age")))
+    }
+}
+
+/// A variant counts only if the rule states one.
+fn covers(wanted: &str, platform: &str) -> bool {
+    platform.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+impl Obstacle {
+    pub(super) fn reason(&self) -> &str {
+        match self {
+            Self::Unfit(reason) => reason,
+            Self::Wait(problem) => &problem.message,
+        }
+    }
+}

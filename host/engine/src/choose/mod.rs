@@ -1,0 +1,119 @@
+//! From a strategy's ranking to the tag that a place should have.
+//!
+//! The order is the strategy's alone. What is decided here holds for every strategy: downgrades,
+//! platforms, age, pins, rollbacks and groups.
+
+mod explain;
+mod gates;
+mod offer;
+mod rollback;
+mod seat;
+
+use std::collections::HashSet;
+
+pub(crate) use explain::rejections;
+pub(crate) use offer::{Offer, Offers};
+use seat::Verdict;
+pub(crate) use seat::{Choice, Seat};
+
+use crate::Version;
+use crate::context::Context;
+use crate::problem::{Finding, Halt, Problem, Stop, did_you_mean};
+use crate::rules::Rule;
+use crate::sandbox::{Policy, Question};
+
+/// Takes the best candidate that nothing stands in the way of.
+pub(crate) fn alone(seat: &mut Seat<'_>) -> Result<Choice, Halt> {
+    let mut position = 0;
+    while seat.tag_at(position)?.is_some() {
+        match seat.judge(position)? {
+            Verdict::Pass => position += 1,
+            verdict => return Ok(seat.conclude(verdict)),
+        }
+    }
+    Ok(seat.conclude(Verdict::Pass))
+}
+
+/// Takes the best candidate that every seat has and accepts, in the order of the first. Err: what halts
+/// each seat, so that one image's fault is not laid on the others.
+pub(crate) fn together(seats: &mut [Seat<'_>]) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
+    let candidates = each(seats.iter_mut().map(Seat::all_candidates))?;
+    if candidates.iter().any(Vec::is_empty) {
+        let hold = |seat: &Seat<'_>| seat.conclude(Verdict::Pass).to.err().map(Halt::from);
+        return Err(seats
+            .iter()
+            .zip(candidates)
+            .map(|(seat, own)| own.is_empty().then(|| hold(seat))?)
+            .collect());
+    }
+    let mut candidates = candidates.into_iter();
+    let order = candidates.next().unwrap_or_default();
+    let others: Vec<HashSet<_>> = candidates.map(HashSet::from_iter).collect();
+    for tag in order.iter().filter(|tag| others.iter().all(|other| other.contains(*tag))) {
+        let verdicts = each(seats.iter_mut().map(|seat| seat.judge_tag(tag)))?;
+        if verdicts.iter().any(|verdict| matches!(verdict, Verdict::Pass)) {
+            continue;
+        }
+        // An image that waits for a better tag must not keep another from catching up with it.
+        let catches_up = verdicts.iter().any(|verdict| matches!(verdict, Verdict::Take(_)));
+        let conclude = |(seat, verdict): (&Seat<'_>, Verdict)| match verdict {
+            Verdict::Stay if catches_up => seat.conclude(Verdict::Take(seat.current.clone())),
+            verdict => seat.conclude(verdict),
+        };
+        return Ok(seats.iter().zip(verdicts).map(conclude).collect());
+    }
+    Ok(seats.iter().map(|seat| seat.conclude(Verdict::Pass)).collect())
+}
+
+/// Every result, or else what halts each.
+pub(crate) fn each<T>(results: impl Iterator<Item = Result<T, Halt>>) -> Result<Vec<T>, Vec<Option<Halt>>> {
+    let results: Vec<_> = results.collect();
+    if results.iter().any(Result::is_err) {
+        return Err(results.into_iter().map(Result::err).collect());
+    }
+    Ok(results.into_iter().flatten().collect())
+}
+
+/// A rule that can never work is reported as such even while its registry is down.
+pub(crate) fn blame_settings_first(context: &Context, rule: &Rule, strategy: &Policy, halt: Halt) -> Halt {
+    match halt {
+        Halt::Stop(stop) if context.facts.tags(&rule.image).is_some_and(Result::is_err) => {
+            validate(context, rule, strategy).err().unwrap_or(stop).into()
+        }
+        halt => halt,
+    }
+}
+
+/// Has the strategy look at a rule's settings, with no tags and no registry.
+pub(crate) fn validate(context: &Context, rule: &Rule, strategy: &Policy) -> Result<(), Stop> {
+    let (offer, current) = (&Offer::default().into(), &Version::default());
+    match strategy.rank(context, Question { rule, offer, current, limit: 1, explain: false }) {
+        Err(Halt::Stop(stop)) if stop.status != crate::Status::Held => Err(stop),
+        _ => Ok(()),
+    }
+}
+
+/// Settings that none of a rule's policies will look at.
+pub(crate) fn idle_settings(rule: &Rule, policies: &[&Policy]) -> Vec<Finding> {
+    let declared = policies.iter().flat_map(|policy| policy.described("option"));
+    let undeclared =
+        rule.options().filter(|option| !declared.clone().any(|known| known == *option)).map(|option| {
+            let names: Vec<_> = policies.iter().map(|policy| policy.id.name.as_str()).collect();
+            let message = format!("`option.{option}` is not an option of {}", names.join(" or "));
+            let problem =
+                Problem::new("unknown-option", message).help(did_you_mean(option, declared.clone()));
+            problem.setting(&format!("option.{option}")).warning()
+        });
+    let ignoring =
+        policies.iter().find(|policy| !rule.any_platform.is_empty() && policy.says("platforms", "ignored"));
+    let platforms = ignoring.map(|strategy| {
+        Problem::new(
+            "platforms-ignored",
+            format!("`platforms` does not apply to the strategy {}", strategy.id.name),
+        )
+        .help(format!("to check platforms, set `{}`", rule.annotation("require-platforms")))
+        .setting("platforms")
+        .note()
+    });
+    undeclared.chain(platforms).collect()
+}

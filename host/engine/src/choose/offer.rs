@@ -1,0 +1,95 @@
+//! The tags that a strategy is offered.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use tagwright_facts::{Image, Need};
+use tagwright_syntax::is_tag;
+
+use crate::context::Context;
+use crate::problem::{Halt, known};
+use crate::rules::{Filter, Rule};
+use crate::sandbox::Policy;
+
+/// Tags that passed a filter, packed as the interface wants them. They are sorted, so that even a
+/// careless strategy cannot depend on the order of a listing.
+#[derive(Default)]
+pub(crate) struct Offer {
+    tags: String,
+    /// The bytes of each tag in `tags`.
+    spans: Vec<(usize, usize)>,
+    keys: Option<String>,
+}
+
+/// The offers of a run, each made once.
+#[derive(Default)]
+pub(crate) struct Offers(Mutex<HashMap<OfferKey, Arc<OnceLock<Arc<Offer>>>>>);
+
+type OfferKey = (Image, [Option<String>; 3], String);
+
+impl Offer {
+    pub(super) fn new<'a>(listing: impl IntoIterator<Item = &'a str>, filter: &Filter) -> Self {
+        let mut tags: Vec<_> =
+            listing.into_iter().filter(|tag| is_tag(tag) && filter.rejects(tag).is_none()).collect();
+        // Most registries list in this order.
+        if !tags.is_sorted_by(|one, next| one < next) {
+            tags.sort_unstable();
+            tags.dedup();
+        }
+        let mut offer = Self {
+            tags: String::with_capacity(tags.iter().map(|tag| tag.len() + 1).sum()),
+            spans: Vec::with_capacity(tags.len()),
+            keys: filter.extracts().then(String::new),
+        };
+        for tag in tags {
+            offer.spans.push((offer.tags.len(), offer.tags.len() + tag.len()));
+            offer.tags.push_str(tag);
+            offer.tags.push('\n');
+            if let Some(keys) = &mut offer.keys {
+                keys.extend([&filter.key(tag).unwrap_or_default(), "\n"]);
+            }
+        }
+        offer
+    }
+
+    /// What a rule's strategy is offered.
+    pub(super) fn of(context: &Context, rule: &Rule, strategy: &Policy) -> Result<Arc<Self>, Halt> {
+        if strategy.says("offer", "constraint") {
+            return Ok(Arc::new(Self::new(rule.get("constraint"), &rule.filter)));
+        }
+        let listing = known(context.facts.tags(&rule.image), || Need::Tags(rule.image.clone()))?;
+        let settings = ["allow-tags", "ignore-tags", "extract"].map(|key| rule.get(key).map(str::to_owned));
+        let mut offers = context.offers.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot =
+            Arc::clone(offers.entry((rule.image.clone(), settings, rule.filter.exclusions())).or_default());
+        drop(offers);
+        Ok(Arc::clone(
+            slot.get_or_init(|| Arc::new(Self::new(listing.iter().map(String::as_str), &rule.filter))),
+        ))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub(crate) fn packed_tags(&self) -> &str {
+        &self.tags
+    }
+
+    pub(crate) fn packed_keys(&self) -> Option<&str> {
+        self.keys.as_deref()
+    }
+
+    /// Empty if there is no such tag.
+    pub(super) fn tag(&self, index: u32) -> &str {
+        self.spans.get(index as usize).map_or("", |span| self.text(span))
+    }
+
+    pub(crate) fn index_of(&self, tag: &str) -> Option<u32> {
+        self.spans.binary_search_by(|span| self.text(span).cmp(tag)).ok()?.try_into().ok()
+    }
+
+    fn text(&self, &(start, end): &(usize, usize)) -> &str {
+        self.tags.get(start..end).unwrap_or_default()
+    }
+}

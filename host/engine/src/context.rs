@@ -1,0 +1,89 @@
+//! What every step of a run shares, and the exchange of needs and answers with the caller.
+
+use std::sync::Arc;
+
+use tagwright_facts::{Facts, Failure, Need};
+use tagwright_syntax::repository::normalize_url;
+
+use crate::catalog::Catalog;
+use crate::choose::Offers;
+use crate::problem::{Halt, Problem, Stop};
+use crate::sandbox::Memo;
+use crate::{Engine, Options};
+
+pub(crate) struct Context {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) options: Arc<Options>,
+    pub(crate) facts: Arc<Facts>,
+    pub(crate) offers: Offers,
+    /// For an engine without a memo: one image often has the same rule and tag in many resources.
+    pub(crate) rankings: Option<Memo>,
+    asked: Vec<Need>,
+}
+
+impl Context {
+    pub(crate) fn new(engine: &Engine, options: &Options) -> Self {
+        Self {
+            catalog: Arc::clone(&engine.catalog),
+            options: Arc::new(options.clone()),
+            facts: Arc::default(),
+            offers: Offers::default(),
+            rankings: None,
+            asked: Vec::new(),
+        }
+    }
+
+    /// Calls hold the facts only while they run, so this never copies them.
+    pub(crate) fn facts_mut(&mut self) -> &mut Facts {
+        Arc::make_mut(&mut self.facts)
+    }
+
+    /// The needs of one round, each once.
+    pub(crate) fn ask(&mut self, mut needs: Vec<Need>) -> Vec<Need> {
+        needs.sort();
+        needs.dedup();
+        self.asked.clone_from(&needs);
+        needs
+    }
+
+    /// Closes the last round: what the caller passed over is not asked for again.
+    pub(crate) fn settle(&mut self) {
+        let asked = std::mem::take(&mut self.asked);
+        let facts = self.facts_mut();
+        for need in asked {
+            if !facts.answers(&need) {
+                pass_over(&need, facts);
+            }
+        }
+    }
+
+    /// Counts one more round against a step. Err: the step ends, as it has stopped or asks too much.
+    pub(crate) fn wait(&self, halt: Halt, rounds: &mut u32) -> Result<Vec<Need>, Stop> {
+        let limit = self.catalog.limits().rounds;
+        *rounds += 1;
+        match halt {
+            Halt::Stop(stop) => Err(stop),
+            Halt::Needs(needs) if *rounds <= limit => Ok(needs),
+            Halt::Needs(_) => {
+                let message = format!("a policy still asked for more after {limit} rounds");
+                Err(Problem::new("policy-output", message)
+                    .help("ask for many files or tags in one call")
+                    .failed())
+            }
+        }
+    }
+}
+
+fn pass_over(need: &Need, facts: &mut Facts) {
+    match need {
+        Need::LastWritten(key) => facts.set_last_written(key, Ok(None)),
+        Need::File(path) | Need::Names(path) => {
+            let message = format!("there is no checkout of {}", normalize_url(&path.url));
+            facts.fail(need, Failure::lasting("missing-repository", message).help("give the run its files"));
+        }
+        _ => {
+            let failure = Failure::new("unanswered", "the run was given no answer from the image's registry");
+            facts.fail(need, failure.help("answer every need, or give the run a registry client"));
+        }
+    }
+}

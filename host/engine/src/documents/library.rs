@@ -1,0 +1,171 @@
+//! Every file of a run as it was read, each parsed once.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use tagwright_yaml::Document;
+
+use super::{DocumentId, Resource, SETTER, Spot};
+use crate::grants::{Tenant, tenant_of};
+use crate::{Grants, Input, Options, workers};
+
+pub(crate) struct Library {
+    resources: Vec<Resource>,
+    /// Whose each resource is. None, or no entry: the operator's.
+    tenants: Vec<Option<Arc<Tenant>>>,
+    /// Resources by their kind, by their name, and by the name of each owner.
+    by_kind: HashMap<String, Vec<u32>>,
+    by_name: HashMap<String, Vec<u32>>,
+    by_owner: HashMap<String, Vec<u32>>,
+    sources: RwLock<HashMap<Arc<str>, Arc<Source>>>,
+}
+
+/// An input, or a file of a repository.
+pub(crate) struct Source {
+    pub(crate) name: Arc<str>,
+    /// What identifies it from run to run.
+    pub(crate) identity: String,
+    /// None: it does not exist, and parses as one empty document that an edit can fill.
+    pub(crate) text: Option<Arc<str>>,
+    parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
+    may_have_aliases: OnceLock<bool>,
+}
+
+impl Source {
+    /// False for most files, which spares them the search for what an edit moved along.
+    pub(crate) fn may_have_aliases(&self) -> bool {
+        *self
+            .may_have_aliases
+            .get_or_init(|| self.text.as_ref().is_some_and(|text| text.contains('&') && text.contains('*')))
+    }
+
+    pub(crate) fn parsed(&self) -> Result<&tagwright_yaml::File, &tagwright_yaml::Error> {
+        self.parsed
+            .get_or_init(|| tagwright_yaml::File::parse(self.text.as_deref().unwrap_or_default()))
+            .as_ref()
+    }
+
+    pub(crate) fn document(&self, index: usize) -> Option<&Document> {
+        self.parsed().ok()?.documents().get(index)
+    }
+}
+
+impl Library {
+    pub(crate) fn new(inputs: Vec<Input>) -> Self {
+        let (mut documents, mut sources) = (Vec::new(), HashMap::new());
+        for Input { name, identity, file } in inputs {
+            let name = unused_name(name, &sources);
+            let read =
+                if file.text().contains(SETTER) { Resource::all_with_setters } else { Resource::all_in };
+            for (index, document) in file.documents().iter().enumerate() {
+                documents.push((read, DocumentId { file: Arc::clone(&name), index }, document.clone()));
+            }
+            let (text, parsed) = (Some(file.text().into()), OnceLock::from(Ok(file)));
+            sources.insert(
+                Arc::clone(&name),
+                Arc::new(Source { name, identity, text, parsed, may_have_aliases: OnceLock::new() }),
+            );
+        }
+        let resources = workers::map(documents, |(read, id, document)| read(&id, &document));
+        let resources: Vec<_> = resources.into_iter().flatten().collect();
+        let [mut by_kind, mut by_name, mut by_owner] = [(); 3].map(|()| HashMap::<_, Vec<_>>::new());
+        for (input, resource) in (0..).zip(&resources) {
+            by_kind.entry(resource.metadata.id.group_kind()).or_default().push(input);
+            by_name.entry(resource.metadata.id.name.clone()).or_default().push(input);
+            for (_, owner) in &resource.owners {
+                by_owner.entry(owner.clone()).or_default().push(input);
+            }
+        }
+        Self { resources, tenants: Vec::new(), by_kind, by_name, by_owner, sources: RwLock::new(sources) }
+    }
+
+    pub(crate) fn under(mut self, grants: Option<&Grants>, options: &Options) -> Self {
+        self.tenants = self
+            .resources
+            .iter()
+            .map(|resource| tenant_of(grants, options, Some((&self, resource))))
+            .collect();
+        self
+    }
+
+    pub(crate) fn tenant(&self, input: u32) -> Option<&Arc<Tenant>> {
+        self.tenants.get(input as usize)?.as_ref()
+    }
+
+    /// Whether two inputs share their tenant and namespace. `default` is that of one that gives none.
+    pub(crate) fn are_neighbours(&self, one: u32, other: u32, default: &str) -> bool {
+        let home = |input| {
+            let namespace = self.resource(input)?.metadata.id.namespace.as_deref().unwrap_or(default);
+            Some((namespace, self.tenant(input).map(|tenant| &tenant.id)))
+        };
+        home(one).is_some() && home(one) == home(other)
+    }
+
+    pub(crate) fn resources(&self) -> impl Iterator<Item = (u32, &Resource)> {
+        (0..).zip(&self.resources)
+    }
+
+    pub(crate) fn resource(&self, input: u32) -> Option<&Resource> {
+        self.resources.get(input as usize)
+    }
+
+    pub(crate) fn of_kind(&self, kind: &str) -> impl Iterator<Item = (u32, &Resource)> {
+        self.numbered(self.by_kind.get(kind))
+    }
+
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = (u32, &Resource)> {
+        self.numbered(self.by_name.get(name))
+    }
+
+    pub(crate) fn owned_by<'a>(&'a self, owner: &'a Resource) -> impl Iterator<Item = (u32, &'a Resource)> {
+        self.numbered(self.by_owner.get(&owner.metadata.id.name))
+            .filter(|(_, owned)| owned.is_owned_by(owner))
+    }
+
+    fn numbered<'a>(
+        &'a self,
+        inputs: Option<&'a Vec<u32>>,
+    ) -> impl Iterator<Item = (u32, &'a Resource)> + use<'a> {
+        inputs.into_iter().flatten().filter_map(|&input| Some((input, self.resource(input)?)))
+    }
+
+    pub(crate) fn source(&self, name: &str) -> Option<Arc<Source>> {
+        self.sources.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+    }
+
+    /// The first text given under a name stands for the whole run, so that an input and a repository
+    /// that reach one file see each other's edits.
+    pub(crate) fn admit(&self, file: &tagwright_facts::File) -> Arc<Source> {
+        self.source(&file.name).unwrap_or_else(|| {
+            let name: Arc<str> = file.name.as_str().into();
+            let (identity, text) = (file.name.clone(), file.text.clone());
+            let source = Source {
+                name: Arc::clone(&name),
+                identity,
+                text,
+                parsed: OnceLock::new(),
+                may_have_aliases: OnceLock::new(),
+            };
+            let mut sources = self.sources.write().unwrap_or_else(PoisonError::into_inner);
+            Arc::clone(sources.entry(name).or_insert(Arc::new(source)))
+        })
+    }
+
+    /// The line of a spot in its file as it was read. None: there is no such file yet.
+    pub(crate) fn line(&self, spot: &Spot) -> Option<usize> {
+        let source = self.source(&spot.document.file).filter(|source| source.text.is_some())?;
+        match source.parsed() {
+            Ok(file) => Some(file.documents().get(spot.document.index)?.line(&spot.pointer, &spot.inner)),
+            Err(error) => error.line(),
+        }
+    }
+}
+
+/// Two inputs under one name would take each other's edits, so the later one is renamed.
+fn unused_name(name: String, taken: &HashMap<Arc<str>, Arc<Source>>) -> Arc<str> {
+    if taken.contains_key(name.as_str()) {
+        unused_name(format!("{name} ({})", taken.len()), taken)
+    } else {
+        name.into()
+    }
+}

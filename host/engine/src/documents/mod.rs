@@ -1,0 +1,55 @@
+//! The files of a run, the resources in them, and the edits made so far.
+
+mod library;
+mod resource;
+mod view;
+
+use std::sync::Arc;
+
+pub(crate) use library::{Library, Source};
+pub(crate) use resource::{Metadata, Resource, SETTER};
+pub(crate) use view::{Edit, Edits, Reads, View};
+
+/// One document of one file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct DocumentId {
+    pub(crate) file: Arc<str>,
+    pub(crate) index: usize,
+}
+
+/// A value in a document, named in one way however a policy reached it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Spot {
+    pub(crate) document: DocumentId,
+    pub(crate) pointer: String,
+    /// Pointers that each go on into the YAML held by the string reached so far.
+    pub(crate) inner: Vec<String>,
+}
+
+impl Spot {
+    /// Its resource, or the YAML in its string.
+    pub(crate) fn whole(&self) -> Self {
+        let mut whole = self.clone();
+        match whole.inner.last_mut() {
+            Some(innermost) => innermost.clear(),
+            None => whole.pointer = list_item(&self.pointer).to_owned(),
+        }
+        whole
+    }
+
+    /// The value at a pointer from here.
+    pub(crate) fn descend(&self, pointer: &str) -> Self {
+        Self {
+            document: self.document.clone(),
+            pointer: [&self.pointer, pointer].concat(),
+            inner: Vec::new(),
+        }
+    }
+}
+
+/// The `/items/N` that a pointer starts with, if any.
+pub(crate) fn list_item(pointer: &str) -> &str {
+    let index = pointer.strip_prefix("/items/").and_then(|rest| rest.split_once('/'));
+    let index = index.map(|(index, _)| index).filter(|index| index.parse::<usize>().is_ok());
+    index.and_then(|index| pointer.get(.."/items/".len() + index.len())).unwrap_or_default()
+}

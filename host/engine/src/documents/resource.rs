@@ -1,0 +1,112 @@
+//! The resources among the inputs.
+
+use serde_json::{Map, Value};
+use tagwright_syntax::pointer;
+use tagwright_yaml::{Document, Fragment};
+
+use super::{DocumentId, Spot};
+use crate::ResourceId;
+
+/// One resource of an input, or a document with setter comments, which then has no kind.
+pub(crate) struct Resource {
+    pub(crate) spot: Spot,
+    pub(crate) metadata: Metadata,
+    /// The kind and name of each of its `ownerReferences`.
+    pub(crate) owners: Vec<(String, String)>,
+    pub(crate) setters: Vec<Setter>,
+}
+
+/// The word that makes a comment one of Flux's setter comments.
+pub(crate) const SETTER: &str = "$imagepolicy";
+
+/// A scalar with such a comment on its line.
+pub(crate) struct Setter {
+    /// From the resource's root.
+    pub(crate) pointer: String,
+    pub(crate) value: String,
+    pub(crate) comment: String,
+}
+
+/// What rules are matched by. Values are as written, so an unquoted `1.10` is still `1.10`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Metadata {
+    pub(crate) id: ResourceId,
+    pub(crate) annotations: Map<String, Value>,
+    pub(crate) labels: Map<String, Value>,
+}
+
+impl Metadata {
+    /// `get` gives the value at a pointer from the resource's root. None: it is no resource.
+    pub(crate) fn read(get: impl Fn(&str) -> Option<Value>) -> Option<Self> {
+        let text = |pointer| get(pointer).as_ref().and_then(Value::as_str).map(str::to_owned);
+        let map = |pointer| match get(pointer) {
+            Some(Value::Object(map)) => map,
+            _ => Map::new(),
+        };
+        let id = ResourceId {
+            kind: text("/kind")?,
+            api_version: text("/apiVersion").unwrap_or_default(),
+            namespace: text("/metadata/namespace").filter(|namespace| !namespace.is_empty()),
+            name: text("/metadata/name").unwrap_or_default(),
+        };
+        Some(Self { id, annotations: map("/metadata/annotations"), labels: map("/metadata/labels") })
+    }
+}
+
+impl Resource {
+    /// The resources of a document: itself, the items of a `List`, or none.
+    pub(crate) fn all_in(id: &DocumentId, document: &Document) -> Vec<Self> {
+        let Some(whole) = Self::at(id, document, String::new()) else { return Vec::new() };
+        match document.len("/items").filter(|_| whole.metadata.id.kind.ends_with("List")) {
+            Some(count) => {
+                (0..count).filter_map(|item| Self::at(id, document, format!("/items/{item}"))).collect()
+            }
+            None => vec![whole],
+        }
+    }
+
+    /// The same with their setter comments, for which any document counts, such as a values file.
+    pub(crate) fn all_with_setters(id: &DocumentId, document: &Document) -> Vec<Self> {
+        let mut resources = Self::all_in(id, document);
+        for (at, comment) in document.comments().into_iter().filter(|(_, comment)| comment.contains(SETTER)) {
+            if resources.is_empty() {
+                resources.push(Self::bare(id, String::new()));
+            }
+            let value = document.get(&at, &[]).ok().flatten().map(Fragment::with_source_text);
+            let value = value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
+            let holder =
+                resources.iter_mut().find_map(|it| Some((pointer::under(&at, &it.spot.pointer)?, it)));
+            if let Some((pointer, resource)) = holder {
+                resource.setters.push(Setter { pointer: pointer.to_owned(), value, comment });
+            }
+        }
+        resources
+    }
+
+    /// Whether a workload's controller made it, with the workload's own annotations.
+    pub(crate) fn is_copy(&self) -> bool {
+        !self.owners.is_empty() && matches!(self.metadata.id.kind.as_str(), "Pod" | "ReplicaSet" | "Job")
+    }
+
+    pub(crate) fn is_owned_by(&self, other: &Self) -> bool {
+        self.owners
+            .iter()
+            .any(|(kind, name)| *kind == other.metadata.id.kind && *name == other.metadata.id.name)
+    }
+
+    fn at(id: &DocumentId, document: &Document, pointer: String) -> Option<Self> {
+        let get =
+            |key: &str| document.get(&[&pointer, key].concat(), &[]).ok()?.map(Fragment::with_source_text);
+        let metadata = Metadata::read(get)?;
+        let owner =
+            |owner: &Value| Some((owner["kind"].as_str()?.to_owned(), owner["name"].as_str()?.to_owned()));
+        let references = get("/metadata/ownerReferences").unwrap_or_default();
+        let owners = references.as_array().into_iter().flatten().filter_map(owner).collect();
+        Some(Self { metadata, owners, ..Self::bare(id, pointer) })
+    }
+
+    fn bare(id: &DocumentId, pointer: String) -> Self {
+        let spot = Spot { document: id.clone(), pointer, inner: Vec::new() };
+        Self { spot, metadata: Metadata::default(), owners: Vec::new(), setters: Vec::new() }
+    }
+}

@@ -1,0 +1,216 @@
+//! The documents with edits applied, and whether what was read from them still holds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::Value;
+use tagwright_facts::RepoPath;
+use tagwright_syntax::glob::Glob;
+use tagwright_syntax::repository::normalize_url;
+use tagwright_yaml::{Document, Fragment};
+
+use super::{DocumentId, Library, Spot};
+use crate::problem::{Problem, Stop};
+
+/// An edit whose location is known to be within reach.
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    pub(crate) spot: Spot,
+    /// None removes the value.
+    pub(crate) value: Option<Value>,
+    /// Set if the file does not exist yet.
+    pub(crate) creates: Option<RepoPath>,
+}
+
+/// Edited documents.
+#[derive(Clone, Default)]
+pub(crate) struct Edits {
+    documents: HashMap<DocumentId, (Stamp, Document)>,
+    created: Vec<RepoPath>,
+}
+
+/// Tells one state of a document from every other. Zero is the document as it was read.
+type Stamp = u64;
+
+impl Edits {
+    pub(crate) fn documents(&self) -> impl Iterator<Item = (&DocumentId, &Document)> {
+        self.documents.iter().map(|(id, (_, document))| (id, document))
+    }
+}
+
+/// The accepted edits, and on top of them those of one image that are still on trial.
+#[derive(Clone)]
+pub(crate) struct View {
+    pub(crate) library: Arc<Library>,
+    accepted: Arc<Edits>,
+    trial: Arc<Edits>,
+}
+
+/// What a result was derived from.
+#[derive(Clone, Default)]
+pub(crate) struct Reads {
+    documents: HashMap<DocumentId, Stamp>,
+    /// Each pattern, and how many created files it matched.
+    patterns: Vec<(RepoPath, usize)>,
+}
+
+impl Reads {
+    pub(crate) fn documents(&self) -> impl Iterator<Item = &DocumentId> {
+        self.documents.keys()
+    }
+
+    /// Adds what `other` read, as it stands in `view`.
+    pub(crate) fn add(&mut self, other: &Self, view: &View) {
+        other.documents().for_each(|id| self.add_document(id, view));
+        other.patterns.iter().for_each(|(pattern, _)| self.add_pattern(pattern, view));
+    }
+
+    pub(crate) fn add_document(&mut self, id: &DocumentId, view: &View) {
+        self.documents.insert(id.clone(), view.stamp(id));
+    }
+
+    pub(crate) fn add_pattern(&mut self, pattern: &RepoPath, view: &View) {
+        self.patterns.push((pattern.clone(), view.created(pattern).len()));
+    }
+
+    /// Whether the same reads would give the same answers in `view`.
+    pub(crate) fn hold_in(&self, view: &View) -> bool {
+        self.documents.iter().all(|(id, stamp)| view.stamp(id) == *stamp)
+            && self.patterns.iter().all(|(pattern, count)| view.created(pattern).len() == *count)
+    }
+}
+
+impl View {
+    /// The documents as they were read.
+    pub(crate) fn new(library: &Arc<Library>) -> Self {
+        Self { library: Arc::clone(library), accepted: Arc::default(), trial: Arc::default() }
+    }
+
+    /// None: there is no such document, and no edit has made it.
+    pub(crate) fn document(&self, id: &DocumentId) -> Option<Document> {
+        match self.edited(id) {
+            Some((_, document)) => Some(document.clone()),
+            None => self
+                .library
+                .source(&id.file)
+                .filter(|source| source.text.is_some())?
+                .document(id.index)
+                .cloned(),
+        }
+    }
+
+    /// Null if there is nothing there.
+    pub(crate) fn fragment(&self, spot: &Spot) -> Fragment {
+        let found = self
+            .document(&spot.document)
+            .and_then(|document| document.get(&spot.pointer, &spot.inner).ok()?);
+        found.unwrap_or(Fragment { value: Value::Null, spellings: Vec::new() })
+    }
+
+    /// All that an edit at a spot can affect: what holds the value, unless it is new or aliases may carry it on.
+    pub(crate) fn reach(&self, spot: &Spot) -> Spot {
+        let stays_put = |document: Document| {
+            !document.has_aliases() && document.get(&spot.pointer, &[]).is_ok_and(|found| found.is_some())
+        };
+        match spot.pointer.rsplit_once('/').filter(|_| spot.inner.is_empty()) {
+            Some((holder, _)) if self.document(&spot.document).is_some_and(stays_put) => {
+                Spot { pointer: holder.to_owned(), ..spot.clone() }
+            }
+            _ => spot.whole(),
+        }
+    }
+
+    /// The names of the files that edits have made and that match a pattern.
+    pub(crate) fn created(&self, pattern: &RepoPath) -> Vec<String> {
+        if self.accepted.created.is_empty() && self.trial.created.is_empty() {
+            return Vec::new();
+        }
+        let Ok(glob) = Glob::new(&pattern.name) else { return Vec::new() };
+        let matches = |path: &&RepoPath| {
+            glob.matches(&path.name)
+                && path.revision == pattern.revision
+                && normalize_url(&path.url) == normalize_url(&pattern.url)
+        };
+        self.accepted
+            .created
+            .iter()
+            .chain(&self.trial.created)
+            .filter(matches)
+            .map(|path| path.name.clone())
+            .collect()
+    }
+
+    /// This view with edits on trial.
+    pub(crate) fn with(&self, edits: &[Edit]) -> Result<Self, Stop> {
+        // A value that would follow its anchor's edit anyway keeps its alias.
+        let may_follow = |edit: &&Edit| edits.len() > 1 && self.is_borrowed(&edit.spot);
+        let (followers, others): (Vec<_>, Vec<_>) = edits.iter().partition(may_follow);
+        let shorter = (!followers.is_empty()).then(|| self.with_each(others).ok()).flatten();
+        let is_enough = |view: &Self| {
+            followers.iter().all(|edit| edit.value.as_ref() == Some(&view.fragment(&edit.spot).value))
+        };
+        shorter.filter(is_enough).map_or_else(|| self.with_each(edits), Ok)
+    }
+
+    fn with_each<'a>(&self, edits: impl IntoIterator<Item = &'a Edit>) -> Result<Self, Stop> {
+        let mut view = self.clone();
+        edits.into_iter().try_for_each(|edit| view.apply(edit))?;
+        Ok(view)
+    }
+
+    fn is_borrowed(&self, spot: &Spot) -> bool {
+        self.document(&spot.document).is_some_and(|it| it.is_borrowed(&spot.pointer, &spot.inner))
+    }
+
+    /// The edits on trial, apart from the view, so that accepting them copies nothing else.
+    pub(crate) fn into_trial(self) -> Edits {
+        Arc::unwrap_or_clone(self.trial)
+    }
+
+    pub(crate) fn accept(&mut self, trial: Edits) {
+        let accepted = Arc::make_mut(&mut self.accepted);
+        accepted.documents.extend(trial.documents);
+        accepted.created.extend(trial.created);
+    }
+
+    pub(crate) fn accepted(&self) -> &Edits {
+        &self.accepted
+    }
+
+    fn apply(&mut self, Edit { spot, value, creates }: &Edit) -> Result<(), Stop> {
+        static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
+        let id = &spot.document;
+        let unwritable = |why: &dyn std::fmt::Display| {
+            let message = format!(
+                "cannot edit {} in {}: {why}",
+                [&spot.pointer[..], &spot.inner.concat()].concat(),
+                id.file
+            );
+            Problem::new("unwritable", message).at(Some(spot.clone()))
+        };
+        let existing = self.document(id);
+        let is_new = existing.is_none();
+        let old = existing.or_else(|| self.library.source(&id.file)?.document(id.index).cloned());
+        let old =
+            old.ok_or_else(|| unwritable(&format_args!("it has no document {}", id.index)).refused())?;
+        let new = match value {
+            Some(value) => old.set(&spot.pointer, &spot.inner, value),
+            None if is_new => return Ok(()),
+            None => old.remove(&spot.pointer, &spot.inner),
+        };
+        let new = new.map_err(|why| unwritable(&why).help(why.help().unwrap_or_default()).refused())?;
+        let trial = Arc::make_mut(&mut self.trial);
+        trial.created.extend(creates.clone().filter(|_| is_new));
+        trial.documents.insert(id.clone(), (NEXT_STAMP.fetch_add(1, Ordering::Relaxed), new));
+        Ok(())
+    }
+
+    fn edited(&self, id: &DocumentId) -> Option<&(Stamp, Document)> {
+        self.trial.documents.get(id).or_else(|| self.accepted.documents.get(id))
+    }
+
+    pub(crate) fn stamp(&self, id: &DocumentId) -> Stamp {
+        self.edited(id).map_or(0, |(stamp, _)| *stamp)
+    }
+}

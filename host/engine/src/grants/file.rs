@@ -1,0 +1,201 @@
+//! The grants file. Whatever it does not understand is an error, for a slip here would widen a grant.
+
+use serde_json::Value;
+use tagwright_syntax::glob::Glob;
+use tagwright_syntax::repository::normalize_url;
+use tagwright_syntax::{is_digest, pointer};
+use tagwright_yaml::{Document, Fragment};
+
+use super::{Grant, GrantedPolicy};
+use crate::problem::did_you_mean;
+use crate::sandbox::is_kebab_case;
+use crate::{Input, InputError, Limits, rules};
+
+pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {
+    let input = Input::parse(name, text)?;
+    let [document] = input.file.documents() else {
+        let (message, help) =
+            ("it has several documents".to_owned(), Some("list every grant under one `grants`".to_owned()));
+        return Err(InputError { file: name.to_owned(), line: None, message, help });
+    };
+    if let Some((error, _)) = document.duplicates().next() {
+        return Err(InputError::new(name.to_owned(), &error));
+    }
+    let value = document.get("", &[]).ok().flatten().map(Fragment::with_source_text).unwrap_or_default();
+    let root = Node { file: name, document, pointer: String::new(), value: &value };
+    root.only(&["grants"])?;
+    let mut grants: Vec<Grant> = Vec::new();
+    for node in root.required("grants")?.items()? {
+        let grant = grant(&node)?;
+        if grants.iter().any(|other| other.name == grant.name) {
+            return Err(node.error(format!("two grants are named `{}`", grant.name), "rename one"));
+        }
+        grants.push(grant);
+    }
+    Ok(grants)
+}
+
+const BOUNDS: [&str; 7] =
+    ["policies", "registries", "repositories", "files", "pointers", "credentials", "limits"];
+
+fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
+    node.only(&[&["name", "namespaces", "projects", "trusted"], &BOUNDS[..]].concat())?;
+    let globs = |key| node.get(key).map(|list| list.globs(str::to_owned)).transpose();
+    let mut grant = Grant::named(node.required("name")?.name()?);
+    grant.namespaces = globs("namespaces")?.unwrap_or_default();
+    grant.projects = globs("projects")?.unwrap_or_default();
+    grant.is_trusted = node.get("trusted").map(|on| on.parse(rules::switch)).transpose()?.unwrap_or(false);
+    if let Some(bound) = BOUNDS.into_iter().find_map(|key| node.get(key)).filter(|_| grant.is_trusted) {
+        return Err(bound.error("a trusted grant is bound by nothing", "remove this, or `trusted`"));
+    }
+    grant.registries = globs("registries")?;
+    grant.files = globs("files")?;
+    grant.pointers = globs("pointers")?.unwrap_or_default();
+    grant.credentials = globs("credentials")?.unwrap_or_default();
+    if let Some(list) = node.get("repositories") {
+        let spelled = |url: &str| if url.contains(':') { normalize_url(url) } else { url.to_lowercase() };
+        grant.repositories = Some(list.globs(spelled)?);
+    }
+    for item in node.get("policies").map(|list| list.items()).transpose()?.unwrap_or_default() {
+        let policy = policy(&item)?;
+        if grant.policies.iter().any(|other| other.name == policy.name) {
+            return Err(item.error(format!("two policies are named `{}`", policy.name), "rename one"));
+        }
+        grant.policies.push(policy);
+    }
+    grant.limits = node.get("limits").map(|node| limits(&node)).transpose()?;
+    Ok(grant)
+}
+
+fn policy(node: &Node<'_>) -> Result<GrantedPolicy, InputError> {
+    node.only(&["name", "digest", "source"])?;
+    let digest =
+        node.required("digest")?.parse(|text| match is_digest(text) && text.starts_with("sha256:") {
+            true => Ok(text.to_owned()),
+            false => Err("write the digest that `tagwright policy inspect` shows".to_owned()),
+        })?;
+    let source = node.get("source").map(|source| source.text().map(str::to_owned)).transpose()?;
+    Ok(GrantedPolicy { name: node.required("name")?.name()?.to_owned(), digest, source })
+}
+
+fn limits(node: &Node<'_>) -> Result<Limits, InputError> {
+    let mut limits = Limits::default();
+    let counts = [("fuel", &mut limits.fuel), ("fuelPerByte", &mut limits.fuel_per_byte)];
+    let times = [("time", &mut limits.time), ("compileTime", &mut limits.compile_time)];
+    let sizes = [
+        ("memory", &mut limits.memory),
+        ("output", &mut limits.output),
+        ("reads", &mut limits.reads),
+        ("needs", &mut limits.needs),
+        ("size", &mut limits.size),
+        ("compileMemory", &mut limits.compile_memory),
+    ];
+    let keys = counts.iter().map(|count| count.0).chain(times.iter().map(|time| time.0));
+    node.only(&keys.chain(sizes.iter().map(|size| size.0)).collect::<Vec<_>>())?;
+    node.fill(counts, quantity)?;
+    node.fill(times, |text| Ok(rules::duration(text)?.unsigned_abs()))?;
+    node.fill(sizes, |text| Ok(quantity(text)?.try_into().unwrap_or(usize::MAX)))?;
+    Ok(limits)
+}
+
+/// A whole number with one of Kubernetes' suffixes.
+fn quantity(text: &str) -> Result<u64, String> {
+    let scales = [
+        ("Ki", 1 << 10),
+        ("Mi", 1 << 20),
+        ("Gi", 1 << 30),
+        ("k", 1_000),
+        ("M", 1_000_000),
+        ("G", 1_000_000_000),
+        ("", 1),
+    ];
+    let scaled = |(suffix, scale)| text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(scale);
+    scales
+        .into_iter()
+        .find_map(scaled)
+        .ok_or_else(|| "write a whole number, such as `500M` or `64Mi`".to_owned())
+}
+
+/// A value that knows its line.
+struct Node<'a> {
+    file: &'a str,
+    document: &'a Document,
+    pointer: String,
+    value: &'a Value,
+}
+
+impl<'a> Node<'a> {
+    fn error(&self, message: impl Into<String>, help: impl Into<String>) -> InputError {
+        let line = Some(self.document.line(&self.pointer, &[]));
+        InputError { file: self.file.to_owned(), line, message: message.into(), help: Some(help.into()) }
+    }
+
+    fn child(&self, key: &str, value: &'a Value) -> Self {
+        Self { pointer: pointer::join(&self.pointer, key), value, ..*self }
+    }
+
+    fn get(&self, key: &str) -> Option<Self> {
+        Some(self.child(key, self.value.get(key)?))
+    }
+
+    fn required(&self, key: &str) -> Result<Self, InputError> {
+        self.get(key).ok_or_else(|| self.error(format!("`{key}` is missing"), format!("add `{key}`")))
+    }
+
+    fn only(&self, keys: &[&str]) -> Result<(), InputError> {
+        let expected = || self.error("a map is expected here", format!("its keys are {}", keys.join(", ")));
+        match self
+            .value
+            .as_object()
+            .ok_or_else(expected)?
+            .iter()
+            .find(|(key, _)| !keys.contains(&key.as_str()))
+        {
+            Some((key, value)) => Err(self
+                .child(key, value)
+                .error(format!("`{key}` is unknown"), did_you_mean(key, keys.iter().copied()))),
+            None => Ok(()),
+        }
+    }
+
+    fn items(&self) -> Result<Vec<Self>, InputError> {
+        let items = self
+            .value
+            .as_array()
+            .ok_or_else(|| self.error("a list is expected here", "write `[a, b]`, or `[]` for none"))?;
+        Ok(items.iter().enumerate().map(|(index, item)| self.child(&index.to_string(), item)).collect())
+    }
+
+    fn text(&self) -> Result<&'a str, InputError> {
+        self.value.as_str().ok_or_else(|| self.error("text is expected here", "write one value, in quotes"))
+    }
+
+    fn name(&self) -> Result<&'a str, InputError> {
+        self.parse(|text| {
+            is_kebab_case(text).then_some(text).ok_or("use lower-case letters, digits and `-`".to_owned())
+        })
+    }
+
+    fn parse<T>(&self, parse: impl Fn(&'a str) -> Result<T, String>) -> Result<T, InputError> {
+        let text = self.text()?;
+        parse(text).map_err(|help| self.error(format!("`{text}` cannot be used here"), help))
+    }
+
+    fn globs(&self, spelled: impl Fn(&str) -> String) -> Result<Vec<Glob>, InputError> {
+        let glob = |text: &str| Glob::new(&spelled(text)).map_err(|why| why.to_string());
+        self.items()?.iter().map(|item| item.parse(glob)).collect()
+    }
+
+    fn fill<'f, T: 'f>(
+        &self,
+        fields: impl IntoIterator<Item = (&'f str, &'f mut T)>,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<(), InputError> {
+        for (key, field) in fields {
+            if let Some(node) = self.get(key) {
+                *field = node.parse(&parse)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! What may differ from run to run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use tagwright_facts::Failure;
+
+use crate::UpdateId;
+
+/// The settings of one run. Start from [`Options::default`] and assign fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The time of the run, for `min-age` and for policies. The default is the present.
+    pub now: Timestamp,
+    /// Where Argo CD runs, which decides an override file's name. The default is `argocd`.
+    pub argocd_namespace: String,
+    /// What the inputs are.
+    pub delivery: Delivery,
+    /// Whether to report the layers of each image, or why each tag lost a selection.
+    pub explain: bool,
+    /// Whether each patch is also given as a JSON merge patch.
+    pub merge_patches: bool,
+    /// Whether a manifest's `pull-secret` may be `env:` or `ext:`, which read the environment of
+    /// this process and run programs.
+    pub allow_local_credentials: bool,
+    /// The grant that the whole run is under. None: each resource is under the grant of its namespace
+    /// or project if the engine has grants, and is the operator's own if it has not.
+    pub tenant: Option<String>,
+    /// Whether the caller opens a pull request for each update that has the setting `pull-request`.
+    /// If it does not, those are refused, since writing them would skip a review.
+    pub pull_requests: bool,
+    /// If set, only these images are changed and reported. The others must keep their values, so a
+    /// change to one that they share is refused.
+    pub only: Option<BTreeSet<UpdateId>>,
+    /// Images that are refused or failed for a reason of the caller's.
+    pub withheld: BTreeMap<UpdateId, Failure>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            now: Timestamp::now(),
+            argocd_namespace: "argocd".to_owned(),
+            delivery: Delivery::Files,
+            explain: false,
+            merge_patches: false,
+            allow_local_credentials: false,
+            tenant: None,
+            pull_requests: false,
+            only: None,
+            withheld: BTreeMap::new(),
+        }
+    }
+}
+
+/// What the inputs are, and so where their patches go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// Files, which will be edited.
+    Files,
+    /// Live objects, which something else may own and put back.
+    Cluster,
+}
+
+/// One image to choose a tag for, outside any manifest.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Query {
+    /// `IMAGE[:CONSTRAINT]`, as in an image list.
+    pub image: String,
+    /// The tag in use, perhaps with `@digest`.
+    pub current: Option<String>,
+    /// By annotation key, without prefix or alias: `update-strategy`, `option.layout`.
+    pub settings: Vec<(String, String)>,
+}
+
+impl Query {
+    /// An image with no current tag and no settings.
+    pub fn new(image: impl Into<String>) -> Self {
+        Self { image: image.into(), current: None, settings: Vec::new() }
+    }
+}

@@ -1,0 +1,382 @@
+//! What a run hands back. Serialised with serde, these types are the JSON output.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use tagwright_facts::Checkout;
+
+const API_VERSION: &str = "tagwright.dev/v1";
+
+/// What would change, what would not, and why. Its order depends on nothing but the inputs.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    api_version: &'static str,
+    kind: &'static str,
+    /// One for every configured image.
+    pub updates: Vec<Update>,
+    /// The changes, as guarded JSON Patches.
+    pub patches: Vec<Patch>,
+    /// The repositories that were read.
+    pub repositories: Vec<Checkout>,
+    /// Errors, warnings and notes.
+    pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub(crate) files: Vec<FileChange>,
+    #[serde(skip)]
+    pub(crate) written: Vec<(String, String)>,
+}
+
+impl Plan {
+    pub(crate) fn new(repositories: Vec<Checkout>) -> Self {
+        Self {
+            api_version: API_VERSION,
+            kind: "Plan",
+            updates: Vec::new(),
+            patches: Vec::new(),
+            repositories,
+            diagnostics: Vec::new(),
+            files: Vec::new(),
+            written: Vec::new(),
+        }
+    }
+
+    /// The same changes as [`patches`](Self::patches), as whole files with every other byte kept.
+    pub fn files(&self) -> &[FileChange] {
+        &self.files
+    }
+
+    /// Keys and tags to remember once the changes are delivered. Give them back as answers to
+    /// [`Need::LastWritten`](crate::Need::LastWritten), and rollbacks are respected.
+    pub fn written(&self) -> &[(String, String)] {
+        &self.written
+    }
+
+    /// Whether some update was refused or failed. The patches of the others are still sound.
+    pub fn has_errors(&self) -> bool {
+        has_errors(&self.diagnostics)
+    }
+}
+
+/// All that can be found without a registry.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    api_version: &'static str,
+    kind: &'static str,
+    /// How many configured images were checked.
+    pub images: usize,
+    /// The repositories that were read.
+    pub repositories: Vec<Checkout>,
+    /// Errors, warnings and notes.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Check {
+    /// Whether some image cannot be updated as it is configured.
+    pub fn has_errors(&self) -> bool {
+        has_errors(&self.diagnostics)
+    }
+
+    pub(crate) fn of(Plan { updates, repositories, diagnostics, .. }: Plan) -> Self {
+        Self { api_version: API_VERSION, kind: "Check", images: updates.len(), repositories, diagnostics }
+    }
+}
+
+/// The choice for one image.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Selection {
+    api_version: &'static str,
+    kind: &'static str,
+    /// The outcome. Its `to` is the tag to use, if it is `updated` or `current`.
+    #[serde(flatten)]
+    pub update: Update,
+    /// With [`Options::explain`](crate::Options::explain), every other tag: the ranked ones first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rejected: Vec<Rejected>,
+    /// Errors, warnings and notes.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Selection {
+    pub(crate) fn new(update: Update, rejected: Vec<Rejected>, diagnostics: Vec<Diagnostic>) -> Self {
+        Self { api_version: API_VERSION, kind: "Selection", update, rejected, diagnostics }
+    }
+}
+
+/// A tag that was not chosen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Rejected {
+    /// The tag.
+    pub tag: String,
+    /// Why it lost.
+    pub reason: String,
+}
+
+/// The outcome for one configured image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Update {
+    /// The resource that the rule applies to, which may be a generated one. None for a selection.
+    pub resource: Option<ResourceId>,
+    /// What the rule calls the image.
+    pub alias: String,
+    /// Its normalised name.
+    pub image: String,
+    /// What happens to it.
+    pub status: Status,
+    /// Set if it is held, refused or failed; a diagnostic has the same code.
+    pub code: Option<String>,
+    /// What is in use. None if that is unknown.
+    pub from: Option<Version>,
+    /// What is to be used. None if it is held, refused or failed.
+    pub to: Option<Version>,
+    /// Why, in one line.
+    pub reason: String,
+    /// The policies that decided.
+    pub policies: Vec<PolicyId>,
+    /// With [`Options::explain`](crate::Options::explain), each use of the image.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<Place>,
+    #[serde(skip)]
+    pub(crate) provenance: Provenance,
+}
+
+/// What whoever delivers an update needs to know of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Provenance {
+    pub(crate) settings: Vec<(String, String)>,
+    pub(crate) rule_resource: Option<ResourceId>,
+    pub(crate) documents: Vec<(Arc<str>, usize)>,
+    pub(crate) share: crate::parts::Share,
+}
+
+impl Update {
+    /// A setting of its rule by annotation key, in whichever dialect it was written: `git-branch`,
+    /// `pull-request`. `pull-secret` is never among them.
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.settings().find(|(other, _)| *other == key).map(|(_, value)| value)
+    }
+
+    /// Every such setting, sorted by key.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.provenance.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// The `ImageRule`, `ImageUpdater` or `ImagePolicy` that its rule came from. None: annotations alone.
+    pub fn rule_resource(&self) -> Option<&ResourceId> {
+        self.provenance.rule_resource.as_ref()
+    }
+
+    /// The documents that must be delivered for it to take effect, as the `file` and `document` of their
+    /// [`Patch`]es: those that it edits, and those in which another update wrote a value that both
+    /// share. Sorted, and empty unless it is `updated`.
+    pub fn documents(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.provenance.documents.iter().map(|(file, index)| (&**file, *index))
+    }
+}
+
+/// What happens to an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// The plan changes it.
+    Updated,
+    /// It has the best tag already.
+    Current,
+    /// A deliberate wait.
+    Held,
+    /// The configuration cannot work.
+    Refused,
+    /// A registry, a repository or a policy broke.
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Updated => "updated",
+            Self::Current => "current",
+            Self::Held => "held",
+            Self::Refused => "refused",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// A tag, a digest or both. It is displayed as `tag@digest`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Version {
+    /// None for a reference that has only a digest.
+    pub tag: Option<String>,
+    /// None if it is not pinned.
+    pub digest: Option<String>,
+}
+
+impl Version {
+    pub(crate) fn parse(text: &str) -> Self {
+        let (tag, digest) = text.split_once('@').unwrap_or((text, ""));
+        let some = |part: &str| (!part.is_empty()).then(|| part.to_owned());
+        Self { tag: some(tag), digest: some(digest) }
+    }
+
+    pub(crate) fn is_known(&self) -> bool {
+        self.tag.is_some() || self.digest.is_some()
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.tag.as_deref().unwrap_or_default())?;
+        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+    }
+}
+
+/// Names a Kubernetes resource. It is displayed as `Kind/name`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ResourceId {
+    /// As `apps/v1`.
+    pub api_version: String,
+    /// As `Deployment`.
+    pub kind: String,
+    /// None if the manifest gives none.
+    pub namespace: Option<String>,
+    /// Empty if the manifest gives none.
+    pub name: String,
+}
+
+impl ResourceId {
+    /// The kind as writers name it: `apps/Deployment`, or `Pod`.
+    pub(crate) fn group_kind(&self) -> String {
+        match self.api_version.split_once('/') {
+            Some((group, _)) => format!("{group}/{}", self.kind),
+            None => self.kind.clone(),
+        }
+    }
+}
+
+impl fmt::Display for ResourceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// Names the exact component that ran.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PolicyId {
+    /// The name that rules use.
+    pub name: String,
+    /// The SHA-256 of the component.
+    pub digest: String,
+}
+
+/// One use of an image, and what gives it its value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The writer's name for it.
+    pub id: String,
+    /// The file in which the value is, or would go.
+    pub file: Option<String>,
+    /// Counted from 1.
+    pub line: Option<usize>,
+    /// Lowest first.
+    pub layers: Vec<Layer>,
+}
+
+/// Something that gives an image a value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Layer {
+    /// In a few words.
+    pub name: String,
+    /// None if it has no file in sight.
+    pub file: Option<String>,
+    /// Counted from 1.
+    pub line: Option<usize>,
+    /// None if it is out of sight.
+    pub value: Option<String>,
+    /// Whether this is the one in effect.
+    pub wins: bool,
+}
+
+/// The changes to one resource or document.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Patch {
+    /// None if the document is no resource, such as a values file.
+    pub resource: Option<ResourceId>,
+    /// The name of the input or file.
+    pub file: String,
+    /// Counted from 0.
+    pub document: usize,
+    /// RFC 6902 operations. Each `replace` and `remove` follows a `test` of the old value.
+    pub json_patch: Vec<Value>,
+    /// With [`Options::merge_patches`](crate::Options::merge_patches), the same change by RFC 7386. It
+    /// starts at the resource, even in a `List`. It replaces lists whole, and its only guard is the
+    /// resource's `resourceVersion`, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge_patch: Option<Value>,
+}
+
+/// A file before and after.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// The name of the input or file.
+    pub name: String,
+    /// The text that was read. None: the file is new.
+    pub before: Option<Arc<str>>,
+    /// The text to write.
+    pub after: String,
+}
+
+/// Something that a person should read. Its texts quote manifests, registries and policies, so
+/// escape control characters before showing them on a terminal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// How much it matters.
+    pub severity: Severity,
+    /// Stable and kebab-case.
+    pub code: String,
+    /// What is wrong.
+    pub message: String,
+    /// What to do.
+    pub help: Option<String>,
+    /// The name of the input or file.
+    pub file: Option<String>,
+    /// Counted from 1.
+    pub line: Option<usize>,
+    /// The resource that it concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<ResourceId>,
+    /// The image that it concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+}
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Needs no action.
+    Note,
+    /// Needs a look.
+    Warning,
+    /// An image is refused or failed.
+    Error,
+}
+
+fn has_errors(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+}

@@ -1,0 +1,147 @@
+//! Why work on an image pauses or ends.
+
+use tagwright_facts::{Failure, Need};
+
+use crate::documents::Spot;
+use crate::{Severity, Status};
+
+/// Something to tell the user, before it has a file and a line.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Problem {
+    pub(crate) code: String,
+    pub(crate) message: String,
+    pub(crate) help: String,
+    pub(crate) blame: Blame,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Blame {
+    Rule,
+    Setting(String),
+    At(Box<Spot>),
+}
+
+/// A problem that does not stop the image.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Finding {
+    pub(crate) severity: Severity,
+    pub(crate) problem: Problem,
+}
+
+/// The image is held, refused or failed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Stop {
+    pub(crate) status: Status,
+    pub(crate) problem: Box<Problem>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Halt {
+    /// The step is to be taken again once these are answered.
+    Needs(Vec<Need>),
+    Stop(Stop),
+}
+
+impl Problem {
+    pub(crate) fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into(), help: String::new(), blame: Blame::Rule }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    pub(crate) fn setting(self, key: &str) -> Self {
+        Self { blame: Blame::Setting(key.to_owned()), ..self }
+    }
+
+    pub(crate) fn at(self, spot: Option<Spot>) -> Self {
+        Self { blame: spot.map(Box::new).map_or(self.blame, Blame::At), ..self }
+    }
+
+    pub(crate) fn held(self) -> Stop {
+        Stop { status: Status::Held, problem: Box::new(self) }
+    }
+
+    pub(crate) fn refused(self) -> Stop {
+        Stop { status: Status::Refused, problem: Box::new(self) }
+    }
+
+    pub(crate) fn failed(self) -> Stop {
+        Stop { status: Status::Failed, problem: Box::new(self) }
+    }
+
+    pub(crate) fn warning(self) -> Finding {
+        Finding { severity: Severity::Warning, problem: self }
+    }
+
+    pub(crate) fn note(self) -> Finding {
+        Finding { severity: Severity::Note, problem: self }
+    }
+}
+
+impl From<&Failure> for Stop {
+    fn from(failure: &Failure) -> Self {
+        let problem = Problem::new(&failure.code, &failure.message).help(&failure.help);
+        if failure.lasting { problem.refused() } else { problem.failed() }
+    }
+}
+
+impl From<Stop> for Finding {
+    fn from(Stop { status, problem }: Stop) -> Self {
+        Self {
+            severity: if status == Status::Held { Severity::Warning } else { Severity::Error },
+            problem: *problem,
+        }
+    }
+}
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+impl std::fmt::Display for Halt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Needs(_) => f.write_str("the host lacks an answer"),
+            Self::Stop(stop) => f.write_str(&stop.problem.message),
+        }
+    }
+}
+
+impl std::error::Error for Halt {}
+
+/// A fact, or the halt that asks for it or reports its failure.
+pub(crate) fn known<T>(fact: Option<&Result<T, Failure>>, need: impl FnOnce() -> Need) -> Result<&T, Halt> {
+    match fact {
+        Some(answer) => Ok(answer.as_ref().map_err(Stop::from)?),
+        None => Err(Halt::Needs(vec![need()])),
+    }
+}
+
+/// Every result, or else the first stop, or else all the needs at once, which saves rounds.
+pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T, Halt>>) -> Result<Vec<T>, Halt> {
+    let (mut values, mut needs) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Halt::Needs(more)) => needs.extend(more),
+            Err(stop) => return Err(stop),
+        }
+    }
+    if needs.is_empty() { Ok(values) } else { Err(Halt::Needs(needs)) }
+}
+
+/// Help for a mistyped name: the nearest one, or else all of them.
+pub(crate) fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    let distance = |other: &&str| strsim::damerau_levenshtein(name, other);
+    match known.clone().min_by_key(distance) {
+        Some(nearest) if distance(&nearest) <= (name.len() / 3).max(2) => {
+            format!("did you mean `{nearest}`?")
+        }
+        Some(_) => format!("use one of: {}", known.collect::<Vec<_>>().join(", ")),
+        None => "remove it".to_owned(),
+    }
+}

@@ -1,0 +1,235 @@
+//! The rule resources of a run, and the drafts that all dialects together give a subject.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tagwright_yaml::Fragment;
+
+use super::field::Field;
+use super::flux::{self, Flux, Reach};
+use super::image_rule::{self, ImageRule};
+use super::image_updater::{self, ImageUpdater};
+use super::{Draft, Patterns, annotations, keel};
+use crate::documents::{Library, Metadata, Resource, SETTER, Spot};
+use crate::grants::Tenant;
+use crate::problem::{Finding, Problem};
+use crate::{Options, ResourceId};
+
+const KINDS: [&str; 4] = [image_updater::KIND, image_rule::KIND, flux::POLICY, flux::REPOSITORY];
+
+#[derive(Default)]
+pub(crate) struct Rulebook {
+    pub(crate) patterns: Patterns,
+    updaters: Vec<(ImageUpdater, Author)>,
+    rules: Vec<(ImageRule, Author)>,
+    flux: Flux,
+    /// By input.
+    remarks: HashMap<u32, Remarks>,
+}
+
+/// Whose a rule resource is. None: the operator's.
+type Author = Option<Arc<Tenant>>;
+
+/// What is amiss in a rule resource.
+#[derive(Default)]
+pub(crate) struct Remarks {
+    pub(crate) findings: Vec<Finding>,
+    /// Images that are refused on the rule resource itself, since it is not known what they are for.
+    pub(crate) refused: Vec<Draft>,
+}
+
+/// A subject, as the dialects see it.
+pub(crate) struct Candidate<'a> {
+    pub(crate) metadata: &'a Metadata,
+    /// That of the input which it is, or is generated from.
+    pub(crate) input: &'a Metadata,
+    pub(crate) root: &'a Spot,
+    /// The input that generates it.
+    pub(crate) generator: Option<&'a Resource>,
+    /// The names and references of its containers, if its writer was asked for them.
+    pub(crate) images: &'a [(String, String)],
+    /// None: the operator.
+    pub(crate) tenant: Option<&'a Tenant>,
+    /// Whether a writer claims the input's kind by name.
+    pub(crate) has_own_writer: bool,
+    /// False for a template, whose keys may still hold placeholders.
+    pub(crate) is_rendered: bool,
+}
+
+/// Whether a text seems to configure images, in any dialect.
+pub(crate) fn mentioned_in(text: &str) -> bool {
+    annotations::mentioned_in(text)
+        || [SETTER, flux::GROUP, keel::POLICY].iter().any(|word| text.contains(word))
+}
+
+impl Rulebook {
+    pub(crate) fn read(library: &Library) -> Self {
+        let mut book = Self::default();
+        for (input, resource) in library.resources() {
+            let id = &resource.metadata.id;
+            let Some(kind) =
+                KINDS.into_iter().find(|kind| kind.ends_with(&id.kind) && *kind == id.group_kind())
+            else {
+                continue;
+            };
+            let spot = resource.spot.descend("/spec");
+            let source = library.source(&spot.document.file);
+            let document = source.as_ref().and_then(|source| source.document(spot.document.index));
+            let value = document.and_then(|document| document.get(&spot.pointer, &[]).ok()?);
+            let value = value.map(Fragment::with_source_text).unwrap_or_default();
+            let (spec, remarks) =
+                (Field { value: &value, spot, name: "spec" }, book.remarks.entry(input).or_default());
+            let author = library.tenant(input).cloned();
+            match kind {
+                image_updater::KIND => book.updaters.push((ImageUpdater::read(id, &spec, remarks), author)),
+                image_rule::KIND => book.rules.push((ImageRule::read(id, &spec, remarks), author)),
+                _ => book.flux.add(kind, id, &spec),
+            }
+        }
+        book
+    }
+
+    /// Whether a resource has a rule that lists no images, so that its writer must.
+    pub(crate) fn needs_images(resource: &Resource) -> bool {
+        keel::applies_to(resource)
+    }
+
+    pub(crate) fn remarks(&self, input: u32) -> Option<&Remarks> {
+        self.remarks.get(&input)
+    }
+
+    /// The drafts for a subject, but for those of setter comments.
+    pub(crate) fn drafts(
+        &self,
+        resource: &Resource,
+        candidate: &Candidate<'_>,
+        options: &Options,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Draft> {
+        let mut drafts = Vec::new();
+        if !resource.is_copy() {
+            drafts = self.annotated_or_claimed(candidate, options, findings);
+        }
+        for (rule, _) in self.rules.iter().filter(|(rule, author)| candidate.obeys(&rule.id, author, options))
+        {
+            drafts.extend_from_slice(rule.drafts(candidate));
+        }
+        if keel::applies_to(resource) {
+            drafts.extend(keel::drafts(candidate, &self.patterns, findings));
+        }
+        drafts
+    }
+
+    /// The drafts of the setter comments in an input.
+    pub(crate) fn marked(
+        &self,
+        resource: &Resource,
+        reach: Reach<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Draft> {
+        self.flux.drafts(resource, reach, findings)
+    }
+
+    /// The rule resources that applied to nothing. It holds once every subject has been asked about.
+    pub(crate) fn unused(&self) -> Vec<Finding> {
+        let of_updaters = self.updaters.iter().flat_map(|(updater, _)| updater.unused());
+        of_updaters
+            .chain(self.rules.iter().flat_map(|(rule, _)| rule.unused()))
+            .chain(self.flux.unused())
+            .collect()
+    }
+
+    /// What the `ImageUpdater`s that match say, or else the annotations.
+    fn annotated_or_claimed(
+        &self,
+        candidate: &Candidate<'_>,
+        options: &Options,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Draft> {
+        let (annotated, mut amiss) = annotations::from_annotations(candidate);
+        amiss.retain(|_| candidate.is_rendered);
+        let is_application = !self.updaters.is_empty() && candidate.is_application();
+        let (mut drafts, mut claimant, mut has_annotated) = (Vec::new(), None, false);
+        for (updater, _) in self
+            .updaters
+            .iter()
+            .filter(|(it, author)| is_application && candidate.obeys(&it.id, author, options))
+        {
+            let Some(mut claim) = updater.claim(candidate.metadata, &annotated, findings) else { continue };
+            claimant.get_or_insert(&updater.id);
+            // The same annotations need not be followed twice.
+            claim.drafts.retain(|draft| !(has_annotated && claim.uses_annotations) || draft.fault.is_some());
+            has_annotated |= claim.uses_annotations;
+            drafts.extend(claim.drafts);
+        }
+        match (claimant, annotated.first()) {
+            (Some(updater), Some(hidden)) if !has_annotated => {
+                let message = format!("{updater} hides the annotations of {}", candidate.metadata.id);
+                let help = "remove them, or give it an entry with `useAnnotations: true`";
+                findings.push(
+                    Problem::new("annotations-hidden", message).help(help).at(hidden.origin.clone()).note(),
+                );
+            }
+            _ => findings.append(&mut amiss),
+        }
+        if claimant.is_some() { drafts } else { annotated }
+    }
+}
+
+impl Candidate<'_> {
+    fn is_application(&self) -> bool {
+        self.metadata.id.group_kind() == image_updater::APPLICATION
+    }
+
+    /// Settings run with the grant of the resource that they are for, so another tenant's do not count.
+    fn obeys(&self, rule: &ResourceId, author: &Author, options: &Options) -> bool {
+        self.is_in_namespace_of(rule, options)
+            && author.as_ref().is_none_or(|author| self.tenant.is_some_and(|own| own.id == author.id))
+    }
+
+    /// What is generated lives with its input, whatever a template says. A manifest that gives no
+    /// namespace is where it would most likely be applied.
+    fn is_in_namespace_of(&self, rule: &ResourceId, options: &Options) -> bool {
+        let own = self.input.id.namespace.as_deref().or(self.metadata.id.namespace.as_deref());
+        match (own, rule.namespace.as_deref()) {
+            (Some(named), None) | (None, Some(named)) => {
+                named == if self.is_application() { &options.argocd_namespace } else { "default" }
+            }
+            (own, of_rule) => own == of_rule,
+        }
+    }
+}
+
+impl Remarks {
+    /// The items of a list that a rule resource cannot do without.
+    pub(super) fn filled<'a>(&mut self, rule: &ResourceId, list: &Field<'a>, help: &str) -> Vec<Field<'a>> {
+        let filled =
+            |items: Vec<_>| if items.is_empty() { Err(list.invalid("is empty", help)) } else { Ok(items) };
+        list.items().and_then(filled).unwrap_or_else(|problem| {
+            self.add_refused(rule, Vec::new(), problem);
+            Vec::new()
+        })
+    }
+
+    /// Refuses the `images`, each of which has its name in the field `name`.
+    pub(super) fn refuse(
+        &mut self,
+        rule: &ResourceId,
+        images: &Field<'_>,
+        name: &'static str,
+        problem: Problem,
+    ) {
+        let drafts =
+            images.items().unwrap_or_default().iter().map(|image| Draft::of_entry(image, name)).collect();
+        self.add_refused(rule, drafts, problem);
+    }
+
+    fn add_refused(&mut self, rule: &ResourceId, mut drafts: Vec<Draft>, problem: Problem) {
+        if drafts.is_empty() {
+            drafts.push(Draft::new(&rule.name, "", None));
+        }
+        let fault = Some(problem.refused());
+        let refuse = |draft| Draft { fault: fault.clone(), resource: Some(rule.clone()), ..draft };
+        self.refused.extend(drafts.into_iter().map(refuse));
+    }
+}

@@ -1,0 +1,205 @@
+//! Rules from our own `ImageRule` resources. `schemas/imagerule.json` describes them to editors.
+
+use super::field::Field;
+use super::help::Dialect;
+use super::selector::{self, Selector};
+use super::{Candidate, Draft, Remarks, Setting, keys, refuse_namesakes};
+use crate::ResourceId;
+use crate::documents::Metadata;
+use crate::problem::{Finding, Problem};
+
+pub(super) const KIND: &str = "tagwright.dev/ImageRule";
+
+const SPEC_FIELDS: [&str; 2] = ["targets", "images"];
+const TARGET_FIELDS: [&str; 4] = ["apiVersion", "kind", "name", "selector"];
+/// The fields of an image that are no settings.
+const IMAGE_FIELDS: [&str; 2] = ["alias", "image"];
+/// The map of `option.NAME`.
+const OPTIONS: &str = "options";
+
+pub(super) struct ImageRule {
+    pub(super) id: ResourceId,
+    targets: Vec<Target>,
+    drafts: Vec<Draft>,
+}
+
+struct Target {
+    /// Every version of a group serves the same objects, so only the group counts.
+    group: Option<String>,
+    kind: Option<String>,
+    selector: Selector,
+}
+
+impl ImageRule {
+    pub(super) fn read(id: &ResourceId, spec: &Field<'_>, remarks: &mut Remarks) -> Self {
+        let stray = spec.expect(&SPEC_FIELDS, &mut remarks.findings);
+        let (mut targets, mut drafts, images) = (Vec::new(), Vec::new(), spec.get("images"));
+        for item in remarks.filled(id, &spec.get("targets"), "add one, such as `- kind: Deployment`") {
+            match Target::read(&item) {
+                Ok(target) => targets.push(target),
+                Err(problem) => remarks.refuse(id, &images, "image", problem),
+            }
+        }
+        for image in remarks.filled(id, &images, "add one, such as `- image: registry.example/shop/api`") {
+            let mut draft = Draft {
+                dialect: Dialect::ImageRule,
+                resource: Some(id.clone()),
+                ..Draft::of_entry(&image, "image")
+            };
+            draft.take(stray.clone().and_then(|()| settings(&image, &mut remarks.findings)));
+            drafts.push(draft);
+        }
+        refuse_namesakes(&mut drafts);
+        Self { id: id.clone(), targets, drafts }
+    }
+
+    /// Its images, if some target selects the subject or what generates it.
+    pub(super) fn drafts(&self, candidate: &Candidate<'_>) -> &[Draft] {
+        let selects = |target: &&Target| {
+            // Without a kind, Services and all else of the same name or labels would be refused.
+            (target.kind.is_some() || candidate.has_own_writer)
+                && (target.matches(candidate.metadata) || target.matches(candidate.input))
+        };
+        let matched = self.targets.iter().filter(selects).inspect(|target| target.selector.mark_used());
+        if matched.count() > 0 { &self.drafts } else { &[] }
+    }
+
+    pub(super) fn unused(&self) -> Vec<Finding> {
+        selector::unused(&self.id, "resource", self.targets.iter().map(|target| &target.selector))
+    }
+}
+
+impl Target {
+    fn read(item: &Field<'_>) -> Result<Self, Problem> {
+        selector::only(item, &TARGET_FIELDS)?;
+        if !item.is_set() {
+            return Err(item.invalid("has an empty item", "remove it"));
+        }
+        let given = |name| item.get(name).text().map(|text| Some(text).filter(|text| !text.is_empty()));
+        Ok(Self {
+            group: given("apiVersion")?.map(|api_version| group(api_version).to_owned()),
+            kind: given("kind")?.map(str::to_owned),
+            selector: Selector::new(item, selector::pattern(&item.get("name"))?, &item.get("selector"))?,
+        })
+    }
+
+    fn matches(&self, metadata: &Metadata) -> bool {
+        self.kind.as_ref().is_none_or(|kind| *kind == metadata.id.kind)
+            && self.group.as_ref().is_none_or(|wanted| wanted == group(&metadata.id.api_version))
+            && self.selector.matches(metadata)
+    }
+}
+
+fn group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+fn settings(image: &Field<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Setting>, Problem> {
+    let mut settings = Vec::new();
+    collect(image, "", &mut settings, findings)?;
+    image.get("image").required("registry.example/shop/api")?;
+    image.get("alias").text()?;
+    Ok(settings)
+}
+
+/// Reads the map that holds the settings whose keys start with `prefix`: the image itself, or its `helm`.
+fn collect(
+    map: &Field<'_>,
+    prefix: &str,
+    settings: &mut Vec<Setting>,
+    findings: &mut Vec<Finding>,
+) -> Result<(), Problem> {
+    let known = fields(prefix);
+    for field in
+        map.entries()?.iter().filter(|field| !(prefix.is_empty() && IMAGE_FIELDS.contains(&field.name)))
+    {
+        let key = [prefix, &keys::kebab_case(field.name)].concat();
+        if prefix == keys::OPTION {
+            settings.push(field.setting(&key)?);
+        } else if prefix.is_empty() && [OPTIONS, "option"].contains(&field.name) {
+            collect(field, keys::OPTION, settings, findings)?;
+        } else if keys::is_known(&key) {
+            settings.push(field.setting(&key)?);
+        } else if known.iter().any(|name| name == field.name) {
+            collect(field, &format!("{key}."), settings, findings)?;
+        } else {
+            field.unknown(known.iter().map(String::as_str), findings)?;
+        }
+    }
+    Ok(())
+}
+
+/// The fields of that map.
+fn fields(prefix: &str) -> Vec<String> {
+    let names = keys::current().filter_map(|key| key.strip_prefix(prefix)?.split('.').next());
+    let own = IMAGE_FIELDS.into_iter().chain([OPTIONS]).filter(|_| prefix.is_empty());
+    let mut fields: Vec<_> = own.chain(names).map(keys::camel_case).collect();
+    fields.sort();
+    fields.dedup();
+    fields
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn schema() -> Value {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../schemas/imagerule.json");
+        serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
+    }
+
+    fn sorted(names: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+        let mut names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
+        names.sort();
+        names
+    }
+
+    fn properties(schema: &Value) -> Vec<String> {
+        sorted(schema["properties"].as_object().unwrap().keys())
+    }
+
+    #[test]
+    fn the_schema_has_the_fields_that_the_engine_reads() {
+        let spec = &schema()["properties"]["spec"];
+        let image = &spec["properties"]["images"]["items"];
+        assert_eq!(properties(spec), sorted(SPEC_FIELDS));
+        assert_eq!(properties(&spec["properties"]["targets"]["items"]), sorted(TARGET_FIELDS));
+        assert_eq!(properties(image), fields(""));
+        for key in keys::current() {
+            let mut field = image;
+            for part in key.split('.') {
+                field = &field["properties"][keys::camel_case(part)];
+            }
+            let want = match key {
+                "source" => None,
+                _ if keys::SWITCHES.contains(&key) => Some("boolean"),
+                _ if keys::LISTS.contains(&key) && key != "path" => Some("array"),
+                _ => Some("string"),
+            };
+            assert_eq!(field["type"].as_str(), want, "{key}");
+            if let Some((tool, _)) = key.split_once('.') {
+                assert_eq!(properties(&image["properties"][tool]), fields(&format!("{tool}.")));
+            }
+        }
+    }
+
+    /// What the API server asks of a CRD's schema.
+    #[test]
+    fn the_schema_is_structural() {
+        let schema = schema();
+        let mut open = vec![&schema];
+        while let Some(node) = open.pop() {
+            let has = |key| node.get(key).is_some();
+            assert!(has("type") || has("x-kubernetes-int-or-string"), "{node}");
+            assert!(!(has("properties") && has("additionalProperties")), "{node}");
+            assert!(
+                !["$ref", "const", "oneOf", "patternProperties", "uniqueItems"].into_iter().any(has),
+                "{node}"
+            );
+            open.extend(node["properties"].as_object().into_iter().flat_map(|map| map.values()));
+            open.extend(["items", "additionalProperties"].into_iter().filter_map(|key| node.get(key)));
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Rules from Argo CD Image Updater's `ImageUpdater` resources.
+
+mod settings;
+
+use std::cmp::Reverse;
+
+pub(super) use self::settings::field_for;
+use super::field::Field;
+use super::selector::{self, Selector};
+use super::{Draft, Remarks, values};
+use crate::ResourceId;
+use crate::documents::{Metadata, Spot};
+use crate::problem::{Finding, Problem, Stop};
+
+pub(super) const KIND: &str = "argocd-image-updater.argoproj.io/ImageUpdater";
+/// The only kind that it selects.
+pub(super) const APPLICATION: &str = "argoproj.io/Application";
+
+const SPEC_FIELDS: [&str; 5] =
+    ["applicationRefs", "commonUpdateSettings", "imagesVerification", "writeBackConfig", "namespace"];
+const REF_FIELDS: [&str; 7] = [
+    "namePattern",
+    "labelSelectors",
+    "useAnnotations",
+    "images",
+    "commonUpdateSettings",
+    "imagesVerification",
+    "writeBackConfig",
+];
+
+pub(super) struct ImageUpdater {
+    pub(super) id: ResourceId,
+    /// The most exact first.
+    refs: Vec<Ref>,
+    /// What fails the whole resource.
+    fault: Option<Stop>,
+}
+
+/// An item of `applicationRefs`.
+struct Ref {
+    selector: Selector,
+    score: usize,
+    images: Images,
+}
+
+enum Images {
+    Listed(Vec<Draft>),
+    /// With what refuses every one of them, if anything does.
+    Annotated(Option<Stop>),
+}
+
+/// What an `ImageUpdater` makes of one Application.
+pub(super) struct Claim {
+    pub(super) drafts: Vec<Draft>,
+    pub(super) uses_annotations: bool,
+}
+
+impl ImageUpdater {
+    pub(super) fn read(id: &ResourceId, spec: &Field<'_>, remarks: &mut Remarks) -> Self {
+        let mut updater = Self { id: id.clone(), refs: Vec::new(), fault: None };
+        let stray = spec.expect(&SPEC_FIELDS, &mut remarks.findings).err();
+        updater.fault = stray.map(Problem::refused);
+        let list = spec.get("applicationRefs");
+        let items = remarks.filled(id, &list, "add one with a `namePattern` and `images`");
+        for (index, item) in items.iter().enumerate() {
+            match Ref::read(spec, item, &mut remarks.findings) {
+                Ok(read) => updater.refs.extend(read),
+                Err(problem) => {
+                    remarks.refuse(id, &item.get("images"), "imageName", problem.clone());
+                    updater.fault.get_or_insert(problem.refused());
+                }
+            }
+            let pattern = item.get("namePattern");
+            if items.iter().take(index).any(|earlier| earlier.value["namePattern"] == *pattern.value) {
+                let help = "Image Updater's CRD rejects that; spell one differently, or merge them";
+                remarks.findings.push(pattern.invalid("is that of an earlier entry", help).warning());
+            }
+        }
+        updater.refs.sort_by_key(|entry| Reverse(entry.score));
+        updater
+    }
+
+    /// The best matching entry that is usable, or else the best one that has images to refuse.
+    /// `annotated` is what the Application's own annotations ask for. None: no entry matches.
+    pub(super) fn claim(
+        &self,
+        application: &Metadata,
+        annotated: &[Draft],
+        findings: &mut Vec<Finding>,
+    ) -> Option<Claim> {
+        let matching: Vec<_> = self.refs.iter().filter(|entry| entry.selector.matches(application)).collect();
+        let candidates = || {
+            let has_images =
+                |entry: &&&Ref| matches!(entry.images, Images::Listed(_)) || !annotated.is_empty();
+            matching.iter().filter(has_images).map(|entry| (*entry, flaw(entry.drafts(annotated))))
+        };
+        let usable = candidates().position(|(_, flaw)| flaw.is_none());
+        for (key, spot) in candidates().take(usable.unwrap_or(0)).filter_map(|(_, flaw)| flaw) {
+            let message =
+                format!("`{key}` cannot be used, so {} gets the next entry of {}", application.id, self.id);
+            findings.push(Problem::new("invalid-rule", message).help("correct its value").at(spot).warning());
+        }
+        let chosen = candidates().nth(usable.unwrap_or(0)).map(|(entry, _)| entry);
+        let chosen = chosen.inspect(|entry| entry.selector.mark_used()).or(matching.first().copied())?;
+
+        let refusal = match &chosen.images {
+            Images::Listed(_) => None,
+            Images::Annotated(refusal) => refusal.as_ref(),
+        };
+        let adopt = |draft: &Draft| Draft {
+            resource: Some(self.id.clone()),
+            fault: self.fault.as_ref().or(refusal).or(draft.fault.as_ref()).cloned(),
+            ..draft.clone()
+        };
+        let drafts = chosen.drafts(annotated).iter().map(adopt).collect();
+        Some(Claim { drafts, uses_annotations: matches!(chosen.images, Images::Annotated(_)) })
+    }
+
+    pub(super) fn unused(&self) -> Vec<Finding> {
+        selector::unused(&self.id, "Application", self.refs.iter().map(|entry| &entry.selector))
+    }
+}
+
+impl Ref {
+    /// None: its label selector is invalid, and so matches nothing.
+    fn read(
+        spec: &Field<'_>,
+        item: &Field<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Option<Self>, Problem> {
+        item.expect(&REF_FIELDS, findings)?;
+        let (pattern, labels) = (item.get("namePattern"), item.get("labelSelectors"));
+        let score = score(pattern.required("\"shop-*\"")?, &labels);
+        let selector = Selector::new(item, selector::pattern(&pattern)?, &labels);
+        let selector = match require_no_other_selector(item).and(selector) {
+            Ok(selector) => selector,
+            Err(problem) => {
+                let message = format!("{}, so this entry matches nothing", problem.message);
+                findings.push(Problem { message, ..problem }.warning());
+                return Ok(None);
+            }
+        };
+        let images = if item.get("useAnnotations").switch()? == Some(true) {
+            Images::Annotated(settings::require_unverified(&[item]).err().map(Problem::refused))
+        } else {
+            Images::Listed(settings::drafts(spec, item, findings)?)
+        };
+        Ok(Some(Self { selector, score, images }))
+    }
+
+    fn drafts<'a>(&'a self, annotated: &'a [Draft]) -> &'a [Draft] {
+        match &self.images {
+            Images::Listed(drafts) => drafts,
+            Images::Annotated(_) => annotated,
+        }
+    }
+}
+
+/// A misspelled `labelSelectors` that was passed over would select more than was meant.
+fn require_no_other_selector(item: &Field<'_>) -> Result<(), Problem> {
+    let is_selector =
+        |name: &str| ["label", "selector"].iter().any(|word| name.to_lowercase().contains(word));
+    match item.entries()?.iter().find(|field| field.name != "labelSelectors" && is_selector(field.name)) {
+        Some(stray) => Err(stray.invalid("selects nothing", "write `labelSelectors`")),
+        None => Ok(()),
+    }
+}
+
+/// The setting for which Image Updater would go on to the next entry.
+fn flaw(drafts: &[Draft]) -> Option<(&'static str, Option<Spot>)> {
+    type IsUsable = fn(&str) -> bool;
+    const CHECKS: [(&str, IsUsable); 3] = [
+        ("write-back-method", |text| values::write_back_method(text).is_ok()),
+        ("git-branch", |text| text.matches(':').count() < 2),
+        ("force-update", |text| values::switch(text).is_ok()),
+    ];
+    let of_draft = |draft: &Draft| {
+        CHECKS.into_iter().find_map(|(key, is_usable)| {
+            let setting = draft.setting(key).filter(|setting| !is_usable(&setting.value))?;
+            Some((key, setting.origin.clone()))
+        })
+    };
+    drafts.iter().find_map(of_draft)
+}
+
+/// How exact an entry is, in Image Updater's points.
+fn score(pattern: &str, labels: &Field<'_>) -> usize {
+    let (mut literals, mut rest) = (0, pattern);
+    let count = |text: &str| text.chars().filter(|c| !matches!(c, '*' | '?')).count();
+    while let Some((before, (_set, after))) =
+        rest.split_once('[').and_then(|(before, set)| Some((before, set.split_once(']')?)))
+    {
+        literals += count(before);
+        rest = after;
+    }
+    let terms = labels.get("matchLabels").entries().map_or(0, |labels| labels.len())
+        + labels.get("matchExpressions").items().map_or(0, |expressions| expressions.len());
+    1_000_000 * usize::from(!pattern.contains(['*', '?', '[', ']']))
+        + 10_000 * usize::from(labels.is_set())
+        + 100 * terms
+        + literals
+        + count(rest)
+}

@@ -1,0 +1,29 @@
+//! Rules: which image to keep current, and how.
+//!
+//! A dialect turns what users wrote into [`Draft`]s, which all become a [`Rule`] in the same way.
+
+mod annotations;
+mod book;
+mod draft;
+mod field;
+mod filter;
+mod flux;
+mod help;
+mod image_list;
+mod image_rule;
+mod image_updater;
+mod keel;
+mod keys;
+mod rule;
+mod selector;
+mod values;
+
+use book::Remarks;
+pub(crate) use book::{Candidate, Rulebook, mentioned_in};
+use draft::refuse_namesakes;
+pub(crate) use draft::{Draft, Setting};
+pub(crate) use filter::{Filter, Patterns};
+pub(crate) use flux::Reach;
+pub(crate) use keys::unknown_key;
+pub(crate) use rule::{Rule, share_claims};
+pub(crate) use values::{duration, switch};

@@ -1,0 +1,86 @@
+//! The values of the settings that the host reads. An error says what the value should be.
+
+use jiff::SignedDuration;
+
+/// As Go reads booleans.
+pub(crate) fn switch(text: &str) -> Result<bool, String> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
+        _ => Err("write \"true\" or \"false\"".to_owned()),
+    }
+}
+
+/// `90m`, `1h30m`, `1.5d`, `2w`.
+pub(crate) fn duration(text: &str) -> Result<SignedDuration, String> {
+    let is_number = |c: char| c.is_ascii_digit() || c == '.';
+    let seconds = |part: &str| {
+        let unit = part.trim_start_matches(is_number);
+        let (_, scale) = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)]
+            .into_iter()
+            .find(|(name, _)| *name == unit)?;
+        Some(part.strip_suffix(unit)?.parse::<f64>().ok()? * f64::from(scale))
+    };
+    let total =
+        if text == "0" { Some(0.0) } else { text.split_inclusive(|c| !is_number(c)).map(seconds).sum() };
+    total
+        .and_then(|total| SignedDuration::try_from_secs_f64(total).ok())
+        .ok_or_else(|| "write a number and a unit (s, m, h, d or w), such as `90m`, `72h` or `3d`".to_owned())
+}
+
+pub(super) fn platforms(text: &str) -> Result<Vec<String>, String> {
+    let platform = |text: &str| {
+        let is_word = |part: &str| {
+            !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
+        };
+        (matches!(text.split('/').count(), 2 | 3) && text.split('/').all(is_word))
+            .then(|| text.to_ascii_lowercase())
+            .ok_or_else(|| {
+                "write `os/arch` or `os/arch/variant`, such as `linux/amd64, linux/arm64`".to_owned()
+            })
+    };
+    list(text).map(platform).collect()
+}
+
+pub(super) fn write_back_method(text: &str) -> Result<(), String> {
+    let secret = text.strip_prefix("git:secret:");
+    (matches!(text, "argocd" | "git" | "git:repocreds") || secret.is_some_and(|name| !name.is_empty()))
+        .then_some(())
+        .ok_or_else(|| "write `argocd`, `git`, `git:repocreds` or `git:secret:NAMESPACE/NAME`".to_owned())
+}
+
+pub(super) fn forge(text: &str) -> Result<(), String> {
+    matches!(text, "github" | "gitlab").then_some(()).ok_or_else(|| "write `github` or `gitlab`".to_owned())
+}
+
+/// Whether a `pull-secret` reaches into the machine that runs us. None: it has none of the four forms.
+pub(super) fn is_local_credential(text: &str) -> Option<bool> {
+    match text.split_once(':').filter(|(_, name)| !name.is_empty())? {
+        ("env", _) => Some(true),
+        ("ext", program) => std::path::Path::new(program).is_absolute().then_some(true),
+        ("pullsecret", _) => Some(false),
+        ("secret", name) => name.contains('#').then_some(false),
+        _ => None,
+    }
+}
+
+pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_need_a_unit() {
+        for (text, seconds) in
+            [("0", 0), ("90m", 5400), ("1h30m", 5400), ("1.5d", 129_600), ("2w", 1_209_600)]
+        {
+            assert_eq!(duration(text), Ok(SignedDuration::from_secs(seconds)), "{text}");
+        }
+        for text in ["3", "d", "-1h", "3 days", "1h30", "5ms", &format!("{}d", "9".repeat(40))] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+}

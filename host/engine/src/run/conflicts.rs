@@ -1,0 +1,203 @@
+//! The last check of a run: with every write applied, each place still shows what was decided for it.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use super::attempt::mismatch;
+use super::commit::Write;
+use super::expand::Subjects;
+use super::job::Job;
+use super::{Staged, wait_for};
+use crate::context::Context;
+use crate::documents::{Reads, Spot, View};
+use crate::problem::{Halt, Problem, Stop};
+use crate::sandbox::Place;
+use crate::{Version, workers};
+
+/// How a job's places differ from what was decided.
+struct Harm {
+    /// The place that is wrong, if the job can be located at all.
+    spot: Option<Spot>,
+    wish: Option<Version>,
+}
+
+/// Refuses the writes that disturb another job, and that job's own. True if there were any.
+pub(super) fn refuse(
+    context: &Context,
+    original: &View,
+    view: &View,
+    writes: &[Write],
+    jobs: &mut [Job],
+) -> Staged<bool> {
+    if writes.is_empty() {
+        return Ok(false);
+    }
+    let judge = Judge { context, original, writes, jobs };
+    let verdicts = judge.verdicts(view);
+    let (mut waiting, mut refusals) = (Vec::new(), BTreeMap::new());
+    for (victim, verdict) in verdicts {
+        match verdict {
+            Ok(found) => found.into_iter().for_each(|(job, stop)| _ = refusals.entry(job).or_insert(stop)),
+            Err(needs) => match jobs.get_mut(victim).map(|job| (job.halt(context, needs), job)) {
+                // It asks without end, so it cannot be checked, and its own write must go.
+                Some((needs, job)) if needs.is_empty() => {
+                    job.located = None;
+                    return Ok(true);
+                }
+                other => waiting.extend(other.map(|(needs, _)| needs)),
+            },
+        }
+    }
+    wait_for(waiting)?;
+    let any = !refusals.is_empty();
+    for (index, stop) in refusals {
+        jobs.get_mut(index).into_iter().for_each(|job| job.end(stop.clone()));
+    }
+    Ok(any)
+}
+
+struct Judge<'a> {
+    context: &'a Context,
+    original: &'a View,
+    writes: &'a [Write],
+    jobs: &'a [Job],
+}
+
+type Refusals = Vec<(usize, Stop)>;
+
+impl Judge<'_> {
+    /// For each job that is harmed, the jobs to refuse. Err: the needs of the check.
+    fn verdicts(&self, view: &View) -> Vec<(usize, Result<Refusals, Halt>)> {
+        let proofs: HashMap<_, _> = self.writes.iter().map(|write| (write.job, &write.proof)).collect();
+        let located = self.jobs.iter().enumerate().filter_map(|(index, job)| {
+            Some((index, job, proofs.get(&index).copied().unwrap_or(&job.located.as_ref()?.reads)))
+        });
+        let lineages = located.clone().filter_map(|(_, job, _)| job.origin.lineage.as_ref());
+        let generating: HashMap<_, _> = lineages.map(|lineage| (lineage.generator, lineage)).collect();
+        let expand = |(input, lineage)| (input, Subjects::expand(self.context, view, lineage));
+        let expansions: HashMap<_, _> = workers::map(generating, expand).into_iter().collect();
+
+        let verdicts = workers::map(located, |(index, job, checked)| {
+            let expansion =
+                job.origin.lineage.as_ref().and_then(|lineage| expansions.get(&lineage.generator));
+            let harm = self.harm(view, job, expansion, Some(checked)).transpose()?;
+            Some((index, harm.and_then(|harm| self.blame(index, job, &harm))))
+        });
+        verdicts.into_iter().flatten().collect()
+    }
+
+    /// `checked` is what the job was last seen to be right on. Err: only needs.
+    fn harm(
+        &self,
+        view: &View,
+        job: &Job,
+        expansion: Option<&Result<Subjects, Halt>>,
+        checked: Option<&Reads>,
+    ) -> Result<Option<Harm>, Halt> {
+        let lost = || Ok(Some(Harm { spot: None, wish: None }));
+        let subject = match expansion {
+            None => Some(Cow::Borrowed(&job.origin.subject)),
+            Some(Ok(subjects)) => subjects.find(&job.origin),
+            Some(Err(Halt::Stop(_))) => None,
+            Some(Err(needs)) => return Err(needs.clone()),
+        };
+        let (Some(subject), Some(writer)) = (subject, &job.writer) else { return lost() };
+        if subject.is_same(&job.origin.subject) && checked.is_some_and(|reads| reads.hold_in(view)) {
+            return Ok(None);
+        }
+        match writer.locate(self.context, view, job.target(&subject)) {
+            Ok(found) => Ok(mismatch(job, &found.value).map(|mismatch| {
+                let wish =
+                    job.wishes().find(|(place, _)| Some(&place.id) == mismatch.place.map(|place| &place.id));
+                Harm {
+                    spot: mismatch.place.and_then(|place| place.spot.clone()),
+                    wish: wish.map(|(_, wish)| wish.clone()),
+                }
+            })),
+            Err(Halt::Stop(_)) => lost(),
+            Err(needs) => Err(needs),
+        }
+    }
+
+    fn blame(&self, victim_index: usize, victim: &Job, harm: &Harm) -> Result<Refusals, Halt> {
+        let mut culprits = self.rivals(victim, harm);
+        if culprits.is_empty() {
+            culprits.extend(self.replay(victim_index, victim)?);
+        }
+        let culprits = culprits.into_iter().filter_map(|index| Some((index, self.jobs.get(index)?)));
+        let mut refusals = Vec::new();
+        for (index, culprit) in culprits {
+            if refusals.is_empty() && victim.has_changes() {
+                refusals.push((victim_index, conflict(victim, culprit, harm)));
+            }
+            refusals.push((index, conflict(culprit, victim, harm)));
+        }
+        Ok(refusals)
+    }
+
+    /// The jobs that aim another version of the same image at the very same spot.
+    fn rivals(&self, victim: &Job, harm: &Harm) -> Vec<usize> {
+        let clashes = |(place, to): (&Place, &Version)| {
+            place.spot.is_some() && place.spot == harm.spot && Some(to) != harm.wish.as_ref()
+        };
+        let is_rival = |job: &Job| {
+            !std::ptr::eq(job, victim)
+                && job.rule.image.name == victim.rule.image.name
+                && job.changes().any(clashes)
+        };
+        self.writes
+            .iter()
+            .map(|write| write.job)
+            .filter(|index| self.jobs.get(*index).is_some_and(is_rival))
+            .collect()
+    }
+
+    /// Applies the writes one by one to find the first that harms the victim after its own. This is
+    /// slow, and only for links that no spot shows, such as a YAML alias.
+    fn replay(&self, victim_index: usize, victim: &Job) -> Result<Option<usize>, Halt> {
+        let mut view = self.original.clone();
+        let own = self.writes.iter().position(|write| write.job == victim_index).unwrap_or(0);
+        for (position, write) in self.writes.iter().enumerate() {
+            let Ok(trial) = view.with(&write.edits).map(View::into_trial) else { return Ok(Some(write.job)) };
+            view.accept(trial);
+            if position >= own && !write.edits.is_empty() {
+                let expansion = victim
+                    .origin
+                    .lineage
+                    .as_ref()
+                    .map(|lineage| Subjects::expand(self.context, &view, lineage));
+                let checked =
+                    victim.located.as_ref().map(|located| &located.reads).filter(|_| !victim.has_changes());
+                if self.harm(&view, victim, expansion.as_ref(), checked)?.is_some() {
+                    return Ok(Some(write.job));
+                }
+            }
+        }
+        // The harm did not come again, as after a timeout. Nothing proves any write, so one must go.
+        Ok(self.writes.get(own).map(|write| write.job))
+    }
+}
+
+fn conflict(job: &Job, other: &Job, harm: &Harm) -> Stop {
+    let wants = |job: &Job| {
+        let at_spot = job.wishes().find(|(place, _)| place.spot == harm.spot);
+        match at_spot.or_else(|| job.changes().next()).or_else(|| job.wishes().next()) {
+            Some((place, wish)) if place.version != *wish => format!("wants {wish}"),
+            Some((_, wish)) if wish.is_known() => format!("must stay at {wish}"),
+            _ => "must stay as it is".to_owned(),
+        }
+    };
+    let message = match std::ptr::eq(job, other) {
+        true => format!("{job} {}, but that change would also alter what it is generated from", wants(job)),
+        false => format!("{job} {}, but it shares a value with {other}, which {}", wants(job), wants(other)),
+    };
+    let spot = harm.spot.clone().or_else(|| job.changes().find_map(|(place, _)| place.spot.clone()));
+    let are_aliases = job.origin.identity == other.origin.identity
+        && job.rule.image.name == other.rule.image.name
+        && job.rule.alias != other.rule.alias;
+    let help = match are_aliases {
+        true => "give each alias its own place, with `container`, `path`, `source` or `helm.image-tag`",
+        false => "give each a value of its own, or the same settings",
+    };
+    Problem::new("conflicting-updates", message).help(help).at(spot).refused()
+}

@@ -1,0 +1,108 @@
+//! Choosing a tag for each place.
+
+use std::collections::BTreeMap;
+
+use tagwright_facts::Need;
+
+use super::job::{Job, by_subject, hold_incomplete_groups};
+use super::{Staged, wait_for};
+use crate::choose::{self, Choice, Seat};
+use crate::context::Context;
+use crate::problem::{self, Finding, Halt, known};
+use crate::sandbox::Place;
+use crate::{Version, workers};
+
+pub(super) fn all(context: &Context, jobs: &mut [Job]) -> Staged {
+    hold_incomplete_groups(jobs);
+    let units: Vec<_> = by_subject(jobs).flat_map(undecided).collect();
+    wait_for(workers::map(units, |mut unit| decide(context, &mut unit)))?;
+    hold_incomplete_groups(jobs);
+    Ok(())
+}
+
+/// A subject's open jobs, in the units that are decided at once: a group, or one job.
+fn undecided(jobs: &mut [Job]) -> Vec<Vec<&mut Job>> {
+    let (mut alone, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for job in jobs.iter_mut().filter(|job| job.stop.is_none() && job.choices.is_empty()) {
+        match job.group().map(str::to_owned) {
+            Some(group) => groups.entry(group).or_default().push(job),
+            None if job.is_left_out => {}
+            None => alone.push(vec![job]),
+        }
+    }
+    alone.into_iter().chain(groups.into_values()).collect()
+}
+
+fn decide(context: &Context, unit: &mut [&mut Job]) -> Vec<Need> {
+    match choices(context, unit) {
+        Ok(choices) => {
+            let mut choices = choices.into_iter();
+            for job in unit {
+                let own = choices.by_ref().take(job.places().len()).collect();
+                adopt(job, own);
+            }
+            Vec::new()
+        }
+        Err(halts) => unit
+            .iter_mut()
+            .zip(halts)
+            .flat_map(|(job, halt)| Some(job.halt(context, halt?)))
+            .flatten()
+            .collect(),
+    }
+}
+
+/// A choice for each place of each job, or else what halts each job.
+fn choices(context: &Context, unit: &[&mut Job]) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
+    let seated = choose::each(unit.iter().map(|job| seats(context, job)))?;
+    let mut seats: Vec<_> = seated.into_iter().flatten().collect();
+    if unit.iter().all(|job| job.group().is_none()) {
+        return problem::all(seats.iter_mut().map(choose::alone)).map_err(|halt| vec![Some(halt)]);
+    }
+    choose::together(&mut seats).map_err(|halts| {
+        let mut halts = halts.into_iter();
+        let of_job = |job: &&mut Job| {
+            let own: Vec<_> = halts.by_ref().take(job.places().len()).flatten().collect();
+            problem::all(own.into_iter().map(Err::<(), _>)).err()
+        };
+        unit.iter().map(of_job).collect()
+    })
+}
+
+fn seats<'a>(context: &'a Context, job: &'a Job) -> Result<Vec<Seat<'a>>, Halt> {
+    let Some(strategy) = job.strategy.as_deref() else { return Ok(Vec::new()) };
+    let written = problem::all(job.places().iter().map(|place| last_written(context, job, place)))?;
+    let seat = |(place, written): (&'a Place, Option<Version>)| {
+        Seat::new(context, &job.rule, strategy, &place.version, written.as_ref())
+    };
+    problem::all(job.places().iter().zip(written).map(seat))
+        .map_err(|halt| choose::blame_settings_first(context, &job.rule, strategy, halt))
+}
+
+fn last_written(context: &Context, job: &Job, place: &Place) -> Result<Option<Version>, Halt> {
+    let key = job.history_key(place);
+    Ok(known(context.facts.last_written(&key), || Need::LastWritten(key.clone()))?
+        .as_deref()
+        .map(Version::parse))
+}
+
+/// A held place holds the job, unless another place is updated; then it only warns.
+fn adopt(job: &mut Job, mut choices: Vec<Choice>) {
+    job.findings.extend(choices.iter_mut().flat_map(|choice| std::mem::take(&mut choice.findings)));
+    job.choices = choices;
+    let held = job
+        .places()
+        .iter()
+        .zip(&job.choices)
+        .filter_map(|(place, choice)| Some((place, choice.to.clone().err()?)));
+    let mut holds: Vec<_> = held
+        .map(|(place, mut hold)| {
+            *hold.problem = hold.problem.clone().at(place.spot.clone().filter(|_| job.places().len() > 1));
+            hold
+        })
+        .collect();
+    if !holds.is_empty() && !job.has_changes() {
+        job.end(holds.remove(0));
+    }
+    job.findings.extend(holds.into_iter().map(Finding::from));
+}

@@ -1,0 +1,177 @@
+//! One configured image on its way through a run.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tagwright_facts::Need;
+
+use super::expand::Lineage;
+use crate::choose::Choice;
+use crate::context::Context;
+use crate::documents::{DocumentId, Spot};
+use crate::problem::{Finding, Halt, Problem, Stop};
+use crate::rules::Rule;
+use crate::sandbox::{Called, Place, Policy, Subject, Target};
+use crate::{ResourceId, UpdateId, Version};
+
+/// A subject, and where it came from.
+pub(super) struct Origin {
+    pub(super) input: u32,
+    pub(super) id: ResourceId,
+    /// The manifest or template that stands for it.
+    pub(super) root: Spot,
+    pub(super) subject: Subject,
+    /// Set if an input generates it.
+    pub(super) lineage: Option<Lineage>,
+    /// What names it from run to run.
+    pub(super) identity: String,
+}
+
+impl Origin {
+    /// None: it is a document with setter comments, and no resource.
+    pub(super) fn resource(&self) -> Option<&ResourceId> {
+        Some(&self.id).filter(|id| !id.kind.is_empty())
+    }
+}
+
+pub(super) struct Job {
+    pub(super) id: UpdateId,
+    /// Whether it only keeps its places as they are, and is not reported.
+    pub(super) is_left_out: bool,
+    pub(super) origin: Arc<Origin>,
+    pub(super) rule: Rule,
+    pub(super) writer: Option<Arc<Policy>>,
+    pub(super) strategy: Option<Arc<Policy>>,
+    /// The places before any edit. A stopped job has them too where possible, so that no other
+    /// image's edit can move them unnoticed.
+    pub(super) located: Option<Called<Vec<Place>>>,
+    pub(super) is_located: bool,
+    /// One for each place, once decided.
+    pub(super) choices: Vec<Choice>,
+    pub(super) findings: Vec<Finding>,
+    /// What its write warned of, which counts only if the write stands.
+    pub(super) write_findings: Option<Vec<Finding>>,
+    /// The documents that hold its write, whichever job made it.
+    pub(super) edited: BTreeSet<DocumentId>,
+    pub(super) stop: Option<Stop>,
+    rounds: u32,
+}
+
+/// The hold on a rule that is switched off.
+pub(crate) fn paused(rule: &Rule) -> Option<Stop> {
+    let problem =
+        || Problem::new("paused", "updates are paused").help("remove `paused` to resume").setting("paused");
+    rule.is_on("paused").then(|| problem().held())
+}
+
+impl Job {
+    pub(super) fn new(origin: &Arc<Origin>, rule: Rule) -> Self {
+        // A pause must not hide a mistake from `check` until the day it is lifted.
+        let is_valid = rule.fault.as_ref().is_none_or(|fault| fault.problem.code != "invalid-rule");
+        Self {
+            stop: paused(&rule)
+                .filter(|_| is_valid)
+                .or_else(|| origin.subject.stop.clone())
+                .or_else(|| rule.fault.clone()),
+            id: UpdateId::default(),
+            is_left_out: false,
+            origin: Arc::clone(origin),
+            rule,
+            writer: None,
+            strategy: None,
+            located: None,
+            is_located: false,
+            choices: Vec::new(),
+            findings: Vec::new(),
+            write_findings: None,
+            edited: BTreeSet::new(),
+            rounds: 0,
+        }
+    }
+
+    /// Ends the job. The first reason stands.
+    pub(super) fn end(&mut self, stop: Stop) {
+        self.stop.get_or_insert(stop);
+    }
+
+    /// What the job waits for; nothing if the halt ends it.
+    pub(super) fn halt(&mut self, context: &Context, halt: Halt) -> Vec<Need> {
+        context.wait(halt, &mut self.rounds).unwrap_or_else(|stop| {
+            self.end(stop);
+            Vec::new()
+        })
+    }
+
+    pub(super) fn target<'a>(&'a self, subject: &'a Subject) -> Target<'a> {
+        Target { input: self.origin.input, subject, rule: &self.rule }
+    }
+
+    pub(super) fn places(&self) -> &[Place] {
+        self.located.as_ref().map_or(&[], |located| &located.value)
+    }
+
+    /// Each place, and what it must show when the run is over.
+    pub(super) fn wishes(&self) -> impl Iterator<Item = (&Place, &Version)> {
+        self.places().iter().enumerate().map(|(index, place)| {
+            let choice = self.choices.get(index).filter(|_| self.stop.is_none() && !self.is_left_out);
+            let chosen = choice.and_then(|choice| choice.to.as_ref().ok());
+            (place, chosen.unwrap_or(&place.version))
+        })
+    }
+
+    pub(super) fn changes(&self) -> impl Iterator<Item = (&Place, &Version)> {
+        self.wishes().filter(|(place, wish)| place.version != **wish)
+    }
+
+    pub(super) fn has_changes(&self) -> bool {
+        self.changes().next().is_some()
+    }
+
+    /// The name of its group, which reaches no further than its subject.
+    pub(super) fn group(&self) -> Option<&str> {
+        self.rule.get("group")
+    }
+
+    /// The key under which a place's last write is remembered.
+    pub(super) fn history_key(&self, place: &Place) -> String {
+        serde_json::json!([self.origin.identity, self.rule.alias, self.rule.image.name, place.id]).to_string()
+    }
+}
+
+impl std::fmt::Display for Job {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.origin.resource() {
+            Some(id) => write!(f, "`{}` of {id}", self.rule.alias),
+            None => write!(f, "`{}` in {}", self.rule.alias, self.origin.root.document.file),
+        }
+    }
+}
+
+/// The jobs of each subject, which stand next to each other.
+pub(super) fn by_subject(jobs: &mut [Job]) -> impl Iterator<Item = &mut [Job]> {
+    jobs.chunk_by_mut(|a, b| Arc::ptr_eq(&a.origin, &b.origin))
+}
+
+/// Holds the rest of each group that has a stopped member. True if that withdrew a change.
+pub(super) fn hold_incomplete_groups(jobs: &mut [Job]) -> bool {
+    let mut withdrew = false;
+    for jobs in by_subject(jobs) {
+        let hold = |job: &Job| {
+            let (group, stop) = (job.group()?, job.stop.as_ref()?);
+            let message = format!(
+                "`{}` of the group `{group}` is {} ({})",
+                job.rule.alias, stop.status, stop.problem.code
+            );
+            let problem =
+                Problem::new("group-incomplete", message).help("the group moves when all its images can");
+            Some((group.to_owned(), problem.setting("group").held()))
+        };
+        for (group, stop) in jobs.iter().filter_map(hold).collect::<Vec<_>>() {
+            for member in jobs.iter_mut().filter(|job| job.group() == Some(&group)) {
+                withdrew |= member.has_changes();
+                member.end(stop.clone());
+            }
+        }
+    }
+    withdrew
+}

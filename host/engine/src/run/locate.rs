@@ -1,0 +1,58 @@
+//! Finding each job's policies and places.
+
+use super::job::Job;
+use super::{Staged, wait_for};
+use crate::catalog::ANY_KIND;
+use crate::context::Context;
+use crate::documents::View;
+use crate::problem::{Halt, Problem};
+use crate::sandbox::Kind;
+use crate::{choose, workers};
+
+pub(super) fn all(context: &Context, view: &View, jobs: &mut [Job]) -> Staged {
+    wait_for(workers::map(jobs.iter_mut().filter(|job| !job.is_located), |job| {
+        let needs = locate(context, view, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default();
+        job.is_located = needs.is_empty();
+        needs
+    }))
+}
+
+fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
+    if job.origin.subject.stop.is_some() {
+        return Ok(());
+    }
+    if let Some(Err(stop)) = view.library.tenant(job.origin.input).map(|tenant| tenant.bind(&mut job.rule)) {
+        job.end(stop);
+    }
+    let catalog = &context.catalog;
+    match catalog.strategy_of(&job.rule) {
+        Ok(strategy) => job.strategy = Some(strategy),
+        Err(stop) => job.end(stop),
+    }
+    let input_kind =
+        view.library.resource(job.origin.input).map(|resource| resource.metadata.id.group_kind());
+    let writer = match (job.rule.get("writer"), job.rule.get("path")) {
+        (Some(name), _) => catalog.named(job.rule.tenant.as_deref(), Kind::Writer, name, "writer")?,
+        (None, Some(_)) => catalog.writer_for(ANY_KIND)?,
+        (None, None) if !job.rule.marks.is_empty() => catalog.writer_for(ANY_KIND)?,
+        (None, None) => catalog.writer_for(&input_kind.unwrap_or_default())?,
+    };
+    job.writer = Some(writer.clone());
+
+    let mut located = writer.locate(context, view, job.target(&job.origin.subject))?;
+    if let (Some(strategy), None) = (&job.strategy, &job.stop) {
+        job.findings.extend(choose::idle_settings(&job.rule, &[strategy, &writer]));
+        job.findings.append(&mut located.findings);
+    }
+    if located.value.is_empty() {
+        let message = format!(
+            "the writer {} finds no use of {} in {}",
+            writer.id.name, job.rule.image.name, job.origin.id
+        );
+        let help =
+            format!("check the image's name, or say where it is with `{}`", job.rule.annotation("path"));
+        return Err(Problem::new("image-not-found", message).help(help).refused().into());
+    }
+    job.located = Some(located);
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! From finished jobs to updates and diagnostics.
+
+use std::collections::HashSet;
+
+use super::job::Job;
+use crate::context::Context;
+use crate::documents::{Library, Spot};
+use crate::parts::Share;
+use crate::plan::Provenance;
+use crate::problem::{Blame, Finding};
+use crate::{Diagnostic, Layer, Place, Plan, Status, Update, Version, sandbox, workers};
+
+pub(super) fn plan<'a>(
+    context: &Context,
+    library: &Library,
+    of_resources: impl Iterator<Item = &'a Finding>,
+    jobs: &[Job],
+) -> Plan {
+    let mut plan = Plan::new(context.facts.checkouts().cloned().collect());
+    plan.diagnostics.extend(of_resources.map(|finding| placed(library, finding, None)));
+    let reported = jobs.iter().enumerate().filter(|(_, job)| !job.is_left_out);
+    let report = |(rank, job)| (update(context, library, job), share(context, library, job, rank));
+    for (mut update, share) in workers::map(reported, report) {
+        plan.written.extend_from_slice(&share.written);
+        plan.diagnostics.extend_from_slice(&share.diagnostics);
+        update.provenance.share = share;
+        plan.updates.push(update);
+    }
+    let is_reported =
+        |fault: &Finding| plan.diagnostics.iter().any(|other| other.message == fault.problem.message);
+    let faults: Vec<_> = context.catalog.faults().filter(|fault| !is_reported(fault)).collect();
+    plan.diagnostics.extend(faults.iter().map(diagnostic));
+    let mut seen = HashSet::new();
+    plan.diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    plan
+}
+
+fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share {
+    let stop = job.stop.clone().map(Finding::from);
+    let of_write = job.write_findings.iter().flatten().filter(|_| stop.is_none());
+    let findings = stop.iter().chain(&job.findings).chain(of_write);
+    let build =
+        |to: &Version| context.facts.build(&job.rule.image, to.tag.as_ref()?)?.as_ref().ok()?.as_ref();
+    let build = job.changes().next().and_then(|(_, to)| build(to));
+    Share {
+        id: job.id.clone(),
+        rank,
+        input: job.origin.root.document.file.to_string(),
+        grant: job.rule.image.grant.clone(),
+        git_method: job.rule.git_method.clone(),
+        labels: build.into_iter().flat_map(|build| build.labels.clone()).collect(),
+        written: job.changes().map(|(place, to)| (job.history_key(place), to.to_string())).collect(),
+        diagnostics: findings.map(|finding| placed(library, finding, Some(job))).collect(),
+        position: position(library, Some(job.rule.origin.as_ref().unwrap_or(&job.origin.root))),
+    }
+}
+
+fn update(context: &Context, library: &Library, job: &Job) -> Update {
+    // Of several places, the first that changes speaks for the image, or else the first that is held.
+    let shown = job.wishes().position(|(place, wish)| place.version != *wish);
+    let speaker = shown.or_else(|| job.choices.iter().position(|choice| choice.to.is_err())).unwrap_or(0);
+    let (place, choice) = (job.places().get(speaker), job.choices.get(speaker));
+    let (status, reason) = match &job.stop {
+        Some(stop) => (stop.status, Some(&stop.problem.message)),
+        None => (
+            if shown.is_some() { Status::Updated } else { Status::Current },
+            choice.map(|choice| &choice.reason),
+        ),
+    };
+    let documents = job.edited.iter().filter(|_| status == Status::Updated);
+    let documents = documents.map(|id| (id.file.clone(), id.index));
+    let explained = job.places().iter().filter(|_| context.options.explain);
+    Update {
+        resource: job.origin.resource().cloned(),
+        alias: job.rule.alias.clone(),
+        image: job.rule.image.name.clone(),
+        status,
+        code: job.stop.as_ref().map(|stop| stop.problem.code.clone()),
+        from: place.map(|place| place.version.clone()).filter(Version::is_known),
+        to: choice.filter(|_| job.stop.is_none()).and_then(|choice| choice.to.clone().ok()),
+        reason: reason.cloned().unwrap_or_default(),
+        policies: job.strategy.iter().chain(&job.writer).map(|policy| policy.id.clone()).collect(),
+        places: explained.map(|place| explain(library, place)).collect(),
+        provenance: Provenance { documents: documents.collect(), ..job.rule.provenance() },
+    }
+}
+
+fn explain(library: &Library, place: &sandbox::Place) -> Place {
+    let layers = place.layers.iter().map(|layer| {
+        let (file, line) = position(library, layer.spot.as_ref());
+        Layer { name: layer.name.clone(), file, line, value: layer.value.clone(), wins: layer.wins }
+    });
+    let (file, line) = position(library, place.spot.as_ref());
+    Place { id: place.id.clone(), file, line, layers: layers.collect() }
+}
+
+/// A finding that belongs to no file.
+pub(crate) fn diagnostic(Finding { severity, problem }: &Finding) -> Diagnostic {
+    Diagnostic {
+        severity: *severity,
+        code: problem.code.clone(),
+        message: problem.message.clone(),
+        help: Some(problem.help.clone()).filter(|help| !help.is_empty()),
+        file: None,
+        line: None,
+        resource: None,
+        alias: None,
+    }
+}
+
+fn placed(library: &Library, finding: &Finding, job: Option<&Job>) -> Diagnostic {
+    let blamed = match &finding.problem.blame {
+        Blame::At(spot) => Some(&**spot),
+        Blame::Setting(key) => job.and_then(|job| job.rule.origin_of(key)),
+        Blame::Rule => None,
+    };
+    // A file that does not exist yet has no line to show; the rule has.
+    let blamed = blamed.filter(|spot| job.is_none() || library.line(spot).is_some());
+    let (file, line) =
+        position(library, blamed.or(job.map(|job| job.rule.origin.as_ref().unwrap_or(&job.origin.root))));
+    let resource = job.and_then(|job| job.origin.resource().cloned());
+    let alias = job.map(|job| job.rule.alias.clone());
+    let plain = diagnostic(finding);
+    let help =
+        plain.help.as_deref().map(|help| job.map_or_else(|| help.to_owned(), |job| job.rule.help(help)));
+    Diagnostic { file, line, resource, alias, help, ..plain }
+}
+
+fn position(library: &Library, spot: Option<&Spot>) -> (Option<String>, Option<usize>) {
+    (spot.map(|spot| spot.document.file.to_string()), spot.and_then(|spot| library.line(spot)))
+}

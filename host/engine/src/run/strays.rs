@@ -1,0 +1,94 @@
+//! Image lists that stand near where they are read, and would otherwise be passed over without a word.
+
+use std::iter::repeat;
+
+use serde_json::Value;
+use tagwright_syntax::pointer;
+use tagwright_yaml::Document;
+
+use crate::documents::{DocumentId, Spot};
+use crate::problem::{Finding, Problem};
+use crate::{Input, workers};
+
+const IMAGE_LIST: &str = "/image-list";
+const ANNOTATIONS: &str = "/metadata/annotations";
+/// The maps of a resource that get taken for its annotations.
+const NEAR_MISSES: [&str; 5] =
+    ["/metadata", "/metadata/labels", "/metadata/annotation", "/annotations", "/spec/annotations"];
+/// Those that have containers are of pods. Others, as of an ApplicationSet, do take settings.
+const TEMPLATES: [&str; 2] = ["/spec/template", "/spec/jobTemplate/spec/template"];
+
+pub(super) fn in_all(inputs: &[Input]) -> Vec<Finding> {
+    let inputs = inputs.iter().filter(|input| input.file.text().contains(IMAGE_LIST));
+    let documents = inputs.flat_map(|input| input.file.documents().iter().enumerate().zip(repeat(input)));
+    let found = workers::map(documents, |((index, document), input)| {
+        let mut findings = Vec::new();
+        let id = DocumentId { file: input.name.as_str().into(), index };
+        let root = Spot { document: id, pointer: String::new(), inner: Vec::new() };
+        Search { document, findings: &mut findings }.visit(&root, None);
+        for (error, _) in document.duplicates().filter(|(_, entry)| Input::mentions_settings(entry)) {
+            let message = format!("a setting has no effect: {error}, and only the later one counts");
+            let problem = Problem::new("misplaced-setting", message).help("merge the two");
+            findings.push(problem.at(Some(root.clone())).warning());
+        }
+        findings
+    });
+    found.concat()
+}
+
+struct Search<'a> {
+    document: &'a Document,
+    findings: &'a mut Vec<Finding>,
+}
+
+/// Why settings are not read, and the fix.
+type Reason = (&'static str, &'static str);
+
+const NO_KIND: Reason = ("its resource has no `kind`", "add `apiVersion` and `kind`, spelled just so");
+const UNOPENED: Reason = (
+    "its resource is in a list that is not opened",
+    "separate resources with `---`, or make them the `items` of one `kind: List`",
+);
+const MISPLACED: Reason =
+    ("it is not among the resource's annotations", "move it under the resource's own `metadata.annotations`");
+
+impl Search<'_> {
+    /// Looks at what may be a resource or a list of them. The parser bounds the depth.
+    fn visit(&mut self, root: &Spot, unread: Option<Reason>) {
+        let kind = self.get(root, "/kind");
+        let kind = kind.as_ref().and_then(Value::as_str);
+        for list in ["", "/items"] {
+            let is_opened = root.pointer.is_empty() && kind.is_some_and(|kind| kind.ends_with("List"));
+            for item in 0..self.document.len(&root.descend(list).pointer).unwrap_or(0) {
+                self.visit(&root.descend(&format!("{list}/{item}")), (!is_opened).then_some(UNOPENED));
+            }
+        }
+        let found = match (self.image_list(root, ANNOTATIONS), kind) {
+            (Some(list), None) => Some((list, NO_KIND)),
+            (Some(list), Some(_)) => unread.map(|reason| (list, reason)),
+            (None, Some(_)) => self.misplaced(root).map(|list| (list, MISPLACED)),
+            (None, None) => None,
+        };
+        self.findings.extend(found.map(|(list, (why, help))| {
+            let message = format!("this image list has no effect: {why}");
+            Problem::new("misplaced-setting", message).help(help).at(Some(list)).warning()
+        }));
+    }
+
+    fn misplaced(&self, root: &Spot) -> Option<Spot> {
+        let is_of_pods =
+            |template: &Spot| self.document.len(&template.descend("/spec/containers").pointer).is_some();
+        let mut pods = TEMPLATES.iter().map(|template| root.descend(template)).filter(is_of_pods);
+        let near = NEAR_MISSES.iter().find_map(|map| self.image_list(root, map));
+        near.or_else(|| pods.find_map(|pod| self.image_list(&pod, ANNOTATIONS)))
+    }
+
+    fn image_list(&self, root: &Spot, map: &str) -> Option<Spot> {
+        let is_ours = |key: &&String| key.ends_with(IMAGE_LIST) && Input::mentions_settings(key);
+        Some(root.descend(&pointer::join(map, self.get(root, map)?.as_object()?.keys().find(is_ours)?)))
+    }
+
+    fn get(&self, root: &Spot, pointer: &str) -> Option<Value> {
+        Some(self.document.get(&[&root.pointer, pointer].concat(), &[]).ok()??.value)
+    }
+}

@@ -1,0 +1,24 @@
+//! Generated from the WIT.
+#![allow(unreachable_pub, missing_docs)]
+
+pub(super) mod strategy {
+    wasmtime::component::bindgen!({
+        world: "strategy",
+        imports: { default: trappable },
+        additional_derives: [Hash],
+    });
+}
+
+pub(super) mod writer {
+    wasmtime::component::bindgen!({
+        world: "writer",
+        imports: { default: trappable },
+        additional_derives: [Hash],
+        with: { "tagwright:policy/types": super::types, "tagwright:policy/host": super::host },
+    });
+}
+
+pub(super) use strategy::exports::tagwright::policy::ordering;
+pub use strategy::tagwright::policy::{host, registry, types};
+pub(super) use writer::exports::tagwright::policy::mapping;
+pub(super) use writer::tagwright::policy::documents;

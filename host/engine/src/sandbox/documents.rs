@@ -1,0 +1,255 @@
+//! The `documents` interface, answered from the run's facts and edits.
+
+use std::sync::Arc;
+
+use tagwright_facts::{Need, RepoPath};
+use tagwright_syntax::repository::{normalize_name, normalize_url};
+use tagwright_yaml::{Document, Fragment};
+use wasmtime::Result;
+
+use super::bindings::{documents, types};
+use super::call::{Access, Call};
+use crate::Status;
+use crate::documents::{DocumentId, Reads, Resource, Source, Spot, View};
+use crate::grants::Tenant;
+use crate::problem::{Halt, Problem, Stop, known};
+
+pub(super) struct DocumentAccess {
+    pub(super) view: View,
+    pub(super) reads: Reads,
+    /// The resource that the call is about.
+    pub(super) input: u32,
+    /// Of the rule that the call is for.
+    pub(super) git_method: Option<String>,
+    /// The bytes of the largest value read, and its file.
+    pub(super) largest: Option<(usize, Arc<str>)>,
+}
+
+/// What a writer gets: a lasting problem is its to handle.
+type Answer<T> = Result<T, types::Problem>;
+
+impl Call {
+    fn documents(&self) -> Result<&DocumentAccess, Halt> {
+        match &self.access {
+            Access::Documents(access) => Ok(access),
+            _ => Err(self.denied("read documents here").into()),
+        }
+    }
+
+    fn record(&mut self, read: impl FnOnce(&mut Reads, &View)) {
+        if let Access::Documents(access) = &mut self.access {
+            read(&mut access.reads, &access.view);
+        }
+    }
+
+    /// Where a location is, if it is within reach and its file has been fetched.
+    pub(super) fn spot(&self, location: &types::Location) -> Option<Spot> {
+        self.resolve(location).ok()
+    }
+
+    pub(super) fn resolve(&self, location: &types::Location) -> Result<Spot, Halt> {
+        let types::Location { document, pointer, inner } = location;
+        if inner.iter().chain([pointer]).any(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
+            return Err(self.bad_output("a pointer that does not start with `/`").into());
+        }
+        let (document, root) = match document {
+            types::Document::Input(input) => {
+                let root = &self.resource(*input)?.spot;
+                (root.document.clone(), root.pointer.as_str())
+            }
+            types::Document::File((path, index)) => {
+                (DocumentId { file: Arc::clone(&self.source(path)?.name), index: *index as usize }, "")
+            }
+        };
+        Ok(Spot { document, pointer: [root, pointer].concat(), inner: inner.clone() })
+    }
+
+    /// An input of the call's own namespace and tenant.
+    fn resource(&self, input: u32) -> Result<&Resource, Halt> {
+        let access = self.documents()?;
+        let library = &access.view.library;
+        let is_near = library.are_neighbours(access.input, input, &self.options()?.argocd_namespace);
+        let resource = library.resource(input).filter(|_| is_near);
+        resource.ok_or_else(|| self.denied("reach a resource outside its namespace or grant").into())
+    }
+
+    /// A writer may edit its own resource, that resource's owners, and what it owns.
+    pub(super) fn check_editable(&self, input: u32) -> Result<(), Halt> {
+        let own_input = self.documents()?.input;
+        let (own, other) = (self.resource(own_input)?, self.resource(input)?);
+        if input == own_input || own.is_owned_by(other) || other.is_owned_by(own) {
+            return Ok(());
+        }
+        Err(self.denied(format_args!("edit {}", other.metadata.id)).into())
+    }
+
+    fn tenant(&self) -> Result<Option<&Arc<Tenant>>, Halt> {
+        let access = self.documents()?;
+        Ok(access.view.library.tenant(access.input))
+    }
+
+    /// The need's form of a path, if its repository is within the grant.
+    pub(super) fn repo_path(&self, path: &types::Path) -> Result<RepoPath, Halt> {
+        let mut path = inside_repository(path)?;
+        path.method.clone_from(&self.documents()?.git_method);
+        if let Some(tenant) = self.tenant()? {
+            tenant.check_repository(&path.url)?;
+            path.grant = Some(tenant.id.clone());
+        }
+        Ok(path)
+    }
+
+    fn check_granted<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<(), Halt> {
+        let Some(tenant) = self.tenant()? else { return Ok(()) };
+        Ok(names.into_iter().try_for_each(|name| tenant.check_file(name))?)
+    }
+
+    pub(super) fn source(&self, path: &types::Path) -> Result<Arc<Source>, Halt> {
+        let path = self.repo_path(path)?;
+        self.check_granted([&path.name])?;
+        let file = known(self.facts()?.file(&path), || Need::File(path.clone()))?;
+        self.check_granted(&file.resolved)?;
+        Ok(self.documents()?.view.library.admit(file))
+    }
+
+    fn read_one(&mut self, location: &types::Location) -> Result<Option<documents::Value>, Halt> {
+        let spot = self.resolve(location)?;
+        self.record(|reads, view| reads.add_document(&spot.document, view));
+        let view = &self.documents()?.view;
+        let Some(document) = view.document(&spot.document) else {
+            let source = view.library.source(&spot.document.file);
+            let error = source.as_ref().and_then(|source| source.parsed().err());
+            return error.map_or(Ok(None), |error| Err(unreadable(&spot.document.file, error).into()));
+        };
+        let found =
+            document.get(&spot.pointer, &spot.inner).map_err(|error| unreadable(&spot.pointer, &error))?;
+        let value = found.map(|fragment| self.value(fragment)).transpose()?;
+        if let (Access::Documents(access), Some(value)) = (&mut self.access, &value) {
+            access.largest = access.largest.take().max(Some((value.json.len(), spot.document.file)));
+        }
+        Ok(value)
+    }
+
+    fn glob_one(&mut self, pattern: &types::Path) -> Result<Vec<String>, Halt> {
+        let pattern = self.repo_path(pattern)?;
+        let mut names = known(self.facts()?.names(&pattern), || Need::Names(pattern.clone()))?.clone();
+        names.extend(self.documents()?.view.created(&pattern));
+        names.sort();
+        names.dedup();
+        // Leaving a name out would hide a layer from the writer, so the whole pattern is denied.
+        self.check_granted(&names)?;
+        self.record(|reads, view| reads.add_pattern(&pattern, view));
+        self.charge(names.iter().map(String::len).sum())?;
+        Ok(names)
+    }
+
+    fn find_inputs(&mut self, kind: &str, name: Option<&str>) -> Result<Vec<u32>> {
+        let access = self.documents()?;
+        let library = &access.view.library;
+        let mut found: Vec<_> = match name {
+            Some("*") => library.of_kind(kind).collect(),
+            Some(name) => library.named(name).collect(),
+            None => library.owned_by(self.resource(access.input)?).collect(),
+        };
+        found.retain(|(input, resource)| {
+            resource.metadata.id.group_kind() == kind && self.resource(*input).is_ok()
+        });
+        let inputs: Vec<_> = found.into_iter().map(|(input, _)| input).collect();
+        self.charge(size_of_val(&inputs[..]))?;
+        Ok(inputs)
+    }
+
+    fn value(&mut self, Fragment { value, spellings }: Fragment) -> Result<documents::Value, Halt> {
+        let json = value.to_string();
+        self.charge(
+            json.len() + spellings.iter().map(|(pointer, text)| pointer.len() + text.len()).sum::<usize>(),
+        )?;
+        Ok(documents::Value { json, spellings })
+    }
+
+    /// Parses text that the writer made.
+    fn parse_text(&mut self, text: &str) -> Result<(tagwright_yaml::File, Document), Halt> {
+        self.documents()?;
+        self.charge(text.len())?;
+        let file = tagwright_yaml::File::parse(text).map_err(|error| unreadable(WRITERS_TEXT, &error))?;
+        let first = file.documents().first().cloned();
+        Ok((file, first.ok_or_else(|| self.bad_output("a text without a document"))?))
+    }
+}
+
+const WRITERS_TEXT: &str = "the text";
+
+impl documents::Host for Call {
+    fn read(&mut self, locations: Vec<types::Location>) -> Result<Vec<Answer<Option<documents::Value>>>> {
+        self.batch(locations, |call, location| answer(call.read_one(&location), Some(location)))
+    }
+
+    fn text(&mut self, files: Vec<types::Path>) -> Result<Vec<Answer<Option<String>>>> {
+        self.batch(files, |call, path| {
+            let text = call.source(&path).map(|source| source.text.as_deref().map(str::to_owned));
+            call.charge(text.iter().flatten().map(String::len).sum())?;
+            answer(text, None)
+        })
+    }
+
+    fn glob(&mut self, patterns: Vec<types::Path>) -> Result<Vec<Answer<Vec<String>>>> {
+        self.batch(patterns, |call, pattern| answer(call.glob_one(&pattern), None))
+    }
+
+    fn find(&mut self, kind: String, name: Option<String>) -> Result<Vec<u32>> {
+        self.import((kind, name), |call, (kind, name)| call.find_inputs(&kind, name.as_deref()))
+    }
+
+    fn parse(&mut self, text: String) -> Result<Answer<documents::Value>> {
+        let value = self.parse_text(&text).and_then(|(_, document)| {
+            let whole = document.get("", &[]).map_err(|error| unreadable(WRITERS_TEXT, &error))?;
+            self.value(whole.unwrap_or(Fragment { value: serde_json::Value::Null, spellings: Vec::new() }))
+        });
+        Ok(answer(value, None)?)
+    }
+
+    fn span(&mut self, text: String, pointer: String) -> Result<Option<(u32, u32)>> {
+        let span =
+            answer(self.parse_text(&text), None)?.ok().and_then(|(_, document)| document.span(&pointer));
+        Ok(span.and_then(|span| Some((span.start.try_into().ok()?, span.end.try_into().ok()?))))
+    }
+
+    fn rewrite(&mut self, text: String, pointer: String, json: String) -> Result<Answer<String>> {
+        self.charge(json.len())?;
+        let rewritten = self.parse_text(&text).and_then(|(file, document)| {
+            let value =
+                serde_json::from_str(&json).map_err(|_| self.bad_output("a value that is not JSON"))?;
+            let text =
+                document.set(&pointer, &[], &value).and_then(|edited| file.render(&[(0, edited)].into()));
+            Ok(text.map_err(|error| Problem::new("unwritable", error.to_string()).refused())?)
+        });
+        Ok(answer(rewritten, None)?)
+    }
+}
+
+/// Hands a refusal to the writer. Needs and failures abandon the call.
+fn answer<T>(result: Result<T, Halt>, at: Option<types::Location>) -> Result<Answer<T>, Halt> {
+    match result {
+        Err(Halt::Stop(Stop { status: Status::Refused, problem })) => {
+            let Problem { code, message, help, .. } = *problem;
+            Ok(Err(types::Problem { code, message, help, blame: at.map(types::Blame::At) }))
+        }
+        other => other.map(Ok),
+    }
+}
+
+fn inside_repository(types::Path { repository, revision, name }: &types::Path) -> Result<RepoPath, Stop> {
+    let is_git = |part: &str| part.eq_ignore_ascii_case(".git");
+    let Some(inside) = normalize_name(name).filter(|name| !name.split(['/', '\\']).any(is_git)) else {
+        let message = format!("`{name}` is outside the files of {}", normalize_url(repository));
+        let help = "name a file of the repository; a path that starts with `/` is read from its root";
+        return Err(Problem::new("outside-repository", message).help(help).refused());
+    };
+    Ok(RepoPath::new(repository, if revision == "HEAD" { "" } else { revision }, inside))
+}
+
+pub(super) fn unreadable(what: &str, error: &tagwright_yaml::Error) -> Stop {
+    let line = error.line().map(|line| format!(" on its line {line}")).unwrap_or_default();
+    let problem = Problem::new("unreadable-values", format!("{what} cannot be read as YAML{line}: {error}"));
+    problem.help(error.help().unwrap_or("correct the YAML")).refused()
+}

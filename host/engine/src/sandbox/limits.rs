@@ -1,0 +1,56 @@
+//! What a policy may use.
+
+use std::time::Duration;
+
+/// What one call of a policy may use. Breaking a limit fails that image alone. Start from
+/// [`Limits::default`] and assign fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Fuel, about one for each instruction. Default: a billion.
+    pub fuel: u64,
+    /// More fuel for each byte that the call is given or reads. Default: 10,000.
+    pub fuel_per_byte: u64,
+    /// Wall time. Default: 10 seconds.
+    pub time: Duration,
+    /// Bytes of memory and tables. Default: 256 MiB.
+    pub memory: usize,
+    /// Bytes of the result, or of the arguments to one import. Default: 64 MiB.
+    pub output: usize,
+    /// Bytes that the imports hand it in all. Default: 256 MiB.
+    pub reads: usize,
+    /// Files, or tags, that it may have fetched in one round. Default: 50,000.
+    pub needs: usize,
+    /// How often a step is started again for answers that were missing. Default: 64.
+    pub rounds: u32,
+    /// Bytes of the component itself. Default: 64 MiB.
+    pub size: usize,
+    /// Time to compile a tenant's component. Default: 2 minutes.
+    pub compile_time: Duration,
+    /// Bytes of memory to compile a tenant's component. Default: 2 GiB.
+    pub compile_memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            fuel: 1_000_000_000,
+            fuel_per_byte: 10_000,
+            time: Duration::from_secs(10),
+            memory: 256 << 20,
+            output: 64 << 20,
+            reads: 256 << 20,
+            needs: 50_000,
+            rounds: 64,
+            size: 64 << 20,
+            compile_time: Duration::from_secs(120),
+            compile_memory: 2 << 30,
+        }
+    }
+}
+
+impl Limits {
+    pub(super) fn fuel_for(&self, bytes: usize) -> u64 {
+        self.fuel.saturating_add(self.fuel_per_byte.saturating_mul(bytes as u64))
+    }
+}

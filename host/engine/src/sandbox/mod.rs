@@ -1,0 +1,28 @@
+//! Running policies. Nothing of wasmtime is seen outside this module.
+
+mod bindings;
+mod call;
+mod compiler;
+mod documents;
+mod faults;
+mod interface;
+mod limits;
+mod memo;
+mod policy;
+mod pool;
+mod registry;
+mod runtime;
+mod strategy;
+mod wasi;
+mod writer;
+
+pub(crate) use call::is_kebab_case;
+pub(crate) use compiler::Compiler;
+pub use compiler::compile_for_parent;
+pub use limits::Limits;
+pub(crate) use memo::Memo;
+pub(crate) use policy::{Kind, Policy, digest_of};
+pub(crate) use registry::build_of;
+pub(crate) use runtime::Runtime;
+pub(crate) use strategy::{Candidate, Question, Ranking, Standing};
+pub(crate) use writer::{Called, Change, Place, Subject, Target};

@@ -1,0 +1,251 @@
+//! A compiled policy, and one call of it.
+
+use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Instant;
+
+use sha2::{Digest, Sha256};
+use wasmtime::component::Component;
+use wasmtime::{Store, Trap, UpdateDeadline};
+
+use super::bindings::strategy::StrategyPre;
+use super::bindings::writer::WriterPre;
+use super::call::{Access, Call};
+use super::memo::fingerprint;
+use super::pool::Slots;
+use super::{Compiler, Limits, Runtime, faults, interface, wasi};
+use crate::context::Context;
+use crate::grants::Tenant;
+use crate::inspect::Observer;
+use crate::problem::{Halt, Problem, Stop};
+use crate::{CallReport, PolicyId, Status};
+
+/// The failures that are the policy's own doing.
+const FAULTS: [&str; 6] =
+    ["policy-denied", "policy-fuel", "policy-memory", "policy-output", "policy-timeout", "policy-trap"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Strategy,
+    Writer,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Strategy { "strategy" } else { "writer" })
+    }
+}
+
+pub(crate) struct Policy {
+    pub(crate) id: PolicyId,
+    engine: wasmtime::Engine,
+    slots: Arc<Slots>,
+    pub(super) exports: Exports,
+    description: Vec<(String, String)>,
+    observer: Option<Observer>,
+}
+
+/// Linked, and ready to be instantiated.
+pub(super) enum Exports {
+    Strategy(StrategyPre<Call>),
+    Writer(WriterPre<Call>),
+}
+
+impl Policy {
+    pub(crate) fn load(
+        runtime: &Runtime,
+        name: &str,
+        bytes: &[u8],
+        limits: &Limits,
+        compiler: Option<&Compiler>,
+    ) -> Result<Self, Stop> {
+        let exports = link(runtime, bytes, limits, compiler).map_err(|why| {
+            let problem =
+                Problem::new("policy-invalid", format!("the policy `{name}` cannot be loaded: {why:#}"));
+            problem.help("a policy is a WebAssembly component of the world `strategy` or `writer`").failed()
+        })?;
+        let id = PolicyId { name: name.to_owned(), digest: digest_of(bytes) };
+        let mut policy = Self {
+            id,
+            engine: runtime.linker.engine().clone(),
+            slots: Arc::clone(&runtime.slots),
+            exports,
+            description: Vec::new(),
+            observer: None,
+        };
+        let describe = |store: &mut Store<Call>| match &policy.exports {
+            Exports::Strategy(pre) => {
+                pre.instantiate(&mut *store)?.tagwright_policy_about().call_describe(store)
+            }
+            Exports::Writer(pre) => {
+                pre.instantiate(&mut *store)?.tagwright_policy_about().call_describe(store)
+            }
+        };
+        let (described, call) =
+            policy.run(Call::new(name, limits, None, Access::None), limits.fuel, &describe);
+        policy.description = described.map_err(|error| faults::stop(&error, &call))?;
+        policy.observer.clone_from(&runtime.observer);
+        Ok(policy)
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        if matches!(self.exports, Exports::Strategy(_)) { Kind::Strategy } else { Kind::Writer }
+    }
+
+    pub(crate) fn shape(&self) -> interface::Shape {
+        interface::Shape::of(match &self.exports {
+            Exports::Strategy(pre) => pre.instance_pre().component(),
+            Exports::Writer(pre) => pre.instance_pre().component(),
+        })
+    }
+
+    /// The values of a key of its description.
+    pub(crate) fn described<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> + Clone {
+        self.description.iter().filter(move |(other, _)| other == key).map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn says(&self, key: &str, value: &str) -> bool {
+        self.described(key).any(|other| other == value)
+    }
+
+    /// Runs `export` in a fresh instance and within a tenant's share, unless its result is remembered.
+    /// `arguments` names the export and all that it is given, and `bytes` is their size.
+    pub(super) fn call<R: Clone + Hash + Send + Sync + 'static>(
+        &self,
+        context: &Context,
+        tenant: Option<&Tenant>,
+        access: impl Fn() -> Access,
+        (arguments, bytes): (impl Hash, usize),
+        export: impl Fn(&mut Store<Call>) -> wasmtime::Result<R>,
+    ) -> Result<(R, Call), Halt> {
+        let limits = context.catalog.limits_of(tenant);
+        let start = || Call::new(&self.id.name, limits, Some(context), access());
+        let key = || fingerprint(&(&self.id.digest, tenant.map(|tenant| &tenant.id), &arguments));
+        let rankings = context.rankings.as_ref().filter(|_| self.kind() == Kind::Strategy);
+        let memo = context.catalog.memo.as_ref().or(rankings).map(|memo| (memo, key()));
+        if let Some(recalled) = memo.and_then(|(memo, key)| memo.recall(key, start())) {
+            return Ok(recalled);
+        }
+
+        let _turn = tenant.map(|tenant| context.catalog.usage.turn(&tenant.id, &self.id)).transpose()?;
+        let start = || {
+            let mut call = start();
+            call.imports = memo.map(|_| Vec::new());
+            call
+        };
+        let mut result = self.call_within(limits, start, bytes, export);
+        if let (Some((memo, key)), Ok((value, call))) = (memo, &mut result) {
+            memo.keep(key, value, call);
+        }
+        result
+    }
+
+    /// Counts a checked result towards a tenant's back-off, and passes it on.
+    pub(super) fn tally<T>(
+        &self,
+        context: &Context,
+        tenant: Option<&Tenant>,
+        result: Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let fault = match &result {
+            Ok(_) => None,
+            Err(Halt::Stop(Stop { status: Status::Failed, problem }))
+                if FAULTS.contains(&problem.code.as_str()) =>
+            {
+                Some(problem.code.as_str())
+            }
+            Err(_) => return result,
+        };
+        tenant.inspect(|tenant| context.catalog.usage.record(&tenant.id, &self.id, fault));
+        result
+    }
+
+    fn call_within<R>(
+        &self,
+        limits: &Limits,
+        start: impl Fn() -> Call,
+        bytes: usize,
+        export: impl Fn(&mut Store<Call>) -> wasmtime::Result<R>,
+    ) -> Result<(R, Call), Halt> {
+        let (mut fuel, mut deadline) = (limits.fuel_for(bytes), None);
+        loop {
+            let mut call = start();
+            call.deadline = *deadline.get_or_insert(call.deadline);
+            let (result, call) = self.run(call, fuel, &export);
+            // Imports cannot refuel a running call, so one that read much starts again with its due.
+            let due = limits.fuel_for(bytes.saturating_add(call.bytes_read));
+            match result {
+                Ok(value) => return Ok((value, call)),
+                Err(error) if error.downcast_ref() == Some(&Trap::OutOfFuel) && due / 2 > fuel => fuel = due,
+                Err(error) => {
+                    let halt = error.downcast_ref::<Halt>().cloned();
+                    let halt = halt.unwrap_or_else(|| faults::stop(&error, &call).into());
+                    return Err(faults::with_cause(halt, &call));
+                }
+            }
+        }
+    }
+
+    fn run<R>(
+        &self,
+        call: Call,
+        fuel: u64,
+        export: &impl Fn(&mut Store<Call>) -> wasmtime::Result<R>,
+    ) -> (wasmtime::Result<R>, Call) {
+        let _slot = self.slots.take();
+        let (output, started) = (call.limits.output, Instant::now());
+        let mut store = Store::new(&self.engine, call);
+        store.limiter(|call| call);
+        store.set_hostcall_fuel(output);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            let is_late = store.data().deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            Ok(if is_late { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
+        });
+        let result = store.set_fuel(fuel).and_then(|()| export(&mut store));
+        let (left, mut call) = (store.get_fuel().unwrap_or_default(), store.into_data());
+        call.end_line();
+        if let Some(observer) = &self.observer {
+            observer(&CallReport {
+                policy: &self.id.name,
+                time: started.elapsed(),
+                fuel: fuel.saturating_sub(left),
+                fuel_limit: fuel,
+                memory: call.memory,
+                log: &call.log,
+            });
+        }
+        (result, call)
+    }
+}
+
+pub(crate) fn digest_of(component: &[u8]) -> String {
+    format!("sha256:{:x}", Sha256::digest(component))
+}
+
+fn link(
+    runtime: &Runtime,
+    bytes: &[u8],
+    limits: &Limits,
+    compiler: Option<&Compiler>,
+) -> wasmtime::Result<Exports> {
+    wasmtime::ensure!(
+        bytes.len() <= limits.size,
+        "it has {} bytes, and the limit is {}",
+        bytes.len(),
+        limits.size
+    );
+    wasmtime::ensure!(bytes.starts_with(b"\0asm"), "it is not WebAssembly");
+    wasmtime::ensure!(!bytes.starts_with(b"\0asm\x01\0\0\0"), "it is a core module, not a component");
+    let component = match compiler {
+        Some(compiler) => compiler.compile(runtime.linker.engine(), bytes, limits)?,
+        None => Component::from_binary(runtime.linker.engine(), bytes)?,
+    };
+    let kind = interface::kind_of(&component).map_err(wasmtime::Error::msg)?;
+    let linked = wasi::linker_for(&runtime.linker, &component)?.instantiate_pre(&component)?;
+    Ok(match kind {
+        Kind::Strategy => Exports::Strategy(StrategyPre::new(linked)?),
+        Kind::Writer => Exports::Writer(WriterPre::new(linked)?),
+    })
+}

@@ -1,0 +1,265 @@
+//! Calling a writer, and checking what it returns.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use serde_json::Value;
+use wasmtime::Store;
+
+use super::Policy;
+use super::bindings::{mapping, types};
+use super::call::{Access, Call, clip};
+use super::documents::{DocumentAccess, unreadable};
+use super::policy::Exports;
+use crate::Version;
+use crate::context::Context;
+use crate::documents::{DocumentId, Edit, Metadata, Reads, Spot, View};
+use crate::problem::{Finding, Halt, Stop, all};
+use crate::rules::Rule;
+
+/// What a writer returned, and what came with it.
+#[derive(Clone)]
+pub(crate) struct Called<T> {
+    pub(crate) value: T,
+    pub(crate) reads: Reads,
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// Something that rules apply to. The default is the input itself.
+#[derive(Clone, Default)]
+pub(crate) struct Subject {
+    /// Set if it is generated.
+    pub(crate) metadata: Option<Metadata>,
+    /// Where in the input it is generated from.
+    pub(crate) pointer: String,
+    pub(crate) images: Vec<(String, String)>,
+    pub(crate) stop: Option<Stop>,
+    json: Option<String>,
+    memo: String,
+}
+
+impl Subject {
+    /// An input's own subject, with the memo of the generated one that is the same resource.
+    pub(crate) fn reminded_by(self, generated: &Self) -> Self {
+        Self { memo: generated.memo.clone(), ..self }
+    }
+
+    /// Whether a writer would be given the same.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        (&self.json, &self.memo, &self.images) == (&other.json, &other.memo, &other.images)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub(crate) input: u32,
+    pub(crate) subject: &'a Subject,
+    pub(crate) rule: &'a Rule,
+}
+
+/// One use of an image.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub(crate) id: String,
+    /// None if it is in a file that the writer did not read.
+    pub(crate) spot: Option<Spot>,
+    pub(crate) version: Version,
+    pub(crate) layers: Vec<Layer>,
+    as_given: mapping::Place,
+}
+
+#[derive(Clone)]
+pub(crate) struct Layer {
+    pub(crate) name: String,
+    pub(crate) spot: Option<Spot>,
+    pub(crate) value: Option<String>,
+    pub(crate) wins: bool,
+}
+
+pub(crate) struct Change<'a> {
+    pub(crate) place: &'a Place,
+    pub(crate) to: &'a Version,
+}
+
+impl Policy {
+    pub(crate) fn expand(
+        &self,
+        context: &Context,
+        view: &View,
+        input: u32,
+    ) -> Result<Called<Vec<Subject>>, Halt> {
+        let export = |writer: &mapping::Guest, store: &mut _| writer.call_expand(store, input);
+        self.map(context, view, (input, None), ("expand", input), export, |subjects, call| {
+            all(subjects.into_iter().map(|subject| Ok(call.subject(subject)?)))
+        })
+    }
+
+    pub(crate) fn locate(
+        &self,
+        context: &Context,
+        view: &View,
+        target: Target<'_>,
+    ) -> Result<Called<Vec<Place>>, Halt> {
+        let given = target.into();
+        let export = |writer: &mapping::Guest, store: &mut _| writer.call_locate(store, &given);
+        self.map(
+            context,
+            view,
+            (target.input, Some(target.rule)),
+            ("locate", &given),
+            export,
+            |places, call| {
+                if places.iter().map(|place| &place.id).collect::<HashSet<_>>().len() < places.len() {
+                    return Err(call.bad_output("two places with one id").into());
+                }
+                Ok(places.into_iter().map(|place| call.place(place)).collect())
+            },
+        )
+    }
+
+    pub(crate) fn write(
+        &self,
+        context: &Context,
+        view: &View,
+        target: Target<'_>,
+        changes: &[Change<'_>],
+    ) -> Result<Called<Vec<Edit>>, Halt> {
+        let change = |Change { place, to }: &Change<'_>| mapping::Change {
+            place: place.as_given.clone(),
+            tag: to.tag.clone().unwrap_or_default(),
+            digest: to.digest.clone(),
+        };
+        let (given, changes) = (target.into(), changes.iter().map(change).collect::<Vec<_>>());
+        let export = |writer: &mapping::Guest, store: &mut _| writer.call_write(store, &given, &changes);
+        self.map(
+            context,
+            view,
+            (target.input, Some(target.rule)),
+            ("write", &given, &changes),
+            export,
+            |edits, call| {
+                // Each edit makes the host parse a document, which no fuel pays for.
+                let most = EDITS_PER_CHANGE * changes.len();
+                if edits.len() > most {
+                    return Err(call
+                        .bad_output(format_args!("{} edits, and the limit is {most}", edits.len()))
+                        .into());
+                }
+                all(edits.into_iter().map(|edit| call.edit(edit)))
+            },
+        )
+    }
+
+    fn map<Raw: Clone + Hash + Send + Sync + 'static, T>(
+        &self,
+        context: &Context,
+        view: &View,
+        (input, rule): (u32, Option<&Rule>),
+        arguments: impl Hash,
+        export: impl Fn(&mapping::Guest, &mut Store<Call>) -> wasmtime::Result<Result<Raw, types::Stop>>,
+        check: impl FnOnce(Raw, &Call) -> Result<T, Halt>,
+    ) -> Result<Called<T>, Halt> {
+        let access = || {
+            let (view, git_method) = (view.clone(), rule.and_then(|rule| rule.git_method.clone()));
+            Access::Documents(DocumentAccess {
+                view,
+                reads: Reads::default(),
+                input,
+                git_method,
+                largest: None,
+            })
+        };
+        let tenant = view.library.tenant(input).map(Arc::as_ref);
+        let checked = || {
+            let (answer, mut call) =
+                self.call(context, tenant, access, (arguments, 0), |store| match &self.exports {
+                    Exports::Writer(pre) => {
+                        export(pre.instantiate(&mut *store)?.tagwright_policy_mapping(), store)
+                    }
+                    Exports::Strategy(_) => wasmtime::bail!("a strategy cannot write"),
+                })?;
+            let value = check(answer.map_err(|stop| call.with_hidden_entry(call.stop(stop), rule))?, &call)?;
+            let findings = call.findings()?;
+            let reads =
+                if let Access::Documents(access) = call.access { access.reads } else { Reads::default() };
+            Ok(Called { value, reads, findings })
+        };
+        self.tally(context, tenant, checked())
+    }
+}
+
+const EDITS_PER_CHANGE: usize = 256;
+
+impl Call {
+    /// Names the repeated key that keeps an image from the writer, which sees only the later entry.
+    fn with_hidden_entry(&self, mut stop: Stop, rule: Option<&Rule>) -> Stop {
+        let (
+            Access::Documents(DocumentAccess { view, reads, .. }),
+            Some(rule),
+            "image-not-found" | "image-not-used",
+        ) = (&self.access, rule, stop.problem.code.as_str())
+        else {
+            return stop;
+        };
+        let name = rule.image.name.rsplit('/').next().unwrap_or_default();
+        let hiding = |id: &DocumentId| {
+            let document = view.document(id)?;
+            let (error, _) = document.duplicates().find(|(_, entry)| entry.contains(name))?;
+            Some(format!("; in {}, {error}, and only the later one counts", id.file))
+        };
+        stop.problem.message.extend(reads.documents().filter_map(hiding).min());
+        stop
+    }
+
+    fn subject(&self, subject: mapping::Subject) -> Result<Subject, Stop> {
+        let mapping::Subject { json, pointer, images, stop, memo } = subject;
+        let metadata = json.as_deref().map(|json| {
+            let resource: Value = serde_json::from_str(json).unwrap_or_default();
+            Metadata::read(|pointer| resource.pointer(pointer).cloned())
+                .ok_or_else(|| self.bad_output("a subject that is not a resource in JSON"))
+        });
+        let stop = stop.map(|stop| self.stop(stop));
+        Ok(Subject { metadata: metadata.transpose()?, pointer, images, stop, json, memo })
+    }
+
+    fn place(&self, mut place: mapping::Place) -> Place {
+        let layer = |layer: &mapping::Layer| Layer {
+            name: clip(layer.name.clone()),
+            spot: layer.at.as_ref().and_then(|at| self.spot(at)),
+            value: layer.value.clone().map(clip),
+            wins: layer.wins,
+        };
+        place.tag.take_if(|tag| tag.is_empty());
+        place.digest.take_if(|digest| digest.is_empty());
+        Place {
+            id: place.id.clone(),
+            spot: self.spot(&place.at),
+            version: Version { tag: place.tag.clone().map(clip), digest: place.digest.clone().map(clip) },
+            layers: place.layers.iter().map(layer).collect(),
+            as_given: place,
+        }
+    }
+
+    fn edit(&self, mapping::Edit { at, json }: mapping::Edit) -> Result<Edit, Halt> {
+        let value = json.as_deref().map(serde_json::from_str).transpose();
+        let value = value.map_err(|_| self.bad_output("an edit whose value is not JSON"))?;
+        let creates = match &at.document {
+            types::Document::Input(input) => self.check_editable(*input).map(|()| None)?,
+            types::Document::File((path, _)) => {
+                let source = self.source(path)?;
+                source.parsed().map_err(|error| unreadable(&source.name, error))?;
+                Some(self.repo_path(path)?).filter(|_| source.text.is_none())
+            }
+        };
+        Ok(Edit { spot: self.resolve(&at)?, value, creates })
+    }
+}
+
+impl From<Target<'_>> for mapping::Target {
+    fn from(Target { input, subject, rule }: Target<'_>) -> Self {
+        let Subject { json, pointer, images, memo, .. } = subject.clone();
+        let subject = mapping::Subject { json, pointer, images, stop: None, memo };
+        Self { input, subject, rule: rule.into(), marks: rule.marks.clone() }
+    }
+}

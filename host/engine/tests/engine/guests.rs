@@ -1,0 +1,127 @@
+//! Components made from a few lines of WAT, for behaviour that the SDK would never allow.
+
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
+use wit_parser::Resolve;
+
+const WIT: &str = include_str!("../../wit/policy.wit");
+
+/// A strategy whose `rank` runs `body`, which leaves the address of its result. Memory starts out
+/// zeroed, so address 0 is an empty ranking; the first two pages are the body's own.
+pub(crate) fn strategy(fields: &str, body: &str) -> Vec<u8> {
+    let rank = format!(
+        r#"(func $rank (export "tagwright:policy/ordering@0.1.0#rank") (param i32) (result i32) {body})"#
+    );
+    component(WIT, "strategy", &format!("{fields} {rank}"))
+}
+
+/// A strategy that ranks the tags with these indexes, as better than the current one.
+pub(crate) fn ranking(indexes: &[u32]) -> Vec<u8> {
+    let stores = indexes
+        .iter()
+        .enumerate()
+        .map(|(n, index)| format!("(i32.store (i32.const {}) (i32.const {index}))", 128 + 8 * n));
+    let list = format!(
+        "(i32.store (i32.const 68) (i32.const 128)) (i32.store (i32.const 72) (i32.const {}))",
+        indexes.len()
+    );
+    strategy("", &format!("{} {list} i32.const 64", stores.collect::<String>()))
+}
+
+/// A strategy that does nothing wrong but to be built for another version of the interface.
+pub(crate) fn for_version(version: &str) -> Vec<u8> {
+    let rank = format!(
+        r#"(func (export "tagwright:policy/ordering@{version}#rank") (param i32) (result i32) i32.const 0)"#
+    );
+    component(&WIT.replace("@0.1.0;", &format!("@{version};")), "strategy", &rank)
+}
+
+/// A writer that finds the tag `1.0.0`, and answers every change with one edit.
+pub(crate) fn writer(document: Document, pointer: &str, json: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let place = [
+        memory.text("place"),
+        memory.location(Document::Input(0), ""),
+        vec![1],
+        memory.text("1.0.0"),
+        vec![0; 5],
+    ];
+    let edit = [memory.location(document, pointer), vec![1], memory.text(json)];
+    let [located, written] = [place.concat(), edit.concat()].map(|record| {
+        let list = memory.words(&record);
+        memory.words(&[0, list, 1])
+    });
+    writer_of(&memory.segment(), &format!("i32.const {located}"), &format!("i32.const {written}"))
+}
+
+/// A writer with these bodies for `locate` and `write`.
+pub(crate) fn writer_of(fields: &str, locate: &str, write: &str) -> Vec<u8> {
+    let export = |(name, body)| {
+        format!(r#"(func (export "tagwright:policy/mapping@0.1.0#{name}") (param i32) (result i32) {body})"#)
+    };
+    let exports = [("expand", "i32.const 0"), ("locate", locate), ("write", write)].map(export).concat();
+    component(WIT, "writer", &format!("{fields} {exports}"))
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Document {
+    Input(u32),
+    /// A repository and a name.
+    File(&'static str, &'static str),
+}
+
+/// Values laid out as the canonical ABI reads them, from address 64.
+#[derive(Default)]
+pub(crate) struct Memory(Vec<u8>);
+
+impl Memory {
+    fn bytes(&mut self, bytes: &[u8]) -> u32 {
+        let address = 64 + self.0.len() as u32;
+        self.0.extend(bytes);
+        self.0.resize(self.0.len().next_multiple_of(4), 0);
+        address
+    }
+
+    pub(crate) fn words(&mut self, words: &[u32]) -> u32 {
+        self.bytes(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn text(&mut self, text: &str) -> Vec<u32> {
+        vec![self.bytes(text.as_bytes()), text.len() as u32]
+    }
+
+    pub(crate) fn location(&mut self, document: Document, pointer: &str) -> Vec<u32> {
+        let document = match document {
+            Document::Input(input) => vec![0, input, 0, 0, 0, 0, 0, 0],
+            Document::File(url, name) => {
+                [vec![1], self.text(url), self.text(""), self.text(name), vec![0]].concat()
+            }
+        };
+        [document, self.text(pointer), vec![0, 0]].concat()
+    }
+
+    pub(crate) fn segment(&self) -> String {
+        format!(
+            r#"(data (i32.const 64) "{}")"#,
+            self.0.iter().map(|byte| format!("\\{byte:02x}")).collect::<String>()
+        )
+    }
+}
+
+pub(crate) fn component(wit: &str, world: &str, fields: &str) -> Vec<u8> {
+    let version = wit.split_once("tagwright:policy@").unwrap().1.split_once(';').unwrap().0;
+    let mut module = wat::parse_str(format!(
+        r#"(module {fields}
+            (memory (export "memory") 8)
+            (global $next (mut i32) (i32.const 131072))
+            (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32)
+                global.get $next
+                (global.set $next (i32.and (i32.add (global.get $next) (i32.add (local.get 3) (i32.const 7))) (i32.const -8))))
+            (func (export "tagwright:policy/about@{version}#describe") (result i32) i32.const 0))"#
+    ))
+    .unwrap();
+    let mut resolve = Resolve::new();
+    let package = resolve.push_str("policy.wit", wit).unwrap();
+    let world = resolve.select_world(&[package], Some(world)).unwrap();
+    embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
+    ComponentEncoder::default().module(&module).unwrap().validate(true).encode().unwrap()
+}

@@ -1,0 +1,17 @@
+//! The engine through its public interface, with the real components in the real sandbox.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a panic fails the test")]
+
+mod choosing;
+mod dialects;
+mod embedding;
+mod frozen;
+mod grants;
+mod guests;
+mod memo;
+mod misbehaving;
+mod properties;
+mod rules;
+mod sandbox;
+mod support;
+mod wasi;
+mod writing;

@@ -1,0 +1,158 @@
+//! Tenants' components that try everything. Each gets its code, writes nothing, and leaves the
+//! images beside it as they were.
+
+use crate::guests::Document::{File, Input};
+use crate::guests::{Memory, for_version, ranking, strategy, writer, writer_of};
+use crate::support::{API, Registry, WORKER, inputs, options, outcomes, under};
+
+const LOOP: &str = "(loop br 0) unreachable";
+const REPOSITORY: &str = "https://git.example/shop/env.git";
+const LOG: &str = r#"(import "tagwright:policy/host@0.1.0" "log" (func $log (param i32 i32)))"#;
+const READ: &str = r#"(import "tagwright:policy/documents@0.1.0" "read" (func $read (param i32 i32 i32)))"#;
+const TEXT: &str = r#"(import "tagwright:policy/documents@0.1.0" "text" (func $text (param i32 i32 i32)))"#;
+
+/// The guest's Pod, a neighbour of the same tenant, and a Pod of another.
+fn manifests(setting: &str) -> String {
+    let pod = |namespace, name, image, settings: &str| {
+        format!(
+            "---
+kind: Pod
+metadata: {{name: {name}, namespace: {namespace}, annotations: {{tagwright.dev/image-list: {image}, {settings}}}}}
+spec:
+  serviceAccountName: default
+  source: {{repoURL: 'https://git.example/shop/env.git'}}
+  sidecar: {{repository: {WORKER}, tag: 1.0.0}}
+  containers: [{{name: c, image: '{image}:1.0.0'}}, {{name: d, image: 'registry.example/other:1.0.0'}}]
+"
+        )
+    };
+    [pod("shop", "own", API, setting), pod("shop", "neighbour", WORKER, ""), pod("blog", "other", WORKER, "")]
+        .concat()
+}
+
+#[track_caller]
+fn check(setting: &str, component: &[u8], limits: &str, want: &str, says: &str) {
+    let grants = format!(
+        "grants: [{{name: shop, namespaces: [shop], policies: [{{name: guest, digest: DIGEST}}],
+          repositories: ['{REPOSITORY}'], files: ['shop/**'], limits: {{{limits}}}}}]"
+    );
+    let mut registry = Registry::default().with(API, &["1.0.0", "1.1.0"]).with(WORKER, &["1.0.0", "1.2.0"]);
+    registry.files.extend([("shop/link.yaml", "->blog/values.yaml"), ("blog/values.yaml", "tag: 1.0.0")]);
+    let (engine, text) = (under(&grants, component).build().unwrap(), manifests(setting));
+    let plan = engine.plan(inputs(&text), &options(), &registry);
+
+    assert_eq!(outcomes(&plan), [want, "updated 1.2.0", "updated 1.2.0"], "{:?}", plan.diagnostics);
+    assert!(plan.updates[0].reason.contains(says), "{}", plan.updates[0].reason);
+    let written: Vec<_> = plan.files().iter().map(|file| &file.after).collect();
+    assert_eq!(written, [&text.replace("worker:1.0.0", "worker:1.2.0")]);
+}
+
+/// One test for each row: its name, component, limits, outcome, and words of its reason.
+macro_rules! misbehaving {
+    ($setting:literal { $($name:ident: $component:expr, $limits:literal => $want:literal, $says:literal;)* }) => {$(
+        #[test]
+        fn $name() {
+            check($setting, &$component, $limits, $want, $says);
+        }
+    )*};
+}
+
+misbehaving!("tagwright.dev/update-strategy: guest" {
+    loops: strategy("", LOOP), "fuel: 50M" => "failed policy-fuel", "fuel";
+    loops_in_its_start_function: strategy("(func $go (loop br 0)) (start $go)", "i32.const 0"), "fuel: 50M" => "failed policy-fuel", "fuel";
+    outlasts_the_clock: strategy("", LOOP), "fuel: 9000000000G, time: 2s" => "failed policy-timeout", "2s";
+    grows_its_memory: strategy("", "(loop (drop (memory.grow (i32.const 16))) br 0) unreachable"), "memory: 16Mi" => "failed policy-memory", "memory";
+    grows_a_table: strategy("(table $t 1 funcref)", "(table.grow $t (ref.null func) (i32.const 1000000000))"), "" => "failed policy-memory", "memory";
+    starts_with_a_huge_table: strategy("(table 9000000 funcref)", "i32.const 0"), "" => "failed policy-invalid", "table";
+    recurses: strategy("", "(i32.add (call $rank (local.get 0)) (i32.const 1))"), "" => "failed policy-trap", "stack";
+    divides_by_zero: strategy("", "(i32.div_u (i32.const 1) (i32.load (i32.const 0)))"), "" => "failed policy-trap", "zero";
+    returns_a_huge_result: reason(1024, 2_000_000), "output: 1Mi" => "failed policy-output", "too much data";
+    returns_text_beyond_its_memory: reason(1024, 60_000_000), "" => "failed policy-output", "bounds";
+    returns_invalid_utf8: reason(32, 2), "" => "failed policy-output", "utf-8";
+    picks_a_tag_that_was_not_offered: ranking(&[7]), "" => "failed policy-output", "only 2 were offered";
+    floods_the_log: strategy(LOG, "(loop (call $log (i32.const 0) (i32.const 60000)) br 0) unreachable"), "time: 2s" => "failed policy-timeout", "2s";
+    is_cut_short: ranking(&[1])[..300], "" => "failed policy-invalid", "end-of-file";
+    is_a_core_module: wat::parse_str("(module)").unwrap(), "" => "failed policy-invalid", "core module";
+    is_precompiled: *b"\x7fELF\x02\x01\x01", "" => "failed policy-invalid", "not WebAssembly";
+    is_too_large: ranking(&[1]), "size: 100" => "failed policy-invalid", "limit is 100";
+    is_for_a_later_interface: for_version("0.1.1"), "" => "failed policy-invalid", "0.1.1";
+    is_for_another_interface: for_version("1.0.0"), "" => "failed policy-invalid", "1.0.0";
+    compiles_slowly: hard_to_compile(), "compileTime: 0.2s" => "failed policy-invalid", "takes more than";
+    exhausts_the_compiler: hard_to_compile(), "compileMemory: 24Mi" => "failed policy-invalid", "compiler was ended";
+});
+
+misbehaving!("tagwright.dev/writer: guest" {
+    edits_a_neighbour: writer(Input(1), "/spec/containers/0/image", "\"x\""), "" => "failed policy-denied", "edit Pod/neighbour";
+    edits_another_tenant: writer(Input(2), "/spec/containers/0/image", "\"x\""), "" => "failed policy-denied", "outside its namespace";
+    edits_the_repo_url: writer(Input(0), "/spec/source/repoURL", "\"1.1.0\""), "" => "refused policy-denied", "repoURL";
+    writes_another_tag: writer(Input(0), "/spec/containers/0/image", "\"registry.example/api:6.6.6\""), "" => "refused policy-denied", "image";
+    writes_another_image: writer(Input(0), "/spec/containers/0/image", "\"evil.example/api:1.1.0\""), "" => "refused policy-denied", "image";
+    replaces_another_image: writer(Input(0), "/spec/containers/1/image", "\"registry.example/api:1.1.0\""), "" => "refused policy-denied", "image";
+    sets_the_tag_of_another_image: writer(Input(0), "/spec/sidecar/tag", "\"1.1.0\""), "" => "refused policy-denied", "sidecar";
+    adds_a_container: writer(Input(0), "/spec/containers/-", r#"{"name": "x", "image": "registry.example/api:1.1.0"}"#), "" => "refused policy-denied", "containers/2";
+    hides_an_edit_in_a_larger_value: writer(Input(0), "/spec/source", r#"{"repoURL": "x", "tag": "1.1.0"}"#), "" => "refused policy-denied", "repoURL";
+    writes_a_file_outside_the_grant: writer(File(REPOSITORY, "blog/values.yaml"), "/tag", "\"1.1.0\""), "" => "refused policy-denied", "blog/values.yaml";
+    writes_through_a_link_out_of_the_grant: writer(File(REPOSITORY, "shop/link.yaml"), "/tag", "\"1.1.0\""), "" => "refused policy-denied", "blog/values.yaml";
+    writes_another_repository: writer(File("https://git.example/blog/env", "shop/v.yaml"), "/tag", "\"1.1.0\""), "" => "refused policy-denied", "blog/env";
+    climbs_out_of_the_repository: writer(File(REPOSITORY, "shop/../../v.yaml"), "/tag", "\"1.1.0\""), "" => "refused outside-repository", "outside";
+    writes_into_git: writer(File(REPOSITORY, "shop/.git/config"), "/tag", "\"1.1.0\""), "" => "refused outside-repository", "outside";
+    claims_a_write_without_effect: writer(Input(0), "/spec/containers/0/image", "\"registry.example/api:1.1.0\""), "" => "refused shadowed", "no effect";
+    returns_an_edit_that_is_not_json: writer(Input(0), "/spec", "{"), "" => "failed policy-output", "not JSON";
+    reads_another_tenant: reading(2, "i32.const 0"), "" => "failed policy-denied", "outside its namespace";
+    floods_reads: reading(0, "(br 0)"), "reads: 1Mi" => "failed policy-output", "read more than";
+    needs_files_without_end: endless_needs(), "" => "failed policy-output", "rounds";
+});
+
+#[test]
+fn a_built_in_aimed_outside_the_image_is_denied() {
+    let setting = "tagwright.dev/also-set: spec.serviceAccountName";
+    check(setting, &ranking(&[]), "", "refused policy-denied", "/spec/serviceAccountName");
+}
+
+#[test]
+fn recursion_is_caught_when_the_caller_has_a_small_stack() {
+    std::thread::Builder::new().stack_size(256 << 10).spawn(recurses).unwrap().join().unwrap();
+}
+
+/// A strategy whose reason is the bytes at `address`. Those at 32 are not UTF-8.
+fn reason(address: u32, length: u32) -> Vec<u8> {
+    let body = format!(
+        "(drop (memory.grow (i32.const 32)))
+        (i32.store (i32.const 84) (i32.const {address})) (i32.store (i32.const 88) (i32.const {length})) i32.const 64"
+    );
+    strategy(r#"(data (i32.const 32) "\ff\fe")"#, &body)
+}
+
+fn hard_to_compile() -> Vec<u8> {
+    let step = "(loop (br_if 0 (i32.load (local.tee 0 (i32.mul (local.get 0) (i32.load (local.get 0)))))))";
+    strategy("", &format!("{} i32.const 0", step.repeat(20_000)))
+}
+
+/// A writer that reads an input, and then does `next` inside a loop.
+fn reading(input: u32, next: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let location = memory.location(Input(input), "");
+    let list = memory.words(&location);
+    let read = format!(
+        "(global.set $next (i32.const 131072)) (call $read (i32.const {list}) (i32.const 1) (i32.const 32))"
+    );
+    writer_of(
+        &format!("{READ} {}", memory.segment()),
+        &format!("(loop (result i32) {read} {next})"),
+        "i32.const 0",
+    )
+}
+
+/// A writer that asks for one file after another, each name a letter longer than the last.
+fn endless_needs() -> Vec<u8> {
+    let mut memory = Memory::default();
+    let name = memory.text(&format!("shop/{}", "a".repeat(500)));
+    let path = [memory.text(REPOSITORY), memory.text(""), vec![name[0], 6]].concat();
+    let list = memory.words(&path);
+    let length = list + 20;
+    let locate = format!(
+        "(loop (call $text (i32.const {list}) (i32.const 1) (i32.const 32))
+            (i32.store (i32.const {length}) (i32.add (i32.load (i32.const {length})) (i32.const 1))) br 0) unreachable"
+    );
+    writer_of(&format!("{TEXT} {}", memory.segment()), &locate, "i32.const 0")
+}

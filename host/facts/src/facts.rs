@@ -1,0 +1,142 @@
+//! The answers of one run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crate::{Answer, Build, Checkout, Failure, File, Image, Need, RepoPath};
+
+/// Everything that one run has been told. Each getter gives none while its need is unanswered.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    tags: HashMap<Image, Answer<Arc<[String]>>>,
+    digests: ByTag<String>,
+    builds: ByTag<Build>,
+    files: HashMap<RepoPath, Answer<File>>,
+    names: HashMap<RepoPath, Answer<Vec<String>>>,
+    last_written: HashMap<String, Answer<Option<String>>>,
+    checkouts: BTreeSet<Checkout>,
+}
+
+type ByTag<T> = HashMap<Image, HashMap<String, Answer<Option<T>>>>;
+
+impl Facts {
+    /// Answers [`Need::Tags`].
+    pub fn set_tags(&mut self, image: &Image, tags: Answer<Vec<String>>) {
+        self.share_tags(image, tags.map(Arc::from));
+    }
+
+    /// The same without a copy, for a listing that is kept from run to run.
+    pub fn share_tags(&mut self, image: &Image, tags: Answer<Arc<[String]>>) {
+        self.tags.insert(image.clone(), tags);
+    }
+
+    /// The answer to [`Need::Tags`].
+    pub fn tags(&self, image: &Image) -> Option<&Answer<Arc<[String]>>> {
+        self.tags.get(image)
+    }
+
+    /// Answers [`Need::Digest`]; none if the tag is gone or is no image. A build that this proves
+    /// stale is forgotten.
+    pub fn set_digest(&mut self, image: &Image, tag: &str, digest: Answer<Option<String>>) {
+        if let (Ok(now), Some(Ok(Some(build)))) = (&digest, self.build(image, tag))
+            && now.as_ref() != Some(&build.digest)
+        {
+            self.builds.entry(image.clone()).or_default().remove(tag);
+        }
+        self.digests.entry(image.clone()).or_default().insert(tag.to_owned(), digest);
+    }
+
+    /// The answer to [`Need::Digest`].
+    pub fn digest(&self, image: &Image, tag: &str) -> Option<&Answer<Option<String>>> {
+        self.digests.get(image)?.get(tag)
+    }
+
+    /// Answers [`Need::Build`]; none if the tag is gone or is no image.
+    pub fn set_build(&mut self, image: &Image, tag: &str, build: Answer<Option<Build>>) {
+        self.builds.entry(image.clone()).or_default().insert(tag.to_owned(), build);
+    }
+
+    /// The answer to [`Need::Build`].
+    pub fn build(&self, image: &Image, tag: &str) -> Option<&Answer<Option<Build>>> {
+        self.builds.get(image)?.get(tag)
+    }
+
+    /// Answers [`Need::File`].
+    pub fn set_file(&mut self, path: &RepoPath, file: Answer<File>) {
+        self.files.insert(path.clone(), file);
+    }
+
+    /// The answer to [`Need::File`].
+    pub fn file(&self, path: &RepoPath) -> Option<&Answer<File>> {
+        self.files.get(path)
+    }
+
+    /// Answers [`Need::Names`], with names from the repository's root; a folder's ends in `/`.
+    pub fn set_names(&mut self, pattern: &RepoPath, names: Answer<Vec<String>>) {
+        self.names.insert(pattern.clone(), names);
+    }
+
+    /// The answer to [`Need::Names`].
+    pub fn names(&self, pattern: &RepoPath) -> Option<&Answer<Vec<String>>> {
+        self.names.get(pattern)
+    }
+
+    /// Answers [`Need::LastWritten`].
+    pub fn set_last_written(&mut self, key: &str, tag: Answer<Option<String>>) {
+        self.last_written.insert(key.to_owned(), tag);
+    }
+
+    /// The answer to [`Need::LastWritten`].
+    pub fn last_written(&self, key: &str) -> Option<&Answer<Option<String>>> {
+        self.last_written.get(key)
+    }
+
+    /// Records a repository that was read, for the plan to list.
+    pub fn add_checkout(&mut self, checkout: Checkout) {
+        self.checkouts.insert(checkout);
+    }
+
+    /// The repositories that were read, in order.
+    pub fn checkouts(&self) -> impl Iterator<Item = &Checkout> {
+        self.checkouts.iter()
+    }
+
+    /// Answers any need with a failure.
+    pub fn fail(&mut self, need: &Need, failure: Failure) {
+        match need {
+            Need::Tags(image) => self.set_tags(image, Err(failure)),
+            Need::Digest(image, tag) => self.set_digest(image, tag, Err(failure)),
+            Need::Build(image, tag) => self.set_build(image, tag, Err(failure)),
+            Need::File(path) => self.set_file(path, Err(failure)),
+            Need::Names(pattern) => self.set_names(pattern, Err(failure)),
+            Need::LastWritten(key) => self.set_last_written(key, Err(failure)),
+        }
+    }
+
+    /// Whether a need has an answer, be it a failure.
+    pub fn answers(&self, need: &Need) -> bool {
+        match need {
+            Need::Tags(image) => self.tags(image).is_some(),
+            Need::Digest(image, tag) => self.digest(image, tag).is_some(),
+            Need::Build(image, tag) => self.build(image, tag).is_some(),
+            Need::File(path) => self.file(path).is_some(),
+            Need::Names(pattern) => self.names(pattern).is_some(),
+            Need::LastWritten(key) => self.last_written(key).is_some(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moved_tag_must_be_asked_about_again() {
+        let (image, mut facts) = (Image::new("registry.example/api"), Facts::default());
+        facts.set_build(&image, "dev", Ok(Some(Build::new("sha256:a"))));
+        facts.set_digest(&image, "dev", Ok(Some("sha256:a".into())));
+        assert!(facts.answers(&Need::Build(image.clone(), "dev".into())));
+        facts.set_digest(&image, "dev", Ok(Some("sha256:b".into())));
+        assert!(!facts.answers(&Need::Build(image, "dev".into())));
+    }
+}

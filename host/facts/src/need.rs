@@ -1,0 +1,66 @@
+//! The questions.
+
+/// Something that the engine must know before it can go on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Need {
+    /// Every tag of a repository. A listing that broke off is a failure.
+    Tags(Image),
+    /// The digest that a tag has now. Never answer this from an earlier run.
+    Digest(Image, String),
+    /// The image that a tag names. This may be answered from an earlier run, because the engine
+    /// asks for the digest of each tag that its choice rests on. If the facts already hold a digest
+    /// for the tag, the answer must be the image with that digest.
+    Build(Image, String),
+    /// A file's text.
+    File(RepoPath),
+    /// The files and folders whose names match the glob in [`RepoPath::name`].
+    Names(RepoPath),
+    /// The tag last written to the place with this key. Without an answer, none was.
+    LastWritten(String),
+}
+
+/// An image repository, and whose login to use for it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Image {
+    /// The normalised name: `docker.io/library/redis`.
+    pub name: String,
+    /// Whether the name was written without a registry, so that a default registry may serve it.
+    pub unqualified: bool,
+    /// The rule's `pull-secret`, such as `env:LOGIN`. It names a secret and holds none.
+    pub credential: Option<String>,
+    /// The grant that asks. Answers must not be shared between grants. None: the operator.
+    pub grant: Option<String>,
+}
+
+impl Image {
+    /// The repository with this normalised name, for the operator and with the default login.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), unqualified: false, credential: None, grant: None }
+    }
+}
+
+/// A name in a git repository.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct RepoPath {
+    /// The URL, as a manifest spells it.
+    pub url: String,
+    /// A branch, tag or commit. Empty: the default branch.
+    pub revision: String,
+    /// From the root, separated by `/`, and without `.` or `..`.
+    pub name: String,
+    /// The grant that asks. Answers must not be shared between grants. None: the operator.
+    pub grant: Option<String>,
+    /// The rule's `write-back-method`, if it is one of git's. A secret that it names has its namespace
+    /// spelled out, and is within the grant.
+    pub method: Option<String>,
+}
+
+impl RepoPath {
+    /// A name at a revision of a repository.
+    pub fn new(url: impl Into<String>, revision: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { url: url.into(), revision: revision.into(), name: name.into(), grant: None, method: None }
+    }
+}
