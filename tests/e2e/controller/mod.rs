@@ -1,0 +1,11 @@
+//! The controller against a real API server, with only the roles of `deploy/`. Argo CD does not run, so
+//! tests do what it would.
+
+mod failover;
+mod fixtures;
+mod obstacles;
+mod operating;
+mod rollout;
+mod tenants;
+mod updates;
+mod world;

@@ -1,0 +1,10 @@
+//! The command against real programs. Run with `cargo xtask e2e [FILTER]`.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a panic fails the test")]
+
+#[cfg(unix)]
+mod controller;
+mod embedding;
+mod git;
+mod policies;
+mod registry;
+mod render;

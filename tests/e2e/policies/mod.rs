@@ -1,0 +1,172 @@
+//! Policies from real toolchains, in projects outside the repository.
+
+mod publishing;
+mod tutorial;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tagwright_tests::registry::{outcome, pod};
+use tagwright_tests::{json, run, stdout};
+use tempfile::TempDir;
+
+const DATABASE: &str = "\
+apiVersion: db.example/v1
+kind: Database
+metadata:
+  name: orders
+  annotations:
+    tagwright.dev/image-list: registry.example/db:16.x
+spec:
+  version: 16.1 # in use
+";
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// All tests share what they compile, which is most of their time.
+fn share_builds(command: &mut Command) -> &mut Command {
+    let shared = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    command.env("CARGO_TARGET_DIR", shared.join("policy-builds"));
+    command.env("TAGWRIGHT_CACHE", shared.join("policy-cache"))
+}
+
+fn tagwright(folder: &Path, arguments: &str) -> Command {
+    let mut command = tagwright_tests::tagwright(folder).unwrap();
+    share_builds(&mut command).args(arguments.split(' '));
+    command
+}
+
+/// A project of `policy new`.
+struct Project {
+    _parent: TempDir,
+    folder: PathBuf,
+    name: String,
+}
+
+impl Project {
+    fn new(language: &str, kind: &str) -> Self {
+        let (parent, name) = (tempfile::tempdir().unwrap(), format!("{language}-{kind}"));
+        stdout(&mut tagwright(parent.path(), &format!("policy new {name} --kind {kind} --lang {language}")))
+            .unwrap();
+        Self { folder: parent.path().join(&name), _parent: parent, name }
+    }
+
+    fn succeeds(&self, arguments: &str) -> String {
+        stdout(&mut tagwright(&self.folder, arguments)).unwrap()
+    }
+
+    fn append(&self, file: &str, text: &str) {
+        let file = self.folder.join(file);
+        fs::write(&file, fs::read_to_string(&file).unwrap() + text).unwrap();
+    }
+
+    /// Builds it, runs its cases, and has it decide an update. Returns the manifest as it then is.
+    fn apply(&self, manifest: &str, tags: &str, expected: &str) -> String {
+        self.succeeds("policy build");
+        assert!(self.succeeds("policy test").ends_with(" passed, 0 failed\n"));
+        fs::write(self.folder.join("app.yaml"), manifest).unwrap();
+        fs::write(self.folder.join("tags.yaml"), tags).unwrap();
+        let arguments = format!("apply app.yaml --tags tags.yaml --policy {0}={0}.wasm", self.name);
+        let plan = json(&mut tagwright(&self.folder, &arguments)).unwrap();
+        assert_eq!(outcome(&plan), expected, "{plan:#}");
+        assert!(plan["updates"][0]["policies"].to_string().contains(&self.name));
+        fs::read_to_string(self.folder.join("app.yaml")).unwrap()
+    }
+
+    fn chooses_a_build(&self) {
+        let before = pod("registry.example/api", "build-9", &format!("update-strategy={}", self.name));
+        let after =
+            self.apply(&before, "registry.example/api: [build-9, build-41, 2.0.0]", "updated build-41");
+        assert_eq!(after, before.replace("build-9", "build-41"));
+    }
+
+    fn writes_a_version(&self) {
+        let after = self.apply(DATABASE, "registry.example/db: [16.1, 16.10, 17.0]", "updated 16.10");
+        assert_eq!(after, DATABASE.replace("16.1", "\"16.10\""));
+    }
+
+    /// The log of a strategy that is made to look around and then to crash. It is the same every time.
+    fn last_words(&self) -> String {
+        let arguments = format!(
+            "select registry.example/api --tags tags.yaml --now 2026-06-01T00:00:00Z --set option.prefix=crash \
+             --strategy {0} --policy {0}={0}.wasm",
+            self.name
+        );
+        let [first, second] =
+            [(); 2].map(|()| run(tagwright(&self.folder, &arguments).env("SECRET", "1")).unwrap().stderr);
+        assert_eq!(first, second);
+        let words = String::from_utf8(first).unwrap();
+        assert!(words.contains("policy-trap") && words.contains("the last straw"), "{words}");
+        words
+    }
+}
+
+#[test]
+fn a_rust_strategy_decides_and_its_panic_is_shown() {
+    let project = Project::new("rust", "strategy");
+    let source = project.folder.join("src/lib.rs");
+    let crash = "assert!(prefix != \"crash\", \"the last straw\"); // The greatest";
+    fs::write(&source, fs::read_to_string(&source).unwrap().replace("// The greatest", crash)).unwrap();
+    project.chooses_a_build();
+    assert!(project.last_words().contains("src/lib.rs:"));
+}
+
+#[test]
+fn a_rust_writer_decides() {
+    Project::new("rust", "writer").writes_a_version();
+}
+
+#[test]
+fn a_python_strategy_decides_and_reaches_nothing() {
+    let project = Project::new("python", "strategy");
+    project.append("policy.py", include_str!("look_around.py"));
+    project.chooses_a_build();
+    let words = project.last_words();
+    for seen in ["now 2026-06-01", "secret None", "no file", "no socket", "random 0.", "Traceback"] {
+        assert!(words.contains(seen), "{seen}: {words}");
+    }
+}
+
+#[test]
+#[ignore = "a third Python component takes over a minute to compile: `cargo xtask e2e --ignored python`"]
+fn a_python_writer_decides() {
+    Project::new("python", "writer").writes_a_version();
+}
+
+#[test]
+fn a_javascript_strategy_decides_and_has_the_time_of_the_run() {
+    let project = Project::new("js", "strategy");
+    project.append(
+        "policy.js",
+        "const { rank } = ordering;
+        ordering.rank = (query) => {
+          if (setting(query.rule, 'option.prefix') !== 'crash') return rank(query);
+          console.log('now', new Date().toISOString(), Math.random());
+          throw new Error('the last straw');
+        };",
+    );
+    project.chooses_a_build();
+    assert!(project.last_words().contains("now 2026-06-01T00:00:00.000Z 0."));
+}
+
+#[test]
+fn a_javascript_writer_decides() {
+    Project::new("js", "writer").writes_a_version();
+}
+
+#[test]
+fn the_examples_pass_their_cases() {
+    let entries = fs::read_dir(root().join("examples/policies")).unwrap().map(|entry| entry.unwrap().path());
+    let examples: Vec<_> = entries.filter(|entry| entry.is_dir()).collect();
+    assert!(examples.len() >= 4);
+    for example in examples {
+        // An earlier run may have left an older SDK.
+        _ = fs::remove_dir_all(example.join("tagwright"));
+        _ = fs::remove_dir_all(example.join("wit"));
+        stdout(&mut tagwright(&example, "policy build")).unwrap();
+        assert!(stdout(&mut tagwright(&example, "policy test")).unwrap().ends_with(" passed, 0 failed\n"));
+    }
+}
