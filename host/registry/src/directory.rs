@@ -1,0 +1,159 @@
+//! The hosts, accounts and sessions of a client, each made when it is first needed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::Url;
+use tagwright_facts::{Answer, Failure, Image};
+use tagwright_syntax::Reference;
+
+use crate::client::SetupError;
+use crate::http::tls::{self, Certificate};
+use crate::http::{Host, Settings, authority, is_loopback};
+use crate::login::{Account, Credential, Keyring};
+use crate::registries::{DOCKER_HUB_API, Entry, Registries, Server};
+use crate::session::Session;
+use crate::slot::{Shared, Slot};
+use crate::text::printable;
+
+const REQUESTS_PER_SECOND: u32 = 50;
+const DOCKER_HUB_REQUESTS_PER_SECOND: u32 = 10;
+const MOST_REMEMBERED: usize = 20_000;
+/// Where Image Updater's deployment mounts an authority for each host.
+const MOUNTED_AUTHORITIES: &str = "/app/config/tls";
+
+/// All that sets one login apart from another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct AccountKey {
+    server: Server,
+    credential: Option<Credential>,
+    grant: Option<String>,
+}
+
+pub(crate) struct Directory {
+    registries: Registries,
+    /// One for each entry.
+    listed: Vec<Settings>,
+    keyring: Arc<Keyring>,
+    timeout: Duration,
+    hosts: Shared<Server, Answer<Arc<Host>>>,
+    accounts: Shared<AccountKey, Account>,
+    sessions: Shared<(AccountKey, String, &'static str), Session>,
+}
+
+impl Directory {
+    pub(crate) fn new(
+        registries: Registries,
+        keyring: Keyring,
+        timeout: Duration,
+    ) -> Result<Self, SetupError> {
+        let settings = |entry: &Entry| {
+            Ok(Settings {
+                url: entry.api_url.clone(),
+                may_be_tls: false,
+                insecure: entry.insecure,
+                authorities: authorities(entry)
+                    .map_err(|reason| SetupError::Authority { registry: printable(&entry.name), reason })?,
+                per_second: entry.limit,
+                timeout: entry.timeout.unwrap_or(timeout),
+            })
+        };
+        Ok(Self {
+            listed: registries.entries.iter().map(settings).collect::<Result<_, SetupError>>()?,
+            registries,
+            keyring: Arc::new(keyring),
+            timeout,
+            hosts: Shared::default(),
+            accounts: Shared::default(),
+            sessions: Shared::default(),
+        })
+    }
+
+    /// The repository's address. The scheme is left out, since it is not always known beforehand.
+    pub(crate) fn origin(&self, image: &Image) -> String {
+        match self.registries.route(image) {
+            (Server::Unlisted(host), path) => format!("{host}/{path}"),
+            (server, path) => {
+                let url = self.registries.entry(&server).map(|entry| &entry.api_url);
+                let base = url.map(|url| format!("{}{}", authority(url), url.path().trim_end_matches('/')));
+                format!("{}/{path}", base.unwrap_or_default())
+            }
+        }
+    }
+
+    /// The session in which `actions` may be done to an image's repository.
+    pub(crate) fn session(&self, image: &Image, actions: &'static str) -> Answer<Arc<Session>> {
+        if !Reference::parse(&image.name).is_ok_and(|name| name.name() == image.name && name.host().is_some())
+        {
+            return Err(invalid_name(&image.name));
+        }
+        let (server, path) = self.registries.route(image);
+        let settings = self.settings(&server).ok_or_else(|| invalid_name(&image.name))?;
+        let credential = image.credential.as_deref().map(Credential::parse).transpose()?;
+        let key = AccountKey { server: server.clone(), credential, grant: image.grant.clone() };
+        let entry = self.registries.entry(&server);
+        let account = self.accounts.get(key.clone(), || Account {
+            keyring: self.keyring.clone(),
+            host: authority(&settings.url),
+            credentials: key
+                .credential
+                .iter()
+                .chain(entry.and_then(|it| it.credential.as_ref()))
+                .cloned()
+                .collect(),
+            grant: key.grant.clone(),
+            lifetime: entry.and_then(|entry| entry.credential_lifetime),
+            login: Slot::default(),
+        });
+        let host = Answer::clone(&self.hosts.get(server, || Host::new(settings).map(Arc::new)))?;
+        Ok(self.sessions.get((key, path.clone(), actions), || Session::new(host, account, path, actions)))
+    }
+
+    pub(crate) fn trim(&self) {
+        self.sessions.trim(MOST_REMEMBERED);
+        self.accounts.trim(MOST_REMEMBERED);
+        self.hosts.trim(MOST_REMEMBERED);
+    }
+
+    fn settings(&self, server: &Server) -> Option<Settings> {
+        let host = match server {
+            Server::Listed(index) => return self.listed.get(*index).cloned(),
+            Server::Unlisted(host) => host,
+        };
+        let plain = Url::parse(&format!("http://{host}")).ok().filter(is_loopback);
+        let rate = if host == DOCKER_HUB_API { DOCKER_HUB_REQUESTS_PER_SECOND } else { REQUESTS_PER_SECOND };
+        Some(Settings {
+            may_be_tls: plain.is_some(),
+            per_second: plain.is_none().then_some(rate),
+            url: plain.or_else(|| Url::parse(&format!("https://{host}")).ok())?,
+            insecure: false,
+            authorities: Vec::new(),
+            timeout: self.timeout,
+        })
+    }
+}
+
+fn invalid_name(name: &str) -> Failure {
+    Failure::lasting("invalid-repository", format!("`{}` is no repository's name", printable(name)))
+        .help("write it as `registry.example/team/api`")
+}
+
+fn authorities(entry: &Entry) -> Result<Vec<Certificate>, String> {
+    let parse = |pem: &[u8], name: &str| {
+        tls::certificates(pem).ok_or_else(|| format!("{name} holds no valid PEM certificate"))
+    };
+    let mounted = || -> Option<PathBuf> {
+        Some(Path::new(MOUNTED_AUTHORITIES).join(entry.api_url.host_str()?)).filter(|path| path.is_file())
+    };
+    let mut certificates = Vec::new();
+    if let Some(path) = entry.ca_file.clone().or_else(mounted) {
+        let name = path.display().to_string();
+        let pem = std::fs::read(&path).map_err(|error| format!("cannot read {name}: {error}"))?;
+        certificates.extend(parse(&pem, &name)?);
+    }
+    if let Some(pem) = &entry.ca_data {
+        certificates.extend(parse(pem.as_bytes(), "`ca_data`")?);
+    }
+    Ok(certificates)
+}

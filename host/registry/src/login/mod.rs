@@ -1,0 +1,164 @@
+//! Finding the login for a registry.
+
+mod credential;
+mod docker;
+mod program;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use tagwright_facts::{Answer, Failure};
+
+pub(crate) use credential::Credential;
+pub use credential::SecretKey;
+pub(crate) use docker::default_config;
+
+use crate::slot::{FAILURE_LIFETIME, Slot};
+use crate::text::printable;
+
+/// A login without a stated lifetime is also read again whenever it is rejected.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(12 * 3600);
+
+pub(crate) type SecretReader = dyn Fn(&SecretKey, Option<&str>) -> Answer<String> + Send + Sync;
+
+/// It has no `Debug`, so that it cannot end up in a message.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Secret {
+    Password {
+        user: String,
+        password: String,
+    },
+    /// Exchanged for a token at the token service.
+    IdentityToken(String),
+    /// Sent to the registry as it is.
+    RegistryToken(String),
+}
+
+impl Secret {
+    /// From one line of `user:password`.
+    fn from_pair(text: &str) -> Option<Self> {
+        let (user, password) = text.trim_end_matches(['\r', '\n']).split_once(':')?;
+        let whole = !user.is_empty() && !user.contains('\n') && !password.is_empty();
+        whole.then(|| Self::Password { user: user.to_owned(), password: password.to_owned() })
+    }
+
+    /// What follows `Basic`, if this is a password.
+    pub(crate) fn basic(&self) -> Option<String> {
+        match self {
+            Self::Password { user, password } => Some(STANDARD.encode(format!("{user}:{password}"))),
+            _ => None,
+        }
+    }
+
+    /// The forms in which a server may have seen it.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = String> {
+        let (Self::Password { password: raw, .. } | Self::IdentityToken(raw) | Self::RegistryToken(raw)) =
+            self;
+        self.basic().into_iter().chain([raw.clone()])
+    }
+}
+
+pub(crate) struct Login {
+    pub(crate) secret: Option<Secret>,
+    /// What to do if the registry will not have it.
+    pub(crate) advice: String,
+    /// Why there is no secret, though there should be. A public repository does without.
+    pub(crate) trouble: Option<Failure>,
+}
+
+/// What all of a client's logins are read with.
+pub(crate) struct Keyring {
+    pub(crate) docker_config: Option<PathBuf>,
+    pub(crate) secrets: Option<Arc<SecretReader>>,
+    pub(crate) program_timeout: Duration,
+}
+
+/// One grant's login to one registry with one credential.
+pub(crate) struct Account {
+    pub(crate) keyring: Arc<Keyring>,
+    /// The registry's host and port.
+    pub(crate) host: String,
+    /// The image's own, then the registry's. The Docker config comes last.
+    pub(crate) credentials: Vec<Credential>,
+    pub(crate) grant: Option<String>,
+    pub(crate) lifetime: Option<Duration>,
+    pub(crate) login: Slot<Login>,
+}
+
+impl Account {
+    /// The login, read again if it is the `rejected` one.
+    pub(crate) async fn login(&self, rejected: Option<&Arc<Login>>) -> Answer<Arc<Login>> {
+        let read = async {
+            let login = self.read().await?;
+            let lifetime = if login.trouble.is_some() { Some(FAILURE_LIFETIME) } else { self.lifetime };
+            Ok((login, lifetime.unwrap_or(DEFAULT_LIFETIME)))
+        };
+        // To wait for a broken helper again at each rejection would only multiply its timeout.
+        self.login.get(rejected.filter(|login| login.trouble.is_none()), read).await
+    }
+
+    async fn read(&self) -> Answer<Login> {
+        let mut passed_over = String::new();
+        for credential in &self.credentials {
+            let name = printable(&credential.to_string());
+            if let Some(secret) = self.secret(credential, &name).await? {
+                let advice =
+                    format!("{passed_over}check the login in `{name}`, and that it may read this repository");
+                return Ok(Login { secret: Some(secret), advice, trouble: None });
+            }
+            passed_over = format!("`{name}` can only be read in a cluster, so the default login was used; ");
+        }
+        let (host, config) = (&self.host, self.keyring.docker_config.as_deref());
+        let (secret, trouble) = match docker::login(config, host, self.keyring.program_timeout).await {
+            Ok(secret) => (secret, None),
+            Err(failure) => (None, Some(failure)),
+        };
+        let advice = match secret {
+            Some(_) => {
+                format!("{passed_over}check the image's name, and renew the login with `docker login {host}`")
+            }
+            None => format!(
+                "{passed_over}check the image's name, and log in with `docker login {host}` \
+                 or give it `credentials` in the file given to --registries"
+            ),
+        };
+        Ok(Login { secret, advice, trouble })
+    }
+
+    /// None if it is in a cluster that is out of reach.
+    async fn secret(&self, credential: &Credential, name: &str) -> Answer<Option<Secret>> {
+        let fault = |why: &str| unavailable(format!("cannot log in to {} with `{name}`: {why}", self.host));
+        let text = match credential {
+            Credential::Variable(variable) => std::env::var(variable)
+                .map_err(|_| fault("the variable is not set").help("set it to `user:password`"))?,
+            Credential::Program(path) => program::run(path.as_ref(), &[], "", self.keyring.program_timeout)
+                .await
+                .and_then(program::Output::success)
+                .map_err(|why| {
+                    fault(&why).help("run the program to see why; it must print `user:password`")
+                })?,
+            Credential::Secret(key) | Credential::PullSecret(key) => {
+                let Some(read) = self.keyring.secrets.clone() else { return Ok(None) };
+                let (key, grant) = (key.clone(), self.grant.clone());
+                let reading = tokio::task::spawn_blocking(move || read(&key, grant.as_deref()));
+                reading.await.map_err(|_| fault("reading the secret broke off"))??
+            }
+        };
+        let secret = match credential {
+            Credential::PullSecret(_) => docker::login_in_secret(&text, &self.host).map_err(|why| {
+                fault(&why).help(format!("give the secret an entry under `auths` for {}", self.host))
+            }),
+            _ => Secret::from_pair(&text).ok_or_else(|| {
+                fault("it gives no `user:password`").help("make it one line, `user:password`")
+            }),
+        };
+        secret.map(Some)
+    }
+}
+
+fn unavailable(message: String) -> Failure {
+    Failure::new("login-unavailable", message)
+}
