@@ -1,0 +1,148 @@
+//! What no registry can tell again: when digests appeared, and which tags were written.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
+
+use crate::{Error, database};
+
+/// Times are seconds since 1970. A null time means: before the watch began.
+const SCHEMA: &str = "
+    CREATE TABLE written (key TEXT PRIMARY KEY, tag TEXT NOT NULL) STRICT, WITHOUT ROWID;
+    CREATE TABLE repositories (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, listed INTEGER NOT NULL) STRICT;
+    CREATE TABLE tags (
+        repository INTEGER, tag TEXT, appeared INTEGER, resolved INTEGER NOT NULL, PRIMARY KEY (repository, tag)
+    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE digests (
+        repository INTEGER, digest TEXT, appeared INTEGER, PRIMARY KEY (repository, digest)
+    ) STRICT, WITHOUT ROWID;";
+
+#[derive(Debug)]
+pub(crate) struct History {
+    path: PathBuf,
+    connection: Connection,
+}
+
+impl History {
+    pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join("history.db");
+        let connection = database::open(&path, SCHEMA)?;
+        // Damage can read as a missing row, which would pass for "never written".
+        match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
+            Ok(verdict) if verdict == "ok" => Ok(Self { path, connection }),
+            Ok(verdict) => Err(Error::damaged(&path, verdict.replace('\n', " "))),
+            Err(error) => Err(Error::from_sqlite(&path, &error)),
+        }
+    }
+
+    /// Does all of `work` or none of it, with other runs kept out.
+    pub(crate) fn transact<T>(&mut self, work: impl FnOnce(&Ledger) -> Result<T>) -> Result<T, Error> {
+        let outcome =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|open| {
+                let value = work(&Ledger(&open))?;
+                open.commit().map(|()| value)
+            });
+        outcome.map_err(|error| Error::from_sqlite(&self.path, &error))
+    }
+}
+
+/// The history within a transaction.
+pub(crate) struct Ledger<'a>(&'a Connection);
+
+/// When each digest appeared, for those that did so under watch.
+pub(crate) type Appearances = HashMap<String, Timestamp>;
+
+impl Ledger<'_> {
+    pub(crate) fn last_written(&self, key: &str) -> Result<Option<String>> {
+        self.0
+            .prepare_cached("SELECT tag FROM written WHERE key = ?")?
+            .query_row([key], |row| row.get(0))
+            .optional()
+    }
+
+    pub(crate) fn record_written(&self, key: &str, tag: &str) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO written VALUES (?, ?)", [key, tag])
+    }
+
+    /// Notes a whole listing. The first begins the watch, so nothing in it is new.
+    pub(crate) fn saw_listing(&self, name: &str, tags: &[String], now: Timestamp) -> Result<()> {
+        let (repository, listed) = self.repository(name)?;
+        let mut known = self.0.prepare_cached("SELECT tag FROM tags WHERE repository = ?")?;
+        let mut vanished: HashSet<String> =
+            known.query_map([repository], |row| row.get(0))?.collect::<Result<_>>()?;
+        let mut insert = self.0.prepare_cached("INSERT OR IGNORE INTO tags VALUES (?, ?, ?, FALSE)")?;
+        for tag in tags {
+            if !vanished.remove(tag) {
+                insert.execute(params![repository, tag, listed.then_some(now.as_second())])?;
+            }
+        }
+        for tag in vanished {
+            self.execute("DELETE FROM tags WHERE repository = ? AND tag = ?", params![repository, tag])?;
+        }
+        self.execute("UPDATE repositories SET listed = TRUE WHERE id = ? AND NOT listed", [repository])
+    }
+
+    /// Notes the digest of each tag.
+    pub(crate) fn saw_digests(
+        &self,
+        name: &str,
+        pairs: &[(&str, &str)],
+        now: Timestamp,
+    ) -> Result<Appearances> {
+        let (repository, listed) = self.repository(name)?;
+        let now = now.as_second();
+        let (mut known, mut unknown) = (HashMap::new(), HashMap::<&str, Option<i64>>::new());
+        for &(tag, digest) in pairs {
+            let row = (self
+                .0
+                .prepare_cached("SELECT appeared, resolved FROM tags WHERE repository = ? AND tag = ?")?)
+            .query_row(params![repository, tag], |row| Ok((row.get::<_, Option<i64>>(0)?, row.get(1)?)))
+            .optional()?;
+            let if_unknown = match row {
+                // The tag had another digest before.
+                Some((_, true)) => Some(now),
+                // The first look at a tag tells nothing new: its digest is as old as the tag.
+                Some((appeared, false)) => appeared,
+                None => listed.then_some(now),
+            };
+            if !matches!(row, Some((_, true))) {
+                let tag_row = params![repository, tag, if_unknown];
+                self.execute("INSERT OR REPLACE INTO tags VALUES (?, ?, ?, TRUE)", tag_row)?;
+            }
+            match self.appeared(repository, digest)? {
+                Some(appeared) => drop(known.insert(digest, appeared)),
+                // Of several tags the youngest counts, since an older one may have moved unseen.
+                None => {
+                    let appeared = unknown.entry(digest).or_default();
+                    *appeared = if_unknown.max(*appeared);
+                }
+            }
+        }
+        for (digest, appeared) in &unknown {
+            self.execute("INSERT INTO digests VALUES (?, ?, ?)", params![repository, digest, appeared])?;
+        }
+        let timed = |(digest, second): (&str, Option<i64>)| {
+            Some((digest.to_owned(), Timestamp::from_second(second?).ok()?))
+        };
+        Ok(known.into_iter().chain(unknown).filter_map(timed).collect())
+    }
+
+    fn appeared(&self, repository: i64, digest: &str) -> Result<Option<Option<i64>>> {
+        let mut select =
+            self.0.prepare_cached("SELECT appeared FROM digests WHERE repository = ? AND digest = ?")?;
+        select.query_row(params![repository, digest], |row| row.get(0)).optional()
+    }
+
+    /// Its id, and whether it was ever listed.
+    fn repository(&self, name: &str) -> Result<(i64, bool)> {
+        self.execute("INSERT OR IGNORE INTO repositories (name, listed) VALUES (?, FALSE)", [name])?;
+        let mut select = self.0.prepare_cached("SELECT id, listed FROM repositories WHERE name = ?")?;
+        select.query_row([name], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    fn execute(&self, statement: &str, parameters: impl rusqlite::Params) -> Result<()> {
+        self.0.prepare_cached(statement)?.execute(parameters).map(drop)
+    }
+}
