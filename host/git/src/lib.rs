@@ -1,0 +1,51 @@
+//! Git checkouts, and plain folders that stand for them, as a source of files for tagwright; and
+//! [`Remotes`], which fetches repositories and delivers plans to them as commits and pull requests.
+//!
+//! ```
+//! use tagwright_facts::{Facts, Need, Provider, RepoPath};
+//! use tagwright_git::Checkouts;
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("values.yaml"), "replicas: 2\n")?;
+//! let mut checkouts = Checkouts::default();
+//! checkouts.add("https://git.example/ops/env.git", folder.path())?;
+//!
+//! let values = RepoPath::new("git@git.example:ops/env", "main", "values.yaml");
+//! let mut facts = Facts::default();
+//! checkouts.fetch(&[Need::File(values.clone())], &mut facts);
+//! let file = facts.file(&values).cloned().transpose()?;
+//! assert_eq!(file.and_then(|file| file.text).as_deref(), Some("replicas: 2\n"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod checkouts;
+mod command;
+mod deliver;
+mod folder;
+mod forge;
+mod hash;
+mod name;
+mod remote;
+mod revision;
+mod text;
+mod upstream;
+mod worktree;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use checkouts::Checkouts;
+pub use deliver::{Outcome, Receipt};
+pub use name::file_name;
+pub use remote::Remotes;
+pub use remote::commit::Signing;
+pub use remote::credentials::{Asker, Credential, Credentials};
+pub use remote::secrets::Secrets;
+pub use remote::snapshot::Snapshot;
+// The command reads its inputs with these. They are no stable interface.
+#[doc(hidden)]
+pub use text::{TextError, read_text};
+pub use upstream::Upstreams;
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,112 @@
+//! What git knows about a user's checkout. No question changes anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use tagwright_syntax::repository::normalize_url;
+
+use crate::command::Git;
+
+/// A git checkout as it was when it was opened.
+#[derive(Debug)]
+pub(crate) struct Worktree {
+    /// Canonical.
+    pub(crate) root: PathBuf,
+    /// None before the first commit.
+    pub(crate) head: Option<String>,
+    /// None: HEAD is detached.
+    pub(crate) branch: Option<String>,
+    /// Names and URLs. A name repeats if it has several URLs.
+    remotes: BTreeSet<(String, String)>,
+    /// By full name.
+    refs: BTreeMap<String, Ref>,
+}
+
+#[derive(Debug)]
+struct Ref {
+    object: String,
+    /// Empty unless the ref is symbolic.
+    target: String,
+}
+
+impl Worktree {
+    /// The checkout that holds `folder`. None if there is none, or no git to ask.
+    pub(crate) fn open(folder: &Path) -> Option<Self> {
+        let root = Path::new(&Git::ask(folder, &["rev-parse", "--show-toplevel"])?).canonicalize().ok()?;
+        let branch = Git::ask(&root, &["symbolic-ref", "--quiet", "HEAD"]);
+        Some(Self {
+            head: Git::ask(&root, &["rev-parse", "--quiet", "--verify", "HEAD"]),
+            branch: branch.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())),
+            remotes: remotes(&root),
+            refs: refs(&root)?,
+            root,
+        })
+    }
+
+    /// The URL of a remote that is the repository with this normalised URL.
+    pub(crate) fn remote_url(&self, repository: &str) -> Option<&str> {
+        self.remotes.iter().map(|(_, url)| url.as_str()).find(|url| normalize_url(url) == repository)
+    }
+
+    /// Where the repository's branches are tracked: under its own remotes or, if it has none here
+    /// (this is a clone of a mirror), under all.
+    fn tracking_prefixes(&self, repository: &str) -> impl Iterator<Item = String> {
+        let any = self.remote_url(repository).is_none();
+        let remotes = self.remotes.iter().filter(move |(_, url)| any || normalize_url(url) == repository);
+        remotes.map(|(name, _)| format!("refs/remotes/{name}/"))
+    }
+
+    /// The commits that a branch is at, locally and as last fetched. Empty: no such branch.
+    pub(crate) fn tips(&self, repository: &str, branch: &str) -> BTreeSet<&str> {
+        let prefixes = self.tracking_prefixes(repository).chain(["refs/heads/".to_owned()]);
+        prefixes.filter_map(|prefix| Some(self.refs.get(&(prefix + branch))?.object.as_str())).collect()
+    }
+
+    /// The branch that the remote's HEAD names, which only a clone records.
+    pub(crate) fn default_branch(&self, repository: &str) -> Option<&str> {
+        self.tracking_prefixes(repository)
+            .find_map(|prefix| self.refs.get(&format!("{prefix}HEAD"))?.target.strip_prefix(&prefix))
+    }
+
+    pub(crate) fn has_tag(&self, tag: &str) -> bool {
+        self.refs.contains_key(&format!("refs/tags/{tag}"))
+    }
+
+    /// Only hexadecimal text reaches git, so a manifest cannot pass it an option or an expression.
+    pub(crate) fn has_commit(&self, id: &str) -> bool {
+        (7..=64).contains(&id.len())
+            && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && Git::ask(&self.root, &["rev-parse", "--quiet", "--verify", &format!("{id}^{{commit}}")])
+                .is_some()
+    }
+
+    /// Whether `ancestor` is `commit` or in its history. Both come from git itself.
+    pub(crate) fn contains(&self, commit: &str, ancestor: &str) -> bool {
+        commit == ancestor
+            || Git::ask(&self.root, &["merge-base", "--is-ancestor", ancestor, commit]).is_some()
+    }
+}
+
+/// The root of the checkout that holds a canonical path, found without running git.
+pub(crate) fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// URLs both as configured and after `insteadOf`, since a manifest may use either.
+fn remotes(root: &Path) -> BTreeSet<(String, String)> {
+    let configured = Git::ask(root, &["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
+    let configured = configured.lines().filter_map(|line| line.strip_prefix("remote.")?.split_once(".url "));
+    let effective = Git::ask(root, &["remote", "--verbose"]).unwrap_or_default();
+    let effective = effective.lines().filter_map(|line| line.split_once(" (fetch)")?.0.split_once('\t'));
+    configured.chain(effective).map(|(name, url)| (name.to_owned(), url.to_owned())).collect()
+}
+
+fn refs(root: &Path) -> Option<BTreeMap<String, Ref>> {
+    let format = "--format=%(refname) %(objectname) %(symref)";
+    let listing = Git::ask(root, &["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])?;
+    let parse = |line: &str| {
+        let mut fields = line.split(' ').map(str::to_owned);
+        Some((fields.next()?, Ref { object: fields.next()?, target: fields.next()? }))
+    };
+    listing.lines().map(parse).collect()
+}
