@@ -1,0 +1,82 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: tagwright
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: tagwright, namespace: tagwright}
+---
+# What the controller does in a namespace that it watches. It holds only where it is bound.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: tagwright}
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications, applicationsets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [tagwright.dev]
+    resources: [imagerules]
+    verbs: [list, watch]
+  - apiGroups: [tagwright.dev]
+    resources: [imagerules/status]
+    verbs: [patch]
+  - apiGroups: [argocd-image-updater.argoproj.io]
+    resources: [imageupdaters]
+    verbs: [list, watch]
+  - apiGroups: [argocd-image-updater.argoproj.io]
+    resources: [imageupdaters/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # For `pull-secret` and `git:secret:`. Add `resourceNames` if you know them.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+# Repeat this for each --namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tagwright, namespace: argocd}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tagwright}
+subjects: [{kind: ServiceAccount, name: tagwright, namespace: tagwright}]
+---
+# Argo CD's repository secrets and SSH host keys. Not needed with --no-git.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: tagwright-repositories, namespace: argocd}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-ssh-known-hosts-cm]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tagwright-repositories, namespace: argocd}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tagwright-repositories}
+subjects: [{kind: ServiceAccount, name: tagwright, namespace: tagwright}]
+---
+# The Lease and the history.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: tagwright-leader, namespace: tagwright}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tagwright-leader, namespace: tagwright}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tagwright-leader}
+subjects: [{kind: ServiceAccount, name: tagwright, namespace: tagwright}]

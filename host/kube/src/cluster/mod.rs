@@ -1,0 +1,18 @@
+//! Talking to the API server.
+
+mod api;
+mod kind;
+mod lease;
+mod object;
+mod secrets;
+mod store;
+mod watch;
+
+pub(crate) use api::{Api, ApiError, in_parallel, path};
+pub use kind::{InvalidKind, Kind};
+pub(crate) use lease::{Leadership, Lease, Term};
+pub(crate) use object::Object;
+pub(crate) use secrets::Fields;
+pub use secrets::Secrets;
+pub(crate) use store::Store;
+pub(crate) use watch::Watches;

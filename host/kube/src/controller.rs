@@ -1,0 +1,125 @@
+//! The entry point: starting and stopping.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tagwright::{Engine, Provider};
+use tagwright_git::Remotes;
+
+use crate::cluster::{Api, Lease};
+use crate::cycle::{GitLogins, Tools};
+use crate::report::Reporter;
+use crate::worker::Worker;
+use crate::{Observer, Secrets, Settings, Trigger};
+
+/// Within the 30 seconds that Kubernetes allows by default.
+const STOP_TIME: Duration = Duration::from_secs(20);
+
+/// A controller that has its credentials, and has not started yet.
+pub struct Controller {
+    api: Api,
+    settings: Settings,
+    reporter: Reporter,
+    trigger: Trigger,
+}
+
+/// Why a controller cannot run. An outage of the API server is none of these: it is waited out.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no usable kubeconfig, and this is no pod.
+    #[error("cannot find a cluster; set KUBECONFIG, or run in a pod: {0}")]
+    NoCluster(String),
+    /// Without grants, whoever can write an annotation could use every Secret that the controller can.
+    #[error("the controller needs an engine with grants")]
+    NoGrants,
+    /// The thread that plans could not start, or has died.
+    #[error("the controller's thread ended")]
+    Thread,
+}
+
+impl Controller {
+    /// Reads the kubeconfig, or else the pod's credentials. It needs a multi-threaded Tokio runtime.
+    pub async fn connect(settings: Settings, observer: Observer) -> Result<Self, Error> {
+        let client =
+            kube::Client::try_default().await.map_err(|error| Error::NoCluster(error.to_string()))?;
+        Ok(Self {
+            api: Api::new(client),
+            settings,
+            reporter: Reporter(observer),
+            trigger: Trigger::default(),
+        })
+    }
+
+    /// For the registry client's `secret:` and `pullsecret:` credentials.
+    pub fn secrets(&self) -> Secrets {
+        Secrets(self.api.clone())
+    }
+
+    /// For webhooks.
+    pub fn trigger(&self) -> Trigger {
+        self.trigger.clone()
+    }
+
+    /// Runs until `stop` completes. `engine` is asked before each cycle, so it may be replaced; `registry`
+    /// answers for images. The credentials of `remotes` are replaced by those of the cluster.
+    pub async fn run(
+        self,
+        engine: impl Fn() -> Engine + Send + 'static,
+        registry: impl Provider + Send + 'static,
+        remotes: Remotes,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
+        engine().grants().ok_or(Error::NoGrants)?;
+        let logins = GitLogins::new(self.secrets(), &self.settings, self.reporter.clone());
+        let Self { api, settings, reporter, trigger } = self;
+        let namespace = settings.lease_namespace.as_deref().unwrap_or(api.default_namespace()).to_owned();
+        let (name, duration) = (settings.lease_name(), settings.lease_duration);
+        let mut lease =
+            (!settings.dry_run).then(|| Lease::new(api.clone(), namespace.clone(), name.clone(), duration));
+        let leadership = lease.as_ref().map(|lease| lease.leadership.clone());
+
+        let (is_stopping, (alive, mut ended)) =
+            (Arc::<AtomicBool>::default(), tokio::sync::oneshot::channel::<()>());
+        let remotes = remotes.credentials(logins.clone());
+        let (engine, registry) = (Box::new(engine), Box::new(registry));
+        let tools = Tools { api, settings, reporter: reporter.clone(), engine, registry, remotes, logins };
+        let worker =
+            Worker { tools, trigger, leadership, namespace, name, is_stopping: Arc::clone(&is_stopping) };
+        let work = move || {
+            let _alive = alive;
+            worker.run();
+        };
+        std::thread::Builder::new().name("controller".into()).spawn(work).map_err(|_| Error::Thread)?;
+
+        let campaign = async {
+            match &mut lease {
+                Some(lease) => lease.campaign(&reporter).await,
+                None => std::future::pending().await,
+            }
+        };
+        // The Lease is renewed until the last cycle is over.
+        let wind_down = async {
+            tokio::select! {
+                () = stop => is_stopping.store(true, Ordering::Relaxed),
+                _ = &mut ended => return Err(Error::Thread),
+            }
+            Ok(tokio::time::timeout(STOP_TIME, ended).await.is_ok())
+        };
+        let is_idle = tokio::select! {
+            () = campaign => false,
+            is_idle = wind_down => is_idle?,
+        };
+        if let Some(lease) = lease.filter(|_| is_idle) {
+            lease.release().await;
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Controller {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Controller").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}

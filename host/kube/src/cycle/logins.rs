@@ -1,0 +1,133 @@
+//! Which of the cluster's Secrets a tenant logs in to git with.
+
+use std::sync::{Arc, Mutex};
+
+use tagwright::{Answer, Failure, Grants};
+use tagwright_git::{Asker, Credential, Credentials};
+
+use crate::cluster::Fields;
+use crate::report::Reporter;
+use crate::{Level, Secrets, Settings, lock};
+
+#[derive(Clone)]
+pub(crate) struct GitLogins {
+    secrets: Secrets,
+    argocd_namespace: String,
+    uses_git: bool,
+    reporter: Reporter,
+    cycle: Arc<Mutex<Known>>,
+}
+
+/// What is read at most once a cycle.
+#[derive(Default)]
+struct Known {
+    grants: Grants,
+    of_argo_cd: Option<Answer<Vec<(String, Fields)>>>,
+    known_hosts: Option<Answer<Option<String>>>,
+    has_warned: bool,
+}
+
+impl GitLogins {
+    pub(crate) fn new(secrets: Secrets, settings: &Settings, reporter: Reporter) -> Self {
+        let argocd_namespace = settings.options.argocd_namespace.clone();
+        Self { secrets, argocd_namespace, uses_git: settings.uses_git, reporter, cycle: Arc::default() }
+    }
+
+    pub(super) fn begin_cycle(&self, grants: Grants) {
+        let mut known = lock(&self.cycle);
+        *known = Known { grants, has_warned: known.has_warned, ..Known::default() };
+    }
+
+    fn add_argo_cd(&self, asker: &Asker, logins: &mut tagwright_git::Secrets) -> Answer<()> {
+        let Known { grants, of_argo_cd, has_warned, .. } = &mut *lock(&self.cycle);
+        let may_use =
+            |project: Option<&str>| may_use(grants, asker.grant.as_deref(), &self.argocd_namespace, project);
+        if !may_use(None) {
+            return Ok(());
+        }
+        let mut all = match of_argo_cd.get_or_insert_with(|| self.secrets.of_argo_cd(&self.argocd_namespace))
+        {
+            // The operator may withhold them, and public repositories need none.
+            Err(failure) if failure.lasting => {
+                if !std::mem::replace(has_warned, true) {
+                    self.reporter.log(Level::Warning, &failure.message, &[]);
+                }
+                Vec::new()
+            }
+            other => other.clone()?,
+        };
+        // As in Argo CD, a project's own secret comes first.
+        all.sort_by_key(|(_, fields)| !fields.contains_key("project"));
+        for (secret_type, mut fields) in all {
+            let project = fields.remove("project");
+            if may_use(project.as_deref().map(str::trim).filter(|project| !project.is_empty())) {
+                logins.add_argocd(&secret_type, fields);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Credentials for GitLogins {
+    fn credential(&self, asker: &Asker) -> Answer<Credential> {
+        if !self.uses_git {
+            let failure = Failure::lasting(
+                "missing-repository",
+                format!("this controller does not fetch {}", asker.url),
+            );
+            return Err(failure.help("run it without --no-git"));
+        }
+        let mut logins = tagwright_git::Secrets::default();
+        if let Some((namespace, name)) = asker.secret().and_then(|secret| secret.split_once('/')) {
+            logins.add_named(namespace, name, self.secrets.fields(namespace, name)?);
+        }
+        let mut credential = logins.credential(asker)?;
+        // No secret is named, or it is for another server.
+        if matches!(credential, Credential::Own | Credential::Anonymous) {
+            self.add_argo_cd(asker, &mut logins)?;
+            credential = logins.credential(asker)?;
+        }
+        if let Credential::SshKey { known_hosts, .. } = &mut credential {
+            let read = || self.secrets.known_hosts(&self.argocd_namespace);
+            *known_hosts = lock(&self.cycle).known_hosts.get_or_insert_with(read).clone()?;
+        }
+        Ok(credential)
+    }
+}
+
+/// Whether a grant may use a repository secret of Argo CD's, which may be for one project alone.
+///
+/// A namespace without a grant may name any repository, so Argo CD's logins would let it push to all of
+/// them. The exception is Argo CD's own namespace, whose secrets they are.
+fn may_use(grants: &Grants, grant: Option<&str>, argocd_namespace: &str, project: Option<&str>) -> bool {
+    match grant {
+        None => true,
+        Some(name) if grants.contains(name) => {
+            project.is_none_or(|project| grants.is_for_project(name, project))
+        }
+        Some(tenant) => tenant.strip_prefix("namespace:") == Some(argocd_namespace),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn argo_cds_secrets_serve_only_those_whom_the_operator_named() {
+        let text = "grants: [{name: pay, projects: [pay-*]}, {name: shop, namespaces: [shop]}]";
+        let grants = Grants::parse("grants.yaml", text).unwrap();
+        for (grant, project, want) in [
+            (None, Some("pay-eu"), true),
+            (Some("pay"), None, true),
+            (Some("pay"), Some("pay-eu"), true),
+            (Some("pay"), Some("shop"), false),
+            (Some("shop"), None, true),
+            (Some("shop"), Some("pay-eu"), false),
+            (Some("namespace:argocd"), Some("pay-eu"), true),
+            (Some("namespace:other"), None, false),
+        ] {
+            assert_eq!(may_use(&grants, grant, "argocd", project), want, "{grant:?} and {project:?}");
+        }
+    }
+}

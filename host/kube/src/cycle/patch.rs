@@ -1,0 +1,63 @@
+//! Patching a live object.
+
+use serde_json::Value;
+use tagwright::Failure;
+
+use crate::cluster::{Api, ApiError, Object, Store};
+
+/// Why an object was not patched.
+#[derive(Clone)]
+pub(super) enum Miss {
+    /// It changed or went. The store has the news.
+    Conflict,
+    Failed(Failure),
+}
+
+/// Sends a plan's patch, which tests the version of `planned`. If only the status has moved on since, the
+/// plan still stands, and is sent again with tests of everything else.
+pub(super) fn send(api: &Api, store: &Store, planned: &Object, operations: &[Value]) -> Result<(), Miss> {
+    let attempt = |operations: Vec<Value>| match api.patch(&planned.path(), &operations.into()) {
+        Ok(patched) => {
+            let patched = planned.successor(patched);
+            let is_undone = patched.has_essence_of(planned);
+            store.refresh(patched);
+            let undone = Failure::new("patch-failed", "the API server took the patch, but changed nothing");
+            if is_undone { Err(Miss::Failed(undone.help("check admission policies"))) } else { Ok(Ok(())) }
+        }
+        // A test that fails and a value that is invalid have the same status.
+        Err(error) if matches!(error.status, Some(404 | 409 | 422)) => {
+            look_again(api, store, planned).map(|()| Err(error))
+        }
+        Err(error) => Err(failed(planned, &error)),
+    };
+    if attempt(operations.to_vec())?.is_ok() {
+        return Ok(());
+    }
+    let rest = operations.iter().filter(|operation| operation["path"] != "/metadata/resourceVersion");
+    attempt(planned.guards().into_iter().chain(rest.cloned()).collect())?
+        .map_err(|error| failed(planned, &error))
+}
+
+/// Succeeds if the object is, in essence, as it was planned.
+fn look_again(api: &Api, store: &Store, planned: &Object) -> Result<(), Miss> {
+    let Some(found) = api.get(&planned.path()).map_err(|error| failed(planned, &error))? else {
+        store.remove(planned);
+        return Err(Miss::Conflict);
+    };
+    let found = planned.successor(found);
+    let is_same = found.has_essence_of(planned);
+    store.refresh(found);
+    if is_same { Ok(()) } else { Err(Miss::Conflict) }
+}
+
+fn failed(object: &Object, error: &ApiError) -> Miss {
+    let failure = Failure::new(
+        "patch-failed",
+        format!("cannot patch {}/{}: {error}", object.kind().name, object.name()),
+    );
+    Miss::Failed(if error.is(403) {
+        failure.help("check the controller's roles, and admission policies")
+    } else {
+        failure
+    })
+}

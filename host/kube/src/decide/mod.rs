@@ -1,0 +1,10 @@
+//! What to do, apart from doing it. Nothing here does I/O or reads a clock.
+
+pub(crate) mod admission;
+pub(crate) mod election;
+pub(crate) mod notice;
+pub(crate) mod outcome;
+pub(crate) mod rollout;
+pub(crate) mod scope;
+pub(crate) mod selector;
+pub(crate) mod status;

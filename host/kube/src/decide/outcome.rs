@@ -1,0 +1,145 @@
+//! What became of one image in a cycle.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tagwright::{Failure, Plan, Severity, Status, Update, Version};
+
+use super::scope::Scope;
+use crate::cluster::Object;
+use crate::fingerprint;
+
+/// The warning that `drive-rollout` answers.
+const STALL: &str = "rollingsync-stall";
+
+/// An update of a plan, as far as events, statuses and the history care.
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    /// Names the image from cycle to cycle.
+    pub(crate) id: String,
+    /// Where its events go.
+    pub(crate) subject: Arc<Object>,
+    /// The key of its rule resource.
+    pub(crate) rule: Option<String>,
+    /// As `Application/shop`. It may not exist yet.
+    pub(crate) resource: String,
+    pub(crate) alias: String,
+    pub(crate) image: String,
+    pub(crate) status: Status,
+    /// Empty if it is updated or current.
+    pub(crate) code: String,
+    /// Versions, as `tag@digest`. Empty if there is none.
+    pub(crate) from: String,
+    pub(crate) to: String,
+    /// Why, and what to do.
+    pub(crate) reason: String,
+    /// Other codes, each with its text.
+    pub(crate) warnings: Vec<(String, String)>,
+    /// Where it waits to be merged.
+    pub(crate) proposal: Option<String>,
+    pub(crate) written: Vec<(String, String)>,
+    /// Whether `drive-rollout` is on, and whether this change needs it.
+    pub(crate) may_drive: bool,
+    pub(crate) would_stall: bool,
+}
+
+impl Outcome {
+    /// Those of a plan's updates that are this shard's.
+    pub(crate) fn all<'a>(plan: &'a Plan, scope: &Scope) -> Vec<(&'a Update, Self)> {
+        // Of the updates that share one edit, only the one that made it is warned.
+        let warned =
+            plan.updates.iter().filter(|update| update.diagnostics().iter().any(|it| it.code == STALL));
+        let stalling: HashSet<_> = warned.flat_map(Update::documents).collect();
+        let of = |update: &'a Update| {
+            let would_stall = update.documents().any(|document| stalling.contains(&document));
+            Some((update, Self { would_stall, ..Self::of(update, scope)? }))
+        };
+        plan.updates.iter().filter_map(of).collect()
+    }
+
+    fn of(update: &Update, scope: &Scope) -> Option<Self> {
+        let input = scope.own(update.input())?;
+        let (code, version) = (update.code.clone().unwrap_or_default(), |it: &Option<Version>| {
+            it.iter().map(Version::to_string).collect()
+        });
+        let set = scope.application_set_of(input).unwrap_or(input);
+        let of_owner = || set.metadata["annotations"]["tagwright.dev/drive-rollout"].as_str();
+        let may_drive = update
+            .setting("drive-rollout")
+            .or_else(of_owner)
+            .is_some_and(|on| on.trim().eq_ignore_ascii_case("true"));
+        let (own, others): (Vec<_>, Vec<_>) = update.diagnostics().iter().partition(|it| it.code == code);
+        let warnings =
+            others.into_iter().filter(|it| it.severity != Severity::Note && !(may_drive && it.code == STALL));
+        Some(Self {
+            id: fingerprint(&(
+                input.uid(),
+                update.resource.as_ref().map(|id| (&id.kind, &id.name)),
+                &update.alias,
+                &update.image,
+            )),
+            subject: Arc::clone(scope.subject(input, update.resource.as_ref())),
+            rule: update.rule_resource().map(|id| input.neighbour(id)),
+            resource: update.resource.as_ref().map_or_else(|| input.key.clone(), ToString::to_string),
+            alias: update.alias.clone(),
+            image: update.image.clone(),
+            status: update.status,
+            from: version(&update.from),
+            to: version(&update.to),
+            reason: with_help(&update.reason, own.first().and_then(|it| it.help.as_deref())),
+            warnings: warnings
+                .map(|it| (it.code.clone(), with_help(&it.message, it.help.as_deref())))
+                .collect(),
+            proposal: None,
+            written: update.written().to_vec(),
+            may_drive,
+            would_stall: false,
+            code,
+        })
+    }
+
+    /// Takes the update back, as it was not delivered.
+    pub(crate) fn stop(&mut self, status: Status, why: &Failure) {
+        (self.status, self.code, self.reason) =
+            (status, why.code.clone(), with_help(&why.message, Some(&why.help)));
+        self.warnings.clear();
+    }
+
+    /// Whether the image had this version when it was planned.
+    pub(crate) fn shows(&self, version: &str) -> bool {
+        self.from == version || self.status == Status::Current && self.to == version
+    }
+
+    /// From `STATUS FROM TO`, where `-` is none, and the status may be `held:CODE`.
+    #[cfg(test)]
+    pub(crate) fn sample(text: &str) -> Self {
+        let words: Vec<_> = text.split(' ').map(|word| word.trim_matches('-')).collect();
+        let (status, code) = words[0].split_once(':').unwrap_or((words[0], ""));
+        Self {
+            id: "a1".into(),
+            subject: Object::sample("Application", "shop", serde_json::json!({})),
+            rule: None,
+            resource: "Application/shop".into(),
+            alias: "api".into(),
+            image: "registry.example/api".into(),
+            status: STATUSES.into_iter().find(|it| it.to_string() == status).unwrap(),
+            code: code.into(),
+            from: words[1].into(),
+            to: words[2].into(),
+            reason: "why".into(),
+            warnings: Vec::new(),
+            proposal: None,
+            written: vec![("place".into(), words[2].into())],
+            may_drive: false,
+            would_stall: false,
+        }
+    }
+}
+
+pub(crate) const STATUSES: [Status; 5] =
+    [Status::Updated, Status::Current, Status::Held, Status::Refused, Status::Failed];
+
+pub(crate) fn with_help(message: &str, help: Option<&str>) -> String {
+    help.filter(|help| !help.is_empty())
+        .map_or_else(|| message.to_owned(), |help| format!("{message}; {help}"))
+}

@@ -1,0 +1,251 @@
+//! What a leader must know of its predecessors.
+//!
+//! A write and its record cannot be one transaction. So an [`Intent`] is saved before each write, and
+//! whoever plans next sees from the image's value whether the write happened.
+
+mod pages;
+mod sightings;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tagwright::Status;
+
+pub(crate) use self::pages::{Pages, PagesError};
+pub(crate) use self::sightings::Sightings;
+use crate::decide::outcome::Outcome;
+use crate::decide::rollout::Pending;
+use crate::fingerprint;
+
+/// How long an entry outlives its rule, which may be broken or out of sight for a while.
+const GRACE_SECONDS: i64 = 7 * 24 * 3600;
+
+/// Every key is a fingerprint.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct History {
+    /// By [`Outcome::id`].
+    images: BTreeMap<String, Record>,
+    pub(crate) repositories: BTreeMap<String, Sightings>,
+    /// The notices that still hold, and were told.
+    pub(crate) told: BTreeSet<String>,
+    /// Since when each of the images and repositories that no rule asks about has been so.
+    unused: BTreeMap<String, i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    /// The last version written to each place.
+    written: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    intent: Option<Intent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rollout: Option<Pending>,
+}
+
+/// An update, from before it is written until its event exists.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Intent {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    pub(crate) reason: String,
+    /// In milliseconds. It tells two updates to one version apart.
+    pub(crate) time: i64,
+    written: BTreeMap<String, String>,
+    rollout: Option<Pending>,
+    landed: bool,
+}
+
+impl History {
+    /// The last version written to each place, by the fingerprint of its key.
+    pub(crate) fn written(&self) -> HashMap<String, String> {
+        self.images.values().flat_map(|record| record.written.clone()).collect()
+    }
+
+    /// Whether this very update was meant to be written before.
+    pub(crate) fn was_tried(&self, outcome: &Outcome) -> bool {
+        self.intent(outcome).is_some_and(|intent| intent.to == outcome.to && !intent.landed)
+    }
+
+    /// Notes an update that is about to be written. A second try changes nothing, and so costs no write.
+    pub(crate) fn intend(&mut self, outcome: &Outcome, now: Timestamp) {
+        if self.was_tried(outcome) {
+            return;
+        }
+        let drives = outcome.may_drive && outcome.would_stall && outcome.subject.kind().is_application();
+        self.images.entry(outcome.id.clone()).or_default().intent = Some(Intent {
+            from: outcome.from.clone(),
+            to: outcome.to.clone(),
+            reason: outcome.reason.chars().take(200).collect(),
+            time: now.as_millisecond(),
+            written: outcome
+                .written
+                .iter()
+                .map(|(key, version)| (fingerprint(key), version.clone()))
+                .collect(),
+            rollout: drives.then(|| Pending::new(&outcome.subject, &outcome.to)),
+            landed: false,
+        });
+    }
+
+    /// Notes that an image's intent is in effect.
+    pub(crate) fn land(&mut self, outcome: &Outcome) {
+        if let Some(Record { written, intent: Some(intent), rollout }) = self.images.get_mut(&outcome.id)
+            && !std::mem::replace(&mut intent.landed, true)
+        {
+            written.append(&mut intent.written);
+            *rollout = intent.rollout.take();
+        }
+    }
+
+    /// Learns from a new plan what became of an image's intent, and whether its rollout is still wanted.
+    pub(crate) fn settle(&mut self, outcome: &Outcome) {
+        // A stopped image shows only its first place, which may have had the version all along.
+        let is_telling = !matches!(outcome.status, Status::Failed | Status::Refused);
+        if is_telling && self.intent(outcome).is_some_and(|intent| outcome.shows(&intent.to)) {
+            self.land(outcome);
+        }
+        // An image that has no known value may well have been written.
+        let is_known =
+            !outcome.from.is_empty() || matches!(outcome.status, Status::Updated | Status::Current);
+        let Some(record) = self.images.get_mut(&outcome.id) else { return };
+        record.intent.take_if(|intent| !intent.landed && outcome.status == Status::Current);
+        let ended = record.rollout.take_if(|it| {
+            !outcome.may_drive || outcome.code == "paused" || is_known && !outcome.shows(&it.version)
+        });
+        // Later steps must not get what an earlier one gave up.
+        if let Some(ended) = ended {
+            self.end_rollouts(|it| it.set == ended.set && it.version == ended.version);
+        }
+    }
+
+    /// The intent of an image that is in effect, and has no event yet.
+    pub(crate) fn unannounced(&self, outcome: &Outcome) -> Option<&Intent> {
+        self.intent(outcome).filter(|intent| intent.landed)
+    }
+
+    pub(crate) fn announced(&mut self, outcome: &Outcome) {
+        self.images.entry(outcome.id.clone()).and_modify(|record| record.intent = None);
+    }
+
+    /// Those of images that still have a rule.
+    pub(crate) fn rollouts(&self) -> impl Iterator<Item = &Pending> {
+        self.images
+            .iter()
+            .filter(|(id, _)| !self.unused.contains_key(*id))
+            .filter_map(|(_, record)| record.rollout.as_ref())
+    }
+
+    pub(crate) fn end_rollouts(&mut self, has_ended: impl Fn(&Pending) -> bool) {
+        self.images.values_mut().for_each(|record| _ = record.rollout.take_if(|it| has_ended(it)));
+    }
+
+    /// Forgets the images and repositories that have not been `used` for a long time.
+    pub(crate) fn prune(&mut self, used: &HashSet<&str>, now: Timestamp) {
+        let (now, before) = (now.as_second(), std::mem::take(&mut self.unused));
+        let mut keep = |key: &String| {
+            let since = before.get(key).copied().unwrap_or(now);
+            used.contains(key.as_str())
+                || now - since < GRACE_SECONDS && self.unused.insert(key.clone(), since).is_none()
+        };
+        self.images.retain(|key, record| *record != Record::default() && keep(key));
+        self.repositories.retain(|key, _| keep(key));
+    }
+
+    fn intent(&self, outcome: &Outcome) -> Option<&Intent> {
+        self.images.get(&outcome.id)?.intent.as_ref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As a new leader finds it.
+    fn after_a_crash(intended: &Outcome) -> History {
+        let mut history = History::default();
+        history.intend(intended, Timestamp::UNIX_EPOCH);
+        serde_json::from_str(&serde_json::to_string(&history).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn the_next_plan_tells_whether_a_write_happened() {
+        for (planned, has_landed, is_kept) in [
+            ("current 2 2", true, true),
+            ("updated 2 3", true, true),
+            ("held:paused 2 -", true, true),
+            ("updated 1 2", false, true),
+            ("failed:git-error - -", false, true),
+            ("failed:git-error 2 -", false, true),
+            ("current 1 1", false, false),
+        ] {
+            let (mut history, planned) =
+                (after_a_crash(&Outcome::sample("updated 1 2")), Outcome::sample(planned));
+            history.settle(&planned);
+            let written = history.written().remove(&fingerprint(&"place"));
+            assert_eq!(written.as_deref(), has_landed.then_some("2"), "{planned:?}");
+            assert_eq!(
+                (history.unannounced(&planned).is_some(), history.intent(&planned).is_some()),
+                (has_landed, is_kept)
+            );
+        }
+    }
+
+    #[test]
+    fn a_second_try_changes_nothing() {
+        let update = Outcome::sample("updated 1 2");
+        let mut history = after_a_crash(&update);
+        history.settle(&update);
+        history.intend(&update, Timestamp::MAX);
+        assert_eq!(history, after_a_crash(&update));
+    }
+
+    #[test]
+    fn a_step_that_is_rolled_back_ends_the_rollout_of_later_ones() {
+        let driven = |id: &str, text| Outcome {
+            id: id.into(),
+            may_drive: true,
+            would_stall: true,
+            ..Outcome::sample(text)
+        };
+        let mut history = History::default();
+        for step in ["dev", "prod"].map(|id| driven(id, "updated 1 2")) {
+            history.intend(&step, Timestamp::UNIX_EPOCH);
+            history.land(&step);
+        }
+        assert_eq!(history.rollouts().count(), 2);
+        history.settle(&driven("dev", "held:rolled-back 1 -"));
+        assert_eq!(history.rollouts().count(), 0);
+    }
+
+    #[test]
+    fn a_rollout_lasts_while_its_version_and_its_setting_do() {
+        let driven = |text, may_drive| Outcome { may_drive, would_stall: true, ..Outcome::sample(text) };
+        for (planned, may_drive, goes_on) in [
+            ("current 2 2", true, true),
+            ("failed:git-error - -", true, true),
+            ("current 2 2", false, false),
+            ("held:paused 2 -", true, false),
+            ("held:rolled-back 1 -", true, false),
+        ] {
+            let mut history = after_a_crash(&driven("updated 1 2", true));
+            assert_eq!(history.rollouts().count(), 0);
+            history.land(&driven("updated 1 2", true));
+            history.settle(&driven(planned, may_drive));
+            assert_eq!(history.rollouts().count(), usize::from(goes_on), "{planned}");
+        }
+    }
+
+    #[test]
+    fn an_entry_is_forgotten_a_week_after_its_last_use() {
+        let mut history = after_a_crash(&Outcome::sample("updated 1 2"));
+        for (day, used, is_kept) in
+            [(0, "", true), (6, "a1", true), (8, "", true), (14, "", true), (15, "", false)]
+        {
+            history.prune(&[used].into(), Timestamp::from_second(day * 24 * 3600).unwrap());
+            assert_eq!(history != History::default(), is_kept, "day {day}");
+        }
+    }
+}

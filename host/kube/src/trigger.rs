@@ -1,0 +1,45 @@
+//! Asking for a cycle before the interval is over.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use crate::lock;
+
+/// More than this between two cycles is a flood, and what is dropped waits for the interval.
+const MOST_REPOSITORIES: usize = 10_000;
+const LONGEST_PATH: usize = 512;
+
+/// Starts scans. Requests that arrive during a cycle are served together by the next one.
+#[derive(Clone, Debug, Default)]
+pub struct Trigger(Arc<Mutex<Option<Requests>>>);
+
+#[derive(Debug, Default)]
+pub(crate) struct Requests {
+    pub(crate) objects_changed: bool,
+    pub(crate) repositories: BTreeSet<String>,
+}
+
+impl Trigger {
+    /// Has the repositories whose names end in this path listed again, on whichever registry: a mirror's
+    /// name differs from the sender's. False: this process does not lead, and will do nothing.
+    pub fn scan(&self, path: &str) -> bool {
+        let mut requests = lock(&self.0);
+        let Some(Requests { repositories, .. }) = requests.as_mut() else { return false };
+        if repositories.len() < MOST_REPOSITORIES && path.len() <= LONGEST_PATH {
+            repositories.insert(path.to_owned());
+        }
+        true
+    }
+
+    pub(crate) fn objects_changed(&self) {
+        lock(&self.0).iter_mut().for_each(|requests| requests.objects_changed = true);
+    }
+
+    pub(crate) fn set_open(&self, is_open: bool) {
+        *lock(&self.0) = is_open.then(Requests::default);
+    }
+
+    pub(crate) fn take(&self) -> Requests {
+        lock(&self.0).as_mut().map(std::mem::take).unwrap_or_default()
+    }
+}
