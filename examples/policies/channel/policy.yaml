@@ -1,0 +1,3 @@
+name: channel
+kind: strategy
+language: rust

@@ -1,0 +1,3 @@
+name: minor-behind
+kind: strategy
+language: js

@@ -1,0 +1,3 @@
+name: prometheus
+kind: writer
+language: rust

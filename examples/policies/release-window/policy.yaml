@@ -1,0 +1,3 @@
+name: release-window
+kind: strategy
+language: python

@@ -1,0 +1,3 @@
+image:
+  repository: registry.example/shop/worker
+  tag: 0.9.4

@@ -1,0 +1,29 @@
+//! Each figure of docs/performance.md beside its baseline from the same run. `cargo xtask bench`
+//! provides the programs, and passes on any names of parts to run.
+
+mod measure;
+mod planning;
+mod selecting;
+mod starting;
+
+use anyhow::Result;
+
+type Part = fn() -> Result<()>;
+
+fn main() -> Result<()> {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let parts: [(&str, Part); 5] = [
+        ("select", selecting::against_go),
+        ("plan", planning::applications),
+        ("cycle", planning::unchanged_cycle),
+        ("million", planning::million_tags),
+        ("start", starting::against_crane),
+    ];
+    for (name, part) in
+        parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|w| w == name))
+    {
+        println!("\n{name}");
+        part()?;
+    }
+    Ok(())
+}

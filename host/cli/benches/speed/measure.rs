@@ -1,0 +1,78 @@
+//! Timing, and the inputs that the parts share.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tagwright_tests::stdout;
+
+/// The median of at least five runs and half a second, after one run to warm up.
+pub(crate) fn median(mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
+    work()?;
+    let (first, mut times) = (Instant::now(), Vec::new());
+    while times.len() < 5 || first.elapsed() < Duration::from_millis(500) {
+        let start = Instant::now();
+        work()?;
+        times.push(start.elapsed());
+    }
+    times.sort();
+    Ok(times[times.len() / 2])
+}
+
+/// The medians of five rounds that each time all rivals, so that a slow spell of the machine hits them alike.
+pub(crate) fn in_turns<const N: usize>(
+    mut round: impl FnMut() -> Result<[Duration; N]>,
+) -> Result<[Duration; N]> {
+    let rounds = [round()?, round()?, round()?, round()?, round()?];
+    Ok(std::array::from_fn(|rival| {
+        let mut times = rounds.map(|times| times[rival]);
+        times.sort();
+        times[2]
+    }))
+}
+
+pub(crate) fn time(command: &mut Command) -> Result<Duration> {
+    median(|| stdout(command).map(drop))
+}
+
+/// The most memory that a command has resident, in MiB.
+pub(crate) fn peak_memory(command: &Command) -> Result<u64> {
+    const WATCH: &str = "import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
+    let mut watch = Command::new("python3");
+    watch.args(["-c", WATCH]).arg(command.get_program()).args(command.get_args());
+    watch.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    watch.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+    Ok(stdout(&mut watch)?.trim().parse::<u64>()? / 1024)
+}
+
+pub(crate) fn tagwright(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tagwright"));
+    command.args(arguments.split(' ')).current_dir(folder);
+    command.env("TAGWRIGHT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("policy-cache"));
+    command.env("DOCKER_CONFIG", folder).env("XDG_STATE_HOME", folder);
+    command
+}
+
+pub(crate) fn ratio(time: Duration, other: Duration) -> f64 {
+    time.as_secs_f64() / other.as_secs_f64()
+}
+
+/// Distinct tags in the order of a registry, which is by bytes: mostly releases, with some
+/// prereleases, variants and commit names.
+pub(crate) fn tags(count: usize) -> Vec<String> {
+    let tag = |n: usize| {
+        let version = format!("{}.{}.{}", 1 + n % 3, n / 60, n / 3 % 20);
+        match n % 10 {
+            7 => format!("{version}-rc.{}", n % 4),
+            8 => format!("{version}-alpine"),
+            9 => format!("sha-{n:07x}"),
+            _ => version,
+        }
+    };
+    let mut tags: Vec<_> = (0..count).map(tag).collect();
+    tags.sort();
+    tags
+}

@@ -1,0 +1,88 @@
+//! `apply`.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use tagwright::{Failure, Plan, Status};
+use tagwright_git::Outcome;
+
+use super::Exit;
+use super::planning::{Planning, changes};
+use crate::inputs::{Inputs, STDIN};
+use crate::output::terminal::{PLAIN, Page, Stream};
+use crate::output::{self, Tense};
+use crate::providers::Providers;
+use crate::remote::{CommitFlags, FetchFlags};
+use crate::write;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  tagwright apply apps/
+  tagwright apply app.yaml --repo https://git.example/ops/env.git=../env
+  tagwright apply apps/ --push
+  helm template shop ./chart | tagwright apply - > shop.yaml
+
+With `-`, the manifests go to standard output, changed or not, and the report to standard error.";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Fetch the repositories that sources name, and push one commit to each branch that changes
+    #[arg(long, conflicts_with = "repo")]
+    push: bool,
+    #[command(flatten)]
+    common: Planning,
+    #[command(flatten)]
+    git: FetchFlags,
+    #[command(flatten)]
+    commit: CommitFlags,
+}
+
+pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result<Exit> {
+    if !push {
+        let (plan, inputs, providers) = common.with_checkouts()?;
+        edit(&plan, &inputs)?;
+        return conclude(common, &plan, None, &inputs, &providers);
+    }
+    let remotes = commit.configure(git.remotes(&common.shared.argocd_namespace)?)?;
+    let (mut outcome, inputs, providers) =
+        common.with_remotes(|options, planner| remotes.deliver(options, planner))?;
+    // Commits may be out already, so a file that cannot be edited fails only its own updates.
+    if let Err(error) = edit(&outcome.rest, &inputs) {
+        outcome.withdraw_rest(Status::Failed, &Failure::new("write-failed", format!("{error:#}")));
+    }
+    conclude(common, &outcome.plan, Some(&outcome), &inputs, &providers)
+}
+
+/// Writes a plan's files: all of them or none.
+fn edit(plan: &Plan, inputs: &Inputs) -> Result<()> {
+    let files: Vec<_> = changes(plan).filter(|change| change.name != STDIN).collect();
+    if let Some(change) = files.iter().find(|change| inputs.pipes.iter().any(|pipe| pipe == change.name)) {
+        bail!("cannot edit {}, which is not a regular file; give it as `-` on standard input", change.name);
+    }
+    write::commit(&files)
+}
+
+/// Remembers and reports what has been written.
+fn conclude(
+    common: &Planning,
+    plan: &Plan,
+    outcome: Option<&Outcome>,
+    inputs: &Inputs,
+    providers: &Providers,
+) -> Result<Exit> {
+    let piped = changes(plan).find(|change| change.name == STDIN);
+    // Where piped manifests end up is unknown. If they were remembered as written, the same input
+    // would look like a rollback the next time.
+    let pushed = outcome.map_or(&[][..], |outcome| &outcome.written);
+    let remembered = providers.remember(if piped.is_none() { plan.written() } else { pushed });
+    let mut stream = Stream::Out;
+    if let Some(unchanged) = inputs.texts.get(STDIN) {
+        Page::new(Stream::Out).content(PLAIN, piped.map_or(unchanged, |change| change.new)).print()?;
+        stream = Stream::Err;
+    }
+    // The files are written, so no failure from here on may claim, by its status, that they are not.
+    let reported = common.report(plan, outcome, inputs, Tense::Applied, stream);
+    Ok(remembered.and(reported).unwrap_or_else(|error| {
+        output::fatal(&error);
+        Exit::Errors
+    }))
+}

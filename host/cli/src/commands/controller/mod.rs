@@ -1,0 +1,177 @@
+//! `controller`.
+
+mod endpoints;
+mod observer;
+
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use jiff::SignedDuration;
+use tagwright::{Builder, Grants};
+use tagwright_kube::{Controller, Kind, Secrets, Selector, Settings};
+use tagwright_registry::Client;
+use tagwright_state::State;
+
+use self::endpoints::Endpoints;
+use super::{Exit, Format};
+use crate::flags::{Shared, kubernetes_name};
+use crate::output;
+use crate::remote::{self, CommitFlags};
+use crate::serve::images::Images;
+use crate::serve::listener::{Listener, address};
+use crate::serve::monitor::Monitor;
+use crate::serve::reload::{Live, Reloader};
+use crate::serve::{block_on, engine, log, signals, tls};
+
+/// Most resources are the same in every cycle, and so are their policies' answers.
+const MEMO_BYTES: usize = 128 << 20;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  tagwright controller --namespace argocd --dry-run
+  tagwright controller --namespace argocd --listen 0.0.0.0:8080 --webhook-secrets /etc/webhooks
+  tagwright controller --selector shard=a --kind apps/v1/Deployment --grants grants.yaml
+
+It uses KUBECONFIG or ~/.kube/config, or else the pod's service account. Without --grants, each
+namespace is a tenant. Files are read again when they change, and at SIGHUP.";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Watch this namespace; may be repeated [default: all]
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',', value_parser = kubernetes_name)]
+    namespace: Vec<String>,
+    /// Update only the objects with these labels, and what they generate
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    selector: Option<Selector>,
+    /// Watch this kind too, such as apps/v1/Deployment; may be repeated
+    #[arg(long, value_name = "APIVERSION/KIND", value_delimiter = ',')]
+    kind: Vec<Kind>,
+    /// How often every registry is asked
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    interval: Duration,
+    /// Log what would change, and write nothing to the cluster or to git
+    #[arg(long)]
+    dry_run: bool,
+    /// Change at most this many objects and files in one interval
+    #[arg(long, value_name = "COUNT")]
+    max_changes: Option<NonZero<usize>>,
+    /// Fetch no repository; updates that write to git are refused
+    #[arg(long)]
+    no_git: bool,
+    /// How to write the log, which goes to standard error
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: Format,
+    /// Serve /healthz, /readyz, /metrics and /webhook here
+    #[arg(long, value_name = "HOST:PORT", value_parser = address, help_heading = "Listening")]
+    listen: Option<SocketAddr>,
+    /// A folder with a secret for each type of webhook to accept, in a file named after the type
+    #[arg(long, value_name = "DIR", requires = "listen", help_heading = "Listening")]
+    webhook_secrets: Option<PathBuf>,
+    /// The certificate chain, as PEM
+    #[arg(long, value_name = "FILE", requires_all = ["tls_key", "listen"], help_heading = "Listening")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = "Listening")]
+    tls_key: Option<PathBuf>,
+    /// Names the Lease and the history [default: by --namespace and --selector]
+    #[arg(long, value_name = "NAME", value_parser = kubernetes_name, help_heading = "Leadership")]
+    lease: Option<String>,
+    /// Where they are kept [default: the namespace of the pod or of the kubeconfig]
+    #[arg(long, value_name = "NAME", value_parser = kubernetes_name, help_heading = "Leadership")]
+    lease_namespace: Option<String>,
+    /// How long after a leader's death another takes over
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = duration, help_heading = "Leadership")]
+    lease_duration: Duration,
+    #[command(flatten)]
+    commit: CommitFlags,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Exit> {
+    ensure!(arguments.shared.repo.is_empty(), "the controller fetches repositories itself; remove --repo");
+    ensure!(arguments.shared.registry.now.is_none(), "the controller goes by the clock; remove --now");
+    if arguments.log_format == Format::Json {
+        log::use_json();
+    }
+    block_on(control(arguments)).map(|()| Exit::Done)
+}
+
+async fn control(arguments: Arguments) -> Result<()> {
+    let (monitor, stop) = (Arc::new(Monitor::new()), signals::stop()?);
+    let calls = observer::PolicyCalls::new(&monitor.metrics);
+    let controller =
+        Controller::connect(arguments.settings(), observer::new(&monitor.metrics, Arc::clone(&calls)))
+            .await?;
+    let Arguments { listen, webhook_secrets, tls_cert, tls_key, commit, shared, .. } = arguments;
+    let (remotes, flags) = (commit.configure(remote::cached()?)?, Arc::new(shared));
+
+    let mut reloader = Reloader::new(&monitor.metrics);
+    let registry = registry(Arc::clone(&flags), controller.secrets(), &mut reloader)?;
+    let engine = reloader.follow("policies", move |load| {
+        let (calls, logs) = (Arc::clone(&calls), flags.policy_log);
+        let adjust = |builder: Builder| {
+            let builder = if flags.grants.is_some() { builder } else { builder.grants(Grants::default()) };
+            builder.memo(MEMO_BYTES).on_call(move |call| {
+                calls.count(call.policy);
+                if logs {
+                    output::policy_log(call);
+                }
+            })
+        };
+        engine::load(&flags, load, adjust)
+    })?;
+    let tls = tls::follow(tls_cert, tls_key, &mut reloader)?;
+    reloader.obey_hangups()?;
+
+    if let Some(address) = listen {
+        let endpoints =
+            Arc::new(Endpoints::new(Arc::clone(&monitor), controller.trigger(), webhook_secrets)?);
+        tokio::spawn(Listener::bind(address, tls).await?.serve(endpoints, std::future::pending()));
+    }
+    // A follower is ready too, or a rolling update would wait for ever.
+    let stop = monitor.ready_until(stop);
+    Ok(controller.run(move || (*engine.get()).clone(), registry, remotes, stop).await?)
+}
+
+impl Arguments {
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.namespaces.extend(self.namespace.iter().cloned());
+        settings.selector.clone_from(&self.selector);
+        settings.kinds.extend(self.kind.iter().cloned());
+        settings.interval = self.interval;
+        settings.dry_run = self.dry_run;
+        settings.max_changes = self.max_changes.map(NonZero::get);
+        settings.uses_git = !self.no_git;
+        settings.lease.clone_from(&self.lease);
+        settings.lease_namespace.clone_from(&self.lease_namespace);
+        settings.lease_duration = self.lease_duration;
+        settings.options = self.shared.options(false);
+        settings
+    }
+}
+
+/// The state folder only saves requests here. The history is in the cluster.
+fn registry(flags: Arc<Shared>, secrets: Secrets, reloader: &mut Reloader) -> Result<Live<Images>> {
+    let state = flags.registry.state_folder().map(State::open).transpose().context("--state")?;
+    reloader.follow("registries", move |load| {
+        let secrets = secrets.clone();
+        let client =
+            Client::builder().secrets(move |key, _| secrets.field(&key.namespace, &key.name, &key.field));
+        Images::load(&flags.registry, client, state.clone(), load)
+    })
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse::<SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(365 * 24 * 3600);
+    duration
+        .filter(|it| allowed.contains(it))
+        .ok_or("write it as `30s`, `2m` or `1h30m`, from a second to a year")
+}

@@ -1,0 +1,39 @@
+//! `plan`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::Exit;
+use super::planning::Planning;
+use crate::output::Tense;
+use crate::output::terminal::Stream;
+use crate::remote::FetchFlags;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  tagwright plan apps/
+  tagwright plan app.yaml --repo https://git.example/ops/env.git=../env -o diff
+  tagwright plan apps/ --fetch
+  tagwright plan app.yaml --tags tags.yaml --explain
+  kubectl get applications -A -o json | tagwright plan - -o json";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Fetch the repositories that sources name, and show what `apply --push` would do
+    #[arg(long, conflicts_with = "repo")]
+    fetch: bool,
+    #[command(flatten)]
+    common: Planning,
+    #[command(flatten)]
+    git: FetchFlags,
+}
+
+pub(super) fn run(Arguments { fetch, common, git }: &Arguments) -> Result<Exit> {
+    let (plan, inputs, _) = if *fetch {
+        let remotes = git.remotes(&common.shared.argocd_namespace)?;
+        common.with_remotes(|options, planner| remotes.preview(options, planner))?
+    } else {
+        common.with_checkouts()?
+    };
+    common.report(&plan, None, &inputs, Tense::Planned, Stream::Out)
+}

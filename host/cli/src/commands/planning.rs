@@ -1,0 +1,130 @@
+//! What `plan` and `apply` share: their flags, making a plan, and reporting it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use tagwright::{Answer, Options, Plan};
+use tagwright_git::{Checkouts, Outcome, Snapshot};
+
+use super::Exit;
+use crate::flags::Shared;
+use crate::identity::Identities;
+use crate::inputs::{self, Inputs};
+use crate::output::terminal::{Page, Stream};
+use crate::output::{self, Sources, Tense};
+use crate::providers::{Providers, checkouts};
+use crate::remote::RemoteInputs;
+use crate::write::Change;
+
+#[derive(Args)]
+pub(super) struct Planning {
+    /// YAML or JSON files, folders, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the plan
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    /// Show the layers that set each image's value, and which one wins
+    #[arg(long)]
+    explain: bool,
+    /// With -o json, give each patch as a JSON merge patch too
+    #[arg(long)]
+    merge_patches: bool,
+    /// Exit with 3 if there are changes
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Diff,
+}
+
+pub(super) fn changes(plan: &Plan) -> impl Iterator<Item = Change<'_>> {
+    plan.files().iter().map(|file| Change { name: &file.name, old: file.before.as_deref(), new: &file.after })
+}
+
+/// A result, with what it was made from.
+type Decided<T> = (T, Inputs, Providers);
+type Planner<'a> = dyn FnMut(&Snapshot<'_>, &Options) -> Answer<Plan> + 'a;
+
+impl Planning {
+    /// Plans with the checkouts at hand.
+    pub(super) fn with_checkouts(&self) -> Result<Decided<Plan>> {
+        let mut inputs = inputs::read(&self.paths)?;
+        let providers = Providers::new(&self.shared.registry, checkouts(&self.shared, inputs.files())?)?;
+        let (engine, options) = (self.shared.engine()?, self.options());
+        let parsed = self.identities().assign(inputs.take_parsed());
+        let plan = providers.serve(|provider| engine.plan(parsed, &options, provider));
+        Ok((plan, inputs, providers))
+    }
+
+    /// Lets `work` plan on fetched repositories, as often as their branches move.
+    pub(super) fn with_remotes<T>(
+        &self,
+        work: impl FnOnce(&Options, &mut Planner<'_>) -> Answer<T>,
+    ) -> Result<Decided<T>> {
+        let mut inputs = inputs::read(&self.paths)?;
+        let providers = Providers::new(&self.shared.registry, Checkouts::default())?;
+        let engine = self.shared.engine()?;
+        let mut current = RemoteInputs::new(inputs.take_parsed(), self.identities());
+        let result = providers.serve(|provider| {
+            work(&self.options(), &mut |snapshot, options| {
+                current.plan(snapshot, options, |inputs, options| {
+                    engine.plan(inputs, options, &(snapshot, provider))
+                })
+            })
+        });
+        Ok((result?, inputs, providers))
+    }
+
+    fn identities(&self) -> Identities {
+        Identities::new(self.shared.registry.state_folder())
+    }
+
+    fn options(&self) -> Options {
+        let mut options = self.shared.options(self.explain);
+        options.merge_patches = self.merge_patches;
+        options
+    }
+
+    pub(super) fn report(
+        &self,
+        plan: &Plan,
+        outcome: Option<&Outcome>,
+        inputs: &Inputs,
+        tense: Tense,
+        stream: Stream,
+    ) -> Result<Exit> {
+        let (mut page, mut aside) = (Page::new(stream), Page::new(Stream::Err));
+        match self.output {
+            Format::Json => _ = page.json(&output::Delivered::new(plan, outcome))?,
+            Format::Diff => changes(plan).for_each(|change| output::diff(&mut page, &change)),
+            Format::Text => output::updates(&mut page, &plan.updates),
+        }
+        if self.output != Format::Json {
+            let page = if self.output == Format::Text { &mut page } else { &mut aside };
+            if self.explain {
+                output::trail(page, &plan.updates, &inputs.passed_over);
+            }
+            let originals = changes(plan).filter_map(|change| Some((change.name, change.old?)));
+            output::diagnostics(
+                page,
+                &plan.diagnostics,
+                &mut Sources::new(inputs.sources().chain(originals)),
+            );
+            if self.output == Format::Text || plan.files().is_empty() {
+                output::plan_summary(page, plan, inputs, tense);
+            }
+            outcome.into_iter().for_each(|outcome| output::deliveries(page, outcome));
+        }
+        page.print()?;
+        aside.print()?;
+        Ok(Exit::of(plan.has_errors(), self.exit_code && !plan.files().is_empty()))
+    }
+}

@@ -1,0 +1,114 @@
+//! `serve`: the HTTP service.
+
+mod api;
+mod documents;
+mod files;
+mod operations;
+mod slots;
+mod tokens;
+
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use tagwright_registry::Client;
+use tagwright_state::State;
+
+use self::api::{Api, Settings};
+use self::tokens::Tokens;
+use super::Exit;
+use crate::flags::Shared;
+use crate::providers;
+use crate::serve::images::Images;
+use crate::serve::listener::{Listener, address};
+use crate::serve::monitor::Monitor;
+use crate::serve::reload::Reloader;
+use crate::serve::{block_on, engine, log, signals, tls};
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  tagwright serve
+  tagwright serve --listen 0.0.0.0:8443 --token-file tokens --tls-cert tls.crt --tls-key tls.key
+
+GET /openapi.json describes the API. Files are read again when they change, and at SIGHUP.
+There is state only with --state.";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The address; any but loopback needs --token-file
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// Bearer tokens, each on a line as `TOKEN` or `TOKEN TENANT`
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// The certificate chain, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The largest request body; a larger one gets 413
+    #[arg(long, value_name = "BYTES", default_value = "8388608")]
+    max_body: NonZero<usize>,
+    /// How many requests are worked on at once; more get 429
+    #[arg(long, value_name = "COUNT", default_value = "16")]
+    max_requests: NonZero<usize>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Exit> {
+    let (listen, is_local) = (arguments.listen, arguments.listen.ip().to_canonical().is_loopback());
+    ensure!(
+        is_local || arguments.token_file.is_some(),
+        "others could reach {listen}; give --token-file, or listen on 127.0.0.1"
+    );
+
+    let monitor = Arc::new(Monitor::new());
+    let mut reloader = Reloader::new(&monitor.metrics);
+    let tls = tls::follow(arguments.tls_cert.clone(), arguments.tls_key.clone(), &mut reloader)?;
+    let api = Arc::new(Api::new(settings(arguments, &mut reloader)?, Arc::clone(&monitor))?);
+    if !is_local && tls.is_none() {
+        log::warning("without --tls-cert, tokens cross the network as plain text");
+    }
+
+    block_on(async {
+        let stop = signals::stop()?;
+        reloader.obey_hangups()?;
+        Listener::bind(listen, tls).await?.serve(api, monitor.ready_until(stop)).await;
+        Ok(())
+    })?;
+    Ok(Exit::Done)
+}
+
+fn settings(arguments: Arguments, reloader: &mut Reloader) -> Result<Settings> {
+    let Arguments { token_file, max_body, max_requests, shared, .. } = arguments;
+    ensure!(
+        !shared.allow_local_credentials,
+        "no caller may use `env:` or `ext:`; give such credentials in the file of --registries"
+    );
+    // Each request makes its own. This finds a bad --repo before the port opens.
+    providers::checkouts(&shared, [])?;
+    let state = shared.registry.state.as_ref().map(State::open).transpose().context("--state")?;
+
+    let flags = Arc::new(shared);
+    let tokens = token_file
+        .map(|file| reloader.follow("tokens", move |load| Tokens::load(&file, load)))
+        .transpose()?;
+    let shared = Arc::clone(&flags);
+    let images = reloader.follow("registries", move |load| {
+        Images::load(&shared.registry, Client::builder(), state.clone(), load)
+    })?;
+    let shared = Arc::clone(&flags);
+    let engine = reloader.follow("policies", move |load| engine::load(&shared, load, |builder| builder))?;
+    if let Some(tokens) = &tokens
+        && tokens.get().callers().any(|caller| caller.missing_grant(&engine.get()).is_some())
+    {
+        // The name is not shown: in a line whose words are swapped, it is the token.
+        bail!("--token-file: the second word of some line is not the name of a grant in --grants");
+    }
+    Ok(Settings { flags, engine, images, tokens, max_body: max_body.get(), max_requests: max_requests.get() })
+}

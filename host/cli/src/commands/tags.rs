@@ -1,0 +1,64 @@
+//! `tags`.
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use tagwright::{Image, Severity};
+use tagwright_git::Checkouts;
+use tagwright_registry::TagsFile;
+use tagwright_syntax::Reference;
+
+use super::Exit;
+use crate::flags::RegistryFlags;
+use crate::output;
+use crate::output::terminal::{PLAIN, Page, Stream};
+use crate::providers::Providers;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  tagwright tags registry.example/shop/api registry.example/shop/worker > tags.yaml
+  tagwright tags nginx --names-only > tags.yaml
+  tagwright plan apps/ --tags tags.yaml";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Images, without a tag
+    #[arg(required = true, value_name = "IMAGE", value_parser = image)]
+    images: Vec<Image>,
+    /// Leave out digests, build times and platforms, which take several requests for each tag
+    #[arg(long)]
+    names_only: bool,
+    /// How to print the file
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+    #[command(flatten)]
+    registry: RegistryFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[value(alias = "text")]
+    Yaml,
+    Json,
+}
+
+fn image(argument: &str) -> Result<Image> {
+    let reference = Reference::parse(argument)?;
+    ensure!(reference.tag().is_none() && reference.digest().is_none(), "leave out the tag and the digest");
+    let mut image = Image::new(reference.normalized());
+    image.unqualified = reference.host().is_none();
+    Ok(image)
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
+    let providers = Providers::new(&arguments.registry, Checkouts::default())?;
+    let mut page = Page::new(Stream::Out);
+    match providers.serve(|provider| TagsFile::snapshot(provider, &arguments.images, !arguments.names_only)) {
+        Ok(file) if arguments.output == Format::Json => page.json(&file.to_value())?.print()?,
+        Ok(file) => page.content(PLAIN, &file.to_yaml()).print()?,
+        Err(failure) => {
+            output::aside(Severity::Error, &failure);
+            return Ok(Exit::Errors);
+        }
+    }
+    Ok(Exit::Done)
+}

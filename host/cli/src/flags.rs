@@ -1,0 +1,136 @@
+//! The flags that commands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use tagwright::{Builder, Engine, Options, Timestamp};
+
+use crate::{component, folders, output};
+
+#[derive(Args)]
+pub(crate) struct Shared {
+    #[command(flatten)]
+    pub(crate) registry: RegistryFlags,
+    /// Let a manifest's pull-secret read the environment (env:) or run a program (ext:)
+    #[arg(long, help_heading = "Registries and state")]
+    pub(crate) allow_local_credentials: bool,
+    /// A checkout, or plain folder, of a repository that sources name; may be repeated
+    #[arg(long, value_name = "URL=DIR", value_parser = url_and_folder, help_heading = "Files and policies")]
+    pub(crate) repo: Vec<(String, String)>,
+    /// A strategy or writer of your own, as a WebAssembly component; may be repeated
+    #[arg(long, value_name = "NAME=FILE|oci://REF", value_parser = name_and_source, help_heading = "Files and policies")]
+    pub(crate) policy: Vec<(String, String)>,
+    /// Print what policies log, on standard error
+    #[arg(long, help_heading = "Files and policies")]
+    pub(crate) policy_log: bool,
+    /// What each namespace or project may do; without this, all inputs are your own
+    #[arg(long, value_name = "FILE", help_heading = "Files and policies")]
+    pub(crate) grants: Option<PathBuf>,
+    /// Where Argo CD runs, which decides an override file's name
+    #[arg(long, value_name = "NAME", default_value = "argocd", value_parser = kubernetes_name, help_heading = "Files and policies")]
+    pub(crate) argocd_namespace: String,
+}
+
+/// Where tags come from, and what is remembered about them.
+#[derive(Args)]
+#[command(next_help_heading = "Registries and state")]
+pub(crate) struct RegistryFlags {
+    /// Take tags from this file, and ask no registry
+    #[arg(long, value_name = "FILE")]
+    pub(crate) tags: Option<PathBuf>,
+    /// Argo CD Image Updater's registries.conf
+    #[arg(long, value_name = "FILE")]
+    pub(crate) registries: Option<PathBuf>,
+    /// Where to remember digests and written tags [default: the user's state folder; none with --tags]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) state: Option<PathBuf>,
+    /// Remember nothing
+    #[arg(long, conflicts_with = "state")]
+    no_state: bool,
+    /// The time of the run, such as 2026-06-01T00:00:00Z [default: now]
+    #[arg(long, value_name = "RFC3339", value_parser = time)]
+    pub(crate) now: Option<Timestamp>,
+}
+
+impl Shared {
+    pub(crate) fn engine(&self) -> Result<Engine> {
+        Ok(self.builder()?.build()?)
+    }
+
+    pub(crate) fn builder(&self) -> Result<Builder> {
+        let registries = self.registry.registries.as_deref();
+        let mut builder = with_policies(engine_builder(), &self.policy, registries)?;
+        if self.policy_log {
+            builder = builder.on_call(output::policy_log);
+        }
+        if let Some(file) = &self.grants {
+            builder = crate::grants::apply(builder, file, |source| component::load(source, registries))?;
+        }
+        Ok(builder)
+    }
+
+    pub(crate) fn options(&self, explain: bool) -> Options {
+        let mut options = Options::default();
+        options.now = self.registry.now.unwrap_or(options.now);
+        options.argocd_namespace.clone_from(&self.argocd_namespace);
+        options.allow_local_credentials = self.allow_local_credentials;
+        options.explain = explain;
+        options
+    }
+}
+
+impl RegistryFlags {
+    /// None: this run has no state. A replay from a tags file must not be taken for history.
+    pub(crate) fn state_folder(&self) -> Option<PathBuf> {
+        let by_default = !self.no_state && self.tags.is_none();
+        self.state.clone().or_else(|| by_default.then(folders::state).flatten())
+    }
+}
+
+/// The built-in policies, with the user's cache.
+pub(crate) fn engine_builder() -> Builder {
+    folders::cache().into_iter().fold(Engine::builder(), Builder::cache_dir)
+}
+
+/// Adds the policies of `--policy`.
+pub(crate) fn with_policies(
+    builder: Builder,
+    policies: &[(String, String)],
+    registries: Option<&Path>,
+) -> Result<Builder> {
+    policies.iter().try_fold(builder, |builder, (name, source)| {
+        let component = component::load(source, registries).with_context(|| format!("--policy {name}"))?;
+        Ok(builder.policy(name, component))
+    })
+}
+
+fn time(argument: &str) -> Result<Timestamp, &'static str> {
+    argument.parse().map_err(|_| "write a date, a time and a zone, as in 2026-06-01T00:00:00Z")
+}
+
+/// Splits an argument at its first `=`.
+pub(crate) fn key_and_value(argument: &str) -> Result<(String, String), &'static str> {
+    match argument.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err("it needs two parts with `=` between them"),
+    }
+}
+
+/// Reads `NAME=FILE` or `NAME=oci://REF`.
+pub(crate) fn name_and_source(argument: &str) -> Result<(String, String), &'static str> {
+    let pair = key_and_value(argument)?;
+    if pair.1.is_empty() { Err("nothing follows the `=`") } else { Ok(pair) }
+}
+
+fn url_and_folder(argument: &str) -> Result<(String, String), &'static str> {
+    let pair = name_and_source(argument)?;
+    if pair.1.contains("://") { Err("the URL comes first, and the folder after the `=`") } else { Ok(pair) }
+}
+
+/// Reads the name of a namespace or the like.
+pub(crate) fn kubernetes_name(text: &str) -> Result<String, &'static str> {
+    let is_label = text.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
+    let is_valid = is_label && (1..=63).contains(&text.len()) && text.trim_matches('-') == text;
+    is_valid.then(|| text.to_owned()).ok_or("a name has up to 63 lower-case letters, digits and inner `-`")
+}

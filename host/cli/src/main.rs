@@ -1,0 +1,31 @@
+//! The `tagwright` command.
+
+mod commands;
+mod component;
+mod flags;
+mod folders;
+mod grants;
+mod identity;
+mod inputs;
+mod output;
+mod providers;
+mod remote;
+mod serve;
+mod write;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::{Cli, Exit};
+
+fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|command| command == grants::COMPILE_COMMAND) {
+        return tagwright::compile_for_parent();
+    }
+    let exit = Cli::parse().run().unwrap_or_else(|error| {
+        output::fatal(&error);
+        Exit::Unusable
+    });
+    ExitCode::from(exit as u8)
+}

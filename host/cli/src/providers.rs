@@ -1,0 +1,132 @@
+//! What answers the engine's needs: checkouts, a tags file or registries, and the state.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use tagwright::{Answer, Facts, Failure, Need, Provider, Severity, Timestamp};
+use tagwright_git::Checkouts;
+use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile};
+use tagwright_state::State;
+
+use crate::flags::{RegistryFlags, Shared};
+use crate::output::{self, Progress};
+use crate::{folders, inputs};
+
+/// The checkouts of `--repo`, and those that hold one of `inputs`.
+pub(crate) fn checkouts<'a>(flags: &Shared, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Checkouts> {
+    let mut checkouts = Checkouts::default();
+    for (url, folder) in &flags.repo {
+        checkouts
+            .add(url, &folders::expand_home(folder))
+            .with_context(|| format!("--repo: cannot use {folder}"))?;
+    }
+    inputs.into_iter().for_each(|input| checkouts.discover(input));
+    Ok(checkouts)
+}
+
+/// The files that flags name are read at once. The client and the state are set up when they are
+/// first needed, and if that fails, so do the images that needed them.
+pub(crate) struct Providers {
+    checkouts: Checkouts,
+    registries: RefCell<Registries>,
+    source: OnceCell<Answer<Box<dyn Source>>>,
+    state_folder: Option<PathBuf>,
+    state: OnceCell<Answer<State>>,
+    now: Option<Timestamp>,
+    progress: Progress,
+}
+
+impl Providers {
+    pub(crate) fn new(flags: &RegistryFlags, checkouts: Checkouts) -> Result<Self> {
+        let registries =
+            flags.registries.as_deref().map(|file| load("--registries", file, Registries::parse));
+        let source = match &flags.tags {
+            Some(file) => {
+                OnceCell::from(Ok(Box::new(load("--tags", file, TagsFile::parse)?) as Box<dyn Source>))
+            }
+            None => OnceCell::new(),
+        };
+        Ok(Self {
+            checkouts,
+            registries: registries.transpose()?.unwrap_or_default().into(),
+            source,
+            state_folder: flags.state_folder(),
+            state: OnceCell::new(),
+            now: flags.now,
+            progress: Progress::default(),
+        })
+    }
+
+    /// Lends the providers to `work`, with progress on a terminal.
+    pub(crate) fn serve<T>(&self, work: impl FnOnce(&dyn Provider) -> T) -> T {
+        let result = self.progress.show(|| work(self));
+        if let Some(Ok(state)) = self.state.get() {
+            state.take_warnings().iter().for_each(|warning| output::aside(Severity::Warning, warning));
+        }
+        result
+    }
+
+    /// Records the tags that were written, if the run has state.
+    pub(crate) fn remember(&self, written: &[(String, String)]) -> Result<()> {
+        let record = || match self.state()? {
+            Some(state) => state.record_written(written.iter().map(|(key, tag)| (key, tag))),
+            None => Answer::Ok(()),
+        };
+        if written.is_empty() {
+            return Ok(());
+        }
+        record().context("the files are written, but a rollback of them will not be recognised")
+    }
+
+    fn state(&self) -> Answer<Option<&State>> {
+        let Some(folder) = &self.state_folder else { return Ok(None) };
+        self.state.get_or_init(|| State::open(folder)).as_ref().map(Some).map_err(Failure::clone)
+    }
+
+    fn source(&self) -> Answer<&dyn Source> {
+        let source = self.source.get_or_init(|| {
+            let client =
+                Client::builder().registries(self.registries.take()).progress(self.progress.counter());
+            match client.build() {
+                Ok(client) => Ok(Box::new(client)),
+                Err(error) => Err(Failure::new("registry-error", format!("{:#}", anyhow!(error)))),
+            }
+        });
+        source.as_deref().map_err(Failure::clone)
+    }
+
+    fn fetch_images(&self, needs: &[Need], facts: &mut Facts) -> Answer<()> {
+        let source = self.source()?;
+        match self.state()? {
+            Some(state) => {
+                state.around(source).at(self.now.unwrap_or_else(Timestamp::now)).fetch(needs, facts)
+            }
+            None => source.fetch(needs, facts),
+        }
+        Ok(())
+    }
+}
+
+impl Provider for Providers {
+    fn fetch(&self, needs: &[Need], facts: &mut Facts) {
+        self.progress.waiting_for(needs, || {
+            self.checkouts.fetch(needs, facts);
+            let open: Vec<_> = needs.iter().filter(|need| !facts.answers(need)).cloned().collect();
+            if !open.is_empty()
+                && let Err(failure) = self.fetch_images(&open, facts)
+            {
+                open.iter().for_each(|need| facts.fail(need, failure.clone()));
+            }
+        });
+    }
+}
+
+pub(crate) fn load<T>(
+    flag: &str,
+    file: &Path,
+    parse: impl FnOnce(&str) -> Result<T, InvalidFile>,
+) -> Result<T> {
+    let read = || anyhow::Ok(parse(&inputs::read_file(file)?)?);
+    read().with_context(|| format!("{flag}: cannot read {}", file.display()))
+}

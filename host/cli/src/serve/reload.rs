@@ -1,0 +1,148 @@
+//! Values that come from files, and follow them.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+
+use super::metrics::{Counter, Gauge, Metrics};
+use super::{log, signals};
+
+const POLL: Duration = Duration::from_millis(500);
+
+/// The last value that loaded.
+pub(crate) struct Live<T>(Arc<RwLock<Arc<T>>>);
+
+impl<T> Live<T> {
+    /// Work that has taken a value keeps it through a reload.
+    pub(crate) fn get(&self) -> Arc<T> {
+        Arc::clone(&self.0.read().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// While it lives, loads values again when their files change, and at SIGHUP. A value that does not load
+/// stays as it was.
+pub(crate) struct Reloader {
+    outcomes: Arc<Outcomes>,
+    alarms: Vec<SyncSender<()>>,
+}
+
+struct Outcomes {
+    reloads: Counter<2>,
+    is_stale: Gauge<1>,
+}
+
+/// What a load is told, and tells.
+pub(crate) struct Load {
+    pub(crate) is_first: bool,
+    seen: Vec<(PathBuf, Option<Stamp>)>,
+}
+
+impl Load {
+    /// Call this before reading a file, so that no change to it is missed.
+    pub(crate) fn watch<'a>(&mut self, file: &'a Path) -> &'a Path {
+        self.seen.push((file.to_owned(), Stamp::of(file)));
+        file
+    }
+}
+
+impl Reloader {
+    pub(crate) fn new(metrics: &Metrics) -> Self {
+        let outcomes = Outcomes {
+            reloads: metrics.counter("tagwright_reloads_total", ["part", "outcome"], "Reloads of files."),
+            is_stale: metrics.gauge("tagwright_reload_failing", ["part"], "1 if the last reload failed."),
+        };
+        Self { outcomes: Arc::new(outcomes), alarms: Vec::new() }
+    }
+
+    /// Loads a value now. Each part has its own thread, so that revoking a token waits for no compiler.
+    pub(crate) fn follow<T: Send + Sync + 'static>(
+        &mut self,
+        part: &'static str,
+        read: impl Fn(&mut Load) -> Result<T> + Send + 'static,
+    ) -> Result<Live<T>> {
+        let mut load = Load { is_first: true, seen: Vec::new() };
+        let shared = Arc::new(RwLock::new(Arc::new(read(&mut load)?)));
+        let (value, outcomes) = (Arc::clone(&shared), Arc::clone(&self.outcomes));
+        let (alarm, alarms) = mpsc::sync_channel(1);
+        outcomes.is_stale.set([part], 0.0);
+        std::thread::Builder::new().name(format!("reload-{part}")).spawn(move || {
+            while wait_for_change(&load, &alarms) {
+                load = Load { is_first: false, seen: Vec::new() };
+                let new = read(&mut load).map(Arc::new);
+                outcomes.record(
+                    part,
+                    new.map(|new| *value.write().unwrap_or_else(PoisonError::into_inner) = new),
+                );
+            }
+        })?;
+        self.alarms.push(alarm);
+        Ok(Live(shared))
+    }
+
+    /// Call this within a runtime, after the last [`follow`](Self::follow).
+    pub(crate) fn obey_hangups(&self) -> io::Result<()> {
+        let alarms = self.alarms.clone();
+        // An alarm that is full has a reload coming already.
+        signals::on_hangup(move || alarms.iter().for_each(|alarm| _ = alarm.try_send(())))
+    }
+}
+
+impl Outcomes {
+    fn record(&self, part: &str, result: Result<()>) {
+        self.reloads.increment([part, if result.is_ok() { "done" } else { "failed" }]);
+        self.is_stale.set([part], result.is_err().into());
+        match result {
+            Ok(()) => log::info(format_args!("reloaded the {part}")),
+            Err(error) => log::warning(format_args!("keeping the old {part}: {error:#}")),
+        }
+    }
+}
+
+/// False: nobody cares any more.
+fn wait_for_change(load: &Load, alarms: &mpsc::Receiver<()>) -> bool {
+    let loaded: Vec<_> = load.seen.iter().map(|(_, stamp)| *stamp).collect();
+    let mut last = loaded.clone();
+    loop {
+        match alarms.recv_timeout(POLL) {
+            Ok(()) => return true,
+            Err(RecvTimeoutError::Disconnected) => return false,
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        let now: Vec<_> = load.seen.iter().map(|(file, _)| Stamp::of(file)).collect();
+        // A file that is still changing may be half written.
+        if now != loaded && now == last {
+            return true;
+        }
+        last = now;
+    }
+}
+
+/// Links are followed, since Kubernetes updates a mounted file by turning one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    /// The inode and its change time, which no copy can keep.
+    #[cfg(unix)]
+    node: (u64, i64, i64),
+}
+
+impl Stamp {
+    fn of(file: &Path) -> Option<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+
+        let found = fs::metadata(file).ok().filter(fs::Metadata::is_file)?;
+        Some(Self {
+            length: found.len(),
+            modified: found.modified().ok(),
+            #[cfg(unix)]
+            node: (found.ino(), found.ctime(), found.ctime_nsec()),
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! The cases again, through the library, the service and the function, which must agree with the command.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tagwright::{Engine, Input, Options};
+use tagwright_git::{Checkouts, file_name};
+use tagwright_registry::TagsFile;
+use tagwright_tests::service::Service;
+
+use super::template::Template;
+use super::{case, codes, documents, invoke, items, jobs, text};
+use crate::support::{Run, Scratch};
+
+const NOW: &str = "2026-06-01T00:00:00Z";
+
+#[test]
+fn every_way_in_gives_the_same_updates() {
+    let service = Service::start(&mut Scratch::new().command("serve")).unwrap();
+    let cache = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("policy-cache");
+    let engine = Engine::builder().cache_dir(cache).build().unwrap();
+    let (mut compared, mut failures) = (0, String::new());
+    for job in jobs().iter().filter(|job| job.name.ends_with("(plain)")) {
+        let Some(case) = Case::lay_out(&fs::read_to_string(&job.path).unwrap()) else { continue };
+        compared += 1;
+        if let Err(error) = case.compare(&engine, &service) {
+            failures += &format!("\nFAIL {}: {error:#}", job.name);
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+    assert!(compared >= 150, "only {compared} cases were compared");
+}
+
+struct Case {
+    scratch: Scratch,
+    arguments: String,
+    inputs: Vec<String>,
+    /// Folders by URL.
+    repositories: Vec<(String, String)>,
+}
+
+impl Case {
+    /// None if only the command could take it: it has a folder, another flag, or a file that does not parse.
+    fn lay_out(case: &str) -> Option<Self> {
+        let mut sections = case::sections(case);
+        let (arguments, scratch) = (sections.remove("args")?, Scratch::new());
+        for (name, body) in &sections {
+            scratch.write(name, Template::parse(body).unwrap().before());
+        }
+        let (mut inputs, mut repositories, mut words) =
+            (Vec::new(), Vec::new(), arguments.split_whitespace());
+        while let Some(word) = words.next() {
+            if word == "--repo" {
+                let (url, folder) = words.next()?.split_once('=')?;
+                repositories.push((url.to_owned(), folder.to_owned()));
+            } else if sections.contains_key(word) && documents(&scratch.read(word)).is_ok() {
+                inputs.push(word.to_owned());
+            } else {
+                return None;
+            }
+        }
+        Some(Self { scratch, arguments, inputs, repositories })
+    }
+
+    fn compare(&self, engine: &Engine, service: &Service) -> Result<()> {
+        let command = invoke(&self.scratch, "plan", &self.arguments)?.json()?;
+        let want = outcome(&command)?;
+        let library = self.library(engine)?;
+        let got = outcome(&serde_json::to_value(&library)?)?;
+        ensure!(got == want, "the library gives {got}, and the command {want}");
+
+        let served = service.post("/v1/plan", "", &self.request()?)?.json(200)?;
+        let got = outcome(&served)?;
+        ensure!(got == want, "the service gives {got}, and the command {want}");
+        let got = sorted(items(&served, "files")?.iter().map(|file| text(&file["text"]).to_owned()));
+        ensure!(
+            got == sorted(library.files().iter().map(|file| file.after.clone())),
+            "the service writes {got:?}"
+        );
+
+        self.compare_function(&command)
+    }
+
+    fn library(&self, engine: &Engine) -> Result<tagwright::Plan> {
+        let mut checkouts = Checkouts::default();
+        self.repositories
+            .iter()
+            .try_for_each(|(url, folder)| checkouts.add(url, &self.scratch.path(folder)))?;
+        let input =
+            |name: &String| Ok(Input::parse(file_name(&self.scratch.path(name))?, &self.scratch.read(name))?);
+        let inputs = self.inputs.iter().map(input).collect::<Result<_>>()?;
+        let mut options = Options::default();
+        options.now = NOW.parse()?;
+        Ok(engine.plan(inputs, &options, &(checkouts, self.tags()?)))
+    }
+
+    fn tags(&self) -> Result<TagsFile> {
+        Ok(TagsFile::parse(&self.scratch.read("tags.yaml"))?)
+    }
+
+    fn request(&self) -> Result<Value> {
+        let snapshot = self.scratch.snapshot();
+        let files_in = |folder: &str| -> BTreeMap<_, _> {
+            snapshot
+                .iter()
+                .filter_map(|(name, text)| Some((name.strip_prefix(folder)?.strip_prefix('/')?, text)))
+                .collect()
+        };
+        let files: BTreeMap<_, _> =
+            self.repositories.iter().map(|(url, folder)| (url, files_in(folder))).collect();
+        let tags = tagwright_yaml::File::parse(&snapshot["tags.yaml"])?.documents()[0].get("", &[])?;
+        let texts: Vec<_> = self.inputs.iter().map(|name| &snapshot[name]).collect();
+        Ok(
+            json!({"documents": texts, "files": files, "tags": tags.context("no tags")?.with_source_text(), "now": NOW}),
+        )
+    }
+
+    fn compare_function(&self, command: &Value) -> Result<()> {
+        let repositories = self.repositories.iter().map(|(url, folder)| format!(" --repo {url}={folder}"));
+        let arguments = format!("fn --tags tags.yaml --now {NOW}{}", String::from_iter(repositories));
+        let input = self.resource_list()?;
+        let run = Run::with_input(&mut self.scratch.command(&arguments), &input);
+        let list = documents(&run.stdout)?.pop().context(run.stderr)?;
+        let results = items(&list, "results").unwrap_or_default();
+        let told = results.iter().map(|result| &result["tags"]).filter(|tags| tags["status"].is_string());
+        let got = sorted(
+            told.map(|tags| json!([tags["alias"], tags["status"], tags["code"], tags["to"]]).to_string()),
+        );
+
+        let patches = items(command, "patches")?;
+        let is_changed = list["items"] != documents(&input)?[0]["items"];
+        if patches.iter().any(|patch| !self.inputs.iter().any(|input| patch["file"] == **input)) {
+            let is_refused = results.iter().any(|result| result["tags"]["code"] == "outside-resource-list");
+            ensure!(
+                is_refused && run.status == 1 && got.is_empty() && !is_changed,
+                "the function claims {got:?}"
+            );
+            return Ok(());
+        }
+        let want = sorted(items(command, "updates")?.iter().map(|update| {
+            let digest =
+                update["to"]["digest"].as_str().map(|digest| format!("@{digest}")).unwrap_or_default();
+            let to = update["to"].is_object().then(|| format!("{}{digest}", text(&update["to"]["tag"])));
+            json!([update["alias"], update["status"], update["code"], to]).to_string()
+        }));
+        ensure!(got == want, "the function gives {got:?}, and the command {want:?}");
+        ensure!(is_changed != patches.is_empty(), "the function's items do not follow its results");
+        Ok(())
+    }
+
+    /// The inputs as items, with their comments.
+    fn resource_list(&self) -> Result<String> {
+        let mut list = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n".to_owned();
+        for name in &self.inputs {
+            for document in format!("\n{}", self.scratch.read(name)).split("\n---\n") {
+                match documents(document)?.first() {
+                    None | Some(Value::Null) => {}
+                    Some(whole) if text(&whole["kind"]).ends_with("List") => {
+                        list.extend(items(whole, "items")?.iter().map(|item| format!("- {item}\n")));
+                    }
+                    Some(_) => {
+                        list += &format!("-\n  {}\n", document.trim_matches('\n').replace('\n', "\n  "))
+                    }
+                }
+            }
+        }
+        Ok(list)
+    }
+}
+
+/// All of a plan that does not quote the names of files, which differ by the way in.
+fn outcome(plan: &Value) -> Result<Value> {
+    let mut updates = items(plan, "updates")?.to_vec();
+    updates
+        .iter_mut()
+        .filter(|update| update["code"].is_string())
+        .for_each(|update| update["reason"] = Value::Null);
+    let patches = sorted(items(plan, "patches")?.iter().map(|patch| patch["jsonPatch"].to_string()));
+    Ok(json!({"updates": updates, "patches": patches, "codes": codes(plan)?}))
+}
+
+fn sorted(texts: impl Iterator<Item = String>) -> Vec<String> {
+    let mut texts: Vec<_> = texts.collect();
+    texts.sort();
+    texts
+}
