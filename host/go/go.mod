@@ -1,0 +1,3 @@
+module tagwright.dev/go
+
+go 1.24
