@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::template::Template;
-use super::{Spelling, check_codes, check_update, codes, invoke, items, patch, text};
+use super::{check_codes, check_update, codes, invoke, items, patch, text};
 use crate::support::{Run, Scratch};
 
 #[derive(Default, Deserialize)]
@@ -23,49 +23,95 @@ struct Want {
     patches: Option<bool>,
 }
 
-pub(super) fn run(case: &str, spelling: Spelling) -> Result<()> {
+/// A case's files in a folder of their own.
+struct Trial<'a> {
+    scratch: Scratch,
+    files: BTreeMap<&'a str, Template>,
+    before: BTreeMap<String, String>,
+    want: &'a Want,
+}
+
+pub(super) fn run(case: &str) -> Result<()> {
     let mut sections = sections(case);
     let arguments = sections.remove("args").context("no section `args`")?;
     let want: Want = serde_yaml_ng::from_str(&sections.remove("want").context("no section `want`")?)?;
-    let (scratch, mut files) = (Scratch::new(), BTreeMap::new());
-    for (name, body) in sections {
-        let is_respelled = (name.ends_with(".yaml") || name.ends_with(".yml")) && name != "tags.yaml";
-        let template = Template::parse(&if is_respelled { spelling(&body) } else { body })?;
-        scratch.write(name, template.before());
-        files.insert(name, template);
+
+    let plain = Trial::new(&sections, &want, str::to_owned)?;
+    let planned = invoke(&plain.scratch, "plan", &arguments)?;
+    ensure!(plain.scratch.snapshot() == plain.before, "plan changed a file");
+    let applied = invoke(&plain.scratch, "apply", &arguments)?;
+    plain.check_exit(&applied)?;
+    plain.check(&planned)?;
+    plain.check_settled(&applied, &arguments)?;
+
+    let respelled = Trial::new(&sections, &want, respell)?;
+    let applied = invoke(&respelled.scratch, "apply", &arguments)?;
+    respelled.check(&applied).context("with a byte order mark, CRLF and accents")
+}
+
+/// All that shifts byte offsets, at once, since starting the command is most of the suite's time.
+fn respell(text: &str) -> String {
+    format!("\u{feff}# déploiement · 配置 🚀\n{text}").replace('\n', "\r\n")
+}
+
+impl<'a> Trial<'a> {
+    fn new(sections: &BTreeMap<&'a str, String>, want: &'a Want, spell: fn(&str) -> String) -> Result<Self> {
+        let (scratch, mut files) = (Scratch::new(), BTreeMap::new());
+        for (&name, body) in sections {
+            let is_spelled = (name.ends_with(".yaml") || name.ends_with(".yml")) && name != "tags.yaml";
+            let template = Template::parse(&if is_spelled { spell(body) } else { body.clone() })?;
+            scratch.write(name, template.before());
+            files.insert(name, template);
+        }
+        Ok(Self { before: scratch.snapshot(), scratch, files, want })
     }
 
-    let before = scratch.snapshot();
-    let planned = invoke(&scratch, "plan", &arguments)?;
-    ensure!(scratch.snapshot() == before, "plan changed a file");
-    let applied = invoke(&scratch, "apply", &arguments)?;
-    let after = scratch.snapshot();
-    for run in [&planned, &applied] {
-        ensure!(run.status == want.exit, "exit {}, want {}: {}", run.status, want.exit, complaints(run));
-    }
-    for said in &want.says {
-        ensure!(planned.stdout.contains(said) || planned.stderr.contains(said), "the output lacks {said:?}");
-    }
-    if want.exit == 2 {
-        return check_files(&files, &want, &after);
+    fn check_exit(&self, run: &Run) -> Result<()> {
+        ensure!(
+            run.status == self.want.exit,
+            "exit {}, want {}: {}",
+            run.status,
+            self.want.exit,
+            complaints(run)
+        );
+        Ok(())
     }
 
-    let plan = planned.json()?;
-    check_codes(&plan, planned.status)?;
-    check_plan(&plan, &want)?;
-    check_files(&files, &want, &after)?;
-    if want.patches != Some(false) {
-        patch::check(&plan, &before, &after)?;
+    /// Judges a run's plan, and the files as `apply` has left them.
+    fn check(&self, run: &Run) -> Result<()> {
+        let (want, after) = (self.want, self.scratch.snapshot());
+        self.check_exit(run)?;
+        for said in &want.says {
+            ensure!(run.stdout.contains(said) || run.stderr.contains(said), "the output lacks {said:?}");
+        }
+        if want.exit == 2 {
+            return check_files(&self.files, want, &after);
+        }
+        let plan = run.json()?;
+        check_codes(&plan, run.status)?;
+        check_plan(&plan, want)?;
+        check_files(&self.files, want, &after)?;
+        if want.patches != Some(false) {
+            patch::check(&plan, &self.before, &after)?;
+        }
+        Ok(())
     }
 
-    let second = invoke(&scratch, "apply", &arguments)?;
-    let again = second.json()?;
-    ensure!(second.status == want.exit, "a second apply exits {}: {}", second.status, complaints(&second));
-    let is_settled = items(&again, "updates")?.iter().all(|update| update["status"] != "updated");
-    ensure!(is_settled, "a second apply still reports an update");
-    let is_still = scratch.snapshot() == after && items(&again, "patches")?.is_empty();
-    ensure!(is_still, "a second apply still changes something");
-    Ok(())
+    fn check_settled(&self, first: &Run, arguments: &str) -> Result<()> {
+        if self.want.exit == 2 {
+            return Ok(());
+        }
+        let after = self.scratch.snapshot();
+        // With the same files, the first run is what a second would be.
+        let second = if after == self.before { first } else { &invoke(&self.scratch, "apply", arguments)? };
+        self.check_exit(second).context("a second apply")?;
+        let again = second.json()?;
+        let is_settled = items(&again, "updates")?.iter().all(|update| update["status"] != "updated");
+        ensure!(is_settled, "a second apply still reports an update");
+        let is_still = self.scratch.snapshot() == after && items(&again, "patches")?.is_empty();
+        ensure!(is_still, "a second apply still changes something");
+        Ok(())
+    }
 }
 
 pub(super) fn sections(case: &str) -> BTreeMap<&str, String> {

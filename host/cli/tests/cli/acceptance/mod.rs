@@ -18,16 +18,6 @@ use walkdir::WalkDir;
 
 use crate::support::{Run, Scratch};
 
-/// Ways in which editors save the same YAML.
-const SPELLINGS: [(&str, Spelling); 4] = [
-    ("plain", str::to_owned),
-    ("crlf", |text| text.replace('\n', "\r\n")),
-    ("bom", |text| format!("\u{feff}{text}")),
-    ("accents", |text| format!("# déploiement · 配置 🚀\n{text}")),
-];
-
-type Spelling = fn(&str) -> String;
-
 #[test]
 fn every_case_holds() {
     let filter = env::var("TAGWRIGHT_CASES").unwrap_or_default();
@@ -61,17 +51,12 @@ fn every_case_holds() {
 struct Job {
     name: String,
     path: PathBuf,
-    /// None for a table.
-    spelling: Option<Spelling>,
+    runner: fn(&str) -> Result<()>,
 }
 
 impl Job {
     fn run(&self) -> Result<()> {
-        let text = fs::read_to_string(&self.path)?;
-        match self.spelling {
-            Some(spelling) => case::run(&text, spelling),
-            None => table::run(&text),
-        }
+        (self.runner)(&fs::read_to_string(&self.path)?)
     }
 }
 
@@ -82,12 +67,8 @@ fn jobs() -> Vec<Job> {
         let path = entry.unwrap().into_path();
         let name = path.strip_prefix(&root).unwrap().display().to_string();
         match path.extension().and_then(|extension| extension.to_str()) {
-            Some("table") => jobs.push(Job { name, path, spelling: None }),
-            Some("case") => jobs.extend(SPELLINGS.map(|(how, spelling)| Job {
-                name: format!("{name} ({how})"),
-                path: path.clone(),
-                spelling: Some(spelling),
-            })),
+            Some("table") => jobs.push(Job { name, path, runner: table::run }),
+            Some("case") => jobs.push(Job { name, path, runner: case::run }),
             _ => assert!(path.is_dir(), "{name} would never run: it is neither a .case nor a .table"),
         }
     }

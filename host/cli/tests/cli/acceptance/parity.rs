@@ -22,7 +22,7 @@ fn every_way_in_gives_the_same_updates() {
     let cache = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("policy-cache");
     let engine = Engine::builder().cache_dir(cache).build().unwrap();
     let (mut compared, mut failures) = (0, String::new());
-    for job in jobs().iter().filter(|job| job.name.ends_with("(plain)")) {
+    for job in jobs().iter().filter(|job| job.name.ends_with(".case")) {
         let Some(case) = Case::lay_out(&fs::read_to_string(&job.path).unwrap()) else { continue };
         compared += 1;
         if let Err(error) = case.compare(&engine, &service) {
