@@ -59,6 +59,24 @@ fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) 
                     format!("source {label} reads this key too, and would run {image} in place of {other}");
                 return Err(conflict(message).at(&edit.at));
             }
+            Rider::Reshaped(key) => {
+                let message = format!(
+                    "source {label} reads this file too, and only one of the two has a map at `{key}`"
+                );
+                return Err(conflict(message).at(&edit.at));
+            }
+            Rider::Unseen { key, is_new } => {
+                let message = format!(
+                    "source {label} reads this file too, and its chart, which is out of sight, may take `{key}` for another image"
+                );
+                let problem = conflict(message).at(&edit.at);
+                if is_new {
+                    return Err(problem);
+                }
+                // They share the key today, so they may well run one image.
+                host::warn(Problem::new("shared-tag", problem.message).help(problem.help).at(&edit.at));
+                continue;
+            }
             // The host compares what the two rules want.
             Rider::Retagged { name, .. } if has_rule(&name) => continue,
             Rider::Retagged { name, tag } => (name, tag),

@@ -10,6 +10,7 @@ mod directory;
 mod followed;
 mod keyed;
 mod kustomize;
+mod passed_over;
 mod paths;
 mod scope;
 mod source;
@@ -60,10 +61,12 @@ pub(crate) fn write(app: &Application, rule: &Rule, changes: &[Change]) -> Resul
 
 fn places<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>]) -> Result<Vec<Place>, Problem> {
     let mut places = Vec::new();
-    for tool in choice::choose(scope, tools)? {
+    let chosen = choice::choose(scope, tools)?;
+    for tool in &chosen {
         places.extend(tool.places()?);
     }
     places.iter().try_for_each(|place| followed::require(scope, &place.at))?;
+    passed_over::warn(scope, tools, &chosen);
     Ok(places)
 }
 

@@ -18,6 +18,11 @@ pub(super) trait Tool {
     /// What the choice among sources goes by.
     fn survey(&self) -> Survey;
 
+    /// The rule's keys for the version, apart from those where this source names another image.
+    fn configured_keys(&self) -> Vec<ConfiguredKey> {
+        Vec::new()
+    }
+
     /// Why something that must be seen was not.
     fn blind_spot(&self) -> Option<Problem>;
 
@@ -32,12 +37,22 @@ pub(super) trait Tool {
     }
 }
 
+pub(super) struct ConfiguredKey {
+    pub(super) name: String,
+    /// The source has it, or names the image beside it.
+    pub(super) is_defined: bool,
+}
+
 /// An image that a write for another would change.
 pub(super) enum Rider {
     /// It would lose the tag that it has now.
     Retagged { name: String, tag: Option<String> },
     /// The other would take its place.
     Replaced(String),
+    /// A map would take the place of its value at this key, or the reverse.
+    Reshaped(String),
+    /// The source's chart is out of sight, and many charts read this key. `is_new`: nothing sets it yet.
+    Unseen { key: String, is_new: bool },
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tagwright_guest::{Path, Problem};
 
-use super::Tree;
+use super::Values;
 use crate::Key;
 use crate::files::{self, Part};
 
@@ -80,8 +80,8 @@ impl Chart {
     }
 
     /// The keys of the subcharts, packaged ones too, that the values visibly switch off.
-    pub fn switched_off(&self, values: &Tree) -> Vec<Key> {
-        let switch = |key: Key| values.text_at(&key)?.parse::<bool>().ok();
+    pub fn switched_off<T>(&self, values: &Values<T>) -> Vec<Key> {
+        let switch = |key: Key| values.boolean(&key);
         let off = |(parent, dependency): (&Subchart, Part)| {
             let key = parent.key.child(key_name(&dependency));
             let paths = dependency.text("/condition").split(',').map(str::trim).filter(|it| !it.is_empty());
@@ -110,7 +110,7 @@ impl Chart {
     }
 }
 
-fn below(start: &Key, dotted: &str) -> Key {
+pub(super) fn below(start: &Key, dotted: &str) -> Key {
     dotted.split('.').filter(|name| !name.is_empty()).fold(start.clone(), |key, name| key.child(name))
 }
 

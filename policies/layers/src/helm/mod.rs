@@ -1,5 +1,6 @@
 //! Helm: charts, the layering of values, and the keys that hold an image.
 
+mod chained;
 mod chart;
 mod fallbacks;
 mod find;
@@ -12,6 +13,7 @@ mod templates;
 mod tree;
 mod values;
 
+pub use chained::Chained;
 pub use chart::{Chart, Subchart};
 pub use find::{Findings, find};
 pub use rival::Rival;

@@ -25,12 +25,16 @@ impl Rival {
         }
         let keys =
             shared(&site.version, values).into_iter().chain(of_components(&site.version, values, running));
-        let rival = |key: Key| {
-            let tag = values.text_at(&key).filter(|_| key != site.version)?.to_owned();
-            let naming = Site::tag(key.clone()).naming(values, image);
-            matches!(naming, Naming::This | Naming::Nothing).then_some(Self { key, tag })
+        let is_for_no_other = |rival: &Self| {
+            matches!(Site::tag(rival.key.clone()).naming(values, image), Naming::This | Naming::Nothing)
         };
-        keys.filter_map(rival).collect()
+        let others = keys.filter(|key| *key != site.version);
+        others.filter_map(|key| Self::at(key, values)).filter(is_for_no_other).collect()
+    }
+
+    /// A key, if it holds a tag.
+    pub fn at(key: Key, values: &Tree) -> Option<Self> {
+        Some(Self { tag: values.text_at(&key)?.to_owned(), key })
     }
 
     /// Why the site is not written when the templates prefer this key.

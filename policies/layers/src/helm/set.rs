@@ -8,11 +8,14 @@ pub fn retypes(text: &str) -> bool {
         || !text.starts_with('0') && text.parse::<i64>().is_ok()
 }
 
-/// What a key is set to. Numbers and booleans stay the text that they render as.
+/// What a key is set to. Numbers stay the text that they render as.
 pub fn parse_value(text: &str, force_string: bool) -> Value {
     let scalar = |text: &str| {
-        if !force_string && text.eq_ignore_ascii_case("null") {
-            return Value::Null;
+        match text.to_ascii_lowercase().as_str() {
+            _ if force_string => {}
+            "null" => return Value::Null,
+            word @ ("true" | "false") => return Value::Bool(word == "true"),
+            _ => {}
         }
         let mut chars = text.chars();
         let unescaped =
@@ -46,6 +49,8 @@ mod tests {
     fn values_parse_as_in_helm() {
         assert_eq!(parse_value("null", false), Value::Null);
         assert_eq!(parse_value("null", true), "null");
+        assert_eq!(parse_value("False", false), false);
+        assert_eq!(parse_value("false", true), "false");
         assert_eq!(parse_value("{a,b}", true), json!(["a", "b"]));
         assert_eq!(parse_value(r"a\,b", false), "a,b");
         assert_eq!(parse_value("{{tag}}", false), "{{tag}}");

@@ -5,6 +5,8 @@ use tagwright_guest::writer::documents;
 use super::{Chart, Subchart, fallbacks};
 use crate::{Key, files, labels};
 
+pub(super) const APP_VERSION: &str = ".Chart.AppVersion";
+
 /// What templates make of a `tag` and another key that could give the same image its tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preference {
@@ -14,14 +16,14 @@ pub enum Preference {
     Either,
     /// Wherever they read the other key, it only stands in for an empty `tag`.
     Own,
-    /// They never read the other key.
+    /// They never read the other key, or never get that far.
     Unread,
     /// Nothing in sight tells.
     Unknown,
 }
 
 impl Subchart {
-    fn templates(&self) -> Vec<(String, String)> {
+    pub(super) fn templates(&self) -> Vec<(String, String)> {
         templates_of(&[self])
     }
 
@@ -30,7 +32,7 @@ impl Subchart {
     }
 
     /// A key as its templates spell it.
-    fn word(&self, key: &Key) -> String {
+    pub(super) fn word(&self, key: &Key) -> String {
         format!(".Values.{}", key.under(&self.key).as_ref().unwrap_or(key))
     }
 
@@ -51,12 +53,17 @@ impl Subchart {
 impl Chart {
     /// Whether the templates of a `tag`'s chart visibly read the name in its map, and not that `tag`.
     pub fn reads_only_the_name_beside(&self, tag: &Key) -> bool {
-        let Some(chart) = self.owner(tag).filter(|chart| self.stands_alone(chart)) else { return false };
+        let Some(chart) = self.owner(tag) else { return false };
         let (text, map) = (chart.text_of_templates(), tag.parent());
         let own = chart.word(tag);
         let may_be_it =
             |word: &str| word.contains(".tag") && (word.contains(&own) || !word.contains(".Values."));
-        ["repository", "name"].iter().any(|name| text.contains(&chart.word(&map.child(name))))
+        let names = ["repository", "name"].map(|name| chart.word(&map.child(name)));
+        let uses: Vec<_> = text.lines().filter(|line| names.iter().any(|name| line.contains(name))).collect();
+        // A dependency's helper could read the `tag`, unless the version visibly comes from elsewhere.
+        let is_complete = |line: &&str| line.contains(APP_VERSION) && !line.contains("include");
+        !uses.is_empty()
+            && (self.stands_alone(chart) || uses.iter().all(is_complete))
             && !text.contains("\"tag\"")
             && !words(&text).any(may_be_it)
     }
@@ -66,7 +73,13 @@ impl Chart {
         let Some(chart) = self.owner(tag) else { return Preference::Unknown };
         // Parents and subcharts share both helpers and values.
         let is_all = self.0.len() == 1 && self.stands_alone(chart);
-        preference(&chart.text_of_templates(), &chart.word(tag), &chart.word(other), is_all)
+        let (text, own, other) = (chart.text_of_templates(), chart.word(tag), chart.word(other));
+        match preference(&text, &own, &other, is_all) {
+            Preference::Own if chart.app_version().is_some() && is_behind_app_version(&text, &other) => {
+                Preference::Unread
+            }
+            preference => preference,
+        }
     }
 
     /// Asks for the templates of these keys' charts together, since each first read costs a round.
@@ -101,9 +114,9 @@ fn maps_around(word: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Without version labels, which say nothing of what pods run, and with `(.Values.a).b` spelled plainly.
-fn simplified(text: &str, keys: [&str; 2]) -> String {
+pub(super) fn simplified(text: &str, keys: &[&str]) -> String {
     let lines = text.split_inclusive('\n').filter(|line| !labels::KEYS.iter().any(|key| line.contains(key)));
-    keys.into_iter().flat_map(maps_around).fold(lines.collect(), |text: String, map| {
+    keys.iter().copied().flat_map(maps_around).fold(lines.collect(), |text: String, map| {
         text.replace(&format!("({map})."), &format!("{map}."))
             .replace(&format!("(${map})."), &format!("{map}."))
     })
@@ -113,9 +126,33 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !(c.is_alphanumeric() || "._$".contains(c)))
 }
 
+/// Whether templates try `appVersion` first wherever they fall back on a key.
+fn is_behind_app_version(text: &str, key: &str) -> bool {
+    let text = simplified(text, &[key]);
+    let is_behind = |chain: &Vec<&str>| {
+        let at = chain.iter().position(|operand| operand.ends_with(key))?;
+        Some(chain.iter().take(at).any(|operand| operand.ends_with(APP_VERSION)))
+    };
+    fallbacks::chains(&text).iter().filter_map(is_behind).min() == Some(true)
+}
+
+/// Whether the map of `own` is passed on, and helpers read `other` only after a `tag` that they are given.
+fn is_fallback_in_helper(text: &str, own: &str, other: &str) -> bool {
+    let other = other.trim_start_matches(".Values");
+    let is_given_tag = |operand: &&str| operand.ends_with(".tag") && !operand.contains(".Values.");
+    let falls_back = |chain: &&Vec<&str>| {
+        chain.split_first().is_some_and(|(first, rest)| {
+            is_given_tag(first) && rest.first().is_some_and(|next| next.ends_with(other))
+        })
+    };
+    let is_passed_on = maps_around(own).last().is_some_and(|map| words(text).any(|word| word.ends_with(map)));
+    let reads = words(text).filter(|word| word.ends_with(other)).count();
+    is_passed_on && reads > 0 && fallbacks::chains(text).iter().filter(falls_back).count() == reads
+}
+
 /// `is_all`: no other templates could read the keys.
 fn preference(text: &str, own: &str, other: &str, is_all: bool) -> Preference {
-    let text = &simplified(text, [own, other]);
+    let text = &simplified(text, &[own, other]);
     let is_own_first = |chain: &Vec<&str>| {
         let place = |word| chain.iter().position(|operand| operand.ends_with(word));
         Some(place(own)? < place(other)?)
@@ -135,6 +172,7 @@ fn preference(text: &str, own: &str, other: &str, is_all: bool) -> Preference {
         (0, 1..) if is_all && is_only_in(own, &second) => Preference::Other,
         (1.., 0) if is_only_in(other, &first) => Preference::Own,
         (0, 0) if is_all && is_unnamed && count(text, own) > 0 => Preference::Unread,
+        (0, 0) if is_fallback_in_helper(text, own, other) => Preference::Own,
         (0, 0) if !text.lines().any(|line| count(line, own) > 0 && count(line, other) > 0) => {
             Preference::Unknown
         }
@@ -165,6 +203,13 @@ mod tests {
             ("{{ OWN }}", false, Preference::Unknown),
             ("{{ OWN }}\n{{ with .Values.global }}{{ .imageTag }}{{ end }}", true, Preference::Unknown),
             ("{{ OTHERSuffix | default OWN }}", true, Preference::Unknown),
+            ("{{ f .Values.image }}\n{{ .image.tag | default .global.imageTag }}", false, Preference::Own),
+            ("{{ f .Values.a }}\n{{ .image.tag | default .global.imageTag }}", false, Preference::Unknown),
+            (
+                "{{ f .Values.image }}\n{{ .global.imageTag | default .image.tag }}",
+                false,
+                Preference::Unknown,
+            ),
             ("", true, Preference::Unknown),
         ] {
             let text = text.replace("OWN", own).replace("OTHER", other);

@@ -45,12 +45,20 @@ impl Body {
     /// What this layer says at a key, as written.
     pub fn written(&self, key: &Key) -> Option<String> {
         let value = match self {
-            Self::Defaults(under, part) => part.json.pointer(&key.under(under)?.pointer())?,
-            Self::Values(part) => part.json.pointer(&key.pointer())?,
             Self::Set(own, written, _) if own == key => &written.json,
-            Self::Set(..) | Self::Unseen => return None,
+            _ => self.value(key)?,
         };
         Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+
+    /// What this layer says at a key, as Helm reads it.
+    fn value(&self, key: &Key) -> Option<&Value> {
+        match self {
+            Self::Defaults(under, part) => part.json.pointer(&key.under(under)?.pointer()),
+            Self::Values(part) => part.json.pointer(&key.pointer()),
+            Self::Set(own, _, value) => (own == key).then_some(value),
+            Self::Unseen => None,
+        }
     }
 }
 
@@ -96,6 +104,11 @@ impl<T> Values<T> {
     pub fn ruler(&self, key: &Key) -> Option<usize> {
         let found = self.effective.lookup(key);
         (found.depth == key.steps().len() || found.tree.shape == Shape::Null).then_some(found.tree.layer)
+    }
+
+    /// The boolean at a key. The string `"false"` is none.
+    pub(super) fn boolean(&self, key: &Key) -> Option<bool> {
+        self.layers.get(self.ruler(key)?)?.body.value(key)?.as_bool()
     }
 
     /// The outermost list that a key leads through, and the layer that gives that list.

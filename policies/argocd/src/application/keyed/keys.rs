@@ -93,6 +93,11 @@ impl Keyed<'_> {
                 return Err(self.not_found(message, site));
             }
         }
+        if let ([site], false) = (sites.as_slice(), is_configured || is_last_resort)
+            && let Some(message) = self.unread(site)
+        {
+            return Err(self.not_found(message, site));
+        }
         match sites.first() {
             None => {
                 let message = format!(
@@ -156,13 +161,8 @@ impl Keyed<'_> {
 
     /// Warns of a last resort that a chart in sight has no map for, as where a subchart runs the image.
     pub(super) fn doubt_last_resort(&self, sites: &[Site]) {
-        let is_foreign = |site: &&Site| {
-            let holder = site.version.parent();
-            let is_default = |layer: &Layer<Origin>| {
-                matches!(layer.body, Body::Defaults(..)) && layer.body.written(&holder).is_some()
-            };
-            self.naming(site) != Naming::This && !self.values.layers.iter().any(is_default)
-        };
+        let is_foreign =
+            |site: &&Site| self.naming(site) != Naming::This && !self.has_default(&site.version.parent());
         let is_guessed = !self.chart.0.is_empty() && self.configured.is_empty() && self.found().is_empty();
         if let Some(site) = sites.iter().find(is_foreign).filter(|_| is_guessed) {
             let (key, label) = (&site.version, self.source.label());
@@ -230,9 +230,7 @@ impl Keyed<'_> {
             ));
         }
         if self.naming(site) == Naming::This {
-            let is_unread = self.values.ruler(key).is_none() && self.chart.reads_only_the_name_beside(key);
-            return is_unread
-                .then(|| format!("the chart's templates read the name beside `{key}`, but no `tag`"));
+            return self.unread(site);
         }
         if let Some(apart) = self.findings.apart_from(site) {
             return Some(format!(
@@ -242,6 +240,19 @@ impl Keyed<'_> {
         }
         let other = self.scope.running.other_with(self.values.effective.text_at(key)?, image)?;
         Some(format!("by the status, `{key}` is the tag of {other}, not of {}", image.written))
+    }
+
+    /// What shows that a `tag`, which the chart's defaults lack, has no effect.
+    fn unread(&self, Site { version: key, is_whole, .. }: &Site) -> Option<String> {
+        let is_unread = !is_whole && !self.has_default(key) && self.chart.reads_only_the_name_beside(key);
+        is_unread.then(|| format!("the chart's templates read the name beside `{key}`, but no `tag`"))
+    }
+
+    fn has_default(&self, key: &Key) -> bool {
+        let has_it = |layer: &Layer<Origin>| {
+            matches!(layer.body, Body::Defaults(..)) && layer.body.written(key).is_some()
+        };
+        self.values.layers.iter().any(has_it)
     }
 
     /// Keys such as `imageTag` or `version` beside a mention of the image.

@@ -97,7 +97,7 @@ pub(super) fn merge(
         Values::new(layers.into_iter().chain(given.iter().cloned()).collect())
     };
     let values = with_defaults(chart.0.iter().collect());
-    let off = chart.switched_off(&values.effective);
+    let off = chart.switched_off(&values);
     let is_on = |member: &&Subchart| off.iter().all(|key| member.key.under(key).is_none());
     let mut values =
         if off.is_empty() { values } else { with_defaults(chart.0.iter().filter(is_on).collect()) };

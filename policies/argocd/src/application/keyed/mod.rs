@@ -23,7 +23,7 @@ use self::slot::Goal;
 use super::scope::Scope;
 use super::source::{Kind, Source};
 use super::target::Target;
-use super::tool::{self, Rider, Survey, Tool};
+use super::tool::{self, ConfiguredKey, Rider, Survey, Tool};
 
 pub(super) struct Keyed<'a> {
     scope: &'a Scope<'a>,
@@ -235,6 +235,18 @@ impl Tool for Keyed<'_> {
                 && !matches!(self.scope.target, Target::Kustomization(_)),
             misses_target: self.aim.is_err(),
         }
+    }
+
+    fn configured_keys(&self) -> Vec<ConfiguredKey> {
+        let describe = |site: &Site| {
+            let is_defined = match self.naming(site) {
+                Naming::This => true,
+                Naming::Nothing => self.values.effective.get(&site.version).is_some(),
+                Naming::Namesake(_) | Naming::Other(_) => return None,
+            };
+            Some(ConfiguredKey { name: self.dialect.spell(&site.version), is_defined })
+        };
+        self.configured.iter().filter_map(describe).collect()
     }
 
     fn blind_spot(&self) -> Option<Problem> {

@@ -4,10 +4,11 @@ use serde_json::Value;
 use tagwright_guest::Location;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
-use tagwright_layers::helm::{Body, Naming, Preference, Rival, Site};
+use tagwright_layers::helm::{Body, Naming, Preference, Rival, Shape, Site};
 use tagwright_layers::{Key, Spelled, Version, files, last_part};
 
 use super::Keyed;
+use crate::application::source::Kind;
 use crate::application::tool::Rider;
 
 impl Keyed<'_> {
@@ -26,13 +27,22 @@ impl Keyed<'_> {
         };
         let changed =
             self.set_by(edit).into_iter().filter(|(key, text)| !meant.contains(key) && is_new(key, text));
-        changed.filter_map(|(key, text)| self.rider_at(key, text)).collect()
+        let rider = |(key, text): (Key, &str)| {
+            self.rider_at(key.clone(), text)
+                .or_else(|| self.reshaped(&key))
+                .or_else(|| self.unseen_rider(&key))
+        };
+        changed.filter_map(rider).collect()
     }
 
     /// The keys that an edit decides for this source, with their new values.
     fn set_by<'e>(&self, Edit { at, value, .. }: &'e Edit) -> Vec<(Key, &'e str)> {
         let layers = self.values.layers.iter().enumerate().filter_map(|(index, layer)| {
-            let key = key_at(&layer.body, at).filter(|key| self.values.ruler(key) <= Some(index))?;
+            let is_hidden = |key: &Key| {
+                let found = self.values.effective.lookup(key).tree;
+                self.values.ruler(key) > Some(index) || found.text().is_some() && found.layer > index
+            };
+            let key = key_at(&layer.body, at).filter(|key| !is_hidden(key))?;
             Some((key, value.as_ref()?.as_str()?))
         });
         let is_override =
@@ -66,6 +76,28 @@ impl Keyed<'_> {
         let Naming::Other(name) = self.naming(&site) else { return None };
         let app_version = || Some(Version::parse(self.chart.owner(&site.version)?.app_version()?));
         Some(Rider::Retagged { name, tag: site.shown(values).or_else(app_version).and_then(|it| it.tag) })
+    }
+
+    fn reshaped(&self, key: &Key) -> Option<Rider> {
+        let found = self.values.effective.lookup(key);
+        let clashes = match &found.tree.shape {
+            Shape::Map(map) => found.depth == key.steps().len() && !map.is_empty(),
+            _ => found.depth < key.steps().len() && found.tree.text().is_some(),
+        };
+        clashes.then(|| Rider::Reshaped(key.prefix(found.depth).to_string()))
+    }
+
+    fn unseen_rider(&self, key: &Key) -> Option<Rider> {
+        let is_common = matches!(key.prefix(1).name(), Some("image" | "imageTag"));
+        let (running, image) = (&self.scope.running, self.scope.image);
+        let runs_no_other =
+            running.reference(image).is_some() && running.references().all(|it| image.is(it.name));
+        let is_at_risk = is_common
+            && self.kind == Kind::Helm
+            && self.chart.0.is_empty()
+            && self.naming(&Site::tag(key.clone())) == Naming::Nothing
+            && !runs_no_other;
+        is_at_risk.then(|| Rider::Unseen { key: key.to_string(), is_new: self.values.ruler(key).is_none() })
     }
 
     /// Another image that takes a `global` tag in place of its own.

@@ -2,7 +2,7 @@
 
 use tagwright_guest::writer::Layer;
 use tagwright_guest::{Problem, host};
-use tagwright_layers::helm::{Preference, Rival, Site};
+use tagwright_layers::helm::{Chained, Naming, Preference, Rival, Site};
 use tagwright_layers::{Key, Version};
 
 use super::Keyed;
@@ -53,8 +53,10 @@ impl Keyed<'_> {
     }
 
     pub(super) fn prefetch_templates(&self, sites: &[Site]) {
-        let has_rival =
-            |site: &&Site| !Rival::all(site, &self.values.effective, self.scope.image, &|| None).is_empty();
+        let has_rival = |site: &&Site| {
+            !Rival::all(site, &self.values.effective, self.scope.image, &|| None).is_empty()
+                || self.may_be_chained(site, sites)
+        };
         if sites.len() > 1 {
             self.chart.prefetch_templates(sites.iter().filter(has_rival).map(|site| &site.version));
         }
@@ -63,7 +65,12 @@ impl Keyed<'_> {
     fn rivals(&self, site: &Site) -> impl Iterator<Item = (Rival, Verdict)> {
         let (values, image) = (&self.values.effective, self.scope.image);
         let running = move || self.scope.running.reference(image)?.version().tag;
-        Rival::all(site, values, image, &running).into_iter().filter_map(move |rival| {
+        let mut rivals = Rival::all(site, values, image, &running);
+        let Chained { before, fallback } = self.chained(site);
+        let new = |key: Key| rivals.iter().all(|it| it.key != key).then(|| Rival::at(key, values))?;
+        let stand_in = fallback.filter(|_| values.text_at(&site.version).is_none()).and_then(new);
+        rivals.extend(before.into_iter().filter_map(new).collect::<Vec<_>>());
+        let judged = rivals.into_iter().filter_map(move |rival| {
             let preference = match self.chart.preference(&site.version, &rival.key) {
                 // A digest beats either tag.
                 Preference::Other if site.shown_digest(values).is_some() => Preference::Either,
@@ -71,7 +78,48 @@ impl Keyed<'_> {
             };
             let verdict = judge(preference, values.text_at(&site.version), &rival.tag, running().as_deref())?;
             Some((rival, verdict))
-        })
+        });
+        let own = self.own_tag_over(site).map(|rival| (rival, Verdict::Rules));
+        own.into_iter().chain(stand_in.map(|rival| (rival, Verdict::StandsIn))).chain(judged)
+    }
+
+    fn chained(&self, site: &Site) -> Chained {
+        let sites = self.likely_sites();
+        if !self.may_be_chained(site, &sites) {
+            return Chained::default();
+        }
+        let mut chained = self.chart.chained(&site.version, &self.values.effective);
+        chained.before.retain(|key| self.is_free(key, &sites));
+        chained
+    }
+
+    fn may_be_chained(&self, site: &Site, sites: &[Site]) -> bool {
+        !site.is_whole
+            && self.chart.owner(&site.version).is_some()
+            && Chained::is_possible(&site.version, &self.values.effective, &|key| self.is_free(key, sites))
+    }
+
+    /// Whether a key is neither another image's nor one of the sites.
+    fn is_free(&self, key: &Key, sites: &[Site]) -> bool {
+        sites.iter().all(|site| site.version != *key)
+            && matches!(self.naming(&Site::tag(key.clone())), Naming::This | Naming::Nothing)
+    }
+
+    /// For a configured `global` key: the image's own tag, if each use of the image has one that comes first.
+    fn own_tag_over(&self, site: &Site) -> Option<Rival> {
+        site.version.under(&Key::default().child("global"))?;
+        let (values, found) = (&self.values.effective, &self.findings.sites);
+        let is_set_apart = |own: &Site| {
+            !own.is_whole
+                && own.shown(values).is_some()
+                && self.configured.iter().all(|it| it.version != own.version)
+        };
+        let comes_first = |own: &Site| self.chart.preference(&own.version, &site.version) == Preference::Own;
+        let rules = self.configured.contains(site) && found.iter().all(is_set_apart) && {
+            self.chart.prefetch_templates(found.iter().map(|own| &own.version));
+            found.iter().all(comes_first)
+        };
+        Rival::at(found.first().filter(|_| rules)?.version.clone(), values)
     }
 }
 
