@@ -82,7 +82,8 @@ impl Compiler {
         // `cargo clippy` could find the system's first.
         let mut clippy = self.command(&clippy, "clippy")?;
         clippy.env("CARGO", bin.join("cargo")).args(packages.map(|package| format!("--package={package}")));
-        process::run(clippy.args(["--", "--deny=warnings"]))
+        // In the profile of the build, so that the macros are compiled once for both.
+        process::run(clippy.args(["--profile=policy", "--", "--deny=warnings"]))
     }
 
     fn command(&self, program: &Path, subcommand: &str) -> Result<Command> {

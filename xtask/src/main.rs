@@ -19,6 +19,7 @@ Usage:
   cargo xtask lint-policies                  Run clippy on them as they are compiled for Wasm
   cargo xtask lint-scripts                   Run ruff, mypy and eslint on templates and examples
   cargo xtask go                             Run gofmt, go vet and the tests of the Go modules
+  cargo xtask programs                       Install the programs of the end-to-end tests ahead of them
   cargo xtask install                        Install the last commit from git and from packages, and try it
   cargo xtask bench [PART...]                Measure speed against baselines
   cargo xtask e2e [FILTER]                   Run the tests that need other programs";
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         Some(("lint-policies", [])) => policies::lint(),
         Some(("lint-scripts", [])) => scripts::lint(),
         Some(("go", [])) => go::check(),
+        Some(("programs", [])) => programs::path_with(|_| true).map(drop),
         Some(("e2e", rest)) => e2e::run(rest),
         Some(("install", [])) => install::check(),
         Some(("bench", rest)) => bench::run(rest),
