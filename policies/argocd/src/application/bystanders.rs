@@ -2,7 +2,7 @@
 
 use tagwright_guest::writer::{Change, Edit};
 use tagwright_guest::{Problem, host};
-use tagwright_layers::{files, last_part};
+use tagwright_layers::files;
 
 use super::choice;
 use super::scope::Scope;
@@ -49,7 +49,6 @@ fn keep_lists(scope: &Scope, edit: &Edit) -> Result<(), Problem> {
 
 fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) -> Result<(), Problem> {
     let is_written = changes.iter().any(|change| tool.source().owns(&change.place));
-    let has_rule = |name: &str| choice::listed(scope).any(|listed| last_part(listed) == last_part(name));
     for rider in tool.riders(edit, is_written) {
         let label = tool.source().label();
         let (other, tag) = match rider {
@@ -78,7 +77,7 @@ fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) 
                 continue;
             }
             // The host compares what the two rules want.
-            Rider::Retagged { name, .. } if has_rule(&name) => continue,
+            Rider::Retagged { name, .. } if choice::has_rule(scope, &name) => continue,
             Rider::Retagged { name, tag } => (name, tag),
         };
         let message = format!(
@@ -99,6 +98,6 @@ fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) 
 
 fn conflict(message: String) -> Problem {
     Problem::new("conflicting-updates", message).help(format!(
-        "set the image in values or parameters that only its source reads, and write there with {USE_ORIGIN}"
+        "set the image in values or parameters that only its source reads, and write there with {USE_ORIGIN} or `helmvalues:FILE`"
     ))
 }

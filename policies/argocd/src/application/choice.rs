@@ -146,8 +146,12 @@ fn other_names<'a>(scope: &'a Scope) -> Vec<&'a str> {
 }
 
 /// The aliases and names of the other images that have a rule.
-pub(super) fn listed<'a>(scope: &'a Scope) -> impl Iterator<Item = &'a str> {
+fn listed<'a>(scope: &'a Scope) -> impl Iterator<Item = &'a str> {
     scope.rule.get("other-images").unwrap_or_default().split([',', '=']).filter(|name| !name.is_empty())
+}
+
+pub(super) fn has_rule(scope: &Scope, image: &str) -> bool {
+    listed(scope).any(|listed| last_part(listed) == last_part(image))
 }
 
 fn ambiguous(scope: &Scope, sources: &[&Source]) -> Problem {

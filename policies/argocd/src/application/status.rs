@@ -22,6 +22,11 @@ impl Running {
         self.references().filter(|reference| image.is(reference.name)).max_by_key(|it| Runs(it.rest))
     }
 
+    /// Whether any pod runs the image with this tag.
+    pub(super) fn shows(&self, image: Image, tag: &str) -> bool {
+        self.references().any(|it| image.is(it.name) && it.version().tag.as_deref() == Some(tag))
+    }
+
     /// The other image that runs a tag which this one does not.
     pub(super) fn other_with(&self, tag: &str, image: Image) -> Option<&str> {
         let with_tag = || self.references().filter(|it| it.version().tag.as_deref() == Some(tag));

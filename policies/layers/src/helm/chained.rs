@@ -1,7 +1,8 @@
 //! The keys that a chart's templates try in one expression with a tag, whatever they are called.
 
 use super::chart::below;
-use super::templates::{APP_VERSION, simplified};
+use super::reading::lines_with;
+use super::templates::APP_VERSION;
 use super::{Chart, Tree, fallbacks};
 use crate::{Key, Step};
 
@@ -43,21 +44,19 @@ impl Chart {
             keys.find(|key| key.name().is_some_and(is_name_of_tag) && values.text_at(key).is_some())
         };
         let is_reached = |operand: &&&str| !(operand.ends_with(APP_VERSION) && chart.app_version().is_some());
-        for (_, text) in chart.templates().iter().filter(|(_, text)| text.contains(&own)) {
-            let lines = simplified(text, &[&own]);
-            for chain in fallbacks::chains(&lines) {
-                let Some(at) = chain.iter().position(|operand| operand.ends_with(&own)) else { continue };
-                found.before.extend(chain.iter().take(at).filter_map(key_with_tag));
-                let mut after = chain.iter().skip(at + 1).take_while(is_reached);
-                found.fallback = found.fallback.or_else(|| after.find_map(key_with_tag));
-            }
+        let lines = lines_with(chart.reading().for_tag(&own), &own);
+        for chain in lines.into_iter().flat_map(fallbacks::chains) {
+            let Some(at) = chain.iter().position(|operand| operand.ends_with(&own)) else { continue };
+            found.before.extend(chain.iter().take(at).filter_map(key_with_tag));
+            let mut after = chain.iter().skip(at + 1).take_while(is_reached);
+            found.fallback = found.fallback.or_else(|| after.find_map(key_with_tag));
         }
         found.before.dedup();
         found
     }
 }
 
-fn is_name_of_tag(name: &str) -> bool {
+pub(super) fn is_name_of_tag(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     name.starts_with("tag")
         || name == "version"

@@ -1,9 +1,12 @@
 //! Charts in a repository, with the subcharts that are unpacked there.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 use tagwright_guest::{Path, Problem};
 
 use super::Values;
+use super::reading::Reading;
 use crate::Key;
 use crate::files::{self, Part};
 
@@ -21,6 +24,7 @@ pub struct Subchart {
     pub manifest: Option<Part>,
     /// Its `values.yaml`. None: it has none.
     pub defaults: Result<Option<Part>, Problem>,
+    pub(super) reading: OnceCell<Reading>,
 }
 
 impl Subchart {
@@ -130,6 +134,7 @@ fn read(folders: &[Path]) -> Vec<Subchart> {
         folder: folder.clone(),
         manifest: next().ok().flatten(),
         defaults: next(),
+        reading: OnceCell::new(),
     };
     folders.iter().map(member).collect()
 }

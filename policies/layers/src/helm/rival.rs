@@ -2,8 +2,9 @@
 
 use tagwright_guest::{Problem, Rule};
 
+use super::chained::is_name_of_tag;
 use super::{Naming, Site, Tree};
-use crate::{Image, Key};
+use crate::{Image, Key, Step};
 
 /// Where charts keep one tag for several images, below `global`.
 const SHARED: [&[&str]; 3] = [&["image", "tag"], &["imageTag"], &["tag"]];
@@ -32,6 +33,19 @@ impl Rival {
         others.filter_map(|key| Self::at(key, values)).filter(is_for_no_other).collect()
     }
 
+    /// The keys, named like a tag, that hold this one.
+    pub fn holding(tag: &str, values: &Tree) -> Vec<Key> {
+        let mut found = Vec::new();
+        values.walk(&mut |path, value, _| {
+            if value.text() == Some(tag)
+                && matches!(path.last(), Some(Step::Name(name)) if is_name_of_tag(name))
+            {
+                found.push(Key::from(path));
+            }
+        });
+        found
+    }
+
     /// A key, if it holds a tag.
     pub fn at(key: Key, values: &Tree) -> Option<Self> {
         Some(Self { tag: values.text_at(&key)?.to_owned(), key })
@@ -54,6 +68,14 @@ impl Rival {
         self.problem("unverified", "may give", site, rule)
     }
 
+    /// The note for a rival that only some uses of the image take.
+    pub fn pin(&self, site: &Site, rule: &Rule) -> Problem {
+        let (Self { key, tag }, own, image) = (self, &site.version, Image::of(rule).written);
+        let message =
+            format!("a template prefers `{key}` to `{own}`, so one use of {image} may stay at {tag}");
+        Problem::new("unverified", message).help(format!("to move it too, empty `{key}`"))
+    }
+
     fn problem(&self, code: &str, gives: &str, site: &Site, rule: &Rule) -> Problem {
         let (Self { key, tag }, own, image) = (self, &site.version, Image::of(rule).written);
         let message =
@@ -65,7 +87,7 @@ impl Rival {
     }
 }
 
-/// The `global` tags that a key's chart sees, and those next to its map `image`.
+/// The `global` tags that a key's chart sees, overrides beside it, and tags next to its map `image`.
 fn shared(tag: &Key, values: &Tree) -> Vec<Key> {
     let globals = (0..tag.steps().len()).map(|depth| tag.prefix(depth).child("global"));
     let in_global =
@@ -74,6 +96,7 @@ fn shared(tag: &Key, values: &Tree) -> Vec<Key> {
     globals
         .filter(|global| values.get(global).is_some())
         .flat_map(in_global)
+        .chain(["tagOverride", "overrideTag"].map(|name| tag.parent().child(name)))
         .chain(next_to_it.into_iter().filter(|_| tag.parent().name() == Some("image")))
         .collect()
 }

@@ -244,7 +244,9 @@ impl Keyed<'_> {
 
     /// What shows that a `tag`, which the chart's defaults lack, has no effect.
     fn unread(&self, Site { version: key, is_whole, .. }: &Site) -> Option<String> {
-        let is_unread = !is_whole && !self.has_default(key) && self.chart.reads_only_the_name_beside(key);
+        let is_unread = !is_whole
+            && !self.has_default(key)
+            && self.chart.reads_only_the_name_beside(key, &self.values.effective);
         is_unread.then(|| format!("the chart's templates read the name beside `{key}`, but no `tag`"))
     }
 

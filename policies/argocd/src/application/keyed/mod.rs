@@ -295,6 +295,7 @@ impl Tool for Keyed<'_> {
         }
         let assigned: Vec<_> = assignments.iter().map(|(key, ..)| key).collect();
         changed.iter().try_for_each(|(site, _)| self.require_no_rival(site, &assigned))?;
+        self.warn_of_followers(&changed.iter().map(|(site, _)| &site.version).collect::<Vec<_>>());
         let mut done = Vec::new();
         for (key, text, site) in assignments {
             let is_there =

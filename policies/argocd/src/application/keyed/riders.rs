@@ -1,13 +1,14 @@
-//! Other images that an edit for another source would retag or replace, through a file that both read.
+//! Other images that an edit would retag or replace, through a file or key that both read.
 
 use serde_json::Value;
-use tagwright_guest::Location;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
+use tagwright_guest::{Location, Problem, host};
 use tagwright_layers::helm::{Body, Naming, Preference, Rival, Shape, Site};
 use tagwright_layers::{Key, Spelled, Version, files, last_part};
 
 use super::Keyed;
+use crate::application::choice;
 use crate::application::source::Kind;
 use crate::application::tool::Rider;
 
@@ -97,21 +98,66 @@ impl Keyed<'_> {
             && self.chart.0.is_empty()
             && self.naming(&Site::tag(key.clone())) == Naming::Nothing
             && !runs_no_other;
-        is_at_risk.then(|| Rider::Unseen { key: key.to_string(), is_new: self.values.ruler(key).is_none() })
+        is_at_risk.then(|| Rider::Unseen {
+            key: key.to_string(),
+            is_new: self.values.effective.text_at(key).is_none(),
+        })
+    }
+
+    /// Warns of images without a rule in this source that the templates give the tag of a written key.
+    pub(super) fn warn_of_followers(&self, written: &[&Key]) {
+        let values = &self.values.effective;
+        let owner = |key: &Key| self.chart.owner(key).map(|chart| &chart.key);
+        let may_follow = |site: &Site, key: &Key| {
+            key.prefix(1).name() == Some("global")
+                || site.shown(values).is_none() && owner(key) == owner(&site.version)
+        };
+        let mut others = self.other_images();
+        others.retain(|(site, name)| {
+            !choice::has_rule(self.scope, name)
+                && !written.contains(&&site.version)
+                && written.iter().any(|key| may_follow(site, key))
+        });
+        self.chart.prefetch_templates(others.iter().map(|(site, _)| &site.version));
+        for (site, other) in others {
+            let follows = |key: &&&Key| {
+                may_follow(&site, key)
+                    && match self.chart.preference(&site.version, key) {
+                        Preference::Other | Preference::Partly => true,
+                        Preference::Own | Preference::Either => site.shown(values).is_none(),
+                        Preference::Unread | Preference::Unknown => false,
+                    }
+            };
+            let Some(key) = written.iter().find(follows) else { continue };
+            let message =
+                format!("the templates give {other} the tag of `{key}` too, and it may lack the new one");
+            let help = format!(
+                "give it a tag of its own, or list it too and give both images {}",
+                self.scope.annotation("group", "NAME")
+            );
+            host::warn(Problem::new("shared-tag", message).help(help).at(&self.source.spec.at));
+        }
+    }
+
+    /// The `tag` keys beside other images' names, with those names.
+    fn other_images(&self) -> Vec<(Site, String)> {
+        let mut sites = Vec::new();
+        self.values.effective.walk(&mut |path, value, _| {
+            sites.extend(value.field("tag").map(|_| Site::tag(Key::from(path).child("tag"))));
+        });
+        let with_name =
+            |site| if let Naming::Other(name) = self.naming(&site) { Some((site, name)) } else { None };
+        sites.into_iter().filter_map(with_name).collect()
     }
 
     /// Another image that takes a `global` tag in place of its own.
     fn reader_of_global(&self, key: &Key) -> Option<String> {
         key.under(&Key::default().child("global"))?;
-        let (values, mut sites) = (&self.values.effective, Vec::new());
-        values.walk(&mut |path, value, _| {
-            sites.extend(value.field("tag").map(|_| Site::tag(Key::from(path).child("tag"))));
-        });
-        sites.iter().find_map(|site| {
-            let Naming::Other(name) = self.naming(site) else { return None };
-            Rival::all(site, values, self.scope.image, &|| None).iter().find(|rival| rival.key == *key)?;
+        let values = &self.values.effective;
+        self.other_images().into_iter().find_map(|(site, name)| {
+            Rival::all(&site, values, self.scope.image, &|| None).iter().find(|rival| rival.key == *key)?;
             match self.chart.preference(&site.version, key) {
-                Preference::Other | Preference::Either => Some(name),
+                Preference::Other | Preference::Partly | Preference::Either => Some(name),
                 Preference::Own | Preference::Unknown => site.shown(values).is_none().then_some(name),
                 Preference::Unread => None,
             }

@@ -16,6 +16,8 @@ enum Verdict {
     Contends,
     /// It gives the tag only while the site is empty.
     StandsIn,
+    /// It gives the tag to some uses of the image, and the site to the others.
+    Pins,
     /// Nothing speaks for or against it.
     Doubtful,
 }
@@ -28,7 +30,9 @@ impl Keyed<'_> {
     /// The tag that a rival gives in place of the site's.
     pub(super) fn rival_version(&self, site: &Site, layers: &mut Vec<Layer>) -> Option<Version> {
         let is_empty = self.values.effective.text_at(&site.version).is_none();
-        let gives_it = |verdict| verdict == Verdict::Rules || is_empty && verdict != Verdict::Doubtful;
+        let gives_it = |verdict| {
+            verdict == Verdict::Rules || is_empty && matches!(verdict, Verdict::Contends | Verdict::StandsIn)
+        };
         let (Rival { key, tag }, _) = self.rivals(site).find(|(_, verdict)| gives_it(*verdict))?;
         let ruling = self.values.explain(&key).into_iter().find(|layer| layer.wins)?;
         let why = if is_empty { "for an empty tag" } else { "which the templates prefer" };
@@ -46,6 +50,7 @@ impl Keyed<'_> {
                 Verdict::Rules => return Err(rival.proof(site, rule).at(&at)),
                 Verdict::Contends if is_found => return Err(rival.refusal(site, rule).at(&at)),
                 Verdict::Doubtful if is_found => host::note(rival.doubt(site, rule).at(&at)),
+                Verdict::Pins => host::note(rival.pin(site, rule).at(&at)),
                 _ => {}
             }
         }
@@ -66,7 +71,13 @@ impl Keyed<'_> {
         let (values, image) = (&self.values.effective, self.scope.image);
         let running = move || self.scope.running.reference(image)?.version().tag;
         let mut rivals = Rival::all(site, values, image, &running);
-        let Chained { before, fallback } = self.chained(site);
+        let Chained { mut before, fallback } = self.chained(site);
+        before.extend(
+            self.suspects(site, running())
+                .into_iter()
+                .filter(|key| !before.contains(key))
+                .collect::<Vec<_>>(),
+        );
         let new = |key: Key| rivals.iter().all(|it| it.key != key).then(|| Rival::at(key, values))?;
         let stand_in = fallback.filter(|_| values.text_at(&site.version).is_none()).and_then(new);
         rivals.extend(before.into_iter().filter_map(new).collect::<Vec<_>>());
@@ -76,11 +87,34 @@ impl Keyed<'_> {
                 Preference::Other if site.shown_digest(values).is_some() => Preference::Either,
                 preference => preference,
             };
-            let verdict = judge(preference, values.text_at(&site.version), &rival.tag, running().as_deref())?;
+            let own = values.text_at(&site.version);
+            let verdict = match preference {
+                Preference::Partly if self.runs_only(&rival, site) => Verdict::Contends,
+                _ => judge(preference, own, &rival.tag, running().as_deref())?,
+            };
             Some((rival, verdict))
         });
         let own = self.own_tag_over(site).map(|rival| (rival, Verdict::Rules));
         own.into_iter().chain(stand_in.map(|rival| (rival, Verdict::StandsIn))).chain(judged)
+    }
+
+    /// Whether pods run a rival's tag, and none the site's.
+    fn runs_only(&self, rival: &Rival, site: &Site) -> bool {
+        let runs = |tag| self.scope.running.shows(self.scope.image, tag);
+        let own = self.values.effective.text_at(&site.version);
+        runs(&rival.tag) && !own.or_else(|| self.chart.owner(&site.version)?.app_version()).is_some_and(runs)
+    }
+
+    /// Keys that hold the tag which pods run in place of the site's, however the templates get at them.
+    fn suspects(&self, site: &Site, running: Option<String>) -> Vec<Key> {
+        let values = &self.values.effective;
+        let is_off = |own| !site.is_whole && !self.scope.running.shows(self.scope.image, own);
+        let Some(tag) = running.filter(|_| values.text_at(&site.version).is_some_and(is_off)) else {
+            return Vec::new();
+        };
+        let (mut keys, sites) = (Rival::holding(&tag, values), self.likely_sites());
+        keys.retain(|key| self.is_free(key, &sites) && self.chart.may_be_for_an_image(key, &site.version));
+        keys
     }
 
     fn chained(&self, site: &Site) -> Chained {
@@ -115,10 +149,13 @@ impl Keyed<'_> {
                 && self.configured.iter().all(|it| it.version != own.version)
         };
         let comes_first = |own: &Site| self.chart.preference(&own.version, &site.version) == Preference::Own;
-        let rules = self.configured.contains(site) && found.iter().all(is_set_apart) && {
-            self.chart.prefetch_templates(found.iter().map(|own| &own.version));
-            found.iter().all(comes_first)
-        };
+        let has_use_without_tag =
+            self.findings.mentions.iter().any(|key| matches!(key.name(), Some("repository" | "name")));
+        let rules =
+            self.configured.contains(site) && !has_use_without_tag && found.iter().all(is_set_apart) && {
+                self.chart.prefetch_templates(found.iter().map(|own| &own.version));
+                found.iter().all(comes_first)
+            };
         Rival::at(found.first().filter(|_| rules)?.version.clone(), values)
     }
 }
@@ -127,6 +164,7 @@ impl Keyed<'_> {
 fn judge(preference: Preference, own: Option<&str>, rival: &str, running: Option<&str>) -> Option<Verdict> {
     match preference {
         Preference::Other => Some(Verdict::Rules),
+        Preference::Partly => Some(Verdict::Pins),
         _ if own.is_some() && running == Some(rival) && running != own => Some(Verdict::Contends),
         Preference::Own => own.is_none().then_some(Verdict::StandsIn),
         Preference::Unread => None,
