@@ -1,6 +1,6 @@
 //! Which of two keys a chart's templates take for an image's tag.
 
-use super::reading::{count, lines_with, maps_around, reads};
+use super::reading::{SPEC_VERSION, count, lines_with, maps_around, reads};
 use super::templates::APP_VERSION;
 use super::{Chart, fallbacks};
 use crate::Key;
@@ -78,10 +78,20 @@ fn is_for_another_image(line: &str, own: &str) -> bool {
 fn takes_first(line: &str, own: &str, other: &str) -> bool {
     let name = format!("{}.repository", maps_around(own).last().unwrap_or_default());
     let is_behind = |chain: &Vec<&str>| chain.iter().skip(1).any(|operand| operand.ends_with(own));
-    line.contains("image: ")
+    (line.starts_with(SPEC_VERSION) || ["image: ", ":=", &name].iter().any(|sign| line.contains(sign)))
         && !reads(line, other)
         && count(line, ".repository") == count(line, &name)
         && !fallbacks::chains(line).iter().any(is_behind)
+}
+
+/// Whether some use of the image goes without `other`. A `global` key is meant for every use, so one
+/// that skips it is more likely a branch that is not taken.
+fn has_use_without(text: &str, own: &str, other: &str) -> bool {
+    let hands_map_on =
+        |line: &&str| (line.contains("image: ") || line.contains("imageRoot")) && !reads(line, other);
+    !other.contains(".global.")
+        && (lines_with(text, own).iter().any(|line| takes_first(line, own, other))
+            || maps_around(own).last().is_some_and(|map| lines_with(text, map).iter().any(hands_map_on)))
 }
 
 /// `is_all`: no other templates could read the keys.
@@ -109,7 +119,7 @@ fn preference(text: &str, own: &str, other: &str, is_all: bool) -> Preference {
         other.rsplit('.').next().is_some_and(lacks) || other.contains(".global.") && lacks("global");
     match (first.len(), second.len()) {
         (0, 1..) if is_all && is_only_in(own, second.len()) => Preference::Other,
-        (0, 1..) if lines.iter().any(|line| takes_first(line, own, other)) => Preference::Partly,
+        (0, 1..) if has_use_without(text, own, other) => Preference::Partly,
         (1.., 0) if is_only_in(other, first.len() + apart()) => Preference::Own,
         (0, 0) if is_all && is_unnamed && !lines.is_empty() => Preference::Unread,
         (0, 0) if is_fallback_in_helper(text, own, other) => Preference::Own,
@@ -149,13 +159,8 @@ mod tests {
                 false,
                 Preference::Unknown,
             ),
-            ("{{ OTHER | default OWN }}\nimage: a:{{ OWN }}", true, Preference::Partly),
-            (
-                "{{ OTHER | default OWN }}\nimage: {{ .Values.b.repository }}:{{ OWN }}",
-                true,
-                Preference::Either,
-            ),
-            ("{{ OTHER | default OWN }}\nimage: a:{{ .b | default OWN }}", true, Preference::Either),
+            ("{{ OTHER | default OWN }}\nimage: a:{{ OWN }}", true, Preference::Either),
+            ("{{ OTHER | default OWN }}\n  # image: a:{{ OWN }}", true, Preference::Other),
             (
                 "{{ OWN | default OTHER }}\nimage: b:{{ .Values.b.tag | default OTHER }}",
                 true,
@@ -169,6 +174,26 @@ mod tests {
             let text = text.replace("OWN", own).replace("OTHER", other);
             let reading = Reading::of([text.as_str()].into_iter());
             assert_eq!(preference(reading.for_tag(own), own, other, is_all), want, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_job_pins_only_its_own_use() {
+        let (own, pin) = (".Values.image.tag", ".Values.job.tag");
+        for (other_use, want) in [
+            ("image: a:{{ OWN }}", Preference::Partly),
+            ("{{ .Values.image.repository }}:{{ OWN | default .Chart.AppVersion }}", Preference::Partly),
+            ("{{ $tag := OWN }}", Preference::Partly),
+            (r#"{{ include "image" (dict "imageRoot" .Values.image) }}"#, Preference::Partly),
+            ("spec:\n  version: {{ OWN }}", Preference::Partly),
+            ("labels:\n    version: {{ OWN }}", Preference::Other),
+            (r#"{{ include "secrets" (list .Values.image) }}"#, Preference::Either),
+            ("image: {{ .Values.b.repository }}:{{ OWN }}", Preference::Either),
+            ("image: a:{{ .b | default OWN }}", Preference::Either),
+        ] {
+            let text = ["image: a:{{ ", pin, " | default OWN }}\n", other_use].concat().replace("OWN", own);
+            let reading = Reading::of([text.as_str()].into_iter());
+            assert_eq!(preference(reading.for_tag(own), own, pin, true), want, "{text}");
         }
     }
 }

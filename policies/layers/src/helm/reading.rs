@@ -6,7 +6,10 @@ use crate::labels;
 /// A template without these is not rewritten, which saves a large chart most of the time.
 const HINTS: [&str; 4] = ["image: ", ".tag", "Tag", ".version"];
 
-/// Templates in their plain spelling, without version labels, which say nothing of what pods run.
+/// `spec.version` of an operator's resource. A label of that name stands deeper, or in a helper at the margin.
+pub(super) const SPEC_VERSION: &str = "  version: ";
+
+/// Templates in their plain spelling, without comments and version labels, which say nothing of what pods run.
 #[derive(Clone, Debug)]
 pub(super) struct Reading {
     all: String,
@@ -18,8 +21,10 @@ impl Reading {
         let (near, far): (Vec<_>, Vec<_>) =
             templates.partition(|text| HINTS.iter().any(|hint| text.contains(hint)));
         let plain = plain::text(near);
-        let lines =
-            || plain.split_inclusive('\n').filter(|line| !labels::KEYS.iter().any(|key| line.contains(key)));
+        let is_inert = |line: &str| {
+            line.trim_start().starts_with('#') || labels::KEYS.iter().any(|key| line.contains(key))
+        };
+        let lines = || plain.split_inclusive('\n').filter(|line| !is_inert(line));
         let far = || far.iter().flat_map(|text| [text, "\n"]);
         Self {
             all: lines().chain(far()).collect(),
@@ -45,6 +50,7 @@ fn is_aside(line: &str) -> bool {
     };
     let field = field.to_ascii_lowercase();
     !(field.contains("image")
+        || line.starts_with(SPEC_VERSION)
         || field.ends_with("tag")
         || value.contains(':')
         || value.contains("repository"))

@@ -2,15 +2,19 @@
 
 use tagwright_guest::writer::documents;
 
-use super::reading::{Reading, reads};
-use super::{Chart, Subchart, Tree, plain};
-use crate::{Key, files, labels};
+use super::reading::{Reading, lines_with, reads};
+use super::{Chart, Preference, Subchart, Tree, plain};
+use crate::{Key, Step, files, labels};
 
 pub(super) const APP_VERSION: &str = ".Chart.AppVersion";
 
 impl Subchart {
     pub(super) fn reading(&self) -> &Reading {
-        self.reading.get_or_init(|| Reading::of(self.templates().iter().map(|(_, text)| text.as_str())))
+        let is_deployed = |name: &str| !name.ends_with("NOTES.txt") && !name.contains("templates/tests/");
+        self.reading.get_or_init(|| {
+            let templates = self.templates();
+            Reading::of(templates.iter().filter(|(name, _)| is_deployed(name)).map(|(_, text)| text.as_str()))
+        })
     }
 
     fn templates(&self) -> Vec<(String, String)> {
@@ -46,8 +50,18 @@ impl Chart {
         let Some(chart) = self.owner(tag) else { return false };
         let (mut text, map) = (chart.text_of_templates(), tag.parent());
         // `tpl` makes templates of values.
-        values.walk(&mut |_, value, _| {
-            text.extend(value.text().filter(|it| it.contains("{{")).into_iter().flat_map(|it| [it, "\n"]));
+        let calls: String =
+            text.lines().filter(|line| line.contains("tpl") && line.contains("image")).collect();
+        values.walk(&mut |path, value, _| {
+            let is_rendered =
+                matches!(path.last(), Some(Step::Name(name)) if calls.contains(&format!(".{name}")));
+            text.extend(
+                value
+                    .text()
+                    .filter(|it| is_rendered && it.contains("{{"))
+                    .into_iter()
+                    .flat_map(|it| [it, "\n"]),
+            );
         });
         let own = chart.word(tag);
         let may_be_it =
@@ -64,8 +78,21 @@ impl Chart {
 
     /// Whether the templates of a `tag`'s chart read another key where it could end up in an image.
     pub fn may_be_for_an_image(&self, key: &Key, tag: &Key) -> bool {
-        self.owner(tag)
-            .is_some_and(|chart| reads(chart.reading().for_tag(&chart.word(tag)), &chart.word(key)))
+        let Some(chart) = self.owner(tag) else { return false };
+        let (own, name) = (chart.word(tag), chart.word(&tag.parent().child("repository")));
+        // A line of actions alone is part of a helper, whose result may go anywhere.
+        let may_lead_there =
+            |line: &&str| line.trim_start().starts_with("{{") || reads(line, &own) || reads(line, &name);
+        lines_with(chart.reading().for_tag(&own), &chart.word(key)).iter().any(may_lead_there)
+    }
+
+    /// Whether templates visibly give the image at a `name` key its tag from another key.
+    pub fn takes_tag_from(&self, name: &Key, key: &Key) -> bool {
+        let Some(chart) = self.owner(name) else { return false };
+        let tag = name.parent().child("tag");
+        let uses = lines_with(chart.reading().for_tag(&chart.word(&tag)), &chart.word(name));
+        uses.iter().any(|line| reads(line, &chart.word(key)))
+            || !matches!(self.preference(&tag, key), Preference::Unread | Preference::Unknown)
     }
 
     /// Asks for the templates of these keys' charts together, since each first read costs a round.

@@ -116,15 +116,21 @@ impl Keyed<'_> {
         others.retain(|(site, name)| {
             !choice::has_rule(self.scope, name)
                 && !written.contains(&&site.version)
+                && site.shown_digest(values).is_none()
                 && written.iter().any(|key| may_follow(site, key))
         });
         self.chart.prefetch_templates(others.iter().map(|(site, _)| &site.version));
         for (site, other) in others {
+            let falls_back_sooner = |key: &Key| {
+                values.text_at(key).is_some()
+                    && self.chart.chained(&site.version, values).fallback.is_some_and(|first| first != *key)
+            };
             let follows = |key: &&&Key| {
                 may_follow(&site, key)
                     && match self.chart.preference(&site.version, key) {
                         Preference::Other | Preference::Partly => true,
-                        Preference::Own | Preference::Either => site.shown(values).is_none(),
+                        Preference::Own => site.shown(values).is_none() && !falls_back_sooner(key),
+                        Preference::Either => site.shown(values).is_none(),
                         Preference::Unread | Preference::Unknown => false,
                     }
             };

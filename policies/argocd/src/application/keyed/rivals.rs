@@ -30,10 +30,14 @@ impl Keyed<'_> {
     /// The tag that a rival gives in place of the site's.
     pub(super) fn rival_version(&self, site: &Site, layers: &mut Vec<Layer>) -> Option<Version> {
         let is_empty = self.values.effective.text_at(&site.version).is_none();
-        let gives_it = |verdict| {
-            verdict == Verdict::Rules || is_empty && matches!(verdict, Verdict::Contends | Verdict::StandsIn)
+        let gives_it = |(rival, verdict): &(Rival, Verdict)| match verdict {
+            Verdict::Rules => true,
+            Verdict::StandsIn => is_empty,
+            // Pods at the site's own version must not pass for current on the strength of a rival.
+            Verdict::Contends => is_empty && self.own_tag_that_runs(site).is_none_or(|own| own == rival.tag),
+            Verdict::Pins | Verdict::Doubtful => false,
         };
-        let (Rival { key, tag }, _) = self.rivals(site).find(|(_, verdict)| gives_it(*verdict))?;
+        let (Rival { key, tag }, _) = self.rivals(site).find(gives_it)?;
         let ruling = self.values.explain(&key).into_iter().find(|layer| layer.wins)?;
         let why = if is_empty { "for an empty tag" } else { "which the templates prefer" };
         layers.iter_mut().for_each(|layer| layer.wins = false);
@@ -100,9 +104,14 @@ impl Keyed<'_> {
 
     /// Whether pods run a rival's tag, and none the site's.
     fn runs_only(&self, rival: &Rival, site: &Site) -> bool {
-        let runs = |tag| self.scope.running.shows(self.scope.image, tag);
+        self.scope.running.shows(self.scope.image, &rival.tag) && self.own_tag_that_runs(site).is_none()
+    }
+
+    /// The site's tag, or the `appVersion` for an empty one, if pods run it.
+    fn own_tag_that_runs(&self, site: &Site) -> Option<&str> {
         let own = self.values.effective.text_at(&site.version);
-        runs(&rival.tag) && !own.or_else(|| self.chart.owner(&site.version)?.app_version()).is_some_and(runs)
+        own.or_else(|| self.chart.owner(&site.version)?.app_version())
+            .filter(|tag| self.scope.running.shows(self.scope.image, tag))
     }
 
     /// Keys that hold the tag which pods run in place of the site's, however the templates get at them.
@@ -149,10 +158,13 @@ impl Keyed<'_> {
                 && self.configured.iter().all(|it| it.version != own.version)
         };
         let comes_first = |own: &Site| self.chart.preference(&own.version, &site.version) == Preference::Own;
-        let has_use_without_tag =
-            self.findings.mentions.iter().any(|key| matches!(key.name(), Some("repository" | "name")));
-        let rules =
-            self.configured.contains(site) && !has_use_without_tag && found.iter().all(is_set_apart) && {
+        let takes_it = |key: &Key| {
+            matches!(key.name(), Some("repository" | "name")) && self.chart.takes_tag_from(key, &site.version)
+        };
+        let rules = self.configured.contains(site)
+            && !self.findings.mentions.iter().any(takes_it)
+            && found.iter().all(is_set_apart)
+            && {
                 self.chart.prefetch_templates(found.iter().map(|own| &own.version));
                 found.iter().all(comes_first)
             };
