@@ -76,6 +76,15 @@ impl Rival {
         Problem::new("unverified", message).help(format!("to move it too, empty `{key}`"))
     }
 
+    /// The note for an empty tag that some uses of the image may fill from the `appVersion` instead.
+    pub fn lag(&self, site: &Site, rule: &Rule, app_version: &str) -> Problem {
+        let (Self { key, tag }, own, image) = (self, &site.version, Image::of(rule).written);
+        let message = format!(
+            "`{key}` seems to give {image} its tag {tag}, but `{own}` is empty and may stand for the appVersion {app_version}"
+        );
+        Problem::new("unverified", message).help(format!("set `{own}` to the tag that should run"))
+    }
+
     fn problem(&self, code: &str, gives: &str, site: &Site, rule: &Rule) -> Problem {
         let (Self { key, tag }, own, image) = (self, &site.version, Image::of(rule).written);
         let message =

@@ -37,12 +37,27 @@ impl Keyed<'_> {
             Verdict::Contends => is_empty && self.own_tag_that_runs(site).is_none_or(|own| own == rival.tag),
             Verdict::Pins | Verdict::Doubtful => false,
         };
-        let (Rival { key, tag }, _) = self.rivals(site).find(gives_it)?;
+        let (rival, verdict) = self.rivals(site).find(gives_it)?;
+        if verdict == Verdict::Contends {
+            self.note_possible_lag(&rival, site);
+        }
+        let Rival { key, tag } = rival;
         let ruling = self.values.explain(&key).into_iter().find(|layer| layer.wins)?;
         let why = if is_empty { "for an empty tag" } else { "which the templates prefer" };
         layers.iter_mut().for_each(|layer| layer.wins = false);
         layers.push(Layer { name: format!("`{key}` of {}, {why}", ruling.name), ..ruling });
         Some(Version::parse(&tag))
+    }
+
+    /// With no pods to confirm a rival, an image at the `appVersion` would pass for current unremarked.
+    fn note_possible_lag(&self, rival: &Rival, site: &Site) {
+        let app_version = self.chart.owner(&site.version).and_then(|chart| chart.app_version());
+        if let Some(app_version) = app_version.filter(|version| *version != rival.tag)
+            && !self.scope.running.shows(self.scope.image, &rival.tag)
+        {
+            let at = self.ruling(&rival.key).unwrap_or_else(|| self.source.spec.at.clone());
+            host::note(rival.lag(site, self.scope.rule, app_version).at(&at));
+        }
     }
 
     /// For writing, not locating: until the pods follow, they would speak against a write that is right.
