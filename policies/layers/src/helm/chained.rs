@@ -1,7 +1,7 @@
 //! The keys that a chart's templates try in one expression with a tag, whatever they are called.
 
 use super::chart::below;
-use super::reading::lines_with;
+use super::reading::{lines_with, reads, reads_indirectly};
 use super::templates::APP_VERSION;
 use super::{Chart, Tree, fallbacks};
 use crate::{Key, Step};
@@ -9,7 +9,7 @@ use crate::{Key, Step};
 /// Keys that hold a tag and are tried with another.
 #[derive(Debug, Default)]
 pub struct Chained {
-    /// Those that are tried before it somewhere.
+    /// Those that are tried before it somewhere, or may be through a variable.
     pub before: Vec<Key>,
     /// The one that is taken while it is empty.
     pub fallback: Option<Key>,
@@ -44,16 +44,35 @@ impl Chart {
             keys.find(|key| key.name().is_some_and(is_name_of_tag) && values.text_at(key).is_some())
         };
         let is_reached = |operand: &&&str| !(operand.ends_with(APP_VERSION) && chart.app_version().is_some());
-        let lines = lines_with(chart.reading().for_tag(&own), &own);
-        for chain in lines.into_iter().flat_map(fallbacks::chains) {
+        let (text, mut is_behind_variable) = (chart.reading().for_tag(&own), false);
+        let is_tag_of_variable = |operand: &&str| operand.ends_with(".tag") && !operand.contains(".Values.");
+        for chain in lines_with(text, &own).into_iter().flat_map(fallbacks::chains) {
             let Some(at) = chain.iter().position(|operand| operand.ends_with(&own)) else { continue };
             found.before.extend(chain.iter().take(at).filter_map(key_with_tag));
+            is_behind_variable |= chain.iter().take(at).any(is_tag_of_variable);
             let mut after = chain.iter().skip(at + 1).take_while(is_reached);
             found.fallback = found.fallback.or_else(|| after.find_map(key_with_tag));
+        }
+        let mut merges = lines_with(text, &chart.word(&tag.parent()));
+        merges.retain(|line| line.contains("merge"));
+        if is_behind_variable || !merges.is_empty() {
+            let may_come_first = |key: &Key| {
+                is_behind_variable && reads_indirectly(text, &chart.word(key))
+                    || merges.iter().any(|line| reads(line, &chart.word(&key.parent())))
+            };
+            found.before.extend(tags_in(values).into_iter().filter(|key| key != tag && may_come_first(key)));
         }
         found.before.dedup();
         found
     }
+}
+
+fn tags_in(values: &Tree) -> Vec<Key> {
+    let mut found = Vec::new();
+    values.walk(&mut |path, value, _| {
+        found.extend(value.field("tag").and_then(Tree::text).map(|_| Key::from(path).child("tag")));
+    });
+    found
 }
 
 pub(super) fn is_name_of_tag(name: &str) -> bool {

@@ -5,6 +5,7 @@ mod chart;
 mod fallbacks;
 mod find;
 mod globals;
+mod helpers;
 mod plain;
 mod preference;
 mod reading;

@@ -1,22 +1,46 @@
 //! Templates rewritten so that a key has one spelling, and stands where it is used.
 
-const MAX_HELPERS: usize = 16;
-const MAX_HELPER_LENGTH: usize = 400;
+use super::helpers;
 
 /// Each action becomes `{{ … }}` on one line. Comments go, `(.Values.a).b` and `.b` under `with .Values.a`
-/// become `.Values.a.b`, and a helper that is one expression for a tag replaces its calls.
+/// become `.Values.a.b`, an `if` that means `default` becomes one, and helpers for a tag replace their
+/// calls.
 pub(super) fn text<'a>(templates: impl IntoIterator<Item = &'a str>) -> String {
     let mut text = String::new();
     templates.into_iter().for_each(|template| append(template, &mut text));
-    let helpers: Vec<_> = helpers(&text).take(MAX_HELPERS).collect();
-    helpers.iter().fold(text, |text, helper| helper.inline(&text).unwrap_or(text))
+    helpers::inline(with_defaults(&text))
+}
+
+fn with_defaults(text: &str) -> String {
+    let mut pieces = text.split("{{ if ");
+    let mut rewritten = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match as_default(piece) {
+            Some((key, fallback, after)) => {
+                rewritten.extend(["{{ ", key, " | default (", fallback, ") }}", after])
+            }
+            None => rewritten.extend(["{{ if ", piece]),
+        }
+    }
+    rewritten
+}
+
+/// For a block that prints a key if it is set and else a fallback: those two, and the text after it.
+fn as_default(after_if: &str) -> Option<(&str, &str, &str)> {
+    fn action(text: &str) -> Option<(&str, &str)> {
+        text.trim_start().strip_prefix("{{ ")?.split_once(" }}")
+    }
+    let (key, rest) = after_if.split_once(" }}").filter(|(key, _)| key.chars().all(is_in_path))?;
+    let (_, rest) = action(rest).filter(|(printed, _)| *printed == key)?;
+    let (fallback, rest) = action(rest.trim_start().strip_prefix("{{ else }}")?)?;
+    Some((key, fallback, rest.trim_start().strip_prefix("{{ end }}")?))
 }
 
 fn append(template: &str, text: &mut String) {
     let (mut rest, mut dots) = (template, Vec::new());
     while let Some((before, after)) = rest.split_once("{{") {
         let is_comment = after.trim_start_matches(['-', ' ']).starts_with("/*");
-        let after = after.split_once("*/").filter(|_| is_comment).map_or(after, |(_, after)| after);
+        let after = if is_comment { after.split_once("*/").map_or("", |(_, after)| after) } else { after };
         let Some((action, after)) = after.split_once("}}") else { break };
         text.push_str(before);
         if !is_comment {
@@ -76,47 +100,6 @@ pub(super) fn is_in_path(c: char) -> bool {
     c.is_alphanumeric() || "._$".contains(c)
 }
 
-struct Helper {
-    quoted_name: String,
-    expression: String,
-    definition: String,
-}
-
-fn helpers(text: &str) -> impl Iterator<Item = Helper> {
-    text.match_indices("{{ define ").filter_map(|(at, start)| {
-        let from = text.get(at..)?;
-        let (name, body) = from.get(start.len()..)?.split_once(" }}")?;
-        let (expression, after) = body.trim_start().strip_prefix("{{ ")?.split_once(" }}")?;
-        let definition = from.get(..from.len() - after.trim_start().strip_prefix("{{ end }}")?.len())?;
-        let is_for_a_tag = expression.contains(".tag") || expression.contains("Tag");
-        (is_for_a_tag && expression.contains(".Values.") && expression.len() <= MAX_HELPER_LENGTH).then(
-            || Helper {
-                quoted_name: name.to_owned(),
-                expression: expression.to_owned(),
-                definition: definition.to_owned(),
-            },
-        )
-    })
-}
-
-impl Helper {
-    /// None: nothing calls it, or something gives it other values than the chart's.
-    fn inline(&self, text: &str) -> Option<String> {
-        let others = text.replace(&self.definition, "");
-        let mut pieces = others.split(&self.quoted_name);
-        let (mut inlined, mut calls) = (pieces.next()?.to_owned(), 0);
-        for piece in pieces {
-            let after = piece.strip_prefix(" .").or(piece.strip_prefix(" $"));
-            let after = after.filter(|after| !after.starts_with(is_in_path))?;
-            let before = inlined.strip_suffix("include ").or(inlined.strip_suffix("template "))?;
-            inlined.truncate(before.len());
-            inlined.extend(["(", &self.expression, ")", after]);
-            calls += 1;
-        }
-        (calls > 0).then_some(inlined)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -137,7 +120,8 @@ mod tests {
                 "{{ with }}{{ if .Values.a.b }}{{ .Values.a.c }}{{ end }}{{ range .Values.a.d }}{{ .e }}{{ end }}{{ .Values.a.f }}",
             ),
             (r#"HELPER{{ .b | default (include "t" .) }}"#, "{{ .b | default ((.Values.a.tag)) }}"),
-            (r#"HELPER{{ include "t" .b }}"#, r#"HELPER{{ include "t" .b }}"#),
+            ("{{ if .a }}\n{{ .a }}\n{{ else }} {{ f .b }}{{ end }}c", "{{ .a | default (f .b) }}c"),
+            ("{{if .a}}{{.b}}{{else}}{{.c}}{{end}}", "{{ if .a }}{{ .b }}{{ else }}{{ .c }}{{ end }}"),
             ("HELPER", "HELPER"),
             ("{{ end }}{{ é). }}{{ (", "{{ end }}{{ é). }}{{ ("),
         ] {

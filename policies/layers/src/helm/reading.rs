@@ -61,6 +61,16 @@ pub(super) fn maps_around(word: &str) -> impl Iterator<Item = &str> {
     word.match_indices('.').skip(1).filter_map(|(at, _)| word.get(..at))
 }
 
+/// Whether a map around a key is handed on or ranged over, and something reads the key's name from a variable.
+pub(super) fn reads_indirectly(text: &str, key: &str) -> bool {
+    let name = key.get(key.rfind('.').unwrap_or(0)..).unwrap_or(key);
+    let is_of_variable = |at: usize| {
+        let before = text.get(..at).unwrap_or_default();
+        !before.rsplit(|c| !plain::is_in_path(c)).next().unwrap_or_default().contains(".Values")
+    };
+    maps_around(key).skip(1).any(|map| reads(text, map)) && places(text, name).any(is_of_variable)
+}
+
 pub(super) fn reads(text: &str, key: &str) -> bool {
     places(text, key).next().is_some()
 }

@@ -76,6 +76,12 @@ impl Rival {
         Problem::new("unverified", message).help(format!("to move it too, empty `{key}`"))
     }
 
+    /// The note for an image's own tag that may beat the configured `global` one.
+    pub fn over_global(&self, site: &Site, rule: &Rule) -> Problem {
+        let help = format!("empty `{}`, or add it to `{}`", self.key, rule.annotation("helm.image-tag"));
+        self.doubt(site, rule).help(help)
+    }
+
     /// The note for an empty tag that some uses of the image may fill from the `appVersion` instead.
     pub fn lag(&self, site: &Site, rule: &Rule, app_version: &str) -> Problem {
         let (Self { key, tag }, own, image) = (self, &site.version, Image::of(rule).written);

@@ -2,7 +2,7 @@
 
 use tagwright_guest::writer::documents;
 
-use super::reading::{Reading, lines_with, reads};
+use super::reading::{Reading, lines_with, reads, reads_indirectly};
 use super::{Chart, Preference, Subchart, Tree, plain};
 use crate::{Key, Step, files, labels};
 
@@ -81,9 +81,18 @@ impl Chart {
         let Some(chart) = self.owner(tag) else { return false };
         let (own, name) = (chart.word(tag), chart.word(&tag.parent().child("repository")));
         // A line of actions alone is part of a helper, whose result may go anywhere.
-        let may_lead_there =
-            |line: &&str| line.trim_start().starts_with("{{") || reads(line, &own) || reads(line, &name);
-        lines_with(chart.reading().for_tag(&own), &chart.word(key)).iter().any(may_lead_there)
+        let is_of_helper = |line: &str| line.trim_start().starts_with("{{") || line.contains("include ");
+        let may_lead_there = |line: &&str| is_of_helper(line) || reads(line, &own) || reads(line, &name);
+        let (text, key) = (chart.reading().for_tag(&own), chart.word(key));
+        lines_with(text, &key).iter().any(may_lead_there) || reads_indirectly(text, &key)
+    }
+
+    /// Whether one line has another key and the name or whole map of a `tag`'s image, as a helper's call may.
+    pub fn joins(&self, tag: &Key, key: &Key) -> bool {
+        let Some(chart) = self.owner(tag) else { return false };
+        let parts = [tag.parent(), tag.parent().child("repository")].map(|part| chart.word(&part));
+        let lines = lines_with(chart.reading().for_tag(&chart.word(tag)), &chart.word(key));
+        lines.iter().any(|line| parts.iter().any(|part| reads(line, part)))
     }
 
     /// Whether templates visibly give the image at a `name` key its tag from another key.

@@ -196,6 +196,7 @@ impl Keyed<'_> {
             }
         }
         self.doubt_configured_keys();
+        self.doubt_shown_tags(sites);
         self.doubt_last_resort(sites);
         self.warn_of_shared_globals(sites);
         self.doubt_packaged_imports(sites);

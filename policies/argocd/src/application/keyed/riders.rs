@@ -104,7 +104,7 @@ impl Keyed<'_> {
         })
     }
 
-    /// Warns of images without a rule in this source that the templates give the tag of a written key.
+    /// Warns of images that the templates give the tag of a written key, unless their own rules see that.
     pub(super) fn warn_of_followers(&self, written: &[&Key]) {
         let values = &self.values.effective;
         let owner = |key: &Key| self.chart.owner(key).map(|chart| &chart.key);
@@ -114,7 +114,7 @@ impl Keyed<'_> {
         };
         let mut others = self.other_images();
         others.retain(|(site, name)| {
-            !choice::has_rule(self.scope, name)
+            (site.shown(values).is_none() || !choice::has_rule(self.scope, name))
                 && !written.contains(&&site.version)
                 && site.shown_digest(values).is_none()
                 && written.iter().any(|key| may_follow(site, key))
@@ -128,10 +128,15 @@ impl Keyed<'_> {
             let follows = |key: &&&Key| {
                 may_follow(&site, key)
                     && match self.chart.preference(&site.version, key) {
+                        Preference::Unread | Preference::Unknown => {
+                            site.shown(values).is_none() && self.chart.joins(&site.version, key)
+                        }
+                        _ if choice::has_rule(self.scope, &other) && values.get(&site.version).is_some() => {
+                            false
+                        }
                         Preference::Other | Preference::Partly => true,
                         Preference::Own => site.shown(values).is_none() && !falls_back_sooner(key),
                         Preference::Either => site.shown(values).is_none(),
-                        Preference::Unread | Preference::Unknown => false,
                     }
             };
             let Some(key) = written.iter().find(follows) else { continue };
@@ -145,11 +150,14 @@ impl Keyed<'_> {
         }
     }
 
-    /// The `tag` keys beside other images' names, with those names.
+    /// The `tag` keys beside other images' names, there or left out, with those names.
     fn other_images(&self) -> Vec<(Site, String)> {
         let mut sites = Vec::new();
         self.values.effective.walk(&mut |path, value, _| {
-            sites.extend(value.field("tag").map(|_| Site::tag(Key::from(path).child("tag"))));
+            let bare_name = || value.field("repository").filter(|_| value.version_key().is_none());
+            sites.extend(
+                value.field("tag").or_else(bare_name).map(|_| Site::tag(Key::from(path).child("tag"))),
+            );
         });
         let with_name =
             |site| if let Naming::Other(name) = self.naming(&site) { Some((site, name)) } else { None };

@@ -1,7 +1,7 @@
 //! Keys that a chart may prefer to the one that was found.
 
 use tagwright_guest::writer::Layer;
-use tagwright_guest::{Problem, host};
+use tagwright_guest::{Location, Problem, host};
 use tagwright_layers::helm::{Chained, Naming, Preference, Rival, Site};
 use tagwright_layers::{Key, Version};
 
@@ -55,16 +55,37 @@ impl Keyed<'_> {
         if let Some(app_version) = app_version.filter(|version| *version != rival.tag)
             && !self.scope.running.shows(self.scope.image, &rival.tag)
         {
-            let at = self.ruling(&rival.key).unwrap_or_else(|| self.source.spec.at.clone());
-            host::note(rival.lag(site, self.scope.rule, app_version).at(&at));
+            host::note(rival.lag(site, self.scope.rule, app_version).at(&self.place_of(rival)));
         }
+    }
+
+    /// A tag that needs no write would otherwise pass for current unremarked, while a rival gives another.
+    pub(super) fn doubt_shown_tags(&self, sites: &[Site]) {
+        for site in sites.iter().filter(|_| self.configured.is_empty()) {
+            let Some(own) = self.values.effective.text_at(&site.version) else { continue };
+            let is_unrefuted = |(rival, verdict): &(Rival, Verdict)| match verdict {
+                Verdict::Contends => true,
+                Verdict::Doubtful => {
+                    self.own_tag_that_runs(site).is_none()
+                        && self.chart.preference(&site.version, &rival.key) == Preference::Either
+                }
+                Verdict::Rules | Verdict::StandsIn | Verdict::Pins => false,
+            };
+            for (rival, _) in self.rivals(site).filter(|(rival, _)| rival.tag != own).filter(is_unrefuted) {
+                host::note(rival.doubt(site, self.scope.rule).at(&self.place_of(&rival)));
+            }
+        }
+    }
+
+    fn place_of(&self, rival: &Rival) -> Location {
+        self.ruling(&rival.key).unwrap_or_else(|| self.source.spec.at.clone())
     }
 
     /// For writing, not locating: until the pods follow, they would speak against a write that is right.
     pub(super) fn require_no_rival(&self, site: &Site, assigned: &[&Key]) -> Result<(), Problem> {
         let (rule, is_found) = (self.scope.rule, self.configured.is_empty());
         for (rival, verdict) in self.rivals(site).filter(|(rival, _)| !assigned.contains(&&rival.key)) {
-            let at = self.ruling(&rival.key).unwrap_or_else(|| self.source.spec.at.clone());
+            let at = self.place_of(&rival);
             match verdict {
                 Verdict::Rules => return Err(rival.proof(site, rule).at(&at)),
                 Verdict::Contends if is_found => return Err(rival.refusal(site, rule).at(&at)),
@@ -73,7 +94,28 @@ impl Keyed<'_> {
                 _ => {}
             }
         }
+        self.doubt_configured_global(site, assigned);
         Ok(())
+    }
+
+    /// Notes the image's own tags that the templates in sight may prefer to a configured `global` key.
+    fn doubt_configured_global(&self, site: &Site, assigned: &[&Key]) {
+        if site.version.prefix(1).name() != Some("global") || !self.configured.contains(site) {
+            return;
+        }
+        let may_come_first = |own: &&Site| {
+            !own.is_whole
+                && !assigned.contains(&&own.version)
+                && self.chart.owner(&own.version).is_some()
+                && matches!(
+                    self.chart.preference(&own.version, &site.version),
+                    Preference::Own | Preference::Either | Preference::Unknown
+                )
+        };
+        let with_tag = |own: &Site| Rival::at(own.version.clone(), &self.values.effective);
+        for rival in self.findings.sites.iter().filter(may_come_first).filter_map(with_tag) {
+            host::note(rival.over_global(site, self.scope.rule).at(&self.place_of(&rival)));
+        }
     }
 
     pub(super) fn prefetch_templates(&self, sites: &[Site]) {
@@ -109,6 +151,7 @@ impl Keyed<'_> {
             let own = values.text_at(&site.version);
             let verdict = match preference {
                 Preference::Partly if self.runs_only(&rival, site) => Verdict::Contends,
+                Preference::Either if self.runs_both(&rival, site) => Verdict::Pins,
                 _ => judge(preference, own, &rival.tag, running().as_deref())?,
             };
             Some((rival, verdict))
@@ -120,6 +163,13 @@ impl Keyed<'_> {
     /// Whether pods run a rival's tag, and none the site's.
     fn runs_only(&self, rival: &Rival, site: &Site) -> bool {
         self.scope.running.shows(self.scope.image, &rival.tag) && self.own_tag_that_runs(site).is_none()
+    }
+
+    /// Whether some pods run a rival's tag and others the one that the site holds.
+    fn runs_both(&self, rival: &Rival, site: &Site) -> bool {
+        let runs = |tag: &str| self.scope.running.shows(self.scope.image, tag);
+        runs(&rival.tag)
+            && self.values.effective.text_at(&site.version).is_some_and(|own| own != rival.tag && runs(own))
     }
 
     /// The site's tag, or the `appVersion` for an empty one, if pods run it.
