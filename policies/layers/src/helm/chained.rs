@@ -1,7 +1,7 @@
 //! The keys that a chart's templates try in one expression with a tag, whatever they are called.
 
 use super::chart::below;
-use super::reading::{lines_with, reads, reads_indirectly};
+use super::reading::{is_tag_of_variable, lines_with, reads, reads_indirectly};
 use super::templates::APP_VERSION;
 use super::{Chart, Tree, fallbacks};
 use crate::{Key, Step};
@@ -45,11 +45,10 @@ impl Chart {
         };
         let is_reached = |operand: &&&str| !(operand.ends_with(APP_VERSION) && chart.app_version().is_some());
         let (text, mut is_behind_variable) = (chart.reading().for_tag(&own), false);
-        let is_tag_of_variable = |operand: &&str| operand.ends_with(".tag") && !operand.contains(".Values.");
         for chain in lines_with(text, &own).into_iter().flat_map(fallbacks::chains) {
             let Some(at) = chain.iter().position(|operand| operand.ends_with(&own)) else { continue };
             found.before.extend(chain.iter().take(at).filter_map(key_with_tag));
-            is_behind_variable |= chain.iter().take(at).any(is_tag_of_variable);
+            is_behind_variable |= chain.iter().take(at).copied().any(is_tag_of_variable);
             let mut after = chain.iter().skip(at + 1).take_while(is_reached);
             found.fallback = found.fallback.or_else(|| after.find_map(key_with_tag));
         }

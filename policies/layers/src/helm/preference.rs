@@ -1,6 +1,6 @@
 //! Which of two keys a chart's templates take for an image's tag.
 
-use super::reading::{SPEC_VERSION, count, lines_with, maps_around, reads};
+use super::reading::{SPEC_VERSION, count, is_tag_of_variable, lines_with, maps_around, reads};
 use super::templates::APP_VERSION;
 use super::{Chart, fallbacks};
 use crate::Key;
@@ -56,10 +56,9 @@ fn is_behind_app_version(text: &str, own: &str, key: &str) -> bool {
 /// Whether the map of `own` is passed on, and helpers read `other` only after a `tag` that they are given.
 fn is_fallback_in_helper(text: &str, own: &str, other: &str) -> bool {
     let other = other.trim_start_matches(".Values");
-    let is_given_tag = |operand: &&str| operand.ends_with(".tag") && !operand.contains(".Values.");
     let falls_back = |chain: &&Vec<&str>| {
         chain.split_first().is_some_and(|(first, rest)| {
-            is_given_tag(first) && rest.first().is_some_and(|next| next.ends_with(other))
+            is_tag_of_variable(first) && rest.first().is_some_and(|next| next.ends_with(other))
         })
     };
     let is_passed_on = maps_around(own).last().is_some_and(|map| reads(text, map));

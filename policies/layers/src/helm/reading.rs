@@ -61,6 +61,11 @@ pub(super) fn maps_around(word: &str) -> impl Iterator<Item = &str> {
     word.match_indices('.').skip(1).filter_map(|(at, _)| word.get(..at))
 }
 
+/// Whether an operand is the `tag` of a variable or of a helper's argument.
+pub(super) fn is_tag_of_variable(operand: &str) -> bool {
+    operand.ends_with(".tag") && !operand.contains(".Values.")
+}
+
 /// Whether a map around a key is handed on or ranged over, and something reads the key's name from a variable.
 pub(super) fn reads_indirectly(text: &str, key: &str) -> bool {
     let name = key.get(key.rfind('.').unwrap_or(0)..).unwrap_or(key);

@@ -30,6 +30,12 @@ impl Subchart {
         format!(".Values.{}", key.under(&self.key).as_ref().unwrap_or(key))
     }
 
+    /// Whether a line of the text that decides what a `tag` does reads two keys.
+    fn reads_together(&self, tag: &Key, one: &Key, other: &Key) -> bool {
+        let lines = lines_with(self.reading().for_tag(&self.word(tag)), &self.word(one));
+        lines.iter().any(|line| reads(line, &self.word(other)))
+    }
+
     /// A version label that a template takes from `appVersion` and from none of `keys`, and that template.
     pub fn label_from_app_version(&self, keys: &[Key]) -> Option<(&'static str, String)> {
         let keys: Vec<_> =
@@ -89,18 +95,15 @@ impl Chart {
 
     /// Whether one line has another key and the name or whole map of a `tag`'s image, as a helper's call may.
     pub fn joins(&self, tag: &Key, key: &Key) -> bool {
-        let Some(chart) = self.owner(tag) else { return false };
-        let parts = [tag.parent(), tag.parent().child("repository")].map(|part| chart.word(&part));
-        let lines = lines_with(chart.reading().for_tag(&chart.word(tag)), &chart.word(key));
-        lines.iter().any(|line| parts.iter().any(|part| reads(line, part)))
+        let parts = [tag.parent(), tag.parent().child("repository")];
+        self.owner(tag).is_some_and(|chart| parts.iter().any(|part| chart.reads_together(tag, part, key)))
     }
 
     /// Whether templates visibly give the image at a `name` key its tag from another key.
     pub fn takes_tag_from(&self, name: &Key, key: &Key) -> bool {
         let Some(chart) = self.owner(name) else { return false };
         let tag = name.parent().child("tag");
-        let uses = lines_with(chart.reading().for_tag(&chart.word(&tag)), &chart.word(name));
-        uses.iter().any(|line| reads(line, &chart.word(key)))
+        chart.reads_together(&tag, name, key)
             || !matches!(self.preference(&tag, key), Preference::Unread | Preference::Unknown)
     }
 

@@ -100,7 +100,7 @@ impl Keyed<'_> {
 
     /// Notes the image's own tags that the templates in sight may prefer to a configured `global` key.
     fn doubt_configured_global(&self, site: &Site, assigned: &[&Key]) {
-        if site.version.prefix(1).name() != Some("global") || !self.configured.contains(site) {
+        if !self.is_configured_global(site) {
             return;
         }
         let may_come_first = |own: &&Site| {
@@ -213,9 +213,12 @@ impl Keyed<'_> {
             && matches!(self.naming(&Site::tag(key.clone())), Naming::This | Naming::Nothing)
     }
 
+    fn is_configured_global(&self, site: &Site) -> bool {
+        site.version.prefix(1).name() == Some("global") && self.configured.contains(site)
+    }
+
     /// For a configured `global` key: the image's own tag, if each use of the image has one that comes first.
     fn own_tag_over(&self, site: &Site) -> Option<Rival> {
-        site.version.under(&Key::default().child("global"))?;
         let (values, found) = (&self.values.effective, &self.findings.sites);
         let is_set_apart = |own: &Site| {
             !own.is_whole
@@ -226,7 +229,7 @@ impl Keyed<'_> {
         let takes_it = |key: &Key| {
             matches!(key.name(), Some("repository" | "name")) && self.chart.takes_tag_from(key, &site.version)
         };
-        let rules = self.configured.contains(site)
+        let rules = self.is_configured_global(site)
             && !self.findings.mentions.iter().any(takes_it)
             && found.iter().all(is_set_apart)
             && {
