@@ -1,0 +1,23 @@
+//! Helm charts for tagwright to render, from Helm repositories, OCI registries and local folders.
+//!
+//! ```no_run
+//! use tagwright_charts::Charts;
+//! use tagwright_facts::render::{Package, Requester};
+//!
+//! let charts = Charts::builder().cache_dir("cache/charts").build();
+//! let chart = charts.pull(&Package::new("https://charts.example", "api", "1.x"), &Requester::default())?;
+//! println!("{} has {} files", chart.digest(), chart.files()?.len());
+//! # Ok::<(), tagwright_facts::Failure>(())
+//! ```
+
+mod address;
+mod archive;
+mod chart;
+mod charts;
+mod failure;
+mod folder;
+mod version;
+
+pub use archive::unpack;
+pub use chart::Chart;
+pub use charts::{Charts, ChartsBuilder};
