@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tagwright_guest::{Path, Problem};
 
-use super::{ChartValues, late, patch};
+use super::{ChartValues, late, patch, remote};
 use crate::files::{self, Part};
 use crate::manifest;
 
@@ -126,11 +126,7 @@ impl Library {
 
 /// Where a name in a kustomization leads. None: it is empty or remote.
 pub(super) fn resolve(folder: &Path, name: &str) -> Result<Option<Path>, Problem> {
-    let is_remote = name.contains("://")
-        || name.starts_with("git@")
-        || name.starts_with("github.com/")
-        || name.contains('?');
-    (!is_remote && !name.is_empty()).then(|| files::join(folder, name)).transpose()
+    (!remote::is_remote(name) && !name.is_empty()).then(|| files::join(folder, name)).transpose()
 }
 
 pub(super) fn members(kustomization: &Part) -> Vec<String> {

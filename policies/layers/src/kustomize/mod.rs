@@ -7,8 +7,11 @@ mod entry;
 mod identity;
 mod late;
 mod library;
+mod mounts;
+mod named;
 mod order;
 mod patch;
+mod remote;
 mod selector;
 mod usage;
 
@@ -17,4 +20,5 @@ pub use charts::{ChartValues, Given};
 pub use claim::{CLAIM, Claims};
 pub use entry::Entry;
 pub use library::{FILE_NAMES, Library};
+pub use mounts::{StoredAt, amended_source, source};
 pub use usage::{Cause, Passage, Setter, Usage};
