@@ -8,8 +8,8 @@ pub mod shared {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package tagwright:sdk-shared; world shared {
-            import tagwright:policy/host@0.1.0;
-            export tagwright:policy/about@0.1.0;
+            import tagwright:policy/host@0.1.1;
+            export tagwright:policy/about@0.1.1;
         }",
         generate_all,
         pub_export_macro: true,
@@ -21,10 +21,10 @@ pub mod strategy {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package tagwright:sdk-strategy; world strategy {
-            import tagwright:policy/registry@0.1.0;
-            export tagwright:policy/ordering@0.1.0;
+            import tagwright:policy/registry@0.1.1;
+            export tagwright:policy/ordering@0.1.1;
         }",
-        with: { "tagwright:policy/types@0.1.0": super::types },
+        with: { "tagwright:policy/types@0.1.1": super::types },
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_ordering",
@@ -35,10 +35,11 @@ pub mod writer {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package tagwright:sdk-writer; world writer {
-            import tagwright:policy/documents@0.1.0;
-            export tagwright:policy/mapping@0.1.0;
+            import tagwright:policy/documents@0.1.1;
+            import tagwright:policy/rendering@0.1.1;
+            export tagwright:policy/mapping@0.1.1;
         }",
-        with: { "tagwright:policy/types@0.1.0": super::types },
+        with: { "tagwright:policy/types@0.1.1": super::types },
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_mapping",

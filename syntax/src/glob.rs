@@ -3,20 +3,20 @@
 use std::fmt;
 
 /// A compiled pattern. Matching takes at most the pattern's length times the name's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Glob {
     parts: Vec<Part>,
     /// The plain text that every match starts and ends with, which rules out most names at once.
     ends: [String; 2],
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Part {
     AnyParts,
     Name(Vec<Token>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Token {
     AnyText,
     Class { negated: bool, ranges: Vec<(char, char)> },

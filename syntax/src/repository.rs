@@ -1,5 +1,7 @@
 //! Git repository URLs, and names inside a repository.
 
+use crate::glob::Glob;
+
 /// The one spelling by which repositories are compared: `https://user@Git.Example/ops/env.git`,
 /// `ssh://git@git.example:22/ops/env` and `git@git.example:ops/env` are all `git.example/ops/env`.
 /// It holds no user or password, so it is safe to show.
@@ -20,6 +22,20 @@ pub fn normalize_url(url: &str) -> String {
     let path = path.strip_suffix(".git").unwrap_or(path);
     // Argo CD ignores case in URLs; a local path keeps it.
     if host.is_empty() { format!("/{path}") } else { format!("{host}/{path}").to_lowercase() }
+}
+
+/// Whether a URL, once normalised, matches one of some patterns, however a client reads it.
+pub fn is_url_among(patterns: &[Glob], url: &str) -> bool {
+    // To a client, `https://a.example#@b.example` is on `a.example`.
+    let (hides_its_host, url) = (url.contains(['#', '?', '\\']), normalize_url(url));
+    !hides_its_host && !may_climb(&url) && patterns.iter().any(|pattern| pattern.matches(&url))
+}
+
+/// Whether a server or the file system may resolve a name to one outside the pattern that matched it.
+pub fn may_climb(name: &str) -> bool {
+    name.split('/').any(|part| part == "..")
+        || name.contains(['%', '\\', '?'])
+        || name.matches('#').count() > 1
 }
 
 /// Resolves `.`, `..` and repeated `/` in a name from the repository's root, which is the empty

@@ -1,12 +1,13 @@
 //! A stand-in host for native tests. Each thread, and so each test, has its own.
 //!
 //! It has no YAML parser: documents are JSON values, `parse` and `rewrite` take only JSON, and
-//! `span` finds nothing. Test what depends on YAML text in the real sandbox.
+//! `span` finds nothing. It renders nothing either. Test what depends on those in the real sandbox.
 
 pub(crate) mod documents;
 pub(crate) mod host;
 mod outcome;
 pub(crate) mod registry;
+pub(crate) mod rendering;
 
 pub use documents::{file, input};
 pub use host::{set_context, set_now, warnings};

@@ -28,6 +28,7 @@
 pub mod documents;
 #[doc(hidden)]
 pub mod export;
+pub mod rendering;
 
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::{Answer, Build, Checkout, Failure, File, Image, Need, RepoPath};
+use crate::{Answer, Build, Checkout, Failure, File, Image, Need, Render, Rendered, RepoPath, StoredFile};
 
 /// Everything that one run has been told. Each getter gives none while its need is unanswered.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,8 @@ pub struct Facts {
     files: HashMap<RepoPath, Answer<File>>,
     names: HashMap<RepoPath, Answer<Vec<String>>>,
     last_written: HashMap<String, Answer<Option<String>>>,
+    contents: HashMap<RepoPath, Answer<Arc<[StoredFile]>>>,
+    renders: HashMap<Arc<Render>, Answer<Rendered>>,
     checkouts: BTreeSet<Checkout>,
 }
 
@@ -91,6 +93,26 @@ impl Facts {
         self.last_written.get(key)
     }
 
+    /// Answers [`Need::Contents`].
+    pub fn set_contents(&mut self, path: &RepoPath, files: Answer<Vec<StoredFile>>) {
+        self.contents.insert(path.clone(), files.map(Arc::from));
+    }
+
+    /// The answer to [`Need::Contents`].
+    pub fn contents(&self, path: &RepoPath) -> Option<&Answer<Arc<[StoredFile]>>> {
+        self.contents.get(path)
+    }
+
+    /// Answers [`Need::Render`].
+    pub fn set_rendered(&mut self, render: &Arc<Render>, rendered: Answer<Rendered>) {
+        self.renders.insert(Arc::clone(render), rendered);
+    }
+
+    /// The answer to [`Need::Render`].
+    pub fn rendered(&self, render: &Render) -> Option<&Answer<Rendered>> {
+        self.renders.get(render)
+    }
+
     /// Records a repository that was read, for the plan to list.
     pub fn add_checkout(&mut self, checkout: Checkout) {
         self.checkouts.insert(checkout);
@@ -110,6 +132,8 @@ impl Facts {
             Need::File(path) => self.set_file(path, Err(failure)),
             Need::Names(pattern) => self.set_names(pattern, Err(failure)),
             Need::LastWritten(key) => self.set_last_written(key, Err(failure)),
+            Need::Contents(path) => self.set_contents(path, Err(failure)),
+            Need::Render(render) => self.set_rendered(render, Err(failure)),
         }
     }
 
@@ -122,6 +146,8 @@ impl Facts {
             Need::File(path) => self.file(path).is_some(),
             Need::Names(pattern) => self.names(pattern).is_some(),
             Need::LastWritten(key) => self.last_written(key).is_some(),
+            Need::Contents(path) => self.contents(path).is_some(),
+            Need::Render(render) => self.rendered(render).is_some(),
         }
     }
 }

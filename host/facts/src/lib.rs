@@ -21,14 +21,18 @@
 //! ```
 
 mod answer;
+mod blob;
 mod facts;
 mod need;
+pub mod render;
 
 use std::sync::Arc;
 
 pub use answer::{Answer, Build, Checkout, Failure, File};
+pub use blob::{Blob, StoredFile};
 pub use facts::Facts;
 pub use need::{Image, Need, RepoPath};
+pub use render::{Render, Rendered};
 
 /// A source of answers. Providers are combined as tuples: `(registry, checkouts)`.
 pub trait Provider {

@@ -1,5 +1,9 @@
 //! The questions.
 
+use std::sync::Arc;
+
+use crate::Render;
+
 /// Something that the engine must know before it can go on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -18,6 +22,12 @@ pub enum Need {
     Names(RepoPath),
     /// The tag last written to the place with this key. Without an answer, none was.
     LastWritten(String),
+    /// The bytes of a file, or of every file below a folder, with links followed. There are none if
+    /// nothing has that name. Without an answer, what reads them is not rendered.
+    Contents(RepoPath),
+    /// What Helm or kustomize makes of some files. A lasting failure, or no answer, means that this
+    /// cannot be rendered. Any other failure fails the images that depend on it.
+    Render(Arc<Render>),
 }
 
 /// An image repository, and whose login to use for it.

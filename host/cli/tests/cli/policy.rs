@@ -143,10 +143,10 @@ fn inspect_and_list_describe_policies() {
     assert_eq!(info, scratch.run("policy inspect numerical -o json").json().unwrap());
     assert_eq!(
         [&info["kind"], &info["interfaceVersion"], &info["options"][0]],
-        ["strategy", "0.1.0", "order"]
+        ["strategy", "0.1.1", "order"]
     );
     assert_eq!(info["digest"], digest(&built_in("numerical")));
-    assert!(info["imports"].to_string().contains("tagwright:policy/host@0.1.0"));
+    assert!(info["imports"].to_string().contains("tagwright:policy/host@0.1.1"));
     assert!(scratch.run("policy inspect policy.yaml").exits(2).stderr.contains("is not WebAssembly"));
 
     let list = scratch.run("policy list --policy mine=mine.wasm").exits(0).stdout;

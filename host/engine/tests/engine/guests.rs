@@ -9,7 +9,7 @@ const WIT: &str = include_str!("../../wit/policy.wit");
 /// zeroed, so address 0 is an empty ranking; the first two pages are the body's own.
 pub(crate) fn strategy(fields: &str, body: &str) -> Vec<u8> {
     let rank = format!(
-        r#"(func $rank (export "tagwright:policy/ordering@0.1.0#rank") (param i32) (result i32) {body})"#
+        r#"(func $rank (export "tagwright:policy/ordering@0.1.1#rank") (param i32) (result i32) {body})"#
     );
     component(WIT, "strategy", &format!("{fields} {rank}"))
 }
@@ -32,7 +32,7 @@ pub(crate) fn for_version(version: &str) -> Vec<u8> {
     let rank = format!(
         r#"(func (export "tagwright:policy/ordering@{version}#rank") (param i32) (result i32) i32.const 0)"#
     );
-    component(&WIT.replace("@0.1.0;", &format!("@{version};")), "strategy", &rank)
+    component(&WIT.replace("@0.1.1;", &format!("@{version};")), "strategy", &rank)
 }
 
 /// A writer that finds the tag `1.0.0`, and answers every change with one edit.
@@ -56,7 +56,7 @@ pub(crate) fn writer(document: Document, pointer: &str, json: &str) -> Vec<u8> {
 /// A writer with these bodies for `locate` and `write`.
 pub(crate) fn writer_of(fields: &str, locate: &str, write: &str) -> Vec<u8> {
     let export = |(name, body)| {
-        format!(r#"(func (export "tagwright:policy/mapping@0.1.0#{name}") (param i32) (result i32) {body})"#)
+        format!(r#"(func (export "tagwright:policy/mapping@0.1.1#{name}") (param i32) (result i32) {body})"#)
     };
     let exports = [("expand", "i32.const 0"), ("locate", locate), ("write", write)].map(export).concat();
     component(WIT, "writer", &format!("{fields} {exports}"))

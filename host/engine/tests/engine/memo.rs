@@ -52,7 +52,7 @@ fn unchanged_inputs_run_no_policy_and_changed_ones_do() {
 
 #[test]
 fn a_policy_that_reads_the_clock_runs_again_when_it_has_moved() {
-    let now = r#"(import "tagwright:policy/host@0.1.0" "now" (func $now (result i64)))"#;
+    let now = r#"(import "tagwright:policy/host@0.1.1" "now" (func $now (result i64)))"#;
     let body = format!(
         "(if (i64.gt_s (call $now) (i64.const {})) (then unreachable)) i32.const 0",
         day(30).as_millisecond()

@@ -7,9 +7,9 @@ use crate::support::{API, Registry, WORKER, inputs, options, outcomes, under};
 
 const LOOP: &str = "(loop br 0) unreachable";
 const REPOSITORY: &str = "https://git.example/shop/env.git";
-const LOG: &str = r#"(import "tagwright:policy/host@0.1.0" "log" (func $log (param i32 i32)))"#;
-const READ: &str = r#"(import "tagwright:policy/documents@0.1.0" "read" (func $read (param i32 i32 i32)))"#;
-const TEXT: &str = r#"(import "tagwright:policy/documents@0.1.0" "text" (func $text (param i32 i32 i32)))"#;
+const LOG: &str = r#"(import "tagwright:policy/host@0.1.1" "log" (func $log (param i32 i32)))"#;
+const READ: &str = r#"(import "tagwright:policy/documents@0.1.1" "read" (func $read (param i32 i32 i32)))"#;
+const TEXT: &str = r#"(import "tagwright:policy/documents@0.1.1" "text" (func $text (param i32 i32 i32)))"#;
 
 /// The guest's Pod, a neighbour of the same tenant, and a Pod of another.
 fn manifests(setting: &str) -> String {

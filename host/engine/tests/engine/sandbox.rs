@@ -61,7 +61,7 @@ fn recursion_traps_even_when_the_caller_has_a_small_stack() {
 
 #[test]
 fn a_trap_is_reported_with_the_log() {
-    let log = r#"(import "tagwright:policy/host@0.1.0" "log" (func $log (param i32 i32))) (data (i32.const 64) "last words")"#;
+    let log = r#"(import "tagwright:policy/host@0.1.1" "log" (func $log (param i32 i32))) (data (i32.const 64) "last words")"#;
     let plan =
         plan_with(strategy(log, "(call $log (i32.const 64) (i32.const 10)) unreachable"), Limits::default());
     assert_eq!(outcomes(&plan)[0], "failed policy-trap");
@@ -81,7 +81,7 @@ fn a_result_outside_memory_is_bad_output() {
 
 #[test]
 fn a_tag_that_was_not_offered_cannot_be_asked_about() {
-    let digests = r#"(import "tagwright:policy/registry@0.1.0" "digests" (func $digests (param i32 i32 i32)))
+    let digests = r#"(import "tagwright:policy/registry@0.1.1" "digests" (func $digests (param i32 i32 i32)))
         (data (i32.const 64) "\50\00\00\00\05\00\00\00") (data (i32.const 80) "other")"#;
     let body = "(call $digests (i32.const 64) (i32.const 1) (i32.const 96)) i32.const 0";
     assert_eq!(outcome(strategy(digests, body)), "failed policy-denied");

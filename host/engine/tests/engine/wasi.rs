@@ -14,7 +14,7 @@ const STDOUT: &str = r#"
 
 /// Runs a strategy that ranks nothing after `body`.
 fn select(fields: &str, body: &str) -> Selection {
-    let rank = r#"(export "tagwright:policy/ordering@0.1.0#rank") (param i32) (result i32)"#;
+    let rank = r#"(export "tagwright:policy/ordering@0.1.1#rank") (param i32) (result i32)"#;
     let guest = component(WIT, "with-wasi", &format!("{fields} (func {rank} {body} i32.const 0)"));
     let mut query = Query::new(API);
     query.settings.push(("update-strategy".into(), "guest".into()));

@@ -1,7 +1,7 @@
 // Helpers for tagwright policies. The interface is in wit/policy.wit.
 // `console` writes to the policy's log, and `Date.now()` is the time of the run.
 
-import { log } from "tagwright:policy/host@0.1.0";
+import { log } from "tagwright:policy/host@0.1.1";
 
 const print = (...values) =>
   log(values.map((value) => (typeof value === "object" ? JSON.stringify(value) : String(value))).join(" "));

@@ -1,6 +1,6 @@
 // Reading and editing documents.
 
-import { read } from "tagwright:policy/documents@0.1.0";
+import { read } from "tagwright:policy/documents@0.1.1";
 
 export * from "./index.js";
 
