@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use tagwright_facts::{Answer, Blob};
 
 use crate::archive::unpack;
+use crate::memo::Weigh;
 
 /// One version of a chart. It is cheap to clone.
 #[derive(Clone, Debug)]
@@ -23,7 +24,10 @@ enum Content {
 
 impl Chart {
     pub(crate) fn packed(archive: Blob) -> Self {
-        Self { digest: format!("sha256:{}", hex(archive.digest())), content: Content::Archive(archive) }
+        Self {
+            digest: format!("sha256:{}", hex(archive.digest())),
+            content: Content::Archive(archive),
+        }
     }
 
     pub(crate) fn loose(files: BTreeMap<String, Blob>) -> Self {
@@ -32,7 +36,17 @@ impl Chart {
             hash.update(Sha256::digest(name));
             hash.update(content.digest());
         }
-        Self { digest: format!("sha256:{:x}", hash.finalize()), content: Content::Files(files.into()) }
+        Self {
+            digest: format!("sha256:{:x}", hash.finalize()),
+            content: Content::Files(files.into()),
+        }
+    }
+
+    pub(crate) fn archive(&self) -> Option<&[u8]> {
+        match &self.content {
+            Content::Archive(archive) => Some(archive.bytes()),
+            Content::Files(_) => None,
+        }
     }
 
     /// `sha256:…` of its archive, or of its files. Charts with the same digest have the same files.
@@ -49,6 +63,15 @@ impl Chart {
         match &self.content {
             Content::Archive(archive) => unpack(archive.bytes()),
             Content::Files(files) => Ok(BTreeMap::clone(files)),
+        }
+    }
+}
+
+impl Weigh for Chart {
+    fn bytes(&self) -> usize {
+        match &self.content {
+            Content::Archive(archive) => archive.bytes().len(),
+            Content::Files(files) => files.values().map(|file| file.bytes().len()).sum(),
         }
     }
 }

@@ -14,9 +14,20 @@ pub(crate) fn unsafe_chart(message: impl Into<String>) -> Failure {
     Failure::new("unsafe-chart", message)
 }
 
+pub(crate) fn not_granted(repository: &str) -> Failure {
+    unavailable(format!("the grant does not allow {repository}"))
+        .help("the operator can add it to the grant's `repositories`")
+}
+
 /// Text that others wrote, as one short line of visible characters.
 pub(crate) fn shown(text: &str) -> String {
-    let visible = |c: char| if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() { c } else { '?' };
+    let visible = |c: char| {
+        if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() {
+            c
+        } else {
+            '?'
+        }
+    };
     let mut characters = text.chars().map(visible);
     let mut line: String = characters.by_ref().take(LONGEST).collect();
     line.extend(characters.next().map(|_| '…'));

@@ -12,12 +12,20 @@
 
 mod address;
 mod archive;
+mod cache;
 mod chart;
 mod charts;
+mod download;
 mod failure;
 mod folder;
+mod index;
+mod login;
+mod memo;
+mod repository;
 mod version;
+mod visit;
 
 pub use archive::unpack;
 pub use chart::Chart;
 pub use charts::{Charts, ChartsBuilder};
+pub use login::{Fields, SecretStore, Secrets};

@@ -26,7 +26,7 @@ type Progress = dyn Fn(usize, usize) + Send + Sync;
 /// It keeps connections and tokens between fetches, but no answers. A fetch blocks its thread while
 /// the client's own threads work, so an async program calls it from `spawn_blocking`.
 pub struct Client {
-    directory: Directory,
+    pub(crate) directory: Directory,
     progress: Option<Box<Progress>>,
     /// None only while it is dropped.
     runtime: Option<Runtime>,
@@ -124,9 +124,18 @@ impl Client {
         actions: &'static str,
         work: impl FnOnce(Arc<Session>) -> F,
     ) -> Answer<T> {
-        let (work, (sender, reply)) = (work(self.directory.session(image, actions)?), mpsc::channel());
+        self.wait_for(&image.name, work(self.directory.session(image, actions)?))
+    }
+
+    /// The same for work that has what it needs. `name` is for a message.
+    pub(crate) fn wait_for<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: impl Future<Output = Answer<T>> + Send + 'static,
+    ) -> Answer<T> {
+        let (sender, reply) = mpsc::channel();
         drop(self.runtime.as_ref().map(|runtime| runtime.spawn(async move { sender.send(work.await).ok() })));
-        reply.recv().unwrap_or_else(|_| Err(broke_off(image)))
+        reply.recv().unwrap_or_else(|_| Err(broke_off(name)))
     }
 
     /// The round of each image. Images that lead to one session share one.
@@ -191,14 +200,14 @@ impl Source for Client {
         }
         for (need, image) in needs {
             if !facts.answers(need) {
-                facts.fail(need, broke_off(image));
+                facts.fail(need, broke_off(&image.name));
             }
         }
     }
 }
 
-fn broke_off(image: &Image) -> Failure {
-    Failure::new("registry-error", format!("the request for {} broke off", image.name))
+fn broke_off(name: &str) -> Failure {
+    Failure::new("registry-error", format!("the request for {name} broke off"))
 }
 
 fn image_of(need: &Need) -> Option<&Image> {

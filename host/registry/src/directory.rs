@@ -8,6 +8,7 @@ use reqwest::Url;
 use tagwright_facts::{Answer, Failure, Image};
 use tagwright_syntax::Reference;
 
+use crate::access::{Access, Identity, Transport};
 use crate::client::SetupError;
 use crate::http::tls::{self, Certificate};
 use crate::http::{Host, Settings, authority, is_loopback};
@@ -28,7 +29,7 @@ const MOUNTED_AUTHORITIES: &str = "/app/config/tls";
 struct AccountKey {
     server: Server,
     credential: Option<Credential>,
-    grant: Option<String>,
+    access: Access,
 }
 
 pub(crate) struct Directory {
@@ -37,7 +38,9 @@ pub(crate) struct Directory {
     listed: Vec<Settings>,
     keyring: Arc<Keyring>,
     timeout: Duration,
-    hosts: Shared<Server, Answer<Arc<Host>>>,
+    hosts: Shared<(Server, Transport), Answer<Arc<Host>>>,
+    /// Servers that are no registries, by their origin.
+    web_hosts: Shared<(String, Transport), Answer<Arc<Host>>>,
     accounts: Shared<AccountKey, Account>,
     sessions: Shared<(AccountKey, String, &'static str), Session>,
 }
@@ -55,6 +58,7 @@ impl Directory {
                 insecure: entry.insecure,
                 authorities: authorities(entry)
                     .map_err(|reason| SetupError::Authority { registry: printable(&entry.name), reason })?,
+                certificate: None,
                 per_second: entry.limit,
                 timeout: entry.timeout.unwrap_or(timeout),
             })
@@ -65,6 +69,7 @@ impl Directory {
             keyring: Arc::new(keyring),
             timeout,
             hosts: Shared::default(),
+            web_hosts: Shared::default(),
             accounts: Shared::default(),
             sessions: Shared::default(),
         })
@@ -84,6 +89,31 @@ impl Directory {
 
     /// The session in which `actions` may be done to an image's repository.
     pub(crate) fn session(&self, image: &Image, actions: &'static str) -> Answer<Arc<Session>> {
+        let access =
+            Access { identity: Identity::Own(None), grant: image.grant.clone(), ..Access::default() };
+        self.open(image, actions, access)
+    }
+
+    /// A session for pulling, with the login that the caller chose.
+    pub(crate) fn session_with(&self, repository: &str, access: &Access) -> Answer<Arc<Session>> {
+        self.trim();
+        let name =
+            Reference::parse(repository).ok().filter(|it| it.name() == repository && it.host().is_some());
+        self.open(
+            &Image::new(name.ok_or_else(|| invalid_name(repository))?.normalized()),
+            "pull",
+            access.clone(),
+        )
+    }
+
+    pub(crate) fn web_host(&self, url: &Url, transport: &Transport) -> Answer<Arc<Host>> {
+        self.trim();
+        let settings = Settings::new(url.clone(), self.timeout);
+        let make = || Host::new(transport.apply(settings)?).map(Arc::new);
+        Answer::clone(&self.web_hosts.get((url.origin().ascii_serialization(), transport.clone()), make))
+    }
+
+    fn open(&self, image: &Image, actions: &'static str, access: Access) -> Answer<Arc<Session>> {
         if !Reference::parse(&image.name).is_ok_and(|name| name.name() == image.name && name.host().is_some())
         {
             return Err(invalid_name(&image.name));
@@ -91,7 +121,7 @@ impl Directory {
         let (server, path) = self.registries.route(image);
         let settings = self.settings(&server).ok_or_else(|| invalid_name(&image.name))?;
         let credential = image.credential.as_deref().map(Credential::parse).transpose()?;
-        let key = AccountKey { server: server.clone(), credential, grant: image.grant.clone() };
+        let key = AccountKey { server: server.clone(), credential, access };
         let entry = self.registries.entry(&server);
         let account = self.accounts.get(key.clone(), || Account {
             keyring: self.keyring.clone(),
@@ -102,11 +132,14 @@ impl Directory {
                 .chain(entry.and_then(|it| it.credential.as_ref()))
                 .cloned()
                 .collect(),
-            grant: key.grant.clone(),
+            identity: key.access.identity.clone(),
+            grant: key.access.grant.clone(),
             lifetime: entry.and_then(|entry| entry.credential_lifetime),
             login: Slot::default(),
         });
-        let host = Answer::clone(&self.hosts.get(server, || Host::new(settings).map(Arc::new)))?;
+        let transport = &key.access.transport;
+        let make = || Host::new(transport.apply(settings)?).map(Arc::new);
+        let host = Answer::clone(&self.hosts.get((server, transport.clone()), make))?;
         Ok(self.sessions.get((key, path.clone(), actions), || Session::new(host, account, path, actions)))
     }
 
@@ -114,6 +147,7 @@ impl Directory {
         self.sessions.trim(MOST_REMEMBERED);
         self.accounts.trim(MOST_REMEMBERED);
         self.hosts.trim(MOST_REMEMBERED);
+        self.web_hosts.trim(MOST_REMEMBERED);
     }
 
     fn settings(&self, server: &Server) -> Option<Settings> {
@@ -123,13 +157,11 @@ impl Directory {
         };
         let plain = Url::parse(&format!("http://{host}")).ok().filter(is_loopback);
         let rate = if host == DOCKER_HUB_API { DOCKER_HUB_REQUESTS_PER_SECOND } else { REQUESTS_PER_SECOND };
+        let url = plain.clone().or_else(|| Url::parse(&format!("https://{host}")).ok())?;
         Some(Settings {
             may_be_tls: plain.is_some(),
             per_second: plain.is_none().then_some(rate),
-            url: plain.or_else(|| Url::parse(&format!("https://{host}")).ok())?,
-            insecure: false,
-            authorities: Vec::new(),
-            timeout: self.timeout,
+            ..Settings::new(url, self.timeout)
         })
     }
 }

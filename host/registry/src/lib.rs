@@ -13,7 +13,9 @@
 //! # Ok::<(), tagwright_registry::SetupError>(())
 //! ```
 
+mod access;
 mod artifact;
+mod charts;
 mod client;
 mod directory;
 mod document;
@@ -31,9 +33,12 @@ mod source;
 mod tags_file;
 mod text;
 
+pub use access::{Access, Identity, Transport};
 pub use artifact::WasmArtifact;
+pub use charts::Page;
 pub use client::{Client, ClientBuilder, SetupError};
 pub use document::InvalidFile;
+pub use http::is_loopback;
 pub use login::SecretKey;
 pub use registries::Registries;
 pub use source::Source;

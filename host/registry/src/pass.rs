@@ -146,7 +146,7 @@ fn direct(login: Arc<Login>) -> (Pass, Duration) {
     (Pass { authorization, login }, Duration::ZERO)
 }
 
-fn basic(secret: Option<&Secret>) -> Option<HeaderValue> {
+pub(crate) fn basic(secret: Option<&Secret>) -> Option<HeaderValue> {
     header("Basic", &secret?.basic()?)
 }
 

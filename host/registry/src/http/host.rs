@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use super::headers::{self, Challenge};
 use super::pace::Pace;
-use super::tls::{self, Certificate};
+use super::tls::{self, Certificate, ClientCertificate};
 use super::trust::{authority, is_loopback, may_visit};
 use super::{Breaker, MIB, Request, Response};
 use crate::slot::Slot;
@@ -39,8 +39,16 @@ pub(crate) struct Settings {
     pub(crate) may_be_tls: bool,
     pub(crate) insecure: bool,
     pub(crate) authorities: Vec<Certificate>,
+    pub(crate) certificate: Option<Arc<ClientCertificate>>,
     pub(crate) per_second: Option<u32>,
     pub(crate) timeout: Duration,
+}
+
+impl Settings {
+    pub(crate) fn new(url: Url, timeout: Duration) -> Self {
+        let (authorities, certificate, per_second) = Default::default();
+        Self { url, may_be_tls: false, insecure: false, authorities, certificate, per_second, timeout }
+    }
 }
 
 /// What a registry says to a stranger.
@@ -64,7 +72,9 @@ impl Host {
     pub(crate) fn new(settings: Settings) -> Answer<Self> {
         let unusable =
             |error: &(dyn Error + 'static)| untrusted(&authority(&settings.url), &root_cause(error));
-        let tls = tls::config(settings.authorities.clone(), settings.insecure).map_err(|it| unusable(&it))?;
+        let tls =
+            tls::config(settings.authorities.clone(), settings.insecure, settings.certificate.as_deref())
+                .map_err(|it| unusable(&it))?;
         let builder = reqwest::Client::builder()
             .user_agent(concat!("tagwright/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -166,7 +176,8 @@ impl Host {
                 ));
             }
             let response = self.once(request, url, authorization.filter(|_| at_home)).await?;
-            let redirected = matches!(response.status.as_u16(), 301..=303 | 307 | 308);
+            let redirected =
+                request.follows_redirects && matches!(response.status.as_u16(), 301..=303 | 307 | 308);
             match response.header(LOCATION).filter(|_| redirected).and_then(|it| response.url.join(it).ok()) {
                 Some(next) => url = next,
                 None => return Ok(response),

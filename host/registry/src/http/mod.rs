@@ -12,7 +12,8 @@ use reqwest::{Method, StatusCode, Url};
 
 pub(crate) use breaker::Breaker;
 pub(crate) use host::{Host, Settings, is_passing};
-pub(crate) use trust::{authority, is_loopback, may_receive_login};
+pub use trust::is_loopback;
+pub(crate) use trust::{authority, may_receive_login};
 
 pub(crate) const MIB: usize = 1 << 20;
 
@@ -25,11 +26,12 @@ pub(crate) struct Request {
     pub(crate) body: Option<Vec<u8>>,
     /// The most bytes that the answer may have.
     pub(crate) limit: usize,
+    pub(crate) follows_redirects: bool,
 }
 
 impl Request {
     pub(crate) fn new(method: Method, url: Url, limit: usize) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: None, limit }
+        Self { method, url, headers: HeaderMap::new(), body: None, limit, follows_redirects: true }
     }
 
     pub(crate) fn header(mut self, name: HeaderName, value: &'static str) -> Self {

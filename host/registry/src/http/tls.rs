@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::Verifier;
@@ -19,15 +19,38 @@ pub(crate) fn certificates(pem: &[u8]) -> Option<Vec<Certificate>> {
     (usable > 0 && unusable == 0).then_some(found)
 }
 
+/// What a client proves itself with.
+pub(crate) struct ClientCertificate {
+    chain: Vec<Certificate>,
+    key: PrivateKeyDer<'static>,
+}
+
+impl ClientCertificate {
+    /// From PEM.
+    pub(crate) fn parse(chain: &str, key: &str) -> Option<Self> {
+        let chain: Vec<_> = Certificate::pem_slice_iter(chain.as_bytes()).collect::<Result<_, _>>().ok()?;
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).ok()?;
+        (!chain.is_empty()).then_some(Self { chain, key })
+    }
+}
+
 /// Trusts the system's authorities and these; if `insecure`, anybody.
-pub(super) fn config(authorities: Vec<Certificate>, insecure: bool) -> Result<ClientConfig, Error> {
+pub(super) fn config(
+    authorities: Vec<Certificate>,
+    insecure: bool,
+    own: Option<&ClientCertificate>,
+) -> Result<ClientConfig, Error> {
     // An embedding program may have chosen its own provider.
     #[allow(deprecated, reason = "it lacks post-quantum key exchange, but builds with a C compiler alone")]
     let provider =
         CryptoProvider::get_default().cloned().unwrap_or_else(|| crypto::ring::default_provider().into());
     let trust = Trust { provider: provider.clone(), authorities, insecure, verifier: OnceLock::new() };
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(trust)).with_no_client_auth())
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(trust));
+    match own {
+        Some(own) => builder.with_client_auth_cert(own.chain.clone(), own.key.clone_key()),
+        None => Ok(builder.with_no_client_auth()),
+    }
 }
 
 #[derive(Debug)]
@@ -132,7 +155,7 @@ dtVB/yuhw8ediAIgQk3i5brCVzjyFE5BMJsKVqiqbrtCEK2okRJgUL7lPX8=
     #[test]
     fn a_self_signed_certificate_counts_if_it_is_named_in_date_and_for_the_host() {
         let named = certificates(SELF_SIGNED.as_bytes()).unwrap();
-        let provider = config(Vec::new(), false).unwrap().crypto_provider().clone();
+        let provider = config(Vec::new(), false, None).unwrap().crypto_provider().clone();
         for (authorities, host, day, want) in [
             (named.clone(), "registry.example", 1, true),
             (named.clone(), "registry.example", 3, false),

@@ -4,7 +4,7 @@ mod credential;
 mod docker;
 mod program;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ pub(crate) use credential::Credential;
 pub use credential::SecretKey;
 pub(crate) use docker::default_config;
 
+use crate::access::Identity;
 use crate::slot::{FAILURE_LIFETIME, Slot};
 use crate::text::printable;
 
@@ -83,6 +84,7 @@ pub(crate) struct Account {
     pub(crate) host: String,
     /// The image's own, then the registry's. The Docker config comes last.
     pub(crate) credentials: Vec<Credential>,
+    pub(crate) identity: Identity,
     pub(crate) grant: Option<String>,
     pub(crate) lifetime: Option<Duration>,
     pub(crate) login: Slot<Login>,
@@ -101,6 +103,22 @@ impl Account {
     }
 
     async fn read(&self) -> Answer<Login> {
+        let secret = match &self.identity {
+            Identity::Own(first) => return self.read_own(first.as_deref()).await,
+            Identity::Anonymous => None,
+            Identity::Password(user, password) => {
+                Some(Secret::Password { user: user.clone(), password: password.clone() })
+            }
+            Identity::PullSecret(text) => Some(docker::login_in_secret(text, &self.host).map_err(|why| {
+                unavailable(format!("cannot log in to {} with the Secret: {why}", self.host))
+                    .help(format!("give the secret an entry under `auths` for {}", self.host))
+            })?),
+        };
+        Ok(Login { secret, advice: "check the name and the login".to_owned(), trouble: None })
+    }
+
+    /// `first` is a `config.json` that comes before Docker's.
+    async fn read_own(&self, first: Option<&Path>) -> Answer<Login> {
         let mut passed_over = String::new();
         for credential in &self.credentials {
             let name = printable(&credential.to_string());
@@ -112,7 +130,11 @@ impl Account {
             passed_over = format!("`{name}` can only be read in a cluster, so the default login was used; ");
         }
         let (host, config) = (&self.host, self.keyring.docker_config.as_deref());
-        let (secret, trouble) = match docker::login(config, host, self.keyring.program_timeout).await {
+        let found = match docker::login(first, host, self.keyring.program_timeout).await {
+            Ok(None) => docker::login(config, host, self.keyring.program_timeout).await,
+            found => found,
+        };
+        let (secret, trouble) = match found {
             Ok(secret) => (secret, None),
             Err(failure) => (None, Some(failure)),
         };
