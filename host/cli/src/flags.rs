@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use tagwright::{Builder, Engine, Options, Timestamp};
 
+use crate::renderer::RenderFlags;
 use crate::{component, folders, output};
 
 #[derive(Args)]
@@ -15,7 +16,7 @@ pub(crate) struct Shared {
     /// Let a manifest's pull-secret read the environment (env:) or run a program (ext:)
     #[arg(long, help_heading = "Registries and state")]
     pub(crate) allow_local_credentials: bool,
-    /// A checkout, or plain folder, of a repository that sources name; may be repeated
+    /// A checkout, or plain folder, of a git or Helm repository that sources name; may be repeated
     #[arg(long, value_name = "URL=DIR", value_parser = url_and_folder, help_heading = "Files and policies")]
     pub(crate) repo: Vec<(String, String)>,
     /// A strategy or writer of your own, as a WebAssembly component; may be repeated
@@ -30,6 +31,8 @@ pub(crate) struct Shared {
     /// Where Argo CD runs, which decides an override file's name
     #[arg(long, value_name = "NAME", default_value = "argocd", value_parser = kubernetes_name, help_heading = "Files and policies")]
     pub(crate) argocd_namespace: String,
+    #[command(flatten)]
+    pub(crate) render: RenderFlags,
 }
 
 /// Where tags come from, and what is remembered about them.

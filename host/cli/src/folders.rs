@@ -18,6 +18,16 @@ pub(crate) fn repositories() -> Option<PathBuf> {
     Some(caches()?.join("git"))
 }
 
+/// For charts from Helm repositories and registries.
+pub(crate) fn charts() -> Option<PathBuf> {
+    Some(caches()?.join("charts"))
+}
+
+/// For what Helm and kustomize rendered.
+pub(crate) fn renders() -> Option<PathBuf> {
+    Some(caches()?.join("renders"))
+}
+
 fn caches() -> Option<PathBuf> {
     let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
     let chosen = env::var_os("TAGWRIGHT_CACHE").filter(|folder| !folder.is_empty());

@@ -10,6 +10,7 @@ mod inputs;
 mod output;
 mod providers;
 mod remote;
+mod renderer;
 mod serve;
 mod write;
 

@@ -1,4 +1,4 @@
-//! What answers the engine's needs: checkouts, a tags file or registries, and the state.
+//! What answers the engine's needs: checkouts, the renderer, a tags file or registries, and the state.
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use tagwright::{Answer, Facts, Failure, Need, Provider, Severity, Timestamp};
 use tagwright_git::Checkouts;
 use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile};
+use tagwright_render::Renderer;
 use tagwright_state::State;
 
 use crate::flags::{RegistryFlags, Shared};
@@ -29,6 +30,7 @@ pub(crate) fn checkouts<'a>(flags: &Shared, inputs: impl IntoIterator<Item = &'a
 /// first needed, and if that fails, so do the images that needed them.
 pub(crate) struct Providers {
     checkouts: Checkouts,
+    renderer: Option<Renderer>,
     registries: RefCell<Registries>,
     source: OnceCell<Answer<Box<dyn Source>>>,
     state_folder: Option<PathBuf>,
@@ -49,6 +51,7 @@ impl Providers {
         };
         Ok(Self {
             checkouts,
+            renderer: None,
             registries: registries.transpose()?.unwrap_or_default().into(),
             source,
             state_folder: flags.state_folder(),
@@ -56,6 +59,11 @@ impl Providers {
             now: flags.now,
             progress: Progress::default(),
         })
+    }
+
+    /// Without this, nothing is rendered.
+    pub(crate) fn rendering(self, renderer: Renderer) -> Self {
+        Self { renderer: Some(renderer), ..self }
     }
 
     /// Lends the providers to `work`, with progress on a terminal.
@@ -112,7 +120,11 @@ impl Provider for Providers {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         self.progress.waiting_for(needs, || {
             self.checkouts.fetch(needs, facts);
-            let open: Vec<_> = needs.iter().filter(|need| !facts.answers(need)).cloned().collect();
+            self.renderer.iter().for_each(|renderer| renderer.fetch(needs, facts));
+            // A registry's failure must not become the answer to these.
+            let is_for_images = |need: &&Need| !matches!(need, Need::Contents(_) | Need::Render(_));
+            let open: Vec<_> =
+                needs.iter().filter(is_for_images).filter(|need| !facts.answers(need)).cloned().collect();
             if !open.is_empty()
                 && let Err(failure) = self.fetch_images(&open, facts)
             {

@@ -13,7 +13,7 @@ use crate::revision::{Fit, fit, resembles_tag};
 use crate::worktree::{Worktree, root_of};
 use crate::{folder, locked};
 
-/// Answers [`Need::File`] and [`Need::Names`] from local folders.
+/// Answers [`Need::File`], [`Need::Names`] and [`Need::Contents`] from local folders.
 ///
 /// `git` runs only once a repository is needed, and what it says about a folder is kept. So use a
 /// new value for each run.
@@ -147,7 +147,7 @@ impl Provider for Checkouts {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         let wanted = || {
             needs.iter().filter_map(|need| match need {
-                Need::File(path) | Need::Names(path) => Some((need, path)),
+                Need::File(path) | Need::Names(path) | Need::Contents(path) => Some((need, path)),
                 _ => None,
             })
         };
@@ -166,6 +166,7 @@ impl Provider for Checkouts {
                     facts.add_checkout(checkout.clone());
                     match need {
                         Need::File(_) => facts.set_file(path, folder::read(root, &path.name)),
+                        Need::Contents(_) => facts.set_contents(path, folder::contents(root, &path.name)),
                         _ => facts.set_names(path, folder::names(root, &path.name)),
                     }
                 }

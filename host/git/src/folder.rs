@@ -1,14 +1,16 @@
 //! Files and names under a repository's root, and never beyond it.
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tagwright_facts::{Answer, Failure, File};
+use tagwright_facts::{Answer, Blob, Failure, File, StoredFile};
 use tagwright_syntax::glob::{Glob, fixed_prefix};
 use tagwright_syntax::repository::normalize_name;
 use walkdir::WalkDir;
 
+use crate::contents::{self, Listed, Node, Walkable};
 use crate::name::{file_name, is_absence, real_path};
 use crate::text::{TextError, read_text};
 
@@ -17,8 +19,12 @@ pub(crate) const MAX_FILE_MEBIBYTES: u32 = 32;
 /// The file `name` under the canonical `root`. A folder is no file, so it is absent.
 pub(crate) fn read(root: &Path, name: &str) -> Answer<File> {
     let path = resolve(root, name)?;
-    let parts: Vec<_> = path.strip_prefix(root).unwrap_or(&path).iter().map(OsStr::to_string_lossy).collect();
-    Ok(read_resolved(&path, name)?.resolved_to(parts.join("/")))
+    Ok(read_resolved(&path, name)?.resolved_to(name_below(root, &path)))
+}
+
+fn name_below(root: &Path, path: &Path) -> String {
+    let parts: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(OsStr::to_string_lossy).collect();
+    parts.join("/")
 }
 
 fn read_resolved(path: &Path, name: &str) -> Answer<File> {
@@ -35,6 +41,45 @@ fn read_resolved(path: &Path, name: &str) -> Answer<File> {
         Ok(text) => Ok(File::new(shown, text)),
         Err(TextError::Io(error)) => Err(broken(&shown, &error)),
         Err(error) => Err(unreadable(&error.to_string())),
+    }
+}
+
+/// The file `name` under the canonical `root`, or every file below that folder.
+pub(crate) fn contents(root: &Path, name: &str) -> Answer<Vec<StoredFile>> {
+    let read = |Listed { path, resolved }| {
+        let (real, mut bytes) = (root.join(&resolved), Vec::new());
+        // It may have grown since it was measured.
+        let limit = u64::from(MAX_FILE_MEBIBYTES) << 20;
+        let shown = fs::File::open(&real)
+            .and_then(|file| file.take(limit).read_to_end(&mut bytes))
+            .and_then(|_| file_name(&real))
+            .map_err(|error| broken(&resolved, &error))?;
+        Ok(StoredFile::new(path, shown, resolved, Blob::new(bytes)))
+    };
+    contents::list(&Root(root), name)?.into_iter().map(read).collect()
+}
+
+struct Root<'a>(&'a Path);
+
+impl Walkable for Root<'_> {
+    fn resolve(&self, name: &str) -> Answer<String> {
+        Ok(name_below(self.0, &resolve(self.0, name)?))
+    }
+
+    fn node(&self, resolved: &str) -> Answer<Node> {
+        let path = self.0.join(resolved);
+        let look = || match fs::symlink_metadata(&path) {
+            Ok(found) if found.is_file() => Ok(Node::File { size: found.len() }),
+            Ok(found) if found.is_dir() => {
+                let entries = fs::read_dir(&path)?.collect::<io::Result<Vec<_>>>()?;
+                // A manifest cannot spell a name that is not Unicode.
+                let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
+                Ok(Node::Folder(names.collect()))
+            }
+            Err(error) if !is_absence(&error) => Err(error),
+            _ => Ok(Node::Absent),
+        };
+        look().map_err(|error| broken(resolved, &error))
     }
 }
 
@@ -70,7 +115,11 @@ pub(crate) fn names(root: &Path, pattern: &str) -> Answer<Vec<String>> {
 fn resolve(root: &Path, name: &str) -> Answer<PathBuf> {
     let outside = |why: &str| outside(name, why);
     let inside = normalize_name(name).ok_or_else(|| outside("lies outside the repository"))?;
-    let path = real_path(&root.join(&inside)).map_err(|error| broken(name, &error))?;
+    let path = real_path(&root.join(&inside)).map_err(|error| match error.raw_os_error() {
+        #[cfg(unix)]
+        Some(libc::ELOOP) => outside("is a loop of symlinks"),
+        _ => broken(name, &error),
+    })?;
     match path.strip_prefix(root) {
         Err(_) => Err(outside("leads out of the repository through a symlink")),
         Ok(real) if real.iter().chain(Path::new(&inside)).any(is_git) => Err(outside("lies in .git")),

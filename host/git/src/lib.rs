@@ -20,6 +20,7 @@
 
 mod checkouts;
 mod command;
+mod contents;
 mod deliver;
 mod folder;
 mod forge;

@@ -9,6 +9,7 @@ use super::Exit;
 use crate::flags::Shared;
 use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources};
+use crate::renderer::{Network, renderer};
 use crate::{inputs, providers};
 
 pub(super) const EXAMPLES: &str = "\
@@ -41,8 +42,8 @@ enum Format {
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let shared = &arguments.shared;
     let mut inputs = inputs::read(&arguments.paths)?;
-    let checkouts = providers::checkouts(shared, inputs.files())?;
-    let check = shared.engine()?.check(inputs.take_parsed(), &shared.options(false), &checkouts);
+    let provider = (providers::checkouts(shared, inputs.files())?, renderer(shared, Network::Never));
+    let check = shared.engine()?.check(inputs.take_parsed(), &shared.options(false), &provider);
 
     let mut page = Page::new(Stream::Out);
     match arguments.output {

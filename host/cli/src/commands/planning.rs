@@ -15,6 +15,7 @@ use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources, Tense};
 use crate::providers::{Providers, checkouts};
 use crate::remote::RemoteInputs;
+use crate::renderer::{Network, renderer};
 use crate::write::Change;
 
 #[derive(Args)]
@@ -57,7 +58,7 @@ impl Planning {
     /// Plans with the checkouts at hand.
     pub(super) fn with_checkouts(&self) -> Result<Decided<Plan>> {
         let mut inputs = inputs::read(&self.paths)?;
-        let providers = Providers::new(&self.shared.registry, checkouts(&self.shared, inputs.files())?)?;
+        let providers = self.providers(checkouts(&self.shared, inputs.files())?)?;
         let (engine, options) = (self.shared.engine()?, self.options());
         let parsed = self.identities().assign(inputs.take_parsed());
         let plan = providers.serve(|provider| engine.plan(parsed, &options, provider));
@@ -70,7 +71,7 @@ impl Planning {
         work: impl FnOnce(&Options, &mut Planner<'_>) -> Answer<T>,
     ) -> Result<Decided<T>> {
         let mut inputs = inputs::read(&self.paths)?;
-        let providers = Providers::new(&self.shared.registry, Checkouts::default())?;
+        let providers = self.providers(Checkouts::default())?;
         let engine = self.shared.engine()?;
         let mut current = RemoteInputs::new(inputs.take_parsed(), self.identities());
         let result = providers.serve(|provider| {
@@ -81,6 +82,11 @@ impl Planning {
             })
         });
         Ok((result?, inputs, providers))
+    }
+
+    fn providers(&self, checkouts: Checkouts) -> Result<Providers> {
+        Ok(Providers::new(&self.shared.registry, checkouts)?
+            .rendering(renderer(&self.shared, Network::Allowed)))
     }
 
     fn identities(&self) -> Identities {

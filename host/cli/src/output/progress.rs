@@ -97,6 +97,7 @@ fn describe(needs: &[Need]) -> String {
         }
     }
     match images.len() {
+        0 if needs.iter().any(|need| matches!(need, Need::Render(_))) => "Rendering".to_owned(),
         0 => "Reading files".to_owned(),
         images => format!("{verb} the tags of {}", count(images, "image")),
     }

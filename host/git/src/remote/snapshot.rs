@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use tagwright_facts::{Answer, Checkout, Facts, Failure, File, Need, Provider, RepoPath};
+use tagwright_facts::{Answer, Checkout, Facts, Failure, File, Need, Provider, RepoPath, StoredFile};
 use tagwright_syntax::repository::normalize_url;
 
 use super::Remotes;
@@ -17,7 +17,8 @@ use crate::locked;
 
 const PARALLEL_FETCHES: usize = 8;
 
-/// Answers [`Need::File`] and [`Need::Names`], fetching each revision of a repository at most once.
+/// Answers [`Need::File`], [`Need::Names`] and [`Need::Contents`], fetching each revision of a
+/// repository at most once.
 ///
 /// A file is named `git.example/ops/env@main:prod/values.yaml`, however a manifest spells the URL and
 /// the branch, and with its symlinks resolved.
@@ -60,9 +61,24 @@ pub(crate) struct View {
     pub(crate) tree: Arc<Tree>,
 }
 
+impl View {
+    /// What a plan calls the file at a resolved name.
+    fn name_of(&self, resolved: &str) -> String {
+        format!("{}@{}:{resolved}", self.mirror.remote.address.repository, self.revision.label())
+    }
+
+    fn contents(&self, name: &str) -> Answer<Vec<StoredFile>> {
+        let files = self.tree.contents(&self.mirror.remote, name)?.into_iter();
+        Ok(files
+            .map(|(it, blob)| StoredFile::new(it.path, self.name_of(&it.resolved), it.resolved, blob))
+            .collect())
+    }
+}
+
 enum Found {
     File(File),
     Names(Vec<String>),
+    Contents(Vec<StoredFile>),
 }
 
 type Answered<'n> = (&'n Need, Answer<(Found, Checkout)>);
@@ -165,9 +181,8 @@ impl<'a> Snapshot<'a> {
     fn read(&self, view: &View, path: &RepoPath) -> Answer<File> {
         let mut real = path.clone();
         real.name = view.tree.resolve(&path.name)?;
-        let remote = &view.mirror.remote;
-        let name = format!("{}@{}:{}", remote.address.repository, view.revision.label(), real.name);
-        let text = view.tree.text(remote, &real.name)?;
+        let name = view.name_of(&real.name);
+        let text = view.tree.text(&view.mirror.remote, &real.name)?;
         let file =
             text.map_or_else(|| File::absent(&name), |text| File::new(&name, text)).resolved_to(&real.name);
         let mut served = locked(&self.served);
@@ -201,6 +216,7 @@ impl<'a> Snapshot<'a> {
                 let view = view.as_ref().map_err(Failure::clone)?;
                 let found = match need {
                     Need::File(_) => Found::File(self.read(view, path)?),
+                    Need::Contents(_) => Found::Contents(view.contents(&path.name)?),
                     _ => Found::Names(view.tree.names(&path.name)?),
                 };
                 Ok((found, Checkout::new(&view.mirror.remote.address.url, Some(view.tree.commit.clone()))))
@@ -215,7 +231,7 @@ impl Provider for Snapshot<'_> {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         let mut by_repository = BTreeMap::<_, Vec<_>>::new();
         for need in needs {
-            if let Need::File(path) | Need::Names(path) = need {
+            if let Need::File(path) | Need::Names(path) | Need::Contents(path) = need {
                 by_repository.entry(normalize_url(&path.url)).or_default().push((need, path));
             }
         }
@@ -229,7 +245,7 @@ impl Provider for Snapshot<'_> {
         };
         std::thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
         for (need, answer) in locked(&answers).drain(..) {
-            let (Need::File(path) | Need::Names(path)) = need else { continue };
+            let (Need::File(path) | Need::Names(path) | Need::Contents(path)) = need else { continue };
             match answer {
                 Err(failure) => facts.fail(need, failure),
                 Ok((found, checkout)) => {
@@ -237,6 +253,7 @@ impl Provider for Snapshot<'_> {
                     match found {
                         Found::File(file) => facts.set_file(path, Ok(file)),
                         Found::Names(names) => facts.set_names(path, Ok(names)),
+                        Found::Contents(files) => facts.set_contents(path, Ok(files)),
                     }
                 }
             }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use tagwright_facts::{Answer, Failure};
+use tagwright_facts::{Answer, Blob, Failure};
 use tagwright_syntax::glob::fixed_prefix;
 
 use super::connection::Remote;
+use crate::contents::{self, Listed, Node, Walkable};
 use crate::folder::{MAX_FILE_MEBIBYTES, is_git, outside, parse_glob};
 use crate::locked;
 use crate::name::MAX_LINKS;
@@ -122,6 +123,17 @@ impl Tree {
             .map_err(|why| Failure::lasting("unreadable-values", format!("cannot read {name}: {why}")))
     }
 
+    /// The file `name`, or every file below that folder.
+    pub(crate) fn contents(&self, remote: &Remote, name: &str) -> Answer<Vec<(Listed, Blob)>> {
+        let with_id = |file: Listed| match self.entries.get(&file.resolved)? {
+            Entry::File { id, .. } => Some((file, id.as_str())),
+            _ => None,
+        };
+        let (files, ids): (Vec<_>, Vec<_>) =
+            contents::list(self, name)?.into_iter().filter_map(with_id).unzip();
+        Ok(files.into_iter().zip(blobs(remote, &ids)?.into_iter().map(Blob::new)).collect())
+    }
+
     /// The mode that a file written at a resolved name is to have.
     pub(crate) fn mode(&self, name: &str) -> &str {
         if let Some(Entry::File { mode, .. }) = self.entries.get(name) { mode } else { "100644" }
@@ -146,6 +158,23 @@ impl Tree {
             matching.map(|name| if is_folder(&name) { name + "/" } else { name }).collect();
         names.sort();
         Ok(names)
+    }
+}
+
+impl Walkable for Tree {
+    fn resolve(&self, name: &str) -> Answer<String> {
+        Tree::resolve(self, name)
+    }
+
+    fn node(&self, resolved: &str) -> Answer<Node> {
+        let folder = match self.entries.get(resolved) {
+            Some(Entry::File { size, .. }) => return Ok(Node::File { size: *size }),
+            Some(Entry::Folder) => format!("{resolved}/"),
+            _ if resolved.is_empty() => String::new(),
+            _ => return Ok(Node::Absent),
+        };
+        let below = self.entries.range(folder.clone()..).map_while(|(name, _)| name.strip_prefix(&folder));
+        Ok(Node::Folder(below.filter(|name| !name.contains('/')).map(str::to_owned).collect()))
     }
 }
 

@@ -1,0 +1,36 @@
+//! The ways in which a render fails. A lasting one leaves a source unproved; any other fails its images.
+
+use std::fmt::Display;
+
+use tagwright_facts::{Failure, Rendered};
+
+pub(crate) const LIMIT: &str = "render-limit";
+
+/// The program says no, or is sure to.
+pub(crate) fn broken(message: impl Into<String>) -> Failure {
+    Failure::lasting(Rendered::BROKEN, message)
+}
+
+/// The source may be sound, but it cannot be rendered here.
+pub(crate) fn unavailable(message: impl Into<String>, help: impl Into<String>) -> Failure {
+    Failure::lasting(Rendered::UNAVAILABLE, message).help(help)
+}
+
+pub(crate) fn limit(message: impl Into<String>) -> Failure {
+    Failure::new(LIMIT, message)
+}
+
+/// The source asks for something that could reach beyond its own files.
+pub(crate) fn unsafe_source(message: impl Into<String>) -> Failure {
+    Failure::new("unsafe-chart", message)
+}
+
+pub(crate) fn leaves_its_folder(file: &str, path: &str) -> Failure {
+    unsafe_source(format!("{file} names `{path}`, which lies outside the source's files"))
+        .help("use a relative path that stays inside the repository")
+}
+
+/// This machine is at fault.
+pub(crate) fn error(what: &str, why: impl Display) -> Failure {
+    Failure::new("render-error", format!("cannot {what}: {why}"))
+}
