@@ -15,6 +15,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let binary = build_command()?;
     let mut tests = cargo("test");
     Compiler::find()?.lend(&mut tests);
+    tests.env(programs::HELM_3_VARIABLE, programs::helm_3()?);
     tests.arg("--").args(arguments.iter().filter(|argument| *argument != "--"));
     process::run(tests.env("TAGWRIGHT_BINARY", binary).env("PATH", std::env::join_paths(path)?))
 }

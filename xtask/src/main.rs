@@ -31,7 +31,7 @@ fn main() -> ExitCode {
         Some(("lint-policies", [])) => policies::lint(),
         Some(("lint-scripts", [])) => scripts::lint(),
         Some(("go", [])) => go::check(),
-        Some(("programs", [])) => programs::path_with(|_| true).map(drop),
+        Some(("programs", [])) => programs::path_with(|_| true).and_then(|_| programs::helm_3()).map(drop),
         Some(("e2e", rest)) => e2e::run(rest),
         Some(("install", [])) => install::check(),
         Some(("bench", rest)) => bench::run(rest),

@@ -29,6 +29,7 @@ const PROGRAMS: &[(&str, Source)] = &[
 ];
 
 pub(crate) const COMPONENTIZE_PY: &str = "componentize-py==0.25.1";
+pub(crate) const HELM_3_VARIABLE: &str = "TAGWRIGHT_HELM_3";
 const OPENSSH: Source = Source::Conda("openssh=10.5p1");
 
 #[derive(Clone, Copy)]
@@ -59,6 +60,15 @@ pub(crate) fn path_with(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>
     }
     ensure!(missing.is_empty(), "put these programs on PATH, for they could not be installed:{missing}");
     Ok(path)
+}
+
+/// The folder of Helm 3. It is not put on the search path, where Helm 4 has the same name.
+pub(crate) fn helm_3() -> Result<PathBuf> {
+    match std::env::var_os(HELM_3_VARIABLE) {
+        Some(folder) => Ok(folder.into()),
+        None => provide("helm", Source::Conda("kubernetes-helm=3.19.0"))
+            .with_context(|| format!("cannot install Helm 3; name its folder in {HELM_3_VARIABLE}")),
+    }
 }
 
 /// The folder under `target/tools` that holds a program.

@@ -32,6 +32,8 @@ mod programs;
 mod renderer;
 mod run;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

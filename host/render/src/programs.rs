@@ -27,14 +27,14 @@ impl fmt::Display for Name {
 }
 
 /// All of it is part of a cache key.
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
     pub(crate) name: Name,
     pub(crate) path: PathBuf,
     /// Whether it needs an interpreter.
     pub(crate) is_script: bool,
     /// Where links lead, since stores such as Nix's give every file the same time.
-    real: PathBuf,
+    pub(crate) real: PathBuf,
     size: u64,
     modified: Option<SystemTime>,
 }

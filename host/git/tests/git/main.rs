@@ -1,6 +1,8 @@
 //! Checkouts and fetched repositories, against real folders and the real `git`.
 #![allow(clippy::unwrap_used, reason = "in a test, a panic is the report")]
 
+#[cfg(unix)]
+mod contents;
 mod files;
 mod revisions;
 mod secrets;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tagwright_facts::Answer;
 
+use super::budget::Budget;
 use crate::failure;
 use crate::files::{self, Files, text_at};
 
@@ -29,8 +30,15 @@ pub(super) struct Dependency {
     /// The lock's, or else as declared.
     pub(super) version: String,
     pub(super) repository: String,
-    /// Vendored charts of this name that no dependency wants.
-    pub(super) replaces: Vec<Identity>,
+}
+
+/// What `helm dependency build` would do to `charts/`.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// Aliases of one chart count once.
+    pub(super) missing: Vec<Dependency>,
+    /// Vendored charts that another version takes the place of.
+    pub(super) outdated: Vec<Identity>,
 }
 
 impl Dependency {
@@ -41,15 +49,16 @@ impl Dependency {
     }
 }
 
-/// What must be added to the subcharts that are `present`. Aliases of one chart count once.
-pub(super) fn to_fetch(chart: &Files, present: &[Identity]) -> Answer<Vec<Dependency>> {
+/// The changes to the subcharts that are `present`.
+pub(super) fn build(chart: &Files, present: &[Identity]) -> Answer<Changes> {
     let (declaration, lock) = match list(chart, "requirements.yaml").is_empty() {
         true => ("Chart.yaml", "Chart.lock"),
         false => ("requirements.yaml", "requirements.lock"),
     };
     let mut wanted = list(chart, declaration);
+    Budget::check_charts(wanted.len())?;
     if wanted.iter().all(|dependency| present.iter().any(|chart| chart.name == dependency.name)) {
-        return Ok(Vec::new());
+        return Ok(Changes::default());
     }
     if chart.contains_key(lock) {
         let locked = list(chart, lock);
@@ -61,16 +70,16 @@ pub(super) fn to_fetch(chart: &Files, present: &[Identity]) -> Answer<Vec<Depend
         wanted = locked;
     }
     let mut missing = Vec::new();
-    for dependency in wanted.iter().filter(|it| !present.iter().any(|chart| it.is_met_by(chart))) {
-        let is_outdated =
-            |chart: &&Identity| chart.name == dependency.name && !wanted.iter().any(|it| it.is_met_by(chart));
-        let replaces = present.iter().filter(is_outdated).cloned().collect();
-        let dependency = Dependency { replaces, ..dependency.clone() };
-        if !missing.contains(&dependency) {
-            missing.push(dependency);
+    for dependency in &wanted {
+        if !present.iter().any(|chart| dependency.is_met_by(chart)) && !missing.contains(dependency) {
+            missing.push(dependency.clone());
         }
     }
-    Ok(missing)
+    let is_outdated = |chart: &&Identity| {
+        missing.iter().any(|it| it.name == chart.name && !it.repository.is_empty())
+            && !wanted.iter().any(|it| it.is_met_by(chart))
+    };
+    Ok(Changes { outdated: present.iter().filter(is_outdated).cloned().collect(), missing })
 }
 
 fn agree(declared: &Dependency, locked: &Dependency) -> bool {
@@ -87,7 +96,7 @@ fn list(chart: &Files, file: &str) -> Vec<Dependency> {
     let dependency = |entry: &Value| {
         let [name, version, repository] =
             ["name", "version", "repository"].map(|key| text_at(entry, key).to_owned());
-        Dependency { name, version, repository, replaces: Vec::new() }
+        Dependency { name, version, repository }
     };
     let document = read(chart, file);
     document.get("dependencies").and_then(Value::as_array).into_iter().flatten().map(dependency).collect()

@@ -6,8 +6,6 @@ use tagwright_syntax::glob::Glob;
 use crate::files::Files;
 
 const NAME: &str = ".helmignore";
-/// Rules times files is the cost, and a tenant chooses both.
-const MAX_BYTES: usize = 16 << 10;
 
 struct Rule {
     glob: Glob,
@@ -17,10 +15,15 @@ struct Rule {
     is_for_whole_names: bool,
 }
 
+/// About how much work [`apply`] is, as a number of bytes to read. Each rule meets each name.
+pub(super) fn cost(chart: &Files) -> usize {
+    let rules = chart.get(NAME).map_or(0, |file| file.bytes().len());
+    chart.keys().map(String::len).sum::<usize>().saturating_mul(rules) / 16
+}
+
 /// The files that Helm would load. Rules that Helm would reject are left for it to read.
 pub(super) fn apply(mut chart: Files) -> Files {
-    let file = chart.get(NAME).filter(|file| file.bytes().len() <= MAX_BYTES);
-    let Some(rules) = file.and_then(|file| parse(&String::from_utf8_lossy(file.bytes()))) else {
+    let Some(rules) = chart.get(NAME).and_then(|file| parse(&String::from_utf8_lossy(file.bytes()))) else {
         return chart;
     };
     chart.remove(NAME);

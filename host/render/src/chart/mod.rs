@@ -1,27 +1,23 @@
 //! Makes a chart whole, as a plain tree of files: with its dependencies, and without what would make
 //! Helm unpack or download anything.
 
+mod budget;
 mod dependencies;
 mod ignore;
 mod schema;
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use tagwright_charts::Charts;
 use tagwright_facts::render::{Package, Requester};
 use tagwright_facts::{Answer, Blob};
 
-use self::dependencies::{Dependency, Identity};
+use self::budget::Budget;
+use self::dependencies::{Changes, Dependency, Identity};
 pub(crate) use self::schema::is_schema;
 use crate::failure;
 use crate::files::{self, Files};
-use crate::memo::Memo;
-
-const MAX_DEPTH: usize = 16;
-const MAX_CHARTS: usize = 1000;
-const MAX_FILES: usize = 50_000;
-const MAX_MEBIBYTES: usize = 256;
+use crate::memo::{Key, Memo};
 
 /// Where charts come from, and what is remembered of them between renders.
 pub(crate) struct Store {
@@ -37,15 +33,15 @@ impl Store {
 
     /// For the charts of one render, which share the limits.
     pub(crate) fn assembler<'a>(&'a self, requester: &'a Requester) -> Assembler<'a> {
-        Assembler { store: self, requester, used: Cell::default() }
+        Assembler { store: self, requester, budget: Budget::default() }
     }
 
-    fn unpack(&self, archive: &Blob) -> Answer<Files> {
-        if let Some(known) = self.unpacked.get(archive.digest()) {
+    fn unpacked(&self, key: &Key, unpack: impl FnOnce() -> Answer<Files>) -> Answer<Files> {
+        if let Some(known) = self.unpacked.get(key) {
             return Ok(known);
         }
-        let files = tagwright_charts::unpack(archive.bytes())?;
-        self.unpacked.insert(*archive.digest(), files.clone(), size(&files));
+        let files = unpack()?;
+        self.unpacked.insert(*key, files.clone(), size(&files));
         Ok(files)
     }
 
@@ -61,8 +57,7 @@ impl Store {
 pub(crate) struct Assembler<'a> {
     store: &'a Store,
     requester: &'a Requester,
-    /// Charts, files and bytes so far.
-    used: Cell<[usize; 3]>,
+    budget: Budget,
 }
 
 /// A chart before it is made whole.
@@ -74,29 +69,35 @@ struct Part<'a> {
 
 impl Assembler<'_> {
     pub(crate) fn pull(&self, package: &Package) -> Answer<Files> {
-        self.store.charts.pull(package, self.requester)?.files()
+        let chart = self.store.charts.pull(package, self.requester)?;
+        self.store.unpacked(Blob::new(chart.digest().as_bytes()).digest(), || chart.files())
     }
 
     /// The chart in `folder`, by names from its root.
     pub(crate) fn assemble(&self, tree: &Files, folder: &str) -> Answer<Files> {
-        self.complete(from_folder(tree, folder), 0)
+        self.budget.add_chart()?;
+        self.complete(self.load(tree, folder)?, 0)
     }
 
     fn complete(&self, Part { mut files, home }: Part<'_>, depth: usize) -> Answer<Files> {
-        let mut subcharts = self.take_subcharts(&mut files, home.as_ref(), depth)?;
+        Budget::check_depth(depth)?;
+        let vendored = self.take_subcharts(&mut files, home.as_ref())?;
+        self.budget.spend(files.len(), size(&files))?;
         if files.get(schema::NAME).is_some_and(|schema| self.store.loads_others(schema)) {
             files.remove(schema::NAME);
         }
-        let present: Vec<_> = subcharts.iter().map(|(_, part)| Identity::of(&part.files)).collect();
-        for (index, wanted) in dependencies::to_fetch(&files, &present)?.into_iter().enumerate() {
-            match self.fetch(&wanted, home.as_ref()) {
-                Ok(None) => {}
-                Ok(Some(part)) => {
-                    // What was vendored under this name is outdated, unless another alias wants it.
-                    subcharts.retain(|(_, part)| !wanted.replaces.contains(&Identity::of(&part.files)));
-                    subcharts.push((format!("dependency-{index}.fetched"), part));
-                }
-                // Helm insists only on the dependencies of the top chart.
+        let present: Vec<_> = vendored.iter().map(|(_, part)| Identity::of(&part.files)).collect();
+        let changes = match dependencies::build(&files, &present) {
+            // Helm insists only on the dependencies of the top chart.
+            Err(why) if why.lasting && depth > 0 => Changes::default(),
+            changes => changes?,
+        };
+        let current = vendored.into_iter().zip(&present).filter(|(_, it)| !changes.outdated.contains(it));
+        let mut subcharts: Vec<_> = current.map(|(subchart, _)| subchart).collect();
+        for (index, wanted) in changes.missing.iter().enumerate() {
+            self.budget.add_chart()?;
+            match self.fetch(wanted, home.as_ref()) {
+                Ok(part) => subcharts.extend(part.map(|part| (format!("dependency-{index}.fetched"), part))),
                 Err(why) if why.lasting && depth > 0 => {}
                 Err(why) => return Err(why),
             }
@@ -112,20 +113,20 @@ impl Assembler<'_> {
         &self,
         files: &mut Files,
         home: Option<&(&'a Files, String)>,
-        depth: usize,
     ) -> Answer<Vec<(String, Part<'a>)>> {
         let vendored = files::below(files, "charts");
         files.retain(|name, _| !name.starts_with("charts/"));
-        self.count(files, depth)?;
 
         let mut subcharts = Vec::new();
         let entries: BTreeSet<_> = vendored.keys().filter_map(|name| name.split('/').next()).collect();
         for entry in entries.into_iter().filter(|entry| !entry.starts_with(['_', '.'])) {
+            self.budget.add_chart()?;
             match vendored.get(entry) {
                 Some(archive) if entry.ends_with(".tgz") => {
-                    let files = self.store.unpack(archive)?;
-                    self.count(&files, depth)?;
-                    subcharts.push((format!("{entry}-unpacked"), Part { files, home: None }));
+                    let files = self
+                        .store
+                        .unpacked(archive.digest(), || tagwright_charts::unpack(archive.bytes()))?;
+                    subcharts.push((format!("{entry}-unpacked"), self.packaged(files)?));
                 }
                 Some(other) => _ = files.insert(format!("charts/{entry}"), other.clone()),
                 None => {
@@ -140,12 +141,12 @@ impl Assembler<'_> {
 
     /// None: it should be vendored, and Helm will say that it is not.
     fn fetch<'a>(&self, wanted: &Dependency, home: Option<&(&'a Files, String)>) -> Answer<Option<Part<'a>>> {
-        let Dependency { name, version, repository, .. } = wanted;
+        let Dependency { name, version, repository } = wanted;
         if let Some(path) = repository.strip_prefix("file://") {
             let Some((tree, folder)) = home else { return Ok(None) };
             let folder = files::follow(folder, path)
                 .ok_or_else(|| failure::leaves_its_folder(&format!("the dependency {name}"), repository))?;
-            let part = from_folder(tree, &folder);
+            let part = self.load(tree, &folder)?;
             if part.files.is_empty() {
                 let message = format!("the dependency {name} is not at {repository}");
                 return Err(failure::unavailable(
@@ -160,30 +161,21 @@ impl Assembler<'_> {
             let message = format!("the dependency {name} names its repository only as `{repository}`");
             Err(failure::unavailable(message, "give the repository's URL, or vendor the chart in `charts/`"))
         } else {
-            let files = self.pull(&Package::new(repository, name, version))?;
-            self.count(&files, 0)?;
-            Ok(Some(Part { files, home: None }))
+            self.packaged(self.pull(&Package::new(repository, name, version))?).map(Some)
         }
     }
 
-    /// Archives are counted as soon as they are unpacked, and again when their turn comes.
-    fn count(&self, files: &Files, depth: usize) -> Answer<()> {
-        let [charts, count, bytes] = self.used.get();
-        let [charts, count, bytes] = [charts + 1, count + files.len(), bytes + size(files)];
-        self.used.set([charts, count, bytes]);
-        let excess = if depth > MAX_DEPTH {
-            format!("are nested more than {MAX_DEPTH} deep, or form a circle")
-        } else if charts > MAX_CHARTS || count > MAX_FILES || bytes > MAX_MEBIBYTES << 20 {
-            "are too many or too large".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(failure::limit(format!("the chart's dependencies {excess}")))
+    fn load<'a>(&self, tree: &'a Files, folder: &str) -> Answer<Part<'a>> {
+        let files = files::below(tree, folder);
+        self.budget.spend(files.len(), ignore::cost(&files))?;
+        Ok(Part { files: ignore::apply(files), home: Some((tree, folder.to_owned())) })
     }
-}
 
-fn from_folder<'a>(tree: &'a Files, folder: &str) -> Part<'a> {
-    Part { files: ignore::apply(files::below(tree, folder)), home: Some((tree, folder.to_owned())) }
+    /// An archive counts at once, so that many cannot pile up before their turn comes.
+    fn packaged(&self, files: Files) -> Answer<Part<'static>> {
+        self.budget.spend(files.len(), size(&files))?;
+        Ok(Part { files, home: None })
+    }
 }
 
 fn size(files: &Files) -> usize {

@@ -19,8 +19,10 @@ use crate::programs::Program;
 const LANDLOCK: ABI = ABI::V6;
 
 /// What a program that is not linked statically loads.
-const LIBRARIES: [&str; 7] =
-    ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/nix/store", "/usr/share/zoneinfo"];
+const LIBRARIES: [&str; 6] =
+    ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/usr/share/zoneinfo"];
+/// Only for a program that is in it.
+const NIX_STORE: &str = "/nix/store";
 const INTERPRETERS: [&str; 2] = ["/bin", "/usr/bin"];
 
 /// Found by trying, since a container may forbid what its kernel has.
@@ -51,6 +53,7 @@ pub(super) fn this_thread(scratch: &Path, programs: &[&Program]) -> io::Result<(
 fn hide_files(scratch: &Path, programs: &[&Program]) -> Result<(), Box<dyn Error>> {
     let (all, read) = (AccessFs::from_all(LANDLOCK), AccessFs::from_read(LANDLOCK));
     let interpreters = INTERPRETERS.iter().filter(|_| programs.iter().any(|program| program.is_script));
+    let store = [NIX_STORE].iter().filter(|store| programs.iter().any(|it| it.real.starts_with(store)));
     let status = Ruleset::default()
         .handle_access(all)?
         .handle_access(AccessNet::from_all(LANDLOCK))?
@@ -58,7 +61,7 @@ fn hide_files(scratch: &Path, programs: &[&Program]) -> Result<(), Box<dyn Error
         .create()?
         .add_rules(path_beneath_rules([scratch, Path::new("/dev/null")], all & !AccessFs::Execute))?
         .add_rules(path_beneath_rules(["/dev/urandom"], AccessFs::ReadFile))?
-        .add_rules(path_beneath_rules(LIBRARIES.iter().chain(interpreters), read))?
+        .add_rules(path_beneath_rules(LIBRARIES.iter().chain(interpreters).chain(store), read))?
         .add_rules(path_beneath_rules(programs.iter().map(|program| &program.path), read))?
         .restrict_self()?;
     if status.ruleset == RulesetStatus::NotEnforced { Err("there is no Landlock".into()) } else { Ok(()) }

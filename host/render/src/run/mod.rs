@@ -6,9 +6,11 @@ mod confine;
 mod process;
 mod scratch;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -18,7 +20,7 @@ use self::process::{Bounds, Ending};
 use self::scratch::Scratch;
 use crate::job::{Job, Step};
 use crate::programs::{Name, Program};
-use crate::{failure, manifests};
+use crate::{failure, locked, manifests};
 
 /// What one render may use. Beyond that it fails with `render-limit`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,11 +61,13 @@ pub(crate) struct Runner {
     scratch_dir: PathBuf,
     limits: Limits,
     runs: AtomicUsize,
+    /// The programs that have been seen to work when confined.
+    working: Mutex<HashSet<Program>>,
 }
 
 impl Runner {
     pub(crate) fn new(scratch_dir: PathBuf, limits: Limits) -> Self {
-        Self { scratch_dir, limits, runs: AtomicUsize::new(0) }
+        Self { scratch_dir, limits, runs: AtomicUsize::new(0), working: Mutex::default() }
     }
 
     pub(crate) fn runs(&self) -> usize {
@@ -77,7 +81,14 @@ impl Runner {
             scratch.write(name, blob.bytes())?;
         }
         self.runs.fetch_add(1, Ordering::Relaxed);
-        let run = Run { job, programs, scratch, limits: self.limits, start: Instant::now() };
+        let run = Run {
+            job,
+            programs,
+            scratch,
+            limits: self.limits,
+            working: &self.working,
+            start: Instant::now(),
+        };
         let (mut output, mut values) = (String::new(), None);
         for step in &job.steps {
             match &step.input {
@@ -90,6 +101,7 @@ impl Runner {
                 (output, values) = manifests::take_values(&output);
             }
         }
+        locked(&self.working).extend(programs.iter().copied().cloned());
         Ok(Rendered::new(manifests::without_secrets(&output), values.map(Into::into)))
     }
 }
@@ -99,6 +111,7 @@ struct Run<'a> {
     programs: &'a [&'a Program],
     scratch: Scratch,
     limits: Limits,
+    working: &'a Mutex<HashSet<Program>>,
     start: Instant,
 }
 
@@ -126,6 +139,9 @@ impl Run<'_> {
 
     /// A version manager's shim fails for want of its home, and the source must not be blamed for that.
     fn check_that_it_works(&self, program: &Program) -> Answer<()> {
+        if locked(self.working).contains(program) {
+            return Ok(());
+        }
         let (name, mut command) = (program.name, self.command(program, "")?);
         command.arg("version");
         match self.start(command, name)? {
