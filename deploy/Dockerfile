@@ -4,6 +4,15 @@ WORKDIR /source
 COPY . .
 RUN cargo build --locked --release --package tagwright-cli
 
+# Go checks both modules against its checksum database, and builds them for any architecture.
+FROM golang:1.26-trixie AS programs
+ARG HELM_VERSION=v4.2.0
+ARG KUSTOMIZE_VERSION=v5.8.1
+ENV CGO_ENABLED=0
+RUN helm="helm.sh/helm/${HELM_VERSION%%.*}" \
+    && go install -trimpath -ldflags "-s -w -X $helm/internal/version.version=$HELM_VERSION" "$helm/cmd/helm@$HELM_VERSION" \
+    && go install -trimpath -ldflags "-s -w" "sigs.k8s.io/kustomize/kustomize/v5@$KUSTOMIZE_VERSION"
+
 FROM debian:trixie-slim
 # git starts ssh and gpg, and tini reaps what they leave behind. ssh needs its user in /etc/passwd.
 RUN apt-get update \
@@ -11,6 +20,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 65532 tagwright \
     && useradd --uid 65532 --gid 65532 --create-home tagwright
+COPY --from=programs /go/bin/helm /go/bin/kustomize /usr/local/bin/
 COPY --from=build /source/target/release/tagwright /usr/local/bin/
 USER 65532:65532
 WORKDIR /home/tagwright

@@ -25,6 +25,7 @@ spec:
             - --lease=tagwright
             - --listen=0.0.0.0:8080
             - --log-format=json
+            - --render-jobs=2
             - --webhook-secrets=/etc/tagwright/webhooks
           env:
             - {name: GIT_COMMIT_USER, value: tagwright}
@@ -42,7 +43,8 @@ spec:
             httpGet: {path: /readyz, port: http}
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            limits: {memory: 2Gi}
+            # 2Gi for the controller, and 1Gi for each render: two, and one kept for another tenant.
+            limits: {memory: 5Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -54,6 +56,7 @@ spec:
       volumes:
         # Caches alone: the history is in ConfigMaps.
         - {name: home, emptyDir: {}}
+        # Each render has its scratch folder here.
         - {name: tmp, emptyDir: {medium: Memory}}
         - name: webhooks
           secret: {secretName: tagwright-webhooks, optional: true}
