@@ -32,7 +32,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # For `pull-secret` and `git:secret:`. Add `resourceNames` if you know them.
+  # For `pull-secret`, `git:secret:` and Flux's `secretRef`. Add `resourceNames` if you know them.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
@@ -44,7 +44,23 @@ metadata: {name: tagwright, namespace: argocd}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tagwright}
 subjects: [{kind: ServiceAccount, name: tagwright, namespace: tagwright}]
 ---
-# Argo CD's repository secrets and SSH host keys. Not needed with --no-git.
+# For a --kind of Flux's. Bind it as above, in the namespaces of the releases and of their sources.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: tagwright-flux}
+rules:
+  - apiGroups: [helm.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io]
+    resources: [helmreleases, kustomizations]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
+    verbs: [get]
+  # For `valuesFrom`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
+---
+# Argo CD's repository secrets, SSH host keys and TLS authorities.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: tagwright-repositories, namespace: argocd}
@@ -54,7 +70,7 @@ rules:
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [argocd-ssh-known-hosts-cm]
+    resourceNames: [argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

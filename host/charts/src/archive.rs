@@ -23,21 +23,14 @@ const LONGEST_NAME: usize = 1024;
 /// `unsafe-chart` if it is too large, or holds a link, a device or a name that leaves its folder. A
 /// lasting failure if it is no chart's archive.
 pub fn unpack(archive: &[u8]) -> Answer<BTreeMap<String, Blob>> {
-    unpack_within(archive, LARGEST_CHART)
-}
-
-fn unpack_within(archive: &[u8], limit: usize) -> Answer<BTreeMap<String, Blob>> {
     if archive.len() > LARGEST_ARCHIVE {
         return Err(too_large(&format!("{} MiB", LARGEST_ARCHIVE / MIB)));
     }
     // The limit is on the stream, since headers and long names take room too.
-    let mut stream = MultiGzDecoder::new(archive).take(limit as u64);
+    let mut stream = MultiGzDecoder::new(archive).take(LARGEST_CHART as u64);
     let files = read(&mut stream);
     if stream.limit() == 0 {
-        return Err(too_large(&format!(
-            "{} MiB once it is unpacked",
-            limit / MIB
-        )));
+        return Err(too_large(&format!("{} MiB once it is unpacked", LARGEST_CHART / MIB)));
     }
     files
 }
@@ -54,8 +47,7 @@ fn read(stream: impl Read) -> Answer<BTreeMap<String, Blob>> {
             continue;
         }
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let name =
-            name_in_chart(&path).ok_or_else(|| refused(&path, "leaves the chart's folder"))?;
+        let name = name_in_chart(&path).ok_or_else(|| refused(&path, "leaves the chart's folder"))?;
         if kind.is_dir() || (kind.is_file() && path.ends_with('/')) {
             continue;
         }
@@ -72,22 +64,14 @@ fn read(stream: impl Read) -> Answer<BTreeMap<String, Blob>> {
         }
         files.insert(name, Blob::new(bytes));
     }
-    if files.contains_key("Chart.yaml") {
-        Ok(files)
-    } else {
-        Err(no_chart("it has no Chart.yaml"))
-    }
+    if files.contains_key("Chart.yaml") { Ok(files) } else { Err(no_chart("it has no Chart.yaml")) }
 }
 
 /// A path without the folder that holds the whole chart. None if it could lead out of that folder.
 fn name_in_chart(path: &str) -> Option<String> {
     // Helm on Windows once wrote backslashes, and still reads them.
-    let parts: Vec<_> = path
-        .split(['/', '\\'])
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect();
-    let is_drive =
-        |part: &str| matches!(part.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
+    let parts: Vec<_> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+    let is_drive = |part: &str| matches!(part.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
     let stays = !path.starts_with(['/', '\\'])
         && path.len() <= LONGEST_NAME
         && !path.contains('\0')
@@ -110,6 +94,5 @@ fn damaged(error: io::Error) -> Failure {
 }
 
 fn no_chart(why: &str) -> Failure {
-    unavailable(format!("the archive is no chart: {why}"))
-        .help("use an archive that `helm package` made")
+    unavailable(format!("the archive is no chart: {why}")).help("use an archive that `helm package` made")
 }

@@ -23,21 +23,14 @@ pub(crate) struct Cache {
 
 impl Cache {
     pub(crate) fn new(folder: Option<PathBuf>) -> Self {
-        Self {
-            folder,
-            is_private: OnceLock::new(),
-            limit: MOST_BYTES,
-        }
+        Self { folder, is_private: OnceLock::new(), limit: MOST_BYTES }
     }
 
     pub(crate) fn get(&self, key: &impl Hash) -> Option<Vec<u8>> {
         let path = self.folder(false)?.join(file_name(key));
         let bytes = fs::read(&path).ok()?;
         // What is used stays longest.
-        _ = File::options()
-            .append(true)
-            .open(&path)
-            .and_then(|file| file.set_modified(SystemTime::now()));
+        _ = File::options().append(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         Some(bytes)
     }
 
@@ -55,13 +48,8 @@ impl Cache {
     }
 
     fn folder(&self, creates: bool) -> Option<&Path> {
-        let folder = self
-            .folder
-            .as_deref()
-            .filter(|folder| creates || folder.is_dir())?;
-        self.is_private
-            .get_or_init(|| make_private(folder).is_ok())
-            .then_some(folder)
+        let folder = self.folder.as_deref().filter(|folder| creates || folder.is_dir())?;
+        self.is_private.get_or_init(|| make_private(folder).is_ok()).then_some(folder)
     }
 }
 
@@ -76,16 +64,10 @@ fn make_private(folder: &Path) -> io::Result<()> {
 /// Deletes the files that were used longest ago, until the rest fit.
 fn evict(folder: &Path, limit: u64) -> io::Result<()> {
     let is_ours = |name: &str| name.starts_with(".tmp") || name.ends_with(".cached");
-    let entries = fs::read_dir(folder)?
-        .flatten()
-        .filter(|it| it.file_name().to_str().is_some_and(is_ours));
+    let entries = fs::read_dir(folder)?.flatten().filter(|it| it.file_name().to_str().is_some_and(is_ours));
     let dated = entries.filter_map(|entry| {
         let metadata = entry.metadata().ok()?;
-        Some((
-            metadata.modified().ok()?,
-            metadata.len().max(BLOCK),
-            entry.path(),
-        ))
+        Some((metadata.modified().ok()?, metadata.len().max(BLOCK), entry.path()))
     });
     let mut files: Vec<_> = dated.collect();
     files.sort();
@@ -111,12 +93,7 @@ fn file_name(key: &impl Hash) -> String {
         }
 
         fn finish(&self) -> u64 {
-            self.0
-                .clone()
-                .finalize()
-                .iter()
-                .take(8)
-                .fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+            self.0.clone().finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
         }
     }
 
@@ -132,25 +109,16 @@ mod tests {
     #[test]
     fn what_was_used_longest_ago_goes_first() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache {
-            limit: 2 * BLOCK,
-            ..Cache::new(Some(folder.path().into()))
-        };
+        let cache = Cache { limit: 2 * BLOCK, ..Cache::new(Some(folder.path().into())) };
         fs::write(folder.path().join("notes.txt"), "not ours").unwrap();
         for key in ["used", "idle"] {
             cache.put(&key, key.as_bytes());
-            let file = File::options()
-                .append(true)
-                .open(folder.path().join(file_name(&key)))
-                .unwrap();
+            let file = File::options().append(true).open(folder.path().join(file_name(&key))).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         }
         assert_eq!(cache.get(&"used").unwrap(), b"used");
         cache.put(&"new", b"new");
-        assert_eq!(
-            ["used", "idle", "new"].map(|key| cache.get(&key).is_some()),
-            [true, false, true]
-        );
+        assert_eq!(["used", "idle", "new"].map(|key| cache.get(&key).is_some()), [true, false, true]);
         assert!(folder.path().join("notes.txt").exists());
     }
 }

@@ -13,21 +13,12 @@ use crate::memo::Weigh;
 #[derive(Clone, Debug)]
 pub struct Chart {
     digest: String,
-    content: Content,
-}
-
-#[derive(Clone, Debug)]
-enum Content {
-    Archive(Blob),
-    Files(Arc<BTreeMap<String, Blob>>),
+    files: Arc<BTreeMap<String, Blob>>,
 }
 
 impl Chart {
-    pub(crate) fn packed(archive: Blob) -> Self {
-        Self {
-            digest: format!("sha256:{}", hex(archive.digest())),
-            content: Content::Archive(archive),
-        }
+    pub(crate) fn packed(archive: &[u8]) -> Answer<Self> {
+        Ok(Self { digest: digest_of(archive), files: unpack(archive)?.into() })
     }
 
     pub(crate) fn loose(files: BTreeMap<String, Blob>) -> Self {
@@ -36,17 +27,7 @@ impl Chart {
             hash.update(Sha256::digest(name));
             hash.update(content.digest());
         }
-        Self {
-            digest: format!("sha256:{:x}", hash.finalize()),
-            content: Content::Files(files.into()),
-        }
-    }
-
-    pub(crate) fn archive(&self) -> Option<&[u8]> {
-        match &self.content {
-            Content::Archive(archive) => Some(archive.bytes()),
-            Content::Files(_) => None,
-        }
+        Self { digest: format!("sha256:{:x}", hash.finalize()), files: files.into() }
     }
 
     /// `sha256:…` of its archive, or of its files. Charts with the same digest have the same files.
@@ -54,28 +35,18 @@ impl Chart {
         &self.digest
     }
 
-    /// Its files, by their names from the chart's root. An archive is unpacked at each call.
-    ///
-    /// # Errors
-    ///
-    /// Those of [`unpack`].
+    /// Its files, by their names from the chart's root.
     pub fn files(&self) -> Answer<BTreeMap<String, Blob>> {
-        match &self.content {
-            Content::Archive(archive) => unpack(archive.bytes()),
-            Content::Files(files) => Ok(BTreeMap::clone(files)),
-        }
+        Ok(BTreeMap::clone(&self.files))
     }
 }
 
 impl Weigh for Chart {
     fn bytes(&self) -> usize {
-        match &self.content {
-            Content::Archive(archive) => archive.bytes().len(),
-            Content::Files(files) => files.values().map(|file| file.bytes().len()).sum(),
-        }
+        self.files.iter().map(|(name, file)| name.len() + file.bytes().len()).sum()
     }
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+pub(crate) fn digest_of(archive: &[u8]) -> String {
+    format!("sha256:{:x}", Sha256::digest(archive))
 }

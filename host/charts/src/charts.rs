@@ -45,10 +45,7 @@ pub struct ChartsBuilder {
 impl ChartsBuilder {
     /// Keeps what is downloaded in this folder, which it has to itself.
     pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self {
-            cache_dir: Some(folder.into()),
-            ..self
-        }
+        Self { cache_dir: Some(folder.into()), ..self }
     }
 
     /// Takes the charts of a repository from a folder of `.tgz` files or chart folders. The folder is
@@ -78,10 +75,7 @@ impl ChartsBuilder {
 
     /// Downloads with these settings: a `registries.conf`, another Docker config, or a timeout.
     pub fn client(self, client: ClientBuilder) -> Self {
-        Self {
-            client: Some(client),
-            ..self
-        }
+        Self { client: Some(client), ..self }
     }
 
     /// How long it is believed what a range means, or that a pull fails. The default is a minute.
@@ -91,14 +85,7 @@ impl ChartsBuilder {
 
     /// Nothing is read or asked yet.
     pub fn build(self) -> Charts {
-        let Self {
-            cache_dir,
-            folders,
-            is_offline,
-            logins,
-            client,
-            lifetime,
-        } = self;
+        let Self { cache_dir, folders, is_offline, logins, client, lifetime } = self;
         Charts {
             folders,
             logins,
@@ -117,10 +104,7 @@ impl Charts {
             cache_dir: None,
             folders: Vec::new(),
             is_offline: false,
-            logins: Logins {
-                secrets: Arc::new(Secrets::default()),
-                helm: HelmConfig::of_user(),
-            },
+            logins: Logins { secrets: Arc::new(Secrets::default()), helm: HelmConfig::of_user() },
             client: None,
             lifetime: LIFETIME,
         }
@@ -133,44 +117,25 @@ impl Charts {
     /// A lasting `render-unavailable` if it cannot be had, and `unsafe-chart` if it is not what it should be.
     pub fn pull(&self, package: &Package, requester: &Requester) -> Answer<Chart> {
         let (address, wanted) = (self.address(package, requester)?, package.version.trim());
-        self.find(&address, wanted, package.secret.as_deref(), requester)
-            .map_err(|mut failure| {
-                let version = if wanted.is_empty() {
-                    String::new()
-                } else {
-                    format!(" at `{}`", shown(wanted))
-                };
-                failure.message = format!("cannot get {address}{version}: {}", failure.message);
-                failure
-            })
+        self.find(&address, wanted, package.secret.as_deref(), requester).map_err(|mut failure| {
+            let version = if wanted.is_empty() { String::new() } else { format!(" at `{}`", shown(wanted)) };
+            failure.message = format!("cannot get {address}{version}: {}", failure.message);
+            failure
+        })
     }
 
     fn address(&self, package: &Package, requester: &Requester) -> Answer<Address> {
         let repository = package.repository.trim();
-        let Some(alias) = repository
-            .strip_prefix('@')
-            .or_else(|| repository.strip_prefix("alias:"))
-        else {
+        let Some(alias) = repository.strip_prefix('@').or_else(|| repository.strip_prefix("alias:")) else {
             return Address::parse(repository, &package.name);
         };
         // A tenant learns nothing of the repositories that it was not granted.
-        let url = if may_use_own(requester) {
-            self.logins.helm.url_of(alias)?
-        } else {
-            None
-        };
-        let address = url
-            .map(|url| Address::parse(&url, &package.name))
-            .transpose()?;
-        address
-            .filter(|address| allow(address, requester).is_ok())
-            .ok_or_else(|| {
-                unavailable(format!(
-                    "no Helm repository has the name `{}`",
-                    shown(alias)
-                ))
+        let url = if may_use_own(requester) { self.logins.helm.url_of(alias)? } else { None };
+        let address = url.map(|url| Address::parse(&url, &package.name)).transpose()?;
+        address.filter(|address| allow(address, requester).is_ok()).ok_or_else(|| {
+            unavailable(format!("no Helm repository has the name `{}`", shown(alias)))
                 .help("give the repository's URL, or add it with `helm repo add`")
-            })
+        })
     }
 
     fn find(
@@ -191,44 +156,28 @@ impl Charts {
         }
         let visit = |address: Address, secret| {
             let access = self.logins.access(&address, secret, requester)?;
-            Ok(Visit {
-                address,
-                access,
-                requester: requester.clone(),
-            })
+            Ok(Visit { address, access, requester: requester.clone() })
         };
         // The Secret is the repository's, and no other server's.
-        let refer =
-            |address: Address| allow(&address, requester).and_then(|()| visit(address, None));
+        let refer = |address: Address| allow(&address, requester).and_then(|()| visit(address, None));
         let visit = visit(address.clone(), secret)?;
-        self.pulled.get((visit.clone(), wanted.to_owned()), || {
-            self.downloads.chart(&visit, wanted, &refer)
-        })
+        self.pulled.get((visit.clone(), wanted.to_owned()), || self.downloads.chart(&visit, wanted, &refer))
     }
 }
 
 fn allow(address: &Address, requester: &Requester) -> Answer<()> {
-    let is_allowed = address
-        .urls()
-        .iter()
-        .any(|url| requester.may_pull_from(url));
-    is_allowed
-        .then_some(())
-        .ok_or_else(|| not_granted(&address.shown_repository()))
+    let is_allowed = address.urls().iter().any(|url| requester.may_pull_from(url));
+    is_allowed.then_some(()).ok_or_else(|| not_granted(&address.shown_repository()))
 }
 
 impl fmt::Debug for Charts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Charts")
-            .field("folders", &self.folders)
-            .finish_non_exhaustive()
+        f.debug_struct("Charts").field("folders", &self.folders).finish_non_exhaustive()
     }
 }
 
 impl fmt::Debug for ChartsBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ChartsBuilder")
-            .field("folders", &self.folders)
-            .finish_non_exhaustive()
+        f.debug_struct("ChartsBuilder").field("folders", &self.folders).finish_non_exhaustive()
     }
 }

@@ -22,11 +22,7 @@ pub(crate) fn not_granted(repository: &str) -> Failure {
 /// Text that others wrote, as one short line of visible characters.
 pub(crate) fn shown(text: &str) -> String {
     let visible = |c: char| {
-        if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() {
-            c
-        } else {
-            '?'
-        }
+        if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() { c } else { '?' }
     };
     let mut characters = text.chars().map(visible);
     let mut line: String = characters.by_ref().take(LONGEST).collect();

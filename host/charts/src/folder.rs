@@ -36,53 +36,33 @@ struct Identity {
 impl Folder {
     /// Looks at the folder itself and at what is directly in it.
     pub(crate) fn read(folder: &Path) -> Answer<Self> {
-        let root = folder
-            .canonicalize()
-            .map_err(|error| unreadable(folder, &error))?;
+        let root = folder.canonicalize().map_err(|error| unreadable(folder, &error))?;
         let entries = fs::read_dir(&root).map_err(|error| unreadable(folder, &error))?;
-        let mut paths: Vec<_> = entries
-            .flatten()
-            .map(|entry| entry.path())
-            .chain([root.clone()])
-            .collect();
+        let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).chain([root.clone()]).collect();
         paths.retain(|path| is_within(&root, path));
         paths.sort();
-        let offer = |path: PathBuf| {
-            Some(Offer {
-                identity: identity(&root, &path)?,
-                path,
-            })
-        };
+        let offer = |path: PathBuf| Some(Offer { identity: identity(&root, &path)?, path });
         let offers = paths.into_iter().filter_map(offer).collect();
         Ok(Self { root, offers })
     }
 
     pub(crate) fn chart(&self, address: &Address, wanted: &str) -> Answer<Chart> {
-        let named: Vec<_> = self
-            .offers
-            .iter()
-            .filter(|offer| offer.identity.name == address.name)
-            .collect();
-        let offer =
-            version::choose(wanted, &named, |offer| &offer.identity.version)?.ok_or_else(|| {
-                unavailable("the folder that stands in for the repository lacks this version")
-                    .help("put the chart's `.tgz` or its folder into the folder given to --repo")
-            })?;
+        let named: Vec<_> = self.offers.iter().filter(|offer| offer.identity.name == address.name).collect();
+        let offer = version::choose(wanted, &named, |offer| &offer.identity.version)?.ok_or_else(|| {
+            unavailable("the folder that stands in for the repository lacks this version")
+                .help("put the chart's `.tgz` or its folder into the folder given to --repo")
+        })?;
         if offer.path.is_dir() {
             return files(&self.root, &offer.path).map(Chart::loose);
         }
-        let archive =
-            read_up_to(&offer.path, LARGEST_ARCHIVE).map_err(|it| unreadable(&offer.path, &it))?;
-        Ok(Chart::packed(Blob::new(archive)))
+        let archive = read_up_to(&offer.path, LARGEST_ARCHIVE).map_err(|it| unreadable(&offer.path, &it))?;
+        Chart::packed(&archive)
     }
 }
 
 impl Weigh for Folder {
     fn bytes(&self) -> usize {
-        self.offers
-            .iter()
-            .map(|offer| size_of::<Offer>() + offer.path.as_os_str().len())
-            .sum()
+        self.offers.iter().map(|offer| size_of::<Offer>() + offer.path.as_os_str().len()).sum()
     }
 }
 
@@ -104,34 +84,21 @@ fn identity(root: &Path, path: &Path) -> Option<Identity> {
 
 fn files(root: &Path, chart: &Path) -> Answer<BTreeMap<String, Blob>> {
     let (mut files, mut room) = (BTreeMap::new(), LARGEST_CHART);
-    let entries = WalkDir::new(chart)
-        .follow_links(true)
-        .into_iter()
-        .filter_entry(|it| it.file_name() != ".git");
+    let entries =
+        WalkDir::new(chart).follow_links(true).into_iter().filter_entry(|it| it.file_name() != ".git");
     for (count, entry) in entries.enumerate() {
         let entry = entry.map_err(|error| unreadable(chart, &error.into()))?;
-        let parts = entry
-            .path()
-            .strip_prefix(chart)
-            .unwrap_or(entry.path())
-            .iter();
-        let name = parts
-            .map(|part| part.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/");
+        let parts = entry.path().strip_prefix(chart).unwrap_or(entry.path()).iter();
+        let name = parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         if entry.path_is_symlink() && !is_within(root, entry.path()) {
-            return Err(unsafe_chart(format!(
-                "`{}` in the chart leads out of its folder",
-                shown(&name)
-            ))
-            .help("replace the link with the file"));
+            return Err(unsafe_chart(format!("`{}` in the chart leads out of its folder", shown(&name)))
+                .help("replace the link with the file"));
         }
         if count >= MOST_FILES {
             return Err(too_large(&format!("{MOST_FILES} files")));
         }
         if entry.file_type().is_file() {
-            let bytes =
-                read_up_to(entry.path(), room).map_err(|error| unreadable(entry.path(), &error))?;
+            let bytes = read_up_to(entry.path(), room).map_err(|error| unreadable(entry.path(), &error))?;
             room = (room.checked_sub(bytes.len()))
                 .ok_or_else(|| too_large(&format!("{} MiB", LARGEST_CHART / MIB)))?;
             files.insert(name, Blob::new(bytes));
@@ -141,20 +108,16 @@ fn files(root: &Path, chart: &Path) -> Answer<BTreeMap<String, Blob>> {
 }
 
 fn is_within(root: &Path, path: &Path) -> bool {
-    path.canonicalize()
-        .is_ok_and(|path| path.starts_with(root) && (path.is_file() || path.is_dir()))
+    path.canonicalize().is_ok_and(|path| path.starts_with(root) && (path.is_file() || path.is_dir()))
 }
 
 /// One byte more than `limit` at most, which shows that there is too much.
 fn read_up_to(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?
-        .take(limit as u64 + 1)
-        .read_to_end(&mut bytes)?;
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Failure {
-    unavailable(format!("cannot read {}: {error}", path.display()))
-        .help("check the folder given to --repo")
+    unavailable(format!("cannot read {}: {error}", path.display())).help("check the folder given to --repo")
 }

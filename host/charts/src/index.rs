@@ -22,10 +22,7 @@ pub(crate) struct Entry {
 /// None if this is no index.
 pub(crate) fn parse(text: &str) -> Option<Entries> {
     let options = granit_parser::options! { emit_comments: false };
-    let mut reader = Reader(Parser::new_from_str_with_options(
-        text.trim_start_matches('\u{feff}'),
-        options,
-    ));
+    let mut reader = Reader(Parser::new_from_str_with_options(text.trim_start_matches('\u{feff}'), options));
     let (mut entries, mut is_index) = (Entries::new(), false);
     let root = reader.node()?;
     reader.fields(root, |reader, key, value| {
@@ -59,11 +56,11 @@ impl<'a> Reader<'a> {
     fn node(&mut self) -> Option<Node<'a>> {
         loop {
             return Some(match self.0.next()?.ok()?.0 {
-                Event::Scalar {
-                    value,
-                    style: ScalarStyle::Plain { implicit, .. },
-                    ..
-                } if implicit || value == "null" || value == "~" => Node::Text("".into()),
+                Event::Scalar { value, style: ScalarStyle::Plain { implicit, .. }, .. }
+                    if implicit || value == "null" || value == "~" =>
+                {
+                    Node::Text("".into())
+                }
                 Event::Scalar { value, .. } => Node::Text(value),
                 // Helm writes no aliases. This is no version, and matches no digest.
                 Event::Alias { .. } => Node::Text("*".into()),
@@ -157,11 +154,7 @@ mod tests {
     use super::*;
 
     fn entry(version: &str, url: &str, digest: &str) -> Entry {
-        Entry {
-            version: version.into(),
-            url: url.into(),
-            digest: digest.into(),
-        }
+        Entry { version: version.into(), url: url.into(), digest: digest.into() }
     }
 
     #[test]
@@ -183,32 +176,19 @@ entries:
 generated: now
 ";
         let entries = parse(text).unwrap();
-        assert_eq!(
-            entries["api"],
-            [
-                entry("1.10", "first.tgz", "abc"),
-                entry("0.9.0", "old.tgz", "")
-            ]
-        );
+        assert_eq!(entries["api"], [entry("1.10", "first.tgz", "abc"), entry("0.9.0", "old.tgz", "")]);
         assert_eq!(entries["empty"], []);
     }
 
     #[test]
     fn json_is_an_index_too() {
-        let entries =
-            parse(r#"{"entries":{"api":[{"version":"1.0.0","urls":["a.tgz"]}]}}"#).unwrap();
+        let entries = parse(r#"{"entries":{"api":[{"version":"1.0.0","urls":["a.tgz"]}]}}"#).unwrap();
         assert_eq!(entries["api"], [entry("1.0.0", "a.tgz", "")]);
     }
 
     #[test]
     fn a_login_page_or_a_broken_file_is_none() {
-        for text in [
-            "",
-            "<html>Log in</html>",
-            "error: denied",
-            "entries: {api: [{version: 1",
-            "- entries",
-        ] {
+        for text in ["", "<html>Log in</html>", "error: denied", "entries: {api: [{version: 1", "- entries"] {
             assert!(parse(text).is_none(), "{text}");
         }
     }

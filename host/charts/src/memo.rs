@@ -10,7 +10,7 @@ use tagwright_facts::Answer;
 use crate::archive::MIB;
 
 /// Beyond this, answers are dropped, and the cache on disk stands in.
-const MOST_BYTES: usize = 64 * MIB;
+const MOST_BYTES: usize = 128 * MIB;
 const BYTES_OF_AN_ENTRY: usize = 1024;
 
 /// A value whose memory counts against the memo's limit.
@@ -40,10 +40,7 @@ pub(crate) struct Memo<K, V> {
 
 impl<K: Eq + Hash, V: Clone + Weigh> Memo<K, V> {
     pub(crate) fn new(lifetime: Duration) -> Self {
-        Self {
-            slots: Mutex::default(),
-            lifetime,
-        }
+        Self { slots: Mutex::default(), lifetime }
     }
 
     pub(crate) fn get(&self, key: K, make: impl FnOnce() -> Answer<V>) -> Answer<V> {
@@ -51,19 +48,13 @@ impl<K: Eq + Hash, V: Clone + Weigh> Memo<K, V> {
         let slot = Arc::clone(lock(&self.slots).entry(key).or_default());
         let mut held = lock(&slot);
         // What was made while this thread waited is new enough.
-        if let Some(held) = held
-            .as_ref()
-            .filter(|it| it.since > asked || it.since.elapsed() < self.lifetime)
+        if let Some(held) = held.as_ref().filter(|it| it.since > asked || it.since.elapsed() < self.lifetime)
         {
             return held.answer.clone();
         }
         let answer = make();
         let bytes = BYTES_OF_AN_ENTRY + answer.as_ref().map_or(0, Weigh::bytes);
-        *held = Some(Held {
-            answer: answer.clone(),
-            since: Instant::now(),
-            bytes,
-        });
+        *held = Some(Held { answer: answer.clone(), since: Instant::now(), bytes });
         drop(held);
         self.trim();
         answer

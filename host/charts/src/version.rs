@@ -12,27 +12,17 @@ pub(crate) fn choose<'a, T>(
     offers: &'a [T],
     version: impl Fn(&'a T) -> &'a str,
 ) -> Answer<Option<&'a T>> {
-    if let Some(exact) = offers
-        .iter()
-        .find(|offer| !wanted.is_empty() && version(offer) == wanted)
-    {
+    if let Some(exact) = offers.iter().find(|offer| !wanted.is_empty() && version(offer) == wanted) {
         return Ok(Some(exact));
     }
     let range = Constraint::parse(if wanted.is_empty() { "*" } else { wanted }).map_err(|_| {
-        unavailable(format!(
-            "`{}` is no version of the chart, and no range",
-            shown(wanted)
-        ))
-        .help("write the chart's version as `1.2.3`, `1.x` or `>=1.2 <2`")
+        unavailable(format!("`{}` is no version of the chart, and no range", shown(wanted)))
+            .help("write the chart's version as `1.2.3`, `1.x` or `>=1.2 <2`")
     })?;
-    let parsed = offers
-        .iter()
-        .filter_map(|offer| Some((TagVersion::parse(version(offer))?, offer)));
+    let parsed = offers.iter().filter_map(|offer| Some((TagVersion::parse(version(offer))?, offer)));
     // Of equal versions, the first counts.
-    let highest = parsed
-        .filter(|(version, _)| range.admits(version))
-        .rev()
-        .max_by_key(|(version, _)| *version);
+    let highest =
+        parsed.filter(|(version, _)| range.admits(version)).rev().max_by_key(|(version, _)| *version);
     Ok(highest.map(|(_, offer)| offer))
 }
 
@@ -57,16 +47,7 @@ mod tests {
 
     #[test]
     fn the_version_is_the_one_that_helm_takes() {
-        let offers = [
-            "1.2.0",
-            "v1.10.1",
-            "1.9.0",
-            "2.0.0-rc.1",
-            "0.3.0+b",
-            "0.3.0+a",
-            "nightly",
-            "1.9",
-        ];
+        let offers = ["1.2.0", "v1.10.1", "1.9.0", "2.0.0-rc.1", "0.3.0+b", "0.3.0+a", "nightly", "1.9"];
         for (wanted, want) in [
             ("", Some("v1.10.1")),
             ("*", Some("v1.10.1")),
@@ -81,11 +62,7 @@ mod tests {
             ("nightly", Some("nightly")),
             ("2.x", None),
         ] {
-            assert_eq!(
-                choose(wanted, &offers, |it| it).unwrap().copied(),
-                want,
-                "{wanted}"
-            );
+            assert_eq!(choose(wanted, &offers, |it| it).unwrap().copied(), want, "{wanted}");
         }
         assert!(choose("HEAD", &offers, |it| it).unwrap_err().lasting);
     }

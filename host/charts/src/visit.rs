@@ -30,10 +30,7 @@ impl Visit {
     ) -> Answer<Page> {
         let home = &self.address.repository;
         let mut stranger = Access::default();
-        stranger
-            .transport
-            .authorities
-            .clone_from(&self.access.transport.authorities);
+        stranger.transport.authorities.clone_from(&self.access.transport.authorities);
         for _ in 0..=REDIRECTS {
             // The client would send these as a login.
             _ = (url.set_username(""), url.set_password(None));
@@ -42,43 +39,31 @@ impl Visit {
             }
             let is_home = url.origin() == home.origin();
             let access = if is_home { &self.access } else { &stranger };
-            let page = client
-                .get(home, &url, headers.clone(), limit, access)
-                .map_err(|it| self.failure(it))?;
+            let page =
+                client.get(home, &url, headers.clone(), limit, access).map_err(|it| self.failure(it))?;
             if page.status.is_success() || page.status == StatusCode::NOT_MODIFIED {
                 return Ok(page);
             }
-            let location = page
-                .headers
-                .get(LOCATION)
-                .filter(|_| page.status.is_redirection());
+            let location = page.headers.get(LOCATION).filter(|_| page.status.is_redirection());
             match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
                 Some(next) => url = next,
                 None => return Err(self.refusal(&url, page.status, is_home)),
             }
         }
-        Err(unavailable(format!(
-            "{} redirects more than {REDIRECTS} times",
-            self.address.shown_repository()
-        ))
-        .help("check the repository's URL"))
+        Err(unavailable(format!("{} redirects more than {REDIRECTS} times", self.address.shown_repository()))
+            .help("check the repository's URL"))
     }
 
     fn refusal(&self, url: &Url, status: StatusCode, is_home: bool) -> Failure {
         let help = match status.as_u16() {
             401 | 403 if is_home => self.login_help(),
             401 | 403 => {
-                "a login goes only to the repository's own server, so serve the chart there"
-                    .to_owned()
+                "a login goes only to the repository's own server, so serve the chart there".to_owned()
             }
             404 => "check the repository's URL; some also hide until you log in".to_owned(),
             _ => "try again later".to_owned(),
         };
-        unavailable(format!(
-            "{} answered {status}",
-            url.host_str().unwrap_or_default()
-        ))
-        .help(help)
+        unavailable(format!("{} answered {status}", url.host_str().unwrap_or_default())).help(help)
     }
 
     /// What a failure of the registry client means for a chart.
@@ -91,8 +76,7 @@ impl Visit {
             }
             "registry-unauthorized" => self.login_help(),
             "repository-not-found" | "invalid-repository" => {
-                "check the chart's name; some registries also hide a chart until you log in"
-                    .to_owned()
+                "check the chart's name; some registries also hide a chart until you log in".to_owned()
             }
             "registry-unreachable" | "registry-timeout" => format!(
                 "check the network and HTTPS_PROXY, or name a folder with the chart: --repo {}=DIR",
@@ -106,11 +90,7 @@ impl Visit {
     }
 
     fn login_help(&self) -> String {
-        let command = if self.address.is_oci() {
-            "helm registry login"
-        } else {
-            "helm repo add"
-        };
+        let command = if self.address.is_oci() { "helm registry login" } else { "helm repo add" };
         match self.access.identity {
             Identity::Password(..) | Identity::PullSecret(_) => {
                 "check the login, and that it may read this repository".to_owned()
@@ -127,11 +107,8 @@ impl Visit {
 fn may_fetch(requester: &Requester, url: &Url) -> bool {
     let (origin, path) = (url.origin().ascii_serialization(), url.path());
     // A server may decode these into a way out of the folder.
-    let may_climb = ["%2f", "%5c", "%25", "/..;"]
-        .iter()
-        .any(|it| path.to_lowercase().contains(it));
+    let may_climb = ["%2f", "%5c", "%25", "/..;"].iter().any(|it| path.to_lowercase().contains(it));
     let mut folders = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
     requester.repositories.is_none()
-        || (!may_climb
-            && folders.any(|folder| requester.may_pull_from(&format!("{origin}{folder}"))))
+        || (!may_climb && folders.any(|folder| requester.may_pull_from(&format!("{origin}{folder}"))))
 }

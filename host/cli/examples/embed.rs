@@ -1,13 +1,16 @@
-//! The library with the registry client: prints the patches for manifests on standard input.
+//! The library with the registry client and the renderer: prints the patches for manifests on standard input.
 
 use tagwright::{Engine, Input, Options};
+use tagwright_charts::Charts;
 use tagwright_registry::Client;
+use tagwright_render::Renderer;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (engine, registries) = (Engine::builder().build()?, Client::builder().build()?);
+    let renderer = Renderer::builder().charts(Charts::builder().build()).build();
 
     let manifests = Input::parse("stdin", &std::io::read_to_string(std::io::stdin())?)?;
-    let plan = engine.plan(vec![manifests], &Options::default(), &registries);
+    let plan = engine.plan(vec![manifests], &Options::default(), &(registries, renderer));
 
     for update in &plan.updates {
         eprintln!("{} is {}: {:?}", update.image, update.status, update.reason);

@@ -12,6 +12,7 @@ use tagwright_state::State;
 
 use crate::flags::{RegistryFlags, Shared};
 use crate::output::{self, Progress};
+use crate::renderer::{charts_of_one_run, renderer};
 use crate::{folders, inputs};
 
 /// The checkouts of `--repo`, and those that hold one of `inputs`.
@@ -62,8 +63,9 @@ impl Providers {
     }
 
     /// Without this, nothing is rendered.
-    pub(crate) fn rendering(self, renderer: Renderer) -> Self {
-        Self { renderer: Some(renderer), ..self }
+    pub(crate) fn rendering(self, flags: &Shared, secrets: tagwright_charts::Secrets) -> Self {
+        let client = Client::builder().registries(self.registries.borrow().clone());
+        Self { renderer: Some(renderer(flags, charts_of_one_run().client(client).secrets(secrets))), ..self }
     }
 
     /// Lends the providers to `work`, with progress on a terminal.

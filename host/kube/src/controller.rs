@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tagwright::{Engine, Provider};
+use tagwright_charts::SecretStore;
 use tagwright_git::Remotes;
 
 use crate::cluster::{Api, Lease};
-use crate::cycle::{GitLogins, Tools};
+use crate::cycle::{Logins, Tools};
 use crate::report::Reporter;
 use crate::worker::Worker;
 use crate::{Observer, Secrets, Settings, Trigger};
@@ -22,6 +23,7 @@ pub struct Controller {
     settings: Settings,
     reporter: Reporter,
     trigger: Trigger,
+    logins: Logins,
 }
 
 /// Why a controller cannot run. An outage of the API server is none of these: it is waited out.
@@ -44,12 +46,9 @@ impl Controller {
     pub async fn connect(settings: Settings, observer: Observer) -> Result<Self, Error> {
         let client =
             kube::Client::try_default().await.map_err(|error| Error::NoCluster(error.to_string()))?;
-        Ok(Self {
-            api: Api::new(client),
-            settings,
-            reporter: Reporter(observer),
-            trigger: Trigger::default(),
-        })
+        let (api, reporter) = (Api::new(client), Reporter(observer));
+        let logins = Logins::new(Secrets(api.clone()), &settings, reporter.clone());
+        Ok(Self { api, settings, reporter, trigger: Trigger::default(), logins })
     }
 
     /// For the registry client's `secret:` and `pullsecret:` credentials.
@@ -57,23 +56,27 @@ impl Controller {
         Secrets(self.api.clone())
     }
 
+    /// For the logins to chart repositories, which it gives only to those whose grant allows them.
+    pub fn chart_secrets(&self) -> impl SecretStore + Clone + use<> {
+        self.logins.clone()
+    }
+
     /// For webhooks.
     pub fn trigger(&self) -> Trigger {
         self.trigger.clone()
     }
 
-    /// Runs until `stop` completes. `engine` is asked before each cycle, so it may be replaced; `registry`
-    /// answers for images. The credentials of `remotes` are replaced by those of the cluster.
+    /// Runs until `stop` completes. `engine` is asked before each cycle, so it may be replaced; `provider`
+    /// answers for images and renders. The credentials of `remotes` are replaced by those of the cluster.
     pub async fn run(
         self,
         engine: impl Fn() -> Engine + Send + 'static,
-        registry: impl Provider + Send + 'static,
+        provider: impl Provider + Send + 'static,
         remotes: Remotes,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
         engine().grants().ok_or(Error::NoGrants)?;
-        let logins = GitLogins::new(self.secrets(), &self.settings, self.reporter.clone());
-        let Self { api, settings, reporter, trigger } = self;
+        let Self { api, settings, reporter, trigger, logins } = self;
         let namespace = settings.lease_namespace.as_deref().unwrap_or(api.default_namespace()).to_owned();
         let (name, duration) = (settings.lease_name(), settings.lease_duration);
         let mut lease =
@@ -83,8 +86,8 @@ impl Controller {
         let (is_stopping, (alive, mut ended)) =
             (Arc::<AtomicBool>::default(), tokio::sync::oneshot::channel::<()>());
         let remotes = remotes.credentials(logins.clone());
-        let (engine, registry) = (Box::new(engine), Box::new(registry));
-        let tools = Tools { api, settings, reporter: reporter.clone(), engine, registry, remotes, logins };
+        let (engine, provider) = (Box::new(engine), Box::new(provider));
+        let tools = Tools { api, settings, reporter: reporter.clone(), engine, provider, remotes, logins };
         let worker =
             Worker { tools, trigger, leadership, namespace, name, is_stopping: Arc::clone(&is_stopping) };
         let work = move || {

@@ -8,11 +8,11 @@
 //! use tagwright_git::Remotes;
 //! use tagwright_kube::{Controller, Settings};
 //!
-//! # async fn example(registry: impl Provider + Send + 'static) -> Result<(), Box<dyn std::error::Error>> {
+//! # async fn example(provider: impl Provider + Send + 'static) -> Result<(), Box<dyn std::error::Error>> {
 //! let engine = Engine::builder().grants(Grants::default()).memo(128 << 20).build()?;
 //! let controller = Controller::connect(Settings::default(), Arc::new(|report| println!("{report:?}"))).await?;
 //! let stop = async { _ = tokio::signal::ctrl_c().await };
-//! controller.run(move || engine.clone(), registry, Remotes::new("/var/cache/git"), stop).await?;
+//! controller.run(move || engine.clone(), provider, Remotes::new("/var/cache/git"), stop).await?;
 //! # Ok(()) }
 //! ```
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tagwright::Options;
+use tagwright::render::Cluster;
 
 use crate::{Kind, Selector, fingerprint};
 
@@ -32,6 +33,8 @@ pub struct Settings {
     pub lease_namespace: Option<String>,
     /// How long after a leader's death another takes over. The default is 15 seconds.
     pub lease_duration: Duration,
+    /// What charts are told of the cluster, unless their source says. What is empty is asked of the API server.
+    pub cluster: Cluster,
     /// What every plan starts from. Its time and its delivery are replaced.
     pub options: Options,
 }
@@ -49,6 +52,7 @@ impl Default for Settings {
             lease: None,
             lease_namespace: None,
             lease_duration: Duration::from_secs(15),
+            cluster: Cluster::default(),
             options: Options::default(),
         }
     }

@@ -39,24 +39,12 @@ struct Repository {
 impl HelmConfig {
     /// Where Helm would look.
     pub(crate) fn of_user() -> Self {
-        let path = |name| {
-            env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        let in_home = if cfg!(target_os = "macos") {
-            "Library/Preferences"
-        } else {
-            ".config"
-        };
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let in_home = if cfg!(target_os = "macos") { "Library/Preferences" } else { ".config" };
         let base = (path("XDG_CONFIG_HOME").filter(|base| base.is_absolute()))
             .or_else(|| path("APPDATA").filter(|_| cfg!(windows)))
             .or_else(|| Some(env::home_dir()?.join(in_home)));
-        let usual = Self::in_folder(
-            path("HELM_CONFIG_HOME")
-                .or_else(|| Some(base?.join("helm")))
-                .as_deref(),
-        );
+        let usual = Self::in_folder(path("HELM_CONFIG_HOME").or_else(|| Some(base?.join("helm"))).as_deref());
         Self {
             repositories: path("HELM_REPOSITORY_CONFIG").or(usual.repositories),
             registries: path("HELM_REGISTRY_CONFIG").or(usual.registries),
@@ -86,14 +74,9 @@ impl HelmConfig {
             return Ok(());
         }
         let is_meant = |own: &Repository| {
-            Address::parse(&own.url, &address.name)
-                .is_ok_and(|own| own.repository == address.repository)
+            Address::parse(&own.url, &address.name).is_ok_and(|own| own.repository == address.repository)
         };
-        let Some(own) = self
-            .read()?
-            .into_iter()
-            .filter(is_meant)
-            .min_by_key(|own| own.password.is_empty())
+        let Some(own) = self.read()?.into_iter().filter(is_meant).min_by_key(|own| own.password.is_empty())
         else {
             return Ok(());
         };
@@ -103,10 +86,8 @@ impl HelmConfig {
         let transport = &mut access.transport;
         transport.is_insecure |= own.is_insecure;
         transport.authorities = transport.authorities.take().or(pem(&own.ca_file)?);
-        transport.certificate = transport
-            .certificate
-            .take()
-            .or(pem(&own.cert_file)?.zip(pem(&own.key_file)?));
+        transport.certificate =
+            transport.certificate.take().or(pem(&own.cert_file)?.zip(pem(&own.key_file)?));
         Ok(())
     }
 
@@ -125,19 +106,14 @@ impl HelmConfig {
         };
         // The parser's words may quote a password.
         let file: Option<RepositoriesFile> = serde_yaml_ng::from_str(&text).map_err(|error| {
-            unusable(format!(
-                "line {} is not as Helm writes it",
-                error.location().map_or(1, |at| at.line())
-            ))
+            unusable(format!("line {} is not as Helm writes it", error.location().map_or(1, |at| at.line())))
         })?;
         Ok(file.and_then(|file| file.repositories).unwrap_or_default())
     }
 }
 
 fn pem(path: &str) -> Answer<Option<String>> {
-    let read = (!path.is_empty())
-        .then(|| std::fs::read_to_string(path))
-        .transpose();
+    let read = (!path.is_empty()).then(|| std::fs::read_to_string(path)).transpose();
     read.map_err(|error| {
         unavailable(format!("cannot read {path}: {error}"))
             .help("correct it with `helm repo add --force-update`")

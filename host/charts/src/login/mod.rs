@@ -31,23 +31,13 @@ impl Logins {
     ) -> Answer<Access> {
         // Without its login a chart cannot be had, whatever the reason.
         let lacking = |failure: Failure| unavailable(failure.message).help(failure.help);
-        let named = secret
-            .map(|name| self.secrets.named(name))
-            .transpose()
-            .map_err(lacking)?
-            .flatten();
+        let named = secret.map(|name| self.secrets.named(name)).transpose().map_err(lacking)?.flatten();
         let mut access = match named {
             Some(fields) => secrets::of_flux(&fields),
-            None => secrets::of_argo_cd(
-                address,
-                &self.secrets.of_argo_cd(requester).map_err(lacking)?,
-            ),
+            None => secrets::of_argo_cd(address, &self.secrets.of_argo_cd(requester).map_err(lacking)?),
         };
         let url = &address.repository;
-        if let Some(password) = url
-            .password()
-            .filter(|_| access.identity == Identity::Anonymous)
-        {
+        if let Some(password) = url.password().filter(|_| access.identity == Identity::Anonymous) {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
             access.identity = Identity::Password(decoded(url.username()), decoded(password));
         }

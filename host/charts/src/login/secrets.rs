@@ -44,8 +44,7 @@ impl Secrets {
     /// Adds a secret of Argo CD's own namespace, with the value of its `secret-type` label.
     pub fn add_argocd(&mut self, secret_type: &str, fields: Fields) {
         self.of_argo_cd.push((secret_type.to_owned(), fields));
-        self.of_argo_cd
-            .sort_by_key(|(_, fields)| field(fields, "project").is_some());
+        self.of_argo_cd.sort_by_key(|(_, fields)| field(fields, "project").is_some());
     }
 }
 
@@ -71,14 +70,9 @@ impl std::fmt::Debug for Secrets {
 }
 
 pub(super) fn of_flux(fields: &Fields) -> Access {
-    let text = |keys: [&str; 2]| {
-        keys.iter()
-            .find_map(|key| field(fields, key))
-            .map(str::to_owned)
-    };
+    let text = |keys: [&str; 2]| keys.iter().find_map(|key| field(fields, key)).map(str::to_owned);
     let mut access = Access::default();
-    let pull_secret =
-        field(fields, ".dockerconfigjson").map(|text| Identity::PullSecret(text.to_owned()));
+    let pull_secret = field(fields, ".dockerconfigjson").map(|text| Identity::PullSecret(text.to_owned()));
     access.identity = password(fields).or(pull_secret).unwrap_or_default();
     access.transport.authorities = text(["ca.crt", "caFile"]);
     access.transport.certificate = text(["tls.crt", "certFile"]).zip(text(["tls.key", "keyFile"]));
@@ -88,16 +82,11 @@ pub(super) fn of_flux(fields: &Fields) -> Access {
 /// The repository's own secret, and for want of a login in it the template with the longest URL.
 pub(super) fn of_argo_cd(address: &Address, secrets: &[(String, Fields)]) -> Access {
     let mut serving: Vec<_> = (secrets.iter())
-        .filter_map(|(kind, fields)| {
-            Some((kind == "repo-creds", reach(address, kind, fields)?, fields))
-        })
+        .filter_map(|(kind, fields)| Some((kind == "repo-creds", reach(address, kind, fields)?, fields)))
         .collect();
     serving.sort_by_key(|(is_template, length, _)| (*is_template, Reverse(*length)));
     let certificate = |fields: &Fields| {
-        Some((
-            field(fields, "tlsClientCertData")?.to_owned(),
-            field(fields, "tlsClientCertKey")?.to_owned(),
-        ))
+        Some((field(fields, "tlsClientCertData")?.to_owned(), field(fields, "tlsClientCertKey")?.to_owned()))
     };
     let mut access = Access::default();
     for (_, _, fields) in serving {
@@ -120,27 +109,11 @@ fn reach(address: &Address, kind: &str, fields: &Fields) -> Option<usize> {
         "oci" => true,
         _ => return None,
     };
-    let written = written
-        .strip_prefix("https://")
-        .filter(|_| is_oci)
-        .unwrap_or(written);
+    let written = written.strip_prefix("https://").filter(|_| is_oci).unwrap_or(written);
     let url = Url::parse(&with_scheme(written)).ok()?;
-    let server = |url: &Url| {
-        (
-            url.scheme().to_owned(),
-            url.host_str().map(str::to_lowercase),
-            url.port(),
-        )
-    };
-    let name = if address.is_oci() {
-        format!("{}/", address.name)
-    } else {
-        String::new()
-    };
-    let (own, wanted) = (
-        url.path().to_lowercase(),
-        format!("{}{name}", repository.path()).to_lowercase(),
-    );
+    let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_lowercase), url.port());
+    let name = if address.is_oci() { format!("{}/", address.name) } else { String::new() };
+    let (own, wanted) = (url.path().to_lowercase(), format!("{}{name}", repository.path()).to_lowercase());
     let folder = format!("{}/", own.trim_end_matches('/'));
     let serves = match kind {
         // As in Argo CD, `ops` serves `ops-old` too.
@@ -154,10 +127,7 @@ fn reach(address: &Address, kind: &str, fields: &Fields) -> Option<usize> {
 
 fn password(fields: &Fields) -> Option<Identity> {
     let user = field(fields, "username").unwrap_or_default();
-    Some(Identity::Password(
-        user.to_owned(),
-        field(fields, "password")?.to_owned(),
-    ))
+    Some(Identity::Password(user.to_owned(), field(fields, "password")?.to_owned()))
 }
 
 fn is_on(fields: &Fields, key: &str) -> bool {
@@ -166,10 +136,7 @@ fn is_on(fields: &Fields, key: &str) -> bool {
 
 /// Trimmed, since a value made with `echo` ends in a line break.
 fn field<'a>(fields: &'a Fields, key: &str) -> Option<&'a str> {
-    fields
-        .get(key)
-        .map(|value| value.trim())
-        .filter(|value| !value.is_empty())
+    fields.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]
@@ -180,12 +147,7 @@ mod tests {
     fn secret(text: &str) -> (String, Fields) {
         let (kind, fields) = text.split_once(' ').unwrap();
         let pairs = fields.split(' ').map(|pair| pair.split_once('=').unwrap());
-        (
-            kind.into(),
-            pairs
-                .map(|(key, value)| (key.into(), value.into()))
-                .collect(),
-        )
+        (kind.into(), pairs.map(|(key, value)| (key.into(), value.into())).collect())
     }
 
     #[test]
@@ -202,11 +164,7 @@ mod tests {
         .map(secret);
         for (repository, name, want) in [
             ("https://charts.example/shop/stable", "api", Some("own")),
-            (
-                "https://charts.example/shop/stable/more",
-                "api",
-                Some("template"),
-            ),
+            ("https://charts.example/shop/stable/more", "api", Some("template")),
             ("https://charts.example/shop/bare", "api", Some("template")),
             ("https://charts.example/other", "api", Some("host")),
             ("http://charts.example/shop/stable", "api", None),
@@ -220,15 +178,8 @@ mod tests {
         ] {
             let access = of_argo_cd(&Address::parse(repository, name).unwrap(), &secrets);
             let want = want.map(|password| Identity::Password(String::new(), password.into()));
-            assert!(
-                access.identity == want.unwrap_or_default(),
-                "{repository} {name}"
-            );
-            assert_eq!(
-                access.transport.is_insecure,
-                repository.ends_with("bare"),
-                "{repository}"
-            );
+            assert!(access.identity == want.unwrap_or_default(), "{repository} {name}");
+            assert_eq!(access.transport.is_insecure, repository.ends_with("bare"), "{repository}");
         }
     }
 }

@@ -37,14 +37,15 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result<Exit> {
+    let secrets = git.secrets(&common.shared.argocd_namespace)?;
     if !push {
-        let (plan, inputs, providers) = common.with_checkouts()?;
+        let (plan, inputs, providers) = common.with_checkouts(secrets.charts)?;
         edit(&plan, &inputs)?;
         return conclude(common, &plan, None, &inputs, &providers);
     }
-    let remotes = commit.configure(git.remotes(&common.shared.argocd_namespace)?)?;
+    let remotes = commit.configure(git.remotes(secrets.git)?)?;
     let (mut outcome, inputs, providers) =
-        common.with_remotes(|options, planner| remotes.deliver(options, planner))?;
+        common.with_remotes(secrets.charts, |options, planner| remotes.deliver(options, planner))?;
     // Commits may be out already, so a file that cannot be edited fails only its own updates.
     if let Err(error) = edit(&outcome.rest, &inputs) {
         outcome.withdraw_rest(Status::Failed, &Failure::new("write-failed", format!("{error:#}")));

@@ -9,7 +9,7 @@ use super::Exit;
 use crate::flags::Shared;
 use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources};
-use crate::renderer::{Network, renderer};
+use crate::renderer::{charts_of_one_run, renderer};
 use crate::{inputs, providers};
 
 pub(super) const EXAMPLES: &str = "\
@@ -42,7 +42,8 @@ enum Format {
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let shared = &arguments.shared;
     let mut inputs = inputs::read(&arguments.paths)?;
-    let provider = (providers::checkouts(shared, inputs.files())?, renderer(shared, Network::Never));
+    let provider =
+        (providers::checkouts(shared, inputs.files())?, renderer(shared, charts_of_one_run().offline(true)));
     let check = shared.engine()?.check(inputs.take_parsed(), &shared.options(false), &provider);
 
     let mut page = Page::new(Stream::Out);

@@ -29,11 +29,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { fetch, common, git }: &Arguments) -> Result<Exit> {
+    let secrets = git.secrets(&common.shared.argocd_namespace)?;
     let (plan, inputs, _) = if *fetch {
-        let remotes = git.remotes(&common.shared.argocd_namespace)?;
-        common.with_remotes(|options, planner| remotes.preview(options, planner))?
+        let remotes = git.remotes(secrets.git)?;
+        common.with_remotes(secrets.charts, |options, planner| remotes.preview(options, planner))?
     } else {
-        common.with_checkouts()?
+        common.with_checkouts(secrets.charts)?
     };
     common.report(&plan, None, &inputs, Tense::Planned, Stream::Out)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use tagwright::{Answer, Options, Plan};
+use tagwright_charts::Secrets;
 use tagwright_git::{Checkouts, Outcome, Snapshot};
 
 use super::Exit;
@@ -15,7 +16,6 @@ use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources, Tense};
 use crate::providers::{Providers, checkouts};
 use crate::remote::RemoteInputs;
-use crate::renderer::{Network, renderer};
 use crate::write::Change;
 
 #[derive(Args)]
@@ -56,9 +56,9 @@ type Planner<'a> = dyn FnMut(&Snapshot<'_>, &Options) -> Answer<Plan> + 'a;
 
 impl Planning {
     /// Plans with the checkouts at hand.
-    pub(super) fn with_checkouts(&self) -> Result<Decided<Plan>> {
+    pub(super) fn with_checkouts(&self, secrets: Secrets) -> Result<Decided<Plan>> {
         let mut inputs = inputs::read(&self.paths)?;
-        let providers = self.providers(checkouts(&self.shared, inputs.files())?)?;
+        let providers = self.providers(checkouts(&self.shared, inputs.files())?, secrets)?;
         let (engine, options) = (self.shared.engine()?, self.options());
         let parsed = self.identities().assign(inputs.take_parsed());
         let plan = providers.serve(|provider| engine.plan(parsed, &options, provider));
@@ -68,10 +68,11 @@ impl Planning {
     /// Lets `work` plan on fetched repositories, as often as their branches move.
     pub(super) fn with_remotes<T>(
         &self,
+        secrets: Secrets,
         work: impl FnOnce(&Options, &mut Planner<'_>) -> Answer<T>,
     ) -> Result<Decided<T>> {
         let mut inputs = inputs::read(&self.paths)?;
-        let providers = self.providers(Checkouts::default())?;
+        let providers = self.providers(Checkouts::default(), secrets)?;
         let engine = self.shared.engine()?;
         let mut current = RemoteInputs::new(inputs.take_parsed(), self.identities());
         let result = providers.serve(|provider| {
@@ -84,9 +85,8 @@ impl Planning {
         Ok((result?, inputs, providers))
     }
 
-    fn providers(&self, checkouts: Checkouts) -> Result<Providers> {
-        Ok(Providers::new(&self.shared.registry, checkouts)?
-            .rendering(renderer(&self.shared, Network::Allowed)))
+    fn providers(&self, checkouts: Checkouts, secrets: Secrets) -> Result<Providers> {
+        Ok(Providers::new(&self.shared.registry, checkouts)?.rendering(&self.shared, secrets))
     }
 
     fn identities(&self) -> Identities {

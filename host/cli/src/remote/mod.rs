@@ -11,13 +11,14 @@ use clap::{Args, ValueEnum};
 use tagwright_git::{Remotes, Secrets, Signing};
 
 pub(crate) use self::inputs::RemoteInputs;
+use self::secrets::Logins;
 use crate::folders;
 use crate::inputs::read_file;
 
 #[derive(Args)]
 #[command(next_help_heading = "Git")]
 pub(crate) struct FetchFlags {
-    /// Kubernetes Secrets with logins: Argo CD's, and those that `git:secret:` names [default: your own login]
+    /// Kubernetes Secrets with logins to git and to charts: Argo CD's, and those that manifests name [default: your own login]
     #[arg(long, value_name = "FILE")]
     git_secrets: Vec<PathBuf>,
     /// The host keys that SSH keys from --git-secrets are used with [default: your known_hosts]
@@ -65,12 +66,16 @@ pub(crate) fn cached() -> Result<Remotes> {
 }
 
 impl FetchFlags {
-    pub(crate) fn remotes(&self, argocd_namespace: &str) -> Result<Remotes> {
-        let mut secrets = Secrets::default();
+    pub(crate) fn secrets(&self, argocd_namespace: &str) -> Result<Logins> {
+        let mut secrets = Logins::default();
         for file in &self.git_secrets {
             secrets::read(file, argocd_namespace, &mut secrets)
                 .with_context(|| format!("--git-secrets: cannot read {}", file.display()))?;
         }
+        Ok(secrets)
+    }
+
+    pub(crate) fn remotes(&self, mut secrets: Secrets) -> Result<Remotes> {
         if let Some(file) = &self.git_known_hosts {
             let text =
                 read_file(file).with_context(|| format!("--git-known-hosts: cannot read {}", file.display()));

@@ -10,8 +10,15 @@ use tagwright_git::Secrets;
 
 use crate::inputs::read_file;
 
+/// The same Secrets, for both kinds of repository.
+#[derive(Default)]
+pub(crate) struct Logins {
+    pub(crate) git: Secrets,
+    pub(crate) charts: tagwright_charts::Secrets,
+}
+
 /// No error quotes the file.
-pub(super) fn read(file: &Path, argocd_namespace: &str, secrets: &mut Secrets) -> Result<()> {
+pub(super) fn read(file: &Path, argocd_namespace: &str, secrets: &mut Logins) -> Result<()> {
     let broken =
         |error: tagwright_yaml::Error| anyhow!("line {} is not valid YAML", error.line().unwrap_or(1));
     let mut found = Vec::new();
@@ -31,9 +38,11 @@ pub(super) fn read(file: &Path, argocd_namespace: &str, secrets: &mut Secrets) -
         if let Some(kind) =
             metadata["labels"][Secrets::TYPE_LABEL].as_str().filter(|_| namespace == argocd_namespace)
         {
-            secrets.add_argocd(kind, fields.clone());
+            secrets.git.add_argocd(kind, fields.clone());
+            secrets.charts.add_argocd(kind, fields.clone());
         }
-        secrets.add_named(namespace, name, fields);
+        secrets.git.add_named(namespace, name, fields.clone());
+        secrets.charts.add_named(namespace, name, fields);
     }
     Ok(())
 }

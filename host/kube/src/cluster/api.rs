@@ -77,6 +77,10 @@ impl Api {
         let request =
             http::Request::builder().method(method).uri(uri).header(http::header::CONTENT_TYPE, media_type);
         let request = request.body(body.map(encode).unwrap_or_default().into_bytes());
+        self.send(request).await
+    }
+
+    async fn send(&self, request: http::Result<http::Request<Vec<u8>>>) -> Result<Value, ApiError> {
         let answer = self.client.request(request.map_err(|error| ApiError::unanswered(&error))?);
         Ok(tokio::time::timeout(TIMEOUT, answer).await.map_err(|error| ApiError::unanswered(&error))??)
     }
@@ -91,6 +95,12 @@ impl Api {
 
     pub(crate) fn get(&self, path: &str) -> Result<Option<Value>, ApiError> {
         self.runtime.block_on(self.find(path))
+    }
+
+    /// Asks for one of these media types.
+    pub(super) fn get_as(&self, path: &str, media_types: &str) -> Result<Value, ApiError> {
+        let request = http::Request::get(path).header(http::header::ACCEPT, media_types).body(Vec::new());
+        self.runtime.block_on(self.send(request))
     }
 
     pub(crate) fn create(&self, collection: &str, object: &Value) -> Result<Value, ApiError> {

@@ -46,6 +46,10 @@ impl Kind {
         self.is(IMAGE_UPDATER)
     }
 
+    pub(crate) fn is_of_flux(&self) -> bool {
+        self.group().ends_with(".toolkit.fluxcd.io")
+    }
+
     /// Whether its objects hold rules for others, and get a status.
     pub(crate) fn is_rule(&self) -> bool {
         self.is(IMAGE_RULE) || self.is(IMAGE_UPDATER)

@@ -1,6 +1,7 @@
 //! Talking to the API server.
 
 mod api;
+mod capabilities;
 mod kind;
 mod lease;
 mod object;
@@ -9,6 +10,7 @@ mod store;
 mod watch;
 
 pub(crate) use api::{Api, ApiError, in_parallel, path};
+pub(crate) use capabilities::capabilities;
 pub use kind::{InvalidKind, Kind};
 pub(crate) use lease::{Leadership, Lease, Term};
 pub(crate) use object::Object;

@@ -59,6 +59,14 @@ impl Object {
         }
     }
 
+    /// An object that is only read for another's sake. Its annotations could be rules, and are dropped.
+    pub(crate) fn to_read(kind: Kind, plural: &str, mut value: Value) -> Self {
+        if let Some(Value::Object(metadata)) = value.get_mut("metadata") {
+            metadata.remove("annotations");
+        }
+        Self::new(&Arc::new(Served { kind, plural: plural.to_owned() }), value)
+    }
+
     /// The same kind of object, as the API server gave it later.
     pub(crate) fn successor(&self, value: Value) -> Self {
         Self::new(&self.served, value)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
 use serde_json::Value;
 use tagwright::{Answer, Failure};
 
@@ -11,6 +12,7 @@ use super::{Api, ApiError, path};
 
 const OF_ARGO_CD: &str = tagwright_git::Secrets::TYPE_LABEL;
 const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
+const AUTHORITIES: &str = "argocd-tls-certs-cm";
 
 /// A Secret's data, without the fields that are no text.
 pub(crate) type Fields = BTreeMap<String, String>;
@@ -47,10 +49,19 @@ impl Secrets {
 
     /// The keys of SSH hosts that Argo CD trusts. None: it has none, or they may not be read.
     pub(crate) fn known_hosts(&self, namespace: &str) -> Answer<Option<String>> {
-        match self.0.get(&path("v1", namespace, "configmaps", Some(KNOWN_HOSTS))) {
-            Ok(found) => Ok(found.unwrap_or_default()["data"]["ssh_known_hosts"].as_str().map(str::to_owned)),
-            Err(error) if error.is(403) => Ok(None),
-            Err(error) => Err(unread(&format!("the ConfigMap {namespace}/{KNOWN_HOSTS}"), &error)),
+        Ok(self.config_map(namespace, KNOWN_HOSTS)?.remove("ssh_known_hosts"))
+    }
+
+    /// The authorities that Argo CD trusts, by host.
+    pub(crate) fn authorities(&self, namespace: &str) -> Answer<Fields> {
+        self.config_map(namespace, AUTHORITIES)
+    }
+
+    fn config_map(&self, namespace: &str, name: &str) -> Answer<Fields> {
+        match self.0.get(&path("v1", namespace, "configmaps", Some(name))) {
+            Ok(found) => Ok(found.and_then(|it| Fields::deserialize(&it["data"]).ok()).unwrap_or_default()),
+            Err(error) if error.is(403) => Ok(Fields::new()),
+            Err(error) => Err(unread(&format!("the ConfigMap {namespace}/{name}"), &error)),
         }
     }
 

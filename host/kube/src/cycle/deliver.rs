@@ -8,6 +8,7 @@ use tagwright::{Delivery, Engine, Failure, Input, Options, Plan, Provider, Statu
 
 use super::answers::Informant;
 use super::patch::{self, Miss};
+use super::renders::Renders;
 use super::{Interruption, Leader};
 use crate::cluster::{Object, in_parallel};
 use crate::decide::admission::{Wish, admit};
@@ -127,7 +128,9 @@ impl<'l, 'a> Cycle<'l, 'a> {
     }
 
     fn read(&mut self, is_first: bool) -> Round {
-        let scope = Scope::new(self.leader.store.snapshot(), self.leader.tools.settings.selector.as_ref());
+        let mut scope =
+            Scope::new(self.leader.store.snapshot(), self.leader.tools.settings.selector.as_ref());
+        self.leader.add_companions(&mut scope);
         let mut inputs = Vec::new();
         for object in scope.inputs() {
             match object.input() {
@@ -217,9 +220,13 @@ impl<'l, 'a> Cycle<'l, 'a> {
     }
 
     fn plan(&mut self, round: &Round, files: &dyn Provider, options: &Options) -> Plan {
-        let Leader { answers, history, tools, .. } = &mut *self.leader;
-        let informant = Informant::new(answers, history, &*tools.registry, options.now);
-        self.engine.plan(round.inputs.clone(), options, &(files, informant))
+        let Leader { answers, history, tools, capabilities, .. } = &mut *self.leader;
+        let informant = Informant::new(answers, history, &*tools.provider, options.now);
+        self.engine.plan(
+            round.inputs.clone(),
+            options,
+            &(files, (informant, Renders { tools, capabilities })),
+        )
     }
 
     /// No write and no event may rest on what a registry said in an earlier cycle. True if one would have.

@@ -1,8 +1,11 @@
-//! Which of the cluster's Secrets a tenant logs in to git with.
+//! Which of the cluster's Secrets a tenant logs in to git and to chart repositories with.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use tagwright::render::Requester;
 use tagwright::{Answer, Failure, Grants};
+use tagwright_charts::SecretStore;
 use tagwright_git::{Asker, Credential, Credentials};
 
 use crate::cluster::Fields;
@@ -10,7 +13,7 @@ use crate::report::Reporter;
 use crate::{Level, Secrets, Settings, lock};
 
 #[derive(Clone)]
-pub(crate) struct GitLogins {
+pub(crate) struct Logins {
     secrets: Secrets,
     argocd_namespace: String,
     uses_git: bool,
@@ -24,10 +27,13 @@ struct Known {
     grants: Grants,
     of_argo_cd: Option<Answer<Vec<(String, Fields)>>>,
     known_hosts: Option<Answer<Option<String>>>,
+    authorities: Option<Answer<Fields>>,
+    /// The logins to chart repositories, by `NAMESPACE/NAME`.
+    named: HashMap<String, Answer<Fields>>,
     has_warned: bool,
 }
 
-impl GitLogins {
+impl Logins {
     pub(crate) fn new(secrets: Secrets, settings: &Settings, reporter: Reporter) -> Self {
         let argocd_namespace = settings.options.argocd_namespace.clone();
         Self { secrets, argocd_namespace, uses_git: settings.uses_git, reporter, cycle: Arc::default() }
@@ -38,12 +44,12 @@ impl GitLogins {
         *known = Known { grants, has_warned: known.has_warned, ..Known::default() };
     }
 
-    fn add_argo_cd(&self, asker: &Asker, logins: &mut tagwright_git::Secrets) -> Answer<()> {
+    /// Those of Argo CD's secrets that a grant may use, each with its type and without its project.
+    fn usable(&self, grant: Option<&str>) -> Answer<Vec<(String, Fields)>> {
         let Known { grants, of_argo_cd, has_warned, .. } = &mut *lock(&self.cycle);
-        let may_use =
-            |project: Option<&str>| may_use(grants, asker.grant.as_deref(), &self.argocd_namespace, project);
+        let may_use = |project: Option<&str>| may_use(grants, grant, &self.argocd_namespace, project);
         if !may_use(None) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let mut all = match of_argo_cd.get_or_insert_with(|| self.secrets.of_argo_cd(&self.argocd_namespace))
         {
@@ -58,17 +64,32 @@ impl GitLogins {
         };
         // As in Argo CD, a project's own secret comes first.
         all.sort_by_key(|(_, fields)| !fields.contains_key("project"));
-        for (secret_type, mut fields) in all {
-            let project = fields.remove("project");
-            if may_use(project.as_deref().map(str::trim).filter(|project| !project.is_empty())) {
-                logins.add_argocd(&secret_type, fields);
-            }
-        }
-        Ok(())
+        all.retain_mut(|(_, fields)| {
+            may_use(fields.remove("project").as_deref().map(str::trim).filter(|project| !project.is_empty()))
+        });
+        Ok(all)
     }
 }
 
-impl Credentials for GitLogins {
+impl SecretStore for Logins {
+    fn named(&self, name: &str) -> Answer<Option<Fields>> {
+        let Some((namespace, secret)) = name.split_once('/') else { return Ok(None) };
+        let read = || self.secrets.fields(namespace, secret);
+        lock(&self.cycle).named.entry(name.to_owned()).or_insert_with(read).clone().map(Some)
+    }
+
+    fn of_argo_cd(&self, requester: &Requester) -> Answer<Vec<(String, Fields)>> {
+        self.usable(requester.grant.as_deref())
+    }
+
+    fn authorities(&self, host: &str) -> Answer<Option<String>> {
+        let read = || self.secrets.authorities(&self.argocd_namespace);
+        let mut known = lock(&self.cycle);
+        Ok(known.authorities.get_or_insert_with(read).as_ref().map_err(Failure::clone)?.get(host).cloned())
+    }
+}
+
+impl Credentials for Logins {
     fn credential(&self, asker: &Asker) -> Answer<Credential> {
         if !self.uses_git {
             let failure = Failure::lasting(
@@ -84,7 +105,9 @@ impl Credentials for GitLogins {
         let mut credential = logins.credential(asker)?;
         // No secret is named, or it is for another server.
         if matches!(credential, Credential::Own | Credential::Anonymous) {
-            self.add_argo_cd(asker, &mut logins)?;
+            for (secret_type, fields) in self.usable(asker.grant.as_deref())? {
+                logins.add_argocd(&secret_type, fields);
+            }
             credential = logins.credential(asker)?;
         }
         if let Credential::SshKey { known_hosts, .. } = &mut credential {

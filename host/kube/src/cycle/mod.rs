@@ -1,9 +1,11 @@
 //! What a leader does: plan, record the intent, write, and tell.
 
 mod answers;
+mod companions;
 mod deliver;
 mod logins;
 mod patch;
+mod renders;
 mod rollouts;
 mod tell;
 
@@ -16,7 +18,8 @@ use tagwright_git::Remotes;
 
 use self::answers::Answers;
 use self::deliver::Cycle;
-pub(crate) use self::logins::GitLogins;
+pub(crate) use self::logins::Logins;
+use self::renders::Capabilities;
 use crate::cluster::{Api, Store, Term};
 use crate::decide::outcome::STATUSES;
 use crate::history::{History, Pages, PagesError};
@@ -29,9 +32,10 @@ pub(crate) struct Tools {
     pub(crate) settings: Settings,
     pub(crate) reporter: Reporter,
     pub(crate) engine: Box<dyn Fn() -> Engine + Send>,
-    pub(crate) registry: Box<dyn Provider + Send>,
+    /// Answers for images and renders.
+    pub(crate) provider: Box<dyn Provider + Send>,
     pub(crate) remotes: Remotes,
-    pub(crate) logins: GitLogins,
+    pub(crate) logins: Logins,
 }
 
 /// Why a leader must start over from what the cluster holds.
@@ -58,6 +62,9 @@ pub(crate) struct Leader<'a> {
     intervals: usize,
     /// The notices about rollouts that were told in this term.
     told_of_rollouts: BTreeSet<String>,
+    capabilities: Capabilities,
+    /// The kinds and namespaces of the companions that could not be read in this term.
+    unread: BTreeSet<(&'static str, String)>,
 }
 
 impl<'a> Leader<'a> {
@@ -79,6 +86,8 @@ impl<'a> Leader<'a> {
             changed: BTreeSet::new(),
             intervals: 0,
             told_of_rollouts: BTreeSet::new(),
+            capabilities: Capabilities::default(),
+            unread: BTreeSet::new(),
         }
     }
 
@@ -87,6 +96,7 @@ impl<'a> Leader<'a> {
     }
 
     pub(crate) fn begin_interval(&mut self) {
+        self.capabilities.begin_interval();
         (self.answers, self.changed, self.intervals) =
             (Answers::default(), BTreeSet::new(), self.intervals + 1);
     }

@@ -1,6 +1,7 @@
 //! What to do, apart from doing it. Nothing here does I/O or reads a clock.
 
 pub(crate) mod admission;
+pub(crate) mod companions;
 pub(crate) mod election;
 pub(crate) mod notice;
 pub(crate) mod outcome;

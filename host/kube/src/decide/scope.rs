@@ -39,6 +39,14 @@ impl Scope {
         }
     }
 
+    /// Adds an object that is only there to be read, unless it is an input already.
+    pub(crate) fn add_foreign(&mut self, object: &Arc<Object>) {
+        if !self.inputs.contains_key(&object.key) {
+            self.inputs.insert(object.key.clone(), Arc::clone(object));
+            self.foreign.insert(object.key.clone());
+        }
+    }
+
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.inputs.values()
     }

@@ -13,7 +13,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::SignedDuration;
 use tagwright::{Builder, Grants};
-use tagwright_kube::{Controller, Kind, Secrets, Selector, Settings};
+use tagwright_charts::Charts;
+use tagwright_kube::{Controller, Kind, Selector, Settings};
 use tagwright_registry::Client;
 use tagwright_state::State;
 
@@ -112,7 +113,7 @@ async fn control(arguments: Arguments) -> Result<()> {
     let (remotes, flags) = (commit.configure(remote::cached()?)?, Arc::new(shared));
 
     let mut reloader = Reloader::new(&monitor.metrics);
-    let registry = registry(Arc::clone(&flags), controller.secrets(), &mut reloader)?;
+    let images = images(Arc::clone(&flags), &controller, &mut reloader)?;
     let engine = reloader.follow("policies", move |load| {
         let (calls, logs) = (Arc::clone(&calls), flags.policy_log);
         let adjust = |builder: Builder| {
@@ -136,7 +137,7 @@ async fn control(arguments: Arguments) -> Result<()> {
     }
     // A follower is ready too, or a rolling update would wait for ever.
     let stop = monitor.ready_until(stop);
-    Ok(controller.run(move || (*engine.get()).clone(), registry, remotes, stop).await?)
+    Ok(controller.run(move || (*engine.get()).clone(), images, remotes, stop).await?)
 }
 
 impl Arguments {
@@ -152,19 +153,22 @@ impl Arguments {
         settings.lease.clone_from(&self.lease);
         settings.lease_namespace.clone_from(&self.lease_namespace);
         settings.lease_duration = self.lease_duration;
+        settings.cluster = self.shared.render.cluster();
         settings.options = self.shared.options(false);
         settings
     }
 }
 
 /// The state folder only saves requests here. The history is in the cluster.
-fn registry(flags: Arc<Shared>, secrets: Secrets, reloader: &mut Reloader) -> Result<Live<Images>> {
+fn images(flags: Arc<Shared>, controller: &Controller, reloader: &mut Reloader) -> Result<Live<Images>> {
     let state = flags.registry.state_folder().map(State::open).transpose().context("--state")?;
+    let (secrets, chart_secrets) = (controller.secrets(), controller.chart_secrets());
     reloader.follow("registries", move |load| {
-        let secrets = secrets.clone();
-        let client =
-            Client::builder().secrets(move |key, _| secrets.field(&key.namespace, &key.name, &key.field));
-        Images::load(&flags.registry, client, state.clone(), load)
+        let client = || {
+            let secrets = secrets.clone();
+            Client::builder().secrets(move |key, _| secrets.field(&key.namespace, &key.name, &key.field))
+        };
+        Images::load(&flags, client, Charts::builder().secrets(chart_secrets.clone()), state.clone(), load)
     })
 }
 

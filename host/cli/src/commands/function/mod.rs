@@ -38,7 +38,8 @@ pub(super) fn run(Arguments { mut shared }: Arguments) -> Result<Exit> {
     config.fill(&mut shared)?;
     inputs.extend(config.rules(&list)?);
 
-    let providers = Providers::new(&shared.registry, checkouts(&shared, [])?)?;
+    let providers =
+        Providers::new(&shared.registry, checkouts(&shared, [])?)?.rendering(&shared, Default::default());
     let (engine, options) = (shared.engine()?, shared.options(false));
     let mut plan = providers.serve(|provider| engine.plan(inputs, &options, provider));
     config.excuse_idle_copies(&mut plan);

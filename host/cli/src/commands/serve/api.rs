@@ -8,6 +8,7 @@ use hyper::body::{Bytes, Incoming};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode, header};
 use tagwright::Engine;
+use tagwright_render::Renderer;
 
 use super::operations::Call;
 use super::slots::Slots;
@@ -35,6 +36,8 @@ pub(super) struct Settings {
     pub(super) flags: Arc<Shared>,
     pub(super) engine: Live<Engine>,
     pub(super) images: Live<Images>,
+    /// For requests that must not reach the network.
+    pub(super) offline: Renderer,
     /// None: whoever can connect is the operator.
     pub(super) tokens: Option<Live<Tokens>>,
     pub(super) max_body: usize,
@@ -91,6 +94,7 @@ impl Api {
             operation(&Call {
                 engine: &engine,
                 images: &images,
+                offline: &self.settings.offline,
                 flags,
                 updates,
                 tenant: caller.tenant,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tagwright::{Answer, Checkout, Facts, Failure, File, Need, Provider};
+use tagwright::{Answer, Blob, Checkout, Facts, Failure, File, Need, Provider, StoredFile};
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 
@@ -59,25 +59,43 @@ impl Files {
 impl Provider for Files {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         for need in needs {
-            let (Need::File(path) | Need::Names(path)) = need else { continue };
+            let (Need::File(path) | Need::Names(path) | Need::Contents(path)) = need else { continue };
             let url = normalize_url(&path.url);
             let Some(repository) = self.0.get(&url) else { continue };
             facts.add_checkout(Checkout::new(&url, None));
-            if matches!(need, Need::Names(_)) {
-                facts.set_names(path, repository.names(&path.name));
-                continue;
+            match need {
+                Need::Names(_) => facts.set_names(path, repository.names(&path.name)),
+                Need::Contents(_) => facts.set_contents(path, Ok(repository.contents(&url, &path.name))),
+                _ => facts.set_file(path, Ok(repository.file(&url, &path.name))),
             }
-            let name = format!("{url}{SEPARATOR}{}", path.name);
-            let file = match repository.texts.get(&path.name) {
-                Some(text) => File::new(name, Arc::clone(text)),
-                None => File::absent(name),
-            };
-            facts.set_file(path, Ok(file));
         }
     }
 }
 
+/// `url` is the normalised one.
 impl Repository {
+    fn file(&self, url: &str, path: &str) -> File {
+        let name = format!("{url}{SEPARATOR}{path}");
+        match self.texts.get(path) {
+            Some(text) => File::new(name, Arc::clone(text)),
+            None => File::absent(name),
+        }
+    }
+
+    /// The file at `path`, or else every file below it.
+    fn contents(&self, url: &str, path: &str) -> Vec<StoredFile> {
+        let stored = |below: &str, whole: &str, text: &str| {
+            let name = format!("{url}{SEPARATOR}{whole}");
+            StoredFile::new(below.to_owned(), name, whole.to_owned(), Blob::new(text.as_bytes()))
+        };
+        if let Some(text) = self.texts.get(path) {
+            return vec![stored("", path, text)];
+        }
+        let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
+        let below = self.texts.range(folder.clone()..);
+        below.map_while(|(whole, text)| Some(stored(whole.strip_prefix(&folder)?, whole, text))).collect()
+    }
+
     /// The files that match, and the folders on the way to any file that do.
     fn names(&self, pattern: &str) -> Answer<Vec<String>> {
         let glob = Glob::new(pattern).map_err(|error| {

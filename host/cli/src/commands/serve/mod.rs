@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use tagwright_charts::Charts;
 use tagwright_registry::Client;
 use tagwright_state::State;
 
@@ -22,6 +23,7 @@ use self::tokens::Tokens;
 use super::Exit;
 use crate::flags::Shared;
 use crate::providers;
+use crate::renderer::renderer;
 use crate::serve::images::Images;
 use crate::serve::listener::{Listener, address};
 use crate::serve::monitor::Monitor;
@@ -100,7 +102,7 @@ fn settings(arguments: Arguments, reloader: &mut Reloader) -> Result<Settings> {
         .transpose()?;
     let shared = Arc::clone(&flags);
     let images = reloader.follow("registries", move |load| {
-        Images::load(&shared.registry, Client::builder(), state.clone(), load)
+        Images::load(&shared, Client::builder, Charts::builder(), state.clone(), load)
     })?;
     let shared = Arc::clone(&flags);
     let engine = reloader.follow("policies", move |load| engine::load(&shared, load, |builder| builder))?;
@@ -110,5 +112,14 @@ fn settings(arguments: Arguments, reloader: &mut Reloader) -> Result<Settings> {
         // The name is not shown: in a line whose words are swapped, it is the token.
         bail!("--token-file: the second word of some line is not the name of a grant in --grants");
     }
-    Ok(Settings { flags, engine, images, tokens, max_body: max_body.get(), max_requests: max_requests.get() })
+    let offline = renderer(&flags, Charts::builder().offline(true));
+    Ok(Settings {
+        flags,
+        engine,
+        images,
+        offline,
+        tokens,
+        max_body: max_body.get(),
+        max_requests: max_requests.get(),
+    })
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tagwright::{Delivery, Engine, Input, Options, Plan, Provider, Timestamp, Update};
 use tagwright_registry::TagsFile;
+use tagwright_render::Renderer;
 
 use super::documents::{self, OBJECTS};
 use super::files::{Files, Given};
@@ -23,6 +24,7 @@ type Outcome = Result<Response, Problem>;
 pub(super) struct Call<'a> {
     pub(super) engine: &'a Engine,
     pub(super) images: &'a Images,
+    pub(super) offline: &'a Renderer,
     pub(super) flags: &'a Shared,
     pub(super) updates: &'a Counter<1>,
     pub(super) tenant: Option<String>,
@@ -66,7 +68,7 @@ struct PlanWithFiles<'a> {
 
 impl Call<'_> {
     pub(super) fn plan(&self) -> Outcome {
-        let (plan, files) = self.run(Engine::plan)?;
+        let (plan, files) = self.run(Engine::plan, false)?;
         plan.updates.iter().for_each(|update| self.count(update));
         let changed = plan.files().iter().filter(|file| file.name != OBJECTS).map(|file| {
             let (repository, path) = files.origin(&file.name).unzip();
@@ -76,7 +78,7 @@ impl Call<'_> {
     }
 
     pub(super) fn check(&self) -> Outcome {
-        reply::json(&self.run(Engine::check)?.0)
+        reply::json(&self.run(Engine::check, true)?.0)
     }
 
     pub(super) fn select(&self) -> Outcome {
@@ -98,6 +100,7 @@ impl Call<'_> {
     fn run<T>(
         &self,
         work: fn(&Engine, Vec<Input>, &Options, &dyn Provider) -> T,
+        is_offline: bool,
     ) -> Result<(T, Files), Problem> {
         let request: PlanRequest = self.request()?;
         let mut options = self.options(request.now, request.explain)?;
@@ -113,7 +116,10 @@ impl Call<'_> {
         };
         let inputs = documents::inputs(request.documents)?;
         let files = Files::new(request.files.unwrap_or_default())?;
-        let images = self.images(request.tags)?;
+        let images = match is_offline {
+            true => Box::new((self.offline, self.images(request.tags)?)),
+            false => self.images(request.tags)?,
+        };
         // Made anew, since checkouts remember their commits. With none, the engine's own advice fits better.
         let checkouts = providers::checkouts(self.flags, []).map_err(Problem::internal)?;
         let result = match self.flags.repo.is_empty() {
@@ -145,7 +151,7 @@ impl Call<'_> {
 
     fn images(&self, tags: Option<Map<String, Value>>) -> Result<Box<dyn Provider + '_>, Problem> {
         match tags.map(|tags| TagsFile::from_value(tags.into())) {
-            Some(Ok(tags)) => Ok(Box::new(tags)),
+            Some(Ok(tags)) => Ok(Box::new((tags, self.offline))),
             Some(Err(error)) => Err(Problem::unreadable(format!("tags: {error}"))),
             None => Ok(Box::new(self.images)),
         }
