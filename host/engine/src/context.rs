@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use tagwright_facts::{Facts, Failure, Need};
+use tagwright_facts::{Facts, Failure, Need, Rendered};
 use tagwright_syntax::repository::normalize_url;
 
 use crate::catalog::Catalog;
 use crate::choose::Offers;
 use crate::problem::{Halt, Problem, Stop};
+use crate::rendering::Parsed;
 use crate::sandbox::Memo;
 use crate::{Engine, Options};
 
@@ -18,6 +19,7 @@ pub(crate) struct Context {
     pub(crate) offers: Offers,
     /// For an engine without a memo: one image often has the same rule and tag in many resources.
     pub(crate) rankings: Option<Memo>,
+    pub(crate) renders: Arc<Parsed>,
     asked: Vec<Need>,
 }
 
@@ -29,6 +31,7 @@ impl Context {
             facts: Arc::default(),
             offers: Offers::default(),
             rankings: None,
+            renders: Arc::default(),
             asked: Vec::new(),
         }
     }
@@ -80,6 +83,10 @@ fn pass_over(need: &Need, facts: &mut Facts) {
         Need::File(path) | Need::Names(path) => {
             let message = format!("there is no checkout of {}", normalize_url(&path.url));
             facts.fail(need, Failure::lasting("missing-repository", message).help("give the run its files"));
+        }
+        Need::Contents(_) | Need::Render(_) => {
+            let failure = Failure::lasting(Rendered::UNAVAILABLE, "the run was given no renderer");
+            facts.fail(need, failure.help("give the run a renderer, and the contents of its files"));
         }
         _ => {
             let failure = Failure::new("unanswered", "the run was given no answer from the image's registry");

@@ -142,6 +142,9 @@ pub struct Update {
     /// With [`Options::explain`](crate::Options::explain), each use of the image.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<Place>,
+    /// With [`Options::explain`](crate::Options::explain), what Helm or kustomize renders differently.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rendered: Vec<RenderedChange>,
     #[serde(skip)]
     pub(crate) provenance: Provenance,
 }
@@ -290,6 +293,20 @@ pub struct Place {
     pub line: Option<usize>,
     /// Lowest first.
     pub layers: Vec<Layer>,
+}
+
+/// A use of an image that a source renders differently after the plan's changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RenderedChange {
+    /// As `Deployment/api`.
+    pub resource: String,
+    /// As `spec.template.spec.containers[api].image`.
+    pub field: String,
+    /// The reference. None: there was no such field.
+    pub before: Option<String>,
+    /// None: the field is gone.
+    pub after: Option<String>,
 }
 
 /// Something that gives an image a value.

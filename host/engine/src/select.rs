@@ -59,6 +59,7 @@ pub(crate) fn select(
         reason,
         policies: strategy.iter().map(|strategy| strategy.id.clone()).collect(),
         places: Vec::new(),
+        rendered: Vec::new(),
     };
     Selection::new(update, rejected, findings.iter().map(diagnostic).collect())
 }

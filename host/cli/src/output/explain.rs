@@ -1,6 +1,6 @@
 //! What `--explain` adds.
 
-use tagwright::{Layer, Selection, Update};
+use tagwright::{Layer, RenderedChange, Selection, Update};
 
 use super::table::{Row, table};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page};
@@ -22,6 +22,10 @@ pub(crate) fn trail(page: &mut Page, updates: &[Update], passed_over: &[Unreadab
             page.line(PLAIN, format!("  belongs at {at}"));
             table(page, 4, &place.layers.iter().map(layer).collect::<Vec<_>>());
         }
+        if !update.rendered.is_empty() {
+            page.line(PLAIN, "  proved by rendering");
+            table(page, 4, &update.rendered.iter().map(rendered).collect::<Vec<_>>());
+        }
     }
     if !passed_over.is_empty() {
         page.gap().line(BOLD, "Passed over, because they do not parse and hold no setting:");
@@ -30,6 +34,16 @@ pub(crate) fn trail(page: &mut Page, updates: &[Update], passed_over: &[Unreadab
         };
         table(page, 2, &passed_over.iter().map(row).collect::<Vec<_>>());
     }
+}
+
+fn rendered(change: &RenderedChange) -> Row {
+    let [before, after] =
+        [&change.before, &change.after].map(|reference| reference.as_deref().unwrap_or("none"));
+    vec![
+        (PLAIN, change.resource.clone()),
+        (DIM, change.field.clone()),
+        (GREEN, format!("{before} -> {after}")),
+    ]
 }
 
 fn layer(layer: &Layer) -> Row {

@@ -1,6 +1,6 @@
 //! The documents with edits applied, and whether what was read from them still holds.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -58,6 +58,10 @@ pub(crate) struct Reads {
 impl Reads {
     pub(crate) fn documents(&self) -> impl Iterator<Item = &DocumentId> {
         self.documents.keys()
+    }
+
+    pub(crate) fn includes(&self, id: &DocumentId) -> bool {
+        self.documents.contains_key(id)
     }
 
     /// Adds what `other` read, as it stands in `view`.
@@ -139,6 +143,31 @@ impl View {
             .filter(matches)
             .map(|path| path.name.clone())
             .collect()
+    }
+
+    /// The files that edits have made at or below a name, each with its name from there.
+    pub(crate) fn created_below<'a>(
+        &'a self,
+        top: &'a RepoPath,
+    ) -> impl Iterator<Item = (&'a str, &'a RepoPath)> {
+        self.accepted.created.iter().chain(&self.trial.created).filter_map(|path| {
+            let rest = path.name.strip_prefix(&top.name)?;
+            let rest = if rest.is_empty() || top.name.is_empty() { rest } else { rest.strip_prefix('/')? };
+            let is_same_tree =
+                path.revision == top.revision && normalize_url(&path.url) == normalize_url(&top.url);
+            is_same_tree.then_some((rest, path))
+        })
+    }
+
+    /// The whole text of a file with its edits, checked by parsing it again. None: it has no edits.
+    pub(crate) fn edited_text(&self, name: &str) -> Result<Option<String>, Stop> {
+        let Some(source) = self.library.source(name) else { return Ok(None) };
+        let Ok(file) = source.parsed() else { return Ok(None) };
+        let edited =
+            |index| Some((index, self.edited(&DocumentId { file: source.name.clone(), index })?.1.clone()));
+        let documents: BTreeMap<_, _> = (0..file.documents().len()).filter_map(edited).collect();
+        let text = (!documents.is_empty()).then(|| file.render(&documents)).transpose();
+        text.map_err(|why| Problem::new("unwritable", format!("cannot edit {name}: {why}")).refused())
     }
 
     /// This view with edits on trial.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use tagwright_syntax::glob::Glob;
-use tagwright_syntax::repository::normalize_url;
+use tagwright_syntax::repository::{is_url_among, may_climb, normalize_url};
 
 use super::{Grant, any};
 use crate::problem::{Problem, Stop};
@@ -63,22 +63,28 @@ impl Tenant {
             if form.is_empty() { text.to_owned() } else { format!("{form}{namespace}/{secret}{field}") };
         let is_own =
             !form.is_empty() && self.owns_namespace && namespace == self.namespace && !secret.contains('/');
-        if !climbs(&spelled) && (is_own || any(&self.grant.credentials, &spelled)) {
+        if !may_climb(&spelled) && (is_own || any(&self.grant.credentials, &spelled)) {
             return Ok(spelled);
         }
         let denial = self.denial(format_args!("use `{spelled}`"), "credentials");
         Err(Problem { code: "credential-denied".to_owned(), ..denial }.setting(setting).refused())
     }
 
+    /// Refuses a Secret, named as `NAMESPACE/NAME`, that holds the login to a chart repository.
+    pub(crate) fn check_secret(&self, name: &str) -> Result<(), Stop> {
+        self.credential(&format!("secret:{name}"), "").map(drop)
+    }
+
+    /// None allows any.
+    pub(crate) fn repositories(&self) -> Option<&[Glob]> {
+        self.grant.repositories.as_deref()
+    }
+
     pub(crate) fn check_repository(&self, url: &str) -> Result<(), Stop> {
-        // To a client, `https://a.example#@b.example` is on `a.example`.
-        let (hides_its_host, url) = (url.contains(['#', '?', '\\']), normalize_url(url));
-        match self.grant.repositories.as_deref() {
-            Some(allowed) if hides_its_host || climbs(&url) || !any(allowed, &url) => {
-                Err(self.denial(format_args!("read the repository {url}"), "repositories").refused())
-            }
-            _ => Ok(()),
+        if self.repositories().is_none_or(|allowed| is_url_among(allowed, url)) {
+            return Ok(());
         }
+        Err(self.denial(format_args!("read the repository {}", normalize_url(url)), "repositories").refused())
     }
 
     pub(crate) fn check_file(&self, name: &str) -> Result<(), Stop> {
@@ -100,13 +106,6 @@ impl Tenant {
 
 fn allows(globs: Option<&[Glob]>, name: &str) -> bool {
     globs.is_none_or(|globs| any(globs, name))
-}
-
-/// A server or the file system may resolve these, and end up outside the pattern that matched.
-fn climbs(name: &str) -> bool {
-    name.split('/').any(|part| part == "..")
-        || name.contains(['%', '\\', '?'])
-        || name.matches('#').count() > 1
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
-//! One job's write, and the proof that it takes effect.
+//! One job's write, and the writer's own check that it takes effect.
 
 use std::collections::HashMap;
 
-use super::aliases;
 use super::expand::Subjects;
 use super::job::Job;
+use super::{aliases, siblings};
 use crate::Version;
 use crate::context::Context;
 use crate::documents::{Edit, Edits, Reads, View};
@@ -18,8 +18,8 @@ pub(super) struct Attempt {
     pub(super) edits: Vec<Edit>,
     pub(super) trial: Edits,
     pub(super) premises: Reads,
-    /// What the proof read, with the edits applied.
-    pub(super) proof: Reads,
+    /// What the writer read when it located again, with the edits applied.
+    pub(super) relocated: Reads,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -40,26 +40,30 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
     let relocated =
         if located.reads.hold_in(view) { None } else { Some(writer.locate(context, view, target)?) };
     let before = relocated.as_ref().unwrap_or(located);
-    let change = |(place, to): (&Place, &'a Version)| {
-        before
-            .value
-            .iter()
-            .find(|now| now.id == place.id && now.version != *to)
-            .map(|place| Change { place, to })
+    let change = |(place, to): (&'a Place, &'a Version)| {
+        let now = || before.value.iter().find(|now| now.id == place.id && now.version != *to);
+        // A render shows the source as it was, so such a place is as it was first located.
+        job.is_proved_by_render(&place.id).then_some(place).or_else(now).map(|place| Change { place, to })
     };
     let changes: Vec<_> = job.changes().filter_map(change).collect();
+    let unedited = siblings::traced(view, job).map(|_| View::new(&view.library));
     // No changes left: another job shares the value, and has written it.
     let written = match changes.is_empty() {
-        true => Called { value: Vec::new(), reads: Reads::default(), findings: Vec::new() },
-        false => writer.write(context, view, target, &changes)?,
+        true => {
+            Called { value: Vec::new(), reads: Reads::default(), findings: Vec::new(), sources: Vec::new() }
+        }
+        false => writer.write(context, unedited.as_ref().unwrap_or(view), target, &changes)?,
     };
     if let Some(tenant) = &job.rule.tenant {
         let chosen: Vec<_> = job.changes().map(|(_, to)| to).collect();
         check_edits(tenant, &job.rule.image.name, &chosen, view, &written.reads, &written.value)?;
     }
     let edited = view.with(&written.value)?;
-    let after =
-        if changes.is_empty() { before.clone() } else { locate_after(context, &edited, job, writer)? };
+    let alone = unedited.map(|unedited| unedited.with(&written.value)).transpose()?;
+    let after = match changes.is_empty() {
+        true => before.clone(),
+        false => locate_after(context, &edited, alone.as_ref().unwrap_or(&edited), job, writer)?,
+    };
     if let Some(mismatch) = mismatch(job, &after.value) {
         return Err(no_effect(job, &mismatch).into());
     }
@@ -70,7 +74,7 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
     written.value.iter().for_each(|edit| premises.add_document(&edit.spot.document, view));
     let Called { value: edits, mut findings, .. } = written;
     findings.extend(aliases::followers(job, view, &edited, &edits));
-    Ok(Attempt { edits, trial: edited.into_trial(), premises, proof: after.reads, findings })
+    Ok(Attempt { edits, trial: edited.into_trial(), premises, relocated: after.reads, findings })
 }
 
 /// Expanding again for every job would take a large set the square of its size, so that waits for
@@ -78,6 +82,7 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
 fn locate_after(
     context: &Context,
     view: &View,
+    to_expand: &View,
     job: &Job,
     writer: &Policy,
 ) -> Result<Called<Vec<Place>>, Halt> {
@@ -87,15 +92,18 @@ fn locate_after(
         Err(halt) => matches!(halt, Halt::Needs(_)),
     };
     let Some(lineage) = job.origin.lineage.as_ref().filter(|_| !is_settled) else { return after };
-    let subjects = Subjects::expand(context, view, lineage)?;
+    let subjects = Subjects::expand(context, to_expand, lineage)?;
     let subject = subjects.find(&job.origin).ok_or_else(|| lost(job))?;
     writer.locate(context, view, job.target(&subject))
 }
 
 /// The first place among `found` that is missing, is wrong, or is new and shows something undecided.
+/// Places that a render will judge are left out.
 pub(super) fn mismatch<'a>(job: &'a Job, found: &[Place]) -> Option<Mismatch<'a>> {
-    let mut by_id: HashMap<_, _> = found.iter().map(|place| (&place.id, place)).collect();
-    for (place, wish) in job.wishes() {
+    let counts = |place: &Place| !job.is_proved_by_render(&place.id);
+    let mut by_id: HashMap<_, _> =
+        found.iter().filter(|it| counts(it)).map(|place| (&place.id, place)).collect();
+    for (place, wish) in job.wishes().filter(|(place, _)| counts(place)) {
         let now = by_id.remove(&place.id);
         if now.is_none_or(|now| now.version != *wish) {
             return Some(Mismatch { place: Some(place), found: now.cloned() });

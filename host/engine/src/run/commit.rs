@@ -1,20 +1,21 @@
 //! Writing every job's changes, each on top of those before it, until all of them stand together.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use super::attempt::{Attempt, attempt};
 use super::job::{Job, hold_incomplete_groups};
-use super::{Staged, conflicts, wait_for};
+use super::{Staged, conflicts, proof, siblings, wait_for};
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Reads, View};
-use crate::problem::{Halt, Problem, Stop};
+use crate::problem::{Halt, Stop};
 use crate::{FileChange, workers};
 
 /// A job's accepted write.
 pub(super) struct Write {
     pub(super) job: usize,
     pub(super) edits: Vec<Edit>,
-    pub(super) proof: Reads,
+    /// What the writer read when it located again.
+    pub(super) relocated: Reads,
 }
 
 /// The documents with every write that stands, and the files that this changes.
@@ -22,10 +23,14 @@ pub(super) fn all(context: &Context, original: &View, jobs: &mut [Job]) -> Stage
     // Each pass that does not end the loop stops at least one more job that had changes.
     loop {
         let (view, writes) = write_all(context, original, jobs)?;
-        if hold_incomplete_groups(jobs) || conflicts::refuse(context, original, &view, &writes, jobs)? {
+        if hold_incomplete_groups(jobs)
+            || siblings::refuse(context, original, &writes, jobs)?
+            || conflicts::refuse(context, original, &view, &writes, jobs)?
+            || proof::refuse(context, original, &view, &writes, jobs)?
+        {
             continue;
         }
-        match render(&view) {
+        match changed_files(&view) {
             Ok(files) => return Ok((view, files)),
             Err((file, stop)) => {
                 let touches =
@@ -55,11 +60,11 @@ fn write_all(context: &Context, original: &View, jobs: &mut [Job]) -> Staged<(Vi
             _ => attempt(context, &view, job),
         };
         match attempted {
-            Ok(Attempt { edits, trial, proof, findings, .. }) => {
-                job.edited = edited(job, &edits, &proof, &view);
+            Ok(Attempt { edits, trial, relocated, findings, .. }) => {
+                job.edited = edited(job, &edits, &relocated, &view);
                 view.accept(trial);
                 job.write_findings = Some(findings);
-                writes.push(Write { job: index, edits, proof });
+                writes.push(Write { job: index, edits, relocated });
             }
             Err(Halt::Stop(stop)) => stopped.push((job, stop)),
             Err(needs) => waiting.push(job.halt(context, needs)),
@@ -72,13 +77,13 @@ fn write_all(context: &Context, original: &View, jobs: &mut [Job]) -> Staged<(Vi
 }
 
 /// The documents that a write edits, and those of `before` in which an earlier one did its work for it.
-fn edited(job: &Job, edits: &[Edit], proof: &Reads, before: &View) -> BTreeSet<DocumentId> {
+fn edited(job: &Job, edits: &[Edit], relocated: &Reads, before: &View) -> BTreeSet<DocumentId> {
     let is_edited = |id: &&DocumentId| before.stamp(id) != 0;
     let places = job.changes().filter_map(|(place, _)| Some(&place.spot.as_ref()?.document));
     let own = edits.iter().map(|edit| &edit.spot.document);
     let found: BTreeSet<_> = own.chain(places.filter(is_edited)).cloned().collect();
     // The earlier write went to another layer than this one would have.
-    if found.is_empty() { proof.documents().filter(is_edited).cloned().collect() } else { found }
+    if found.is_empty() { relocated.documents().filter(is_edited).cloned().collect() } else { found }
 }
 
 /// Most jobs read nothing that an earlier one writes. Those are attempted at once, on every core.
@@ -93,28 +98,14 @@ fn attempt_early(context: &Context, original: &View, jobs: &[Job]) -> Vec<Option
     workers::map(independent, |job| job.map(|job| attempt(context, original, job)))
 }
 
-/// The new text of each edited file, checked by parsing it again. Err: the file that fails that.
-fn render(view: &View) -> Result<Vec<FileChange>, (String, Stop)> {
-    let mut by_file = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (id, document) in view.accepted().documents() {
-        by_file.entry(&id.file).or_default().insert(id.index, document.clone());
-    }
-    let sources =
-        by_file.into_iter().filter_map(|(name, documents)| Some((view.library.source(name)?, documents)));
-    let changes = workers::map(sources, |(source, documents)| {
-        let name = source.name.to_string();
-        let text = source
-            .parsed()
-            .map_err(ToString::to_string)
-            .and_then(|file| file.render(&documents).map_err(|e| e.to_string()));
-        match text {
-            Ok(after) => Ok(FileChange { name, before: source.text.clone(), after }),
-            Err(why) => Err((
-                name.clone(),
-                Problem::new("unwritable", format!("cannot edit {name}: {why}")).refused(),
-            )),
-        }
+/// The new text of each edited file. Err: the file that cannot be put together.
+fn changed_files(view: &View) -> Result<Vec<FileChange>, (String, Stop)> {
+    let names: BTreeSet<_> = view.accepted().documents().map(|(id, _)| &id.file).collect();
+    let changes = workers::map(names, |name| {
+        let before = view.library.source(name).and_then(|source| source.text.clone());
+        let after = view.edited_text(name).map_err(|stop| (name.to_string(), stop))?;
+        let after = after.filter(|after| before.as_deref() != Some(after));
+        Ok(after.map(|after| FileChange { name: name.to_string(), before, after }))
     });
-    let changes = changes.into_iter().collect::<Result<Vec<_>, _>>()?;
-    Ok(changes.into_iter().filter(|change| change.before.as_deref() != Some(&change.after)).collect())
+    changes.into_iter().filter_map(Result::transpose).collect()
 }

@@ -1,11 +1,10 @@
-//! The last check of a run: with every write applied, each place still shows what was decided for it.
+//! With every write applied, the writers must still find what was decided in each place.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use super::attempt::mismatch;
 use super::commit::Write;
-use super::expand::Subjects;
+use super::expansions::Expansions;
 use super::job::Job;
 use super::{Staged, wait_for};
 use crate::context::Context;
@@ -68,19 +67,15 @@ type Refusals = Vec<(usize, Stop)>;
 impl Judge<'_> {
     /// For each job that is harmed, the jobs to refuse. Err: the needs of the check.
     fn verdicts(&self, view: &View) -> Vec<(usize, Result<Refusals, Halt>)> {
-        let proofs: HashMap<_, _> = self.writes.iter().map(|write| (write.job, &write.proof)).collect();
+        let relocated: HashMap<_, _> =
+            self.writes.iter().map(|write| (write.job, &write.relocated)).collect();
         let located = self.jobs.iter().enumerate().filter_map(|(index, job)| {
-            Some((index, job, proofs.get(&index).copied().unwrap_or(&job.located.as_ref()?.reads)))
+            Some((index, job, relocated.get(&index).copied().unwrap_or(&job.located.as_ref()?.reads)))
         });
-        let lineages = located.clone().filter_map(|(_, job, _)| job.origin.lineage.as_ref());
-        let generating: HashMap<_, _> = lineages.map(|lineage| (lineage.generator, lineage)).collect();
-        let expand = |(input, lineage)| (input, Subjects::expand(self.context, view, lineage));
-        let expansions: HashMap<_, _> = workers::map(generating, expand).into_iter().collect();
+        let expansions = Expansions::new(self.context, view, located.clone().map(|(_, job, _)| job));
 
         let verdicts = workers::map(located, |(index, job, checked)| {
-            let expansion =
-                job.origin.lineage.as_ref().and_then(|lineage| expansions.get(&lineage.generator));
-            let harm = self.harm(view, job, expansion, Some(checked)).transpose()?;
+            let harm = self.harm(view, job, &expansions, Some(checked)).transpose()?;
             Some((index, harm.and_then(|harm| self.blame(index, job, &harm))))
         });
         verdicts.into_iter().flatten().collect()
@@ -91,16 +86,11 @@ impl Judge<'_> {
         &self,
         view: &View,
         job: &Job,
-        expansion: Option<&Result<Subjects, Halt>>,
+        expansions: &Expansions,
         checked: Option<&Reads>,
     ) -> Result<Option<Harm>, Halt> {
         let lost = || Ok(Some(Harm { spot: None, wish: None }));
-        let subject = match expansion {
-            None => Some(Cow::Borrowed(&job.origin.subject)),
-            Some(Ok(subjects)) => subjects.find(&job.origin),
-            Some(Err(Halt::Stop(_))) => None,
-            Some(Err(needs)) => return Err(needs.clone()),
-        };
+        let subject = expansions.subject_of(&job.origin)?;
         let (Some(subject), Some(writer)) = (subject, &job.writer) else { return lost() };
         if subject.is_same(&job.origin.subject) && checked.is_some_and(|reads| reads.hold_in(view)) {
             return Ok(None);
@@ -161,14 +151,10 @@ impl Judge<'_> {
             let Ok(trial) = view.with(&write.edits).map(View::into_trial) else { return Ok(Some(write.job)) };
             view.accept(trial);
             if position >= own && !write.edits.is_empty() {
-                let expansion = victim
-                    .origin
-                    .lineage
-                    .as_ref()
-                    .map(|lineage| Subjects::expand(self.context, &view, lineage));
+                let expansions = Expansions::new(self.context, &view, [victim].into_iter());
                 let checked =
                     victim.located.as_ref().map(|located| &located.reads).filter(|_| !victim.has_changes());
-                if self.harm(&view, victim, expansion.as_ref(), checked)?.is_some() {
+                if self.harm(&view, victim, &expansions, checked)?.is_some() {
                     return Ok(Some(write.job));
                 }
             }

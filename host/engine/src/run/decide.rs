@@ -89,6 +89,14 @@ fn last_written(context: &Context, job: &Job, place: &Place) -> Result<Option<Ve
 /// A held place holds the job, unless another place is updated; then it only warns.
 fn adopt(job: &mut Job, mut choices: Vec<Choice>) {
     job.findings.extend(choices.iter_mut().flat_map(|choice| std::mem::take(&mut choice.findings)));
+    for (place, choice) in job.places().iter().zip(&mut choices) {
+        // A chart that prints only a digest has no room for the tag, so the same digest is no change.
+        let is_same_image = |to: &Version| to.digest.is_some() && to.digest == place.version.digest;
+        let is_digest_only = place.version.tag.is_none() && job.sources().iter().any(|it| it.owns(&place.id));
+        if is_digest_only && choice.to.as_ref().is_ok_and(is_same_image) {
+            choice.to = Ok(place.version.clone());
+        }
+    }
     job.choices = choices;
     let held = job
         .places()

@@ -10,9 +10,10 @@ use crate::choose::Choice;
 use crate::context::Context;
 use crate::documents::{DocumentId, Spot};
 use crate::problem::{Finding, Halt, Problem, Stop};
+use crate::rendering::Source;
 use crate::rules::Rule;
 use crate::sandbox::{Called, Place, Policy, Subject, Target};
-use crate::{ResourceId, UpdateId, Version};
+use crate::{RenderedChange, ResourceId, UpdateId, Version};
 
 /// A subject, and where it came from.
 pub(super) struct Origin {
@@ -48,6 +49,10 @@ pub(super) struct Job {
     pub(super) is_located: bool,
     /// One for each place, once decided.
     pub(super) choices: Vec<Choice>,
+    /// The names of its places' sources that can be rendered. None: it has not been asked.
+    pub(super) provable: Option<Vec<String>>,
+    /// What those render differently on its account.
+    pub(super) rendered: Vec<RenderedChange>,
     pub(super) findings: Vec<Finding>,
     /// What its write warned of, which counts only if the write stands.
     pub(super) write_findings: Option<Vec<Finding>>,
@@ -82,6 +87,8 @@ impl Job {
             located: None,
             is_located: false,
             choices: Vec::new(),
+            provable: None,
+            rendered: Vec::new(),
             findings: Vec::new(),
             write_findings: None,
             edited: BTreeSet::new(),
@@ -103,7 +110,17 @@ impl Job {
     }
 
     pub(super) fn target<'a>(&'a self, subject: &'a Subject) -> Target<'a> {
-        Target { input: self.origin.input, subject, rule: &self.rule }
+        Target { input: self.origin.input, subject, rule: &self.rule, sources: self.sources() }
+    }
+
+    /// As its writer declared them before any edit.
+    pub(super) fn sources(&self) -> &[Source] {
+        self.located.as_ref().map_or(&[], |located| &located.sources)
+    }
+
+    pub(super) fn is_proved_by_render(&self, place_id: &str) -> bool {
+        let is_provable = |source: &Source| self.provable.iter().flatten().any(|name| *name == source.name);
+        self.sources().iter().any(|source| source.owns(place_id) && is_provable(source))
     }
 
     pub(super) fn places(&self) -> &[Place] {

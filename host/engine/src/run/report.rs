@@ -81,6 +81,12 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
         reason: reason.cloned().unwrap_or_default(),
         policies: job.strategy.iter().chain(&job.writer).map(|policy| policy.id.clone()).collect(),
         places: explained.map(|place| explain(library, place)).collect(),
+        rendered: job
+            .rendered
+            .iter()
+            .filter(|_| context.options.explain && shown.is_some())
+            .cloned()
+            .collect(),
         provenance: Provenance { documents: documents.collect(), ..job.rule.provenance() },
     }
 }

@@ -21,4 +21,4 @@ pub(super) mod writer {
 pub(super) use strategy::exports::tagwright::policy::ordering;
 pub use strategy::tagwright::policy::{host, registry, types};
 pub(super) use writer::exports::tagwright::policy::mapping;
-pub(super) use writer::tagwright::policy::documents;
+pub(super) use writer::tagwright::policy::{documents, rendering};

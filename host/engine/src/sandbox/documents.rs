@@ -9,10 +9,12 @@ use wasmtime::Result;
 
 use super::bindings::{documents, types};
 use super::call::{Access, Call};
+use super::rendering::Sources;
 use crate::Status;
 use crate::documents::{DocumentId, Reads, Resource, Source, Spot, View};
 use crate::grants::Tenant;
 use crate::problem::{Halt, Problem, Stop, known};
+use crate::rendering::Parsed;
 
 pub(super) struct DocumentAccess {
     pub(super) view: View,
@@ -23,13 +25,15 @@ pub(super) struct DocumentAccess {
     pub(super) git_method: Option<String>,
     /// The bytes of the largest value read, and its file.
     pub(super) largest: Option<(usize, Arc<str>)>,
+    pub(super) sources: Sources,
+    pub(super) renders: Arc<Parsed>,
 }
 
 /// What a writer gets: a lasting problem is its to handle.
 type Answer<T> = Result<T, types::Problem>;
 
 impl Call {
-    fn documents(&self) -> Result<&DocumentAccess, Halt> {
+    pub(super) fn documents(&self) -> Result<&DocumentAccess, Halt> {
         match &self.access {
             Access::Documents(access) => Ok(access),
             _ => Err(self.denied("read documents here").into()),
@@ -120,6 +124,10 @@ impl Call {
             let source = view.library.source(&spot.document.file);
             let error = source.as_ref().and_then(|source| source.parsed().err());
             return error.map_or(Ok(None), |error| Err(unreadable(&spot.document.file, error).into()));
+        };
+        let document = match location.document {
+            types::Document::Input(input) => self.resource(input)?.deployed(document),
+            types::Document::File(_) => document,
         };
         let found =
             document.get(&spot.pointer, &spot.inner).map_err(|error| unreadable(&spot.pointer, &error))?;
@@ -228,7 +236,7 @@ impl documents::Host for Call {
 }
 
 /// Hands a refusal to the writer. Needs and failures abandon the call.
-fn answer<T>(result: Result<T, Halt>, at: Option<types::Location>) -> Result<Answer<T>, Halt> {
+pub(super) fn answer<T>(result: Result<T, Halt>, at: Option<types::Location>) -> Result<Answer<T>, Halt> {
     match result {
         Err(Halt::Stop(Stop { status: Status::Refused, problem })) => {
             let Problem { code, message, help, .. } = *problem;

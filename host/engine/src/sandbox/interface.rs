@@ -6,7 +6,7 @@ use wasmtime::component::Component;
 use super::{Kind, wasi};
 
 const PACKAGE: &str = "tagwright:policy/";
-const VERSION: Version = Version::new(0, 1, 0);
+const VERSION: Version = Version::new(0, 1, 1);
 
 /// The names of what a component imports and exports.
 pub(crate) struct Shape {
@@ -35,13 +35,13 @@ pub(super) fn kind_of(component: &Component) -> Result<Kind, String> {
     let (engine, shape) = (component.engine(), component.component_type());
     let exports =
         shape.exports(engine).filter_map(|(name, _)| interface(name)).collect::<Result<Vec<_>, _>>()?;
-    let (kind, reads) = match (exports.contains(&"ordering"), exports.contains(&"mapping")) {
-        (true, false) => (Kind::Strategy, "registry"),
-        (false, true) => (Kind::Writer, "documents"),
+    let (kind, allowed): (_, &[_]) = match (exports.contains(&"ordering"), exports.contains(&"mapping")) {
+        (true, false) => (Kind::Strategy, &["types", "host", "registry"]),
+        (false, true) => (Kind::Writer, &["types", "host", "documents", "rendering"]),
         _ => return Err(format!("it must export either `{PACKAGE}ordering` or `{PACKAGE}mapping`")),
     };
     for (name, _) in shape.imports(engine).filter(|(name, _)| wasi::interface(name).is_none()) {
-        if !interface(name).transpose()?.is_some_and(|import| ["types", "host", reads].contains(&import)) {
+        if !interface(name).transpose()?.is_some_and(|import| allowed.contains(&import)) {
             return Err(format!("it imports `{name}`, which a {kind} does not get"));
         }
     }

@@ -11,6 +11,7 @@ mod memo;
 mod policy;
 mod pool;
 mod registry;
+mod rendering;
 mod runtime;
 mod strategy;
 mod wasi;

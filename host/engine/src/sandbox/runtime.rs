@@ -7,7 +7,7 @@ use std::time::Duration;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Engine};
 
-use super::bindings::{documents, host, registry, types};
+use super::bindings::{documents, host, registry, rendering, types};
 use super::call::Call;
 use super::pool::{self, Slots};
 
@@ -42,6 +42,7 @@ impl Runtime {
         host::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         registry::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         documents::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
+        rendering::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         Ok(Self { linker, slots: Arc::default(), observer: None })
     }
 }

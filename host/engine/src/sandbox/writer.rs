@@ -12,10 +12,12 @@ use super::bindings::{mapping, types};
 use super::call::{Access, Call, clip};
 use super::documents::{DocumentAccess, unreadable};
 use super::policy::Exports;
+use super::rendering::Sources;
 use crate::Version;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Metadata, Reads, Spot, View};
 use crate::problem::{Finding, Halt, Stop, all};
+use crate::rendering::Source;
 use crate::rules::Rule;
 
 /// What a writer returned, and what came with it.
@@ -24,6 +26,8 @@ pub(crate) struct Called<T> {
     pub(crate) value: T,
     pub(crate) reads: Reads,
     pub(crate) findings: Vec<Finding>,
+    /// Those that it declared.
+    pub(crate) sources: Vec<Source>,
 }
 
 /// Something that rules apply to. The default is the input itself.
@@ -45,6 +49,11 @@ impl Subject {
         Self { memo: generated.memo.clone(), ..self }
     }
 
+    /// Whether the two show the same generated resource, whatever their memos.
+    pub(crate) fn is_same_resource(&self, other: &Self) -> bool {
+        self.json == other.json
+    }
+
     /// Whether a writer would be given the same.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         (&self.json, &self.memo, &self.images) == (&other.json, &other.memo, &other.images)
@@ -56,6 +65,8 @@ pub(crate) struct Target<'a> {
     pub(crate) input: u32,
     pub(crate) subject: &'a Subject,
     pub(crate) rule: &'a Rule,
+    /// As they were declared before any edit.
+    pub(crate) sources: &'a [Source],
 }
 
 /// One use of an image.
@@ -103,19 +114,12 @@ impl Policy {
     ) -> Result<Called<Vec<Place>>, Halt> {
         let given = target.into();
         let export = |writer: &mapping::Guest, store: &mut _| writer.call_locate(store, &given);
-        self.map(
-            context,
-            view,
-            (target.input, Some(target.rule)),
-            ("locate", &given),
-            export,
-            |places, call| {
-                if places.iter().map(|place| &place.id).collect::<HashSet<_>>().len() < places.len() {
-                    return Err(call.bad_output("two places with one id").into());
-                }
-                Ok(places.into_iter().map(|place| call.place(place)).collect())
-            },
-        )
+        self.map(context, view, (target.input, Some(target)), ("locate", &given), export, |places, call| {
+            if places.iter().map(|place| &place.id).collect::<HashSet<_>>().len() < places.len() {
+                return Err(call.bad_output("two places with one id").into());
+            }
+            Ok(places.into_iter().map(|place| call.place(place)).collect())
+        })
     }
 
     pub(crate) fn write(
@@ -135,7 +139,7 @@ impl Policy {
         self.map(
             context,
             view,
-            (target.input, Some(target.rule)),
+            (target.input, Some(target)),
             ("write", &given, &changes),
             export,
             |edits, call| {
@@ -155,12 +159,14 @@ impl Policy {
         &self,
         context: &Context,
         view: &View,
-        (input, rule): (u32, Option<&Rule>),
+        (input, target): (u32, Option<Target<'_>>),
         arguments: impl Hash,
         export: impl Fn(&mapping::Guest, &mut Store<Call>) -> wasmtime::Result<Result<Raw, types::Stop>>,
         check: impl FnOnce(Raw, &Call) -> Result<T, Halt>,
     ) -> Result<Called<T>, Halt> {
+        let rule = target.map(|target| target.rule);
         let access = || {
+            let unedited = target.map(|target| target.sources.to_vec()).unwrap_or_default();
             let (view, git_method) = (view.clone(), rule.and_then(|rule| rule.git_method.clone()));
             Access::Documents(DocumentAccess {
                 view,
@@ -168,6 +174,8 @@ impl Policy {
                 input,
                 git_method,
                 largest: None,
+                sources: Sources { unedited, shows_edits: target.is_none(), ..Sources::default() },
+                renders: Arc::clone(&context.renders),
             })
         };
         let tenant = view.library.tenant(input).map(Arc::as_ref);
@@ -181,9 +189,11 @@ impl Policy {
                 })?;
             let value = check(answer.map_err(|stop| call.with_hidden_entry(call.stop(stop), rule))?, &call)?;
             let findings = call.findings()?;
-            let reads =
-                if let Access::Documents(access) = call.access { access.reads } else { Reads::default() };
-            Ok(Called { value, reads, findings })
+            let (reads, sources) = match call.access {
+                Access::Documents(access) => (access.reads, access.sources.declared),
+                _ => Default::default(),
+            };
+            Ok(Called { value, reads, findings, sources })
         };
         self.tally(context, tenant, checked())
     }
@@ -257,7 +267,7 @@ impl Call {
 }
 
 impl From<Target<'_>> for mapping::Target {
-    fn from(Target { input, subject, rule }: Target<'_>) -> Self {
+    fn from(Target { input, subject, rule, .. }: Target<'_>) -> Self {
         let Subject { json, pointer, images, memo, .. } = subject.clone();
         let subject = mapping::Subject { json, pointer, images, stop: None, memo };
         Self { input, subject, rule: rule.into(), marks: rule.marks.clone() }

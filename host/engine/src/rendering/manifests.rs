@@ -1,0 +1,113 @@
+//! A program's output, reduced to what is compared.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::Value;
+use tagwright_facts::{Facts, Need, Render, Rendered};
+
+use super::labels::Labels;
+use super::uses::{self, Use};
+use crate::problem::{Halt, Problem, Stop, known};
+
+pub(crate) struct Manifests {
+    pub(super) resources: Vec<Resource>,
+    pub(crate) rendered: Rendered,
+}
+
+pub(super) struct Resource {
+    pub(super) kind: String,
+    pub(super) namespace: String,
+    pub(super) name: String,
+    pub(super) uses: Vec<Use>,
+    pub(super) labels: Labels,
+}
+
+impl std::fmt::Display for Resource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// The outputs of one run, each read once.
+#[derive(Default)]
+pub(crate) struct Parsed(Mutex<HashMap<Arc<Render>, Result<Arc<Manifests>, Stop>>>);
+
+impl Parsed {
+    /// A refusal means that this cannot be rendered.
+    pub(crate) fn get(&self, facts: &Facts, render: &Arc<Render>) -> Result<Arc<Manifests>, Halt> {
+        let rendered = known(facts.rendered(render), || Need::Render(Arc::clone(render)))?;
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = lock().get(render).cloned();
+        let manifests = earlier.unwrap_or_else(|| Manifests::read(rendered).map(Arc::new));
+        lock().insert(Arc::clone(render), manifests.clone());
+        Ok(manifests?)
+    }
+}
+
+impl Manifests {
+    pub(super) fn read(rendered: &Rendered) -> Result<Self, Stop> {
+        let summary = |resource: &Value| {
+            let text =
+                |pointer| resource.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+            Resource {
+                kind: text("/kind"),
+                namespace: text("/metadata/namespace"),
+                name: text("/metadata/name"),
+                uses: uses::in_resource(resource),
+                labels: Labels::of(resource),
+            }
+        };
+        let resources: Vec<_> = deployed(&rendered.manifests)?.iter().map(summary).collect();
+        if resources.is_empty() {
+            return Err(broken("it renders no resources".to_owned()));
+        }
+        Ok(Self { resources, rendered: rendered.clone() })
+    }
+
+    /// Each use, with its resource and field.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = (String, &Use)> {
+        self.resources
+            .iter()
+            .flat_map(|it| it.uses.iter().map(move |found| (format!("{it} {}", found.field), found)))
+    }
+
+    /// The resources of some kinds, whole. They are read again, since few callers want any.
+    pub(crate) fn of_kinds(&self, kinds: &[String]) -> Result<Vec<Value>, Stop> {
+        let is_wanted = |resource: &Value| {
+            let [version, kind] =
+                ["apiVersion", "kind"].map(|key| resource[key].as_str().unwrap_or_default());
+            let kind =
+                version.split_once('/').map_or(kind.to_owned(), |(group, _)| format!("{group}/{kind}"));
+            kinds.iter().any(|wanted| wanted == "*" || *wanted == kind)
+        };
+        let mut resources = if kinds.is_empty() { Vec::new() } else { deployed(&self.rendered.manifests)? };
+        resources.retain(is_wanted);
+        Ok(resources)
+    }
+}
+
+fn deployed(text: &str) -> Result<Vec<Value>, Stop> {
+    let unreadable = |error: tagwright_yaml::Error| broken(format!("its output is not YAML: {error}"));
+    let mut resources = Vec::new();
+    for document in tagwright_yaml::File::parse(text).map_err(unreadable)?.documents() {
+        let Some(mut value) = document.get("", &[]).map_err(unreadable)?.map(|whole| whole.value) else {
+            continue;
+        };
+        let is_list = value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        match value.get_mut("items").and_then(Value::as_array_mut).filter(|_| is_list) {
+            Some(items) => resources.append(items),
+            None => resources.push(value),
+        }
+    }
+    resources.retain(|resource| {
+        let hooks = resource["metadata"]["annotations"]["helm.sh/hook"].as_str().unwrap_or_default();
+        let is_test = hooks.split(',').all(|hook| hook.trim().starts_with("test"));
+        !is_test && !matches!(resource["kind"].as_str(), None | Some("Secret" | "CustomResourceDefinition"))
+    });
+    Ok(resources)
+}
+
+fn broken(message: String) -> Stop {
+    Problem::new(Rendered::BROKEN, message).refused()
+}

@@ -1,0 +1,135 @@
+//! Which writes are at fault when a render does not change as decided, and what to tell their owners.
+
+use super::deployment::Deployment;
+use crate::RenderedChange;
+use crate::documents::View;
+use crate::problem::{Halt, Problem, Stop, all};
+use crate::rendering::Flaw;
+use crate::run::commit::Write;
+use crate::run::expansions::Expansions;
+use crate::run::job::Job;
+
+pub(super) enum Verdict {
+    /// The rendered changes, each with its job.
+    Proved(Vec<(usize, RenderedChange)>),
+    Refused(Vec<(usize, Stop)>),
+}
+
+/// Err: the needs of the check.
+pub(super) fn judge(
+    deployment: &Deployment<'_>,
+    view: &View,
+    expansions: &Expansions,
+) -> Result<Verdict, Halt> {
+    let comparison = match deployment.compare(view, expansions) {
+        Ok(comparison) => comparison.unwrap_or_default(),
+        // It broke a limit even unchanged, so no write that reaches it can be proved.
+        Err(Halt::Stop(stop)) => {
+            let writers = deployment.suspects().concat().into_iter().map(|write| write.job);
+            let jobs = writers.chain(deployment.members.iter().copied());
+            return Ok(Verdict::Refused(jobs.map(|job| (job, stop.clone())).collect()));
+        }
+        Err(needs) => return Err(needs),
+    };
+    if comparison.flaws.is_empty() {
+        return Ok(Verdict::Proved(comparison.changes));
+    }
+    let culprits = match comparison.flaws.iter().find(|flaw| is_harm(flaw)) {
+        Some(harm) => harmful_writes(deployment, harm)?,
+        None => comparison.flaws.into_iter().rev().filter_map(with_its_job).collect(),
+    };
+    let refusal =
+        |(index, flaw): (usize, Flaw)| Some((index, refusal(deployment, deployment.jobs.get(index)?, &flaw)));
+    Ok(Verdict::Refused(culprits.into_iter().filter_map(refusal).collect()))
+}
+
+/// A write that merely has no effect needs no search: its job is known.
+fn is_harm(flaw: &Flaw) -> bool {
+    !matches!(flaw, Flaw::Stays { .. })
+}
+
+fn with_its_job(flaw: Flaw) -> Option<(usize, Flaw)> {
+    let Flaw::Stays { job, .. } = flaw else { return None };
+    Some((job, flaw))
+}
+
+/// Renders the suspects one by one, so that one image's fault does not stop the others.
+fn harmful_writes(deployment: &Deployment<'_>, harm: &Flaw) -> Result<Vec<(usize, Flaw)>, Halt> {
+    let suspects = deployment.suspects();
+    let everyone = suspects.concat();
+    for writes in suspects.iter().filter(|_| everyone.len() > 1) {
+        let alone = all(writes.iter().map(|write| harm_alone(deployment, write)))?;
+        if alone.iter().any(Option::is_some) {
+            return Ok(alone.into_iter().flatten().collect());
+        }
+    }
+    Ok(everyone.iter().map(|write| (write.job, harm.clone())).collect())
+}
+
+fn harm_alone(deployment: &Deployment<'_>, write: &Write) -> Result<Option<(usize, Flaw)>, Halt> {
+    // Edits that build on another write cannot be tried without it.
+    let Ok(view) = deployment.original.with(&write.edits) else { return Ok(None) };
+    let expansions = Expansions::new(deployment.context, &view, [deployment.first_job()].into_iter());
+    let flaws = deployment.compare(&view, &expansions)?.unwrap_or_default().flaws;
+    Ok(flaws.into_iter().find(is_harm).map(|flaw| (write.job, flaw)))
+}
+
+fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
+    let Some((place, wish)) = job.changes().next() else {
+        return Problem::new("conflicting-updates", format!("{job} cannot be written")).refused();
+    };
+    let (tool, subject) = (deployment.tool(), &deployment.first_job().origin.id);
+    let shown = |reference: &Option<String>| reference.clone().unwrap_or_else(|| "nothing".to_owned());
+    let own_key = "give the image a value of its own; `tagwright plan --explain` shows what sets it now";
+    let problem = match flaw {
+        Flaw::Stays { wish, shown: Some(RenderedChange { resource, field, before, .. }), .. } => {
+            let message = format!(
+                "after writing {wish}, {tool} would still render {} at {field} of {resource}",
+                shown(before)
+            );
+            Problem::new("shadowed", message)
+                .help("set that use of the image from the same value, or leave it to another alias")
+        }
+        Flaw::Stays { wish, shown: None, .. } => Problem::new(
+            "shadowed",
+            format!("writing {wish} would have no effect on what {tool} renders"),
+        )
+        .help(
+            "`tagwright plan --explain` shows what sets the image; write there, or remove the value from it",
+        ),
+        Flaw::Moves { job: owner, change: RenderedChange { resource, field, before, after } } => {
+            let effect = format!(
+                "{tool} would render {} in place of {} at {field} of {resource}",
+                shown(after),
+                shown(before)
+            );
+            match owner.and_then(|owner| deployment.jobs.get(owner)) {
+                Some(owner) if std::ptr::eq(owner, job) => {
+                    Problem::new("shadowed", format!("{job} wants {wish}, but {effect}")).help(own_key)
+                }
+                Some(owner) => {
+                    let message = format!("{job} wants {wish}, but it shares a value with {owner}: {effect}");
+                    Problem::new("conflicting-updates", message)
+                        .help("give each a value of its own, or the same settings")
+                }
+                None => {
+                    let message = format!(
+                        "{job} wants {wish}, but that would change another image of {subject}: {effect}"
+                    );
+                    let help =
+                        "give the image a value of its own, or list both and give them the same `group`";
+                    Problem::new("conflicting-updates", message).help(help)
+                }
+            }
+        }
+        Flaw::Breaks(why) => {
+            let help = format!(
+                "update the chart or its values for this version, or leave it out with `{}`",
+                job.rule.annotation("ignore-tags")
+            );
+            Problem::new("render-broken", format!("with {wish}, {subject} could not be deployed: {why}"))
+                .help(help)
+        }
+    };
+    problem.at(place.spot.clone()).refused()
+}
