@@ -3,6 +3,7 @@
 
 mod kustomization;
 mod release;
+mod sources;
 
 use tagwright_guest::writer::{Change, Edit, Place, Target, Writer, documents};
 use tagwright_guest::{Document, Location, Problem, Stop};

@@ -6,7 +6,6 @@ use tagwright_layers::files;
 
 use super::choice;
 use super::scope::Scope;
-use super::source::Source;
 use super::target::USE_ORIGIN;
 use super::tool::{self, Rider, Tool};
 
@@ -18,15 +17,10 @@ pub(super) fn protect<'a>(
     edits: &[Edit],
 ) -> Result<(), Problem> {
     let edits: Vec<_> = edits.iter().filter(|edit| files::file_of(&edit.at).is_some()).collect();
-    let sources: Vec<_> = scope.sources.iter().filter(|source| source.renders()).collect();
-    if edits.is_empty() || sources.len() < 2 {
+    if edits.is_empty() || scope.sources.iter().filter(|source| source.renders()).count() < 2 {
         return Ok(());
     }
-    let left_out =
-        sources.iter().filter(|source| tools.iter().all(|tool| tool.source().index != source.index));
-    // Argo CD renders nothing from a source with two tools.
-    let is_valid = |source: &&Source| source.kind(scope.rule, &scope.target).is_ok();
-    let others = tool::open(scope, &left_out.copied().filter(is_valid).collect::<Vec<_>>())?;
+    let others = tool::open_others(scope, tools)?;
     for edit in edits {
         keep_lists(scope, edit)?;
         tools.iter().chain(&others).try_for_each(|tool| keep_images(scope, tool.as_ref(), changes, edit))?;

@@ -13,7 +13,7 @@ use super::source::{Kind, Source};
 use super::target::{self, Target, USE_ORIGIN};
 use super::tool::{self, Survey, Tool};
 
-const SKIP_MARK: &str = "+argocd:skip-file-rendering";
+pub(crate) const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 const MAX_ALTERNATIVES: usize = 256;
 
 pub(super) struct Directory<'a> {
@@ -181,7 +181,7 @@ fn use_git() -> String {
     format!("set `tagwright.dev/write-back-method: git` and {USE_ORIGIN}")
 }
 
-fn manifest_files(scope: &Scope, source: &Source) -> Result<Vec<Path>, Problem> {
+pub(super) fn manifest_files(scope: &Scope, source: &Source) -> Result<Vec<Path>, Problem> {
     let Some(folder) = source.folder.as_ref().filter(|_| source.listing.is_ok()) else {
         return Ok(Vec::new());
     };

@@ -35,15 +35,17 @@ pub(super) fn require(scope: &Scope, at: &Location) -> Result<(), Problem> {
         .map_or(Ok(()), |why| scope.unless_indirect(why))
 }
 
-/// Refuses a write to a git generator's file if the generator would visibly not see the commit.
-pub(crate) fn require_for_generator(
+/// Refuses a write to the file of a git generator or a parent, if that would visibly not see the commit.
+/// `revision` is what the help calls its field.
+pub(crate) fn require_followed(
     app: &super::Application,
     rule: &Rule,
     file: &Path,
+    revision: &str,
 ) -> Result<(), Problem> {
     let json = serde_json::json!({"repoURL": file.repository, "targetRevision": file.revision});
     let Some(why) = mismatch(&Part { at: file.root(), json }, rule) else { return Ok(()) };
-    let help = why.help.replace("`targetRevision`", "the generator's `revision`");
+    let help = why.help.replace("`targetRevision`", revision);
     Scope::new(app, rule)?.unless_indirect(why.help(help))
 }
 

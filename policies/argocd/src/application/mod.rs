@@ -8,7 +8,6 @@ mod bystanders;
 mod choice;
 mod directory;
 mod followed;
-mod keyed;
 mod kustomize;
 mod passed_over;
 mod paths;
@@ -17,16 +16,19 @@ mod source;
 mod status;
 mod target;
 mod tool;
+mod values;
 mod variables;
 
-use tagwright_guest::writer::{Change, Edit, Place, documents};
-use tagwright_guest::{Location, Problem, Rule, Stop};
+use tagwright_guest::writer::{Change, Edit, Place, documents, rendering};
+use tagwright_guest::{Location, Path, Problem, Rule, Stop};
 use tagwright_layers::Edits;
 
-pub(crate) use self::followed::require_for_generator;
-pub(crate) use self::keyed::parse_with_placeholders;
+pub(crate) use self::directory::SKIP_MARK;
+pub(crate) use self::followed::require_followed;
 use self::scope::Scope;
+use self::source::Kind;
 use self::tool::Tool;
+pub(crate) use self::values::parse_with_placeholders;
 
 /// A whole Application, read from an input or rendered from a template.
 pub(crate) struct Application {
@@ -38,9 +40,55 @@ pub(crate) struct Application {
 pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop> {
     let scope = Scope::new(app, rule)?;
     let tools = tool::open(&scope, &choice::candidates(&scope)?)?;
+    // A write for one source may reach another, so the host compares them all.
+    let others = tool::open_others(&scope, &tools).unwrap_or_default();
+    tools.iter().chain(&others).for_each(|tool| tool.declare_source());
+    if tools.iter().any(|tool| tool.agrees_with_pods()) {
+        tools.iter().for_each(|tool| tool.skip_render());
+    }
     choice::require_in_use(&scope, &tools)?;
     scope.target.warn_if_ignored(rule);
-    Ok(places(&scope, &tools).map_err(|problem| root_cause(&scope, &tools, problem))?)
+    let places = places(&scope, &tools).map_err(|problem| root_cause(&scope, &tools, problem))?;
+    status::warn_if_not_deployed(&scope, &places);
+    Ok(places)
+}
+
+/// Declares each Helm and kustomize source that can be rendered, named `prefix` and its index.
+pub(crate) fn declare_sources(app: &Application, prefix: &str) -> Result<Vec<rendering::Source>, Problem> {
+    let rule = Rule::new("", "");
+    let scope = Scope::new(app, &rule)?;
+    let (mut charts, mut declared) = (Vec::new(), Vec::new());
+    for source in scope.sources.iter().filter(|source| source.renders()) {
+        match (source.kind(&rule, &scope.target)?, &source.folder) {
+            (Kind::Helm, _) => charts.push((source, Kind::Helm)),
+            (Kind::Kustomize, Some(folder)) => declared.push(kustomize::deployment::of(&scope, source, folder)),
+            _ => {}
+        }
+    }
+    declared.extend(values::deployments(&scope, &charts));
+    for source in &mut declared {
+        source.name.insert_str(0, prefix);
+        rendering::declare(source.clone());
+    }
+    Ok(declared)
+}
+
+/// The files of the sources that are plain manifests.
+pub(crate) fn plain_manifests(app: &Application) -> Result<Vec<Path>, Problem> {
+    let rule = Rule::new("", "");
+    let (scope, mut manifests) = (Scope::new(app, &rule)?, Vec::new());
+    for source in scope.sources.iter().filter(|source| source.renders()) {
+        source.listing.clone()?;
+        if source.kind(&rule, &scope.target)? == Kind::Directory {
+            manifests.extend(directory::manifest_files(&scope, source)?);
+        }
+    }
+    Ok(manifests)
+}
+
+/// Whether a rule has its value written in git, wherever it is set.
+pub(crate) fn writes_origin(rule: &Rule) -> bool {
+    target::Target::of(rule).is_ok_and(|target| target == target::Target::Origin)
 }
 
 pub(crate) fn write(app: &Application, rule: &Rule, changes: &[Change]) -> Result<Vec<Edit>, Stop> {

@@ -70,6 +70,20 @@ pub(super) fn matching(
     Ok(found.into_values().collect())
 }
 
+/// What a source copies into its folder, lowest first: each name from that folder, and where it is kept.
+pub(super) fn copied(scope: &Scope, source: &Source) -> Result<Vec<(String, Path)>, Problem> {
+    let (folder, mut found) = (workplace(source), Vec::new());
+    for copy in copies(source) {
+        let mut to = destination(source, &copy)?;
+        let Some(from) = origin(scope, source, &copy, &to.name)? else { continue };
+        if manifest::is_file_name(&from.name) && !manifest::is_file_name(&to.name) {
+            to = files::child(&to, last_part(&from.name));
+        }
+        found.extend(files::under(&to.name, &folder.name).map(|name| (name.to_owned(), from)));
+    }
+    Ok(found)
+}
+
 /// Where a file of a repository is kept, given that a source may copy something over it.
 pub(super) fn stored_at(scope: &Scope, file: &Path) -> Result<Path, Problem> {
     let covers = |source: &&Source| {

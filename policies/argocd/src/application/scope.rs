@@ -1,5 +1,6 @@
 //! What one call is about.
 
+use serde_json::Value;
 use tagwright_guest::{Problem, Rule, host};
 use tagwright_layers::files::Part;
 use tagwright_layers::{Image, Key, also_set};
@@ -12,6 +13,8 @@ use super::target::Target;
 /// One image of one Application.
 pub(super) struct Scope<'a> {
     pub(super) app: Part,
+    /// The same with its numbers as numbers.
+    pub(super) typed: &'a Value,
     pub(super) rule: &'a Rule,
     pub(super) image: Image<'a>,
     pub(super) target: Target,
@@ -22,7 +25,8 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(app: &Application, rule: &'a Rule) -> Result<Self, Problem> {
+    pub(super) fn new(app: &'a Application, rule: &'a Rule) -> Result<Self, Problem> {
+        let typed = &app.node.json;
         let app = Part::new(app.at.clone(), app.node.clone());
         let target = Target::of(rule)?;
         let home = host::context("argocd-namespace").unwrap_or_else(|| "argocd".to_owned());
@@ -31,7 +35,16 @@ impl<'a> Scope<'a> {
             (namespace, name) => format!("{namespace}_{name}"),
         };
         let sources = source::load(&app, &instance, rule, &target)?;
-        Ok(Self { running: Running::of(&app), app, rule, image: Image::of(rule), target, sources, instance })
+        Ok(Self {
+            running: Running::of(&app),
+            app,
+            typed,
+            rule,
+            image: Image::of(rule),
+            target,
+            sources,
+            instance,
+        })
     }
 
     /// Whether something beyond the manifests says that the Application runs the image.

@@ -18,7 +18,7 @@ pub(super) struct Source {
     pub(super) root: Option<Path>,
     /// Its `path`. None: it is a package, or renders nothing.
     pub(super) folder: Option<Path>,
-    /// The names in that folder.
+    /// The names in that folder. A folder's ends in `/`.
     pub(super) listing: Result<Vec<String>, Problem>,
     pub(super) blocks: Blocks,
     /// The type that Argo CD last found.
@@ -79,8 +79,9 @@ fn look_into_folders(sources: &mut [Source], instance: &str) {
     let mut sources: Vec<_> =
         sources.iter_mut().filter_map(|source| Some((source.folder.clone()?, source))).collect();
     let patterns: Vec<_> = sources.iter().map(|(folder, _)| files::pattern(folder, "*")).collect();
-    for ((_, source), listed) in sources.iter_mut().zip(files::list(&patterns)) {
-        let names = |paths: Vec<Path>| paths.iter().map(|path| last_part(&path.name).to_owned()).collect();
+    for ((folder, source), listed) in sources.iter_mut().zip(files::list(&patterns)) {
+        let name = |path: &Path| Some(files::under(&path.name, &folder.name)?.to_owned());
+        let names = |paths: Vec<Path>| paths.iter().filter_map(name).collect();
         source.listing = listed.map(names).map_err(|problem| problem.at(&source.spec.at.key("repoURL")));
     }
     sources.retain(|(_, source)| source.listing.is_ok());

@@ -1,9 +1,12 @@
 //! The images that an Application's pods run.
 
-use tagwright_guest::writer::Layer;
+use tagwright_guest::writer::{Layer, Place};
+use tagwright_guest::{Problem, host};
 use tagwright_layers::files::Part;
 use tagwright_layers::{Image, Spelled, Version};
 use tagwright_ordering::Runs;
+
+use super::scope::Scope;
 
 /// `status.summary.images`.
 pub(super) struct Running(Vec<Part>);
@@ -27,13 +30,6 @@ impl Running {
         self.references().any(|it| image.is(it.name) && it.version().tag.as_deref() == Some(tag))
     }
 
-    /// The other image that runs a tag which this one does not.
-    pub(super) fn other_with(&self, tag: &str, image: Image) -> Option<&str> {
-        let with_tag = || self.references().filter(|it| it.version().tag.as_deref() == Some(tag));
-        let is_only_others = self.reference(image).is_some() && !with_tag().any(|it| image.is(it.name));
-        with_tag().next().map(|other| other.name).filter(|_| is_only_others)
-    }
-
     /// The version that runs, for when the manifests do not tell. It is recorded as the lowest layer.
     pub(super) fn version(&self, image: Image, layers: &mut Vec<Layer>) -> Option<Version> {
         let reference = self.reference(image)?;
@@ -42,4 +38,27 @@ impl Running {
         layers.insert(0, Layer { name: "status.summary.images".to_owned(), at: None, value, wins });
         Some(reference.version())
     }
+}
+
+/// Warns if Argo CD has synced the files, and yet no pod runs what they say.
+pub(super) fn warn_if_not_deployed(scope: &Scope, places: &[Place]) {
+    let (running, image) = (&scope.running, scope.image);
+    let (Some(reference), "Synced") = (running.reference(image), scope.app.text("/status/sync/status"))
+    else {
+        return;
+    };
+    let runs = |place: &Place| {
+        let has_digest = |it: Spelled| place.digest.is_some() && it.version().digest == place.digest;
+        place.tag.as_ref().is_none_or(|tag| running.shows(image, tag)) || running.references().any(has_digest)
+    };
+    // An idle job has no pod, so one place that runs is enough.
+    let Some(place) = places.first().filter(|_| !places.iter().any(runs)) else { return };
+    let message = format!(
+        "the Application is synced, but its pods run {}{} and not the {} of its files",
+        reference.name,
+        reference.rest,
+        place.tag.as_deref().unwrap_or_default()
+    );
+    let help = "if this outlasts the next sync, something else sets the image, or the new pods do not start";
+    host::warn(Problem::new("not-deployed", message).help(help).at(&place.at));
 }

@@ -6,14 +6,25 @@ use tagwright_layers::Edits;
 
 use super::blocks::Level;
 use super::directory::Directory;
-use super::keyed::Inflation;
 use super::scope::Scope;
 use super::source::{Kind, Source};
 use super::target::{self, Target};
-use super::{keyed, kustomize, paths};
+use super::values::Inflation;
+use super::{kustomize, paths, values};
 
 pub(super) trait Tool {
     fn source(&self) -> &Source;
+
+    /// Tells the host how the source is deployed, unless opening it has.
+    fn declare_source(&self) {}
+
+    /// Whether its values show the very versions of the image that the pods run.
+    fn agrees_with_pods(&self) -> bool {
+        false
+    }
+
+    /// Has it go by its values alone.
+    fn skip_render(&self) {}
 
     /// What the choice among sources goes by.
     fn survey(&self) -> Survey;
@@ -92,6 +103,9 @@ pub(super) fn open<'a>(
     for tool in kustomize::open(scope, &kustomized)? {
         let charts = if wants_values { tool.charts_reading_target() } else { Vec::new() };
         if wants_values && (scope.rule.is_on("indirect") || !charts.is_empty()) {
+            if !charts.is_empty() {
+                tool.declare();
+            }
             keyed.push((tool.source, Kind::Kustomize));
             inflated.push((tool.source.index, Inflation { charts, shadow: tool.over_charts() }));
         } else {
@@ -110,11 +124,22 @@ pub(super) fn open<'a>(
             _ => keyed.push((source, kind)),
         }
     }
-    for tool in keyed::open(scope, &keyed, &inflated)? {
+    for tool in values::open(scope, &keyed, &inflated)? {
         tools.push(Box::new(tool));
     }
     tools.sort_by_key(|tool| tool.source().index);
     Ok(tools)
+}
+
+/// Tools for the sources that render something and have none among `tools`.
+pub(super) fn open_others<'a>(
+    scope: &'a Scope<'a>,
+    tools: &[Box<dyn Tool + 'a>],
+) -> Result<Vec<Box<dyn Tool + 'a>>, Problem> {
+    let is_left_out = |source: &&Source| tools.iter().all(|tool| tool.source().index != source.index);
+    // Argo CD renders nothing from a source with two tools.
+    let is_valid = |source: &&Source| source.renders() && source.kind(scope.rule, &scope.target).is_ok();
+    open(scope, &scope.sources.iter().filter(is_left_out).filter(is_valid).collect::<Vec<_>>())
 }
 
 /// The level that the target names, if it is the Application or an override file. A package has no

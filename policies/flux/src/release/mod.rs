@@ -1,12 +1,13 @@
 //! A `HelmRelease`. The version goes to `spec.values`, or to the post-renderer that would overwrite it.
 
+mod deployment;
 mod renderers;
 mod values;
 
-use tagwright_guest::writer::{Change, Layer, Place};
+use tagwright_guest::writer::{Change, Layer, Place, rendering};
 use tagwright_guest::{Problem, Rule, host};
 use tagwright_layers::files::Part;
-use tagwright_layers::helm::{self, Naming, Rival, Site, Tree};
+use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site, Tree};
 use tagwright_layers::kustomize::{Claims, Entry};
 use tagwright_layers::{Edits, Image, Key, Version, also_set};
 
@@ -20,41 +21,65 @@ pub(crate) struct Release<'a> {
     layers: Layers,
     rulers: Rulers,
     also_set: Vec<Key>,
+    /// The rule's own keys.
+    configured: Vec<Site>,
+    findings: Findings,
+    /// Why it is not declared to the host.
+    undeclared: Option<Problem>,
+    /// None: it is not tried, as a post-renderer has the last word on the image.
+    rendered: Option<Result<Rendered, Problem>>,
 }
 
 impl<'a> Release<'a> {
     pub(crate) fn new(resource: &Part, rule: &'a Rule) -> Result<Self, Problem> {
         let (layers, also_set) = (Layers::of(resource), Key::of_setting(rule, also_set::SETTING)?);
         also_set.iter().try_for_each(|key| layers.require_writable(key))?;
-        let rulers = renderers::rulers(resource, rule)?;
-        Ok(Self { rule, image: Image::of(rule), layers, rulers, also_set })
+        let (rulers, image, values) =
+            (renderers::rulers(resource, rule)?, Image::of(rule), &layers.values.effective);
+        let keys = |part: &str| Key::of_setting(rule, &format!("helm.image-{part}"));
+        let (configured, findings) =
+            (helm::configured(rule, "helm", keys, values)?, helm::find(values, image));
+
+        let undeclared = deployment::of(resource).map(rendering::declare).err();
+        if !rulers.new_names.is_empty() || !configured.is_empty() || Claims(rule).own().is_some() {
+            rendering::narrow(deployment::NAME, &rulers.new_names);
+        }
+        let is_up_to_values = rulers.entries.is_empty() && rulers.new_names.is_empty();
+        let rendered =
+            is_up_to_values.then(|| undeclared.clone().map_or_else(|| Rendered::of(deployment::NAME), Err));
+        Ok(Self { rule, image, layers, rulers, also_set, configured, findings, undeclared, rendered })
     }
 
     pub(crate) fn locate(&self) -> Result<Vec<Place>, Problem> {
-        let in_values = self.open_sites()?.into_iter().map(|site| self.site_place(&site));
+        let in_values = self.open_holders()?.into_iter().map(|holder| self.values_place(holder));
         self.rulers.entries.iter().map(|entry| self.entry_place(entry)).chain(in_values).collect()
     }
 
     pub(crate) fn write(&self, changes: &[Change], edits: &mut Edits) -> Result<(), Problem> {
         let Some(first) = changes.first() else { return Ok(()) };
-        let mut assignments = Vec::new();
-        let change_of = |id: &str| changes.iter().find(|change| change.place.id == id);
-        for entry in &self.rulers.entries {
-            if let Some(change) = change_of(&entry_id(entry)) {
-                entry.write(change, self.rename(entry), edits);
+        let mut in_values = Vec::new();
+        for change in changes {
+            match self.rulers.entries.iter().find(|entry| entry_id(entry) == change.place.id) {
+                Some(entry) => entry.write(change, self.rename(entry), edits),
+                None => in_values.push((change.place.id.as_str(), change)),
             }
         }
-        for site in self.open_sites()? {
-            if let Some(change) = change_of(&site.version.to_string()) {
-                assignments.extend(site.assignments(self.tree(), self.image, change));
-            }
+        let mut settings = Vec::new();
+        if !in_values.is_empty() {
+            let by_site = self.search().settings(&in_values).map_err(|problem| self.explained(problem))?;
+            settings.extend(by_site.into_iter().flat_map(|(_, settings)| settings));
         }
         for key in &self.also_set {
-            assignments.push((key.clone(), also_set::value(self.tree().text_at(key), first, self.image)?));
+            settings.push((key.clone(), also_set::value(self.tree().text_at(key), first, self.image)?));
         }
-        for (key, text) in assignments {
-            self.layers.require_writable(&key)?;
+        for (key, text) in settings {
+            self.require_writable(&key)?;
             edits.replace(&self.layers.at(&key), self.tree().text_at(&key), &text);
+        }
+        if let Some(why) = &self.undeclared {
+            let message =
+                format!("the write is not verified, as the release cannot be rendered: {}", why.message);
+            host::note(Problem::new("unverified", message).help(&why.help).at(&first.place.at));
         }
         Ok(())
     }
@@ -63,83 +88,65 @@ impl<'a> Release<'a> {
         &self.layers.values.effective
     }
 
-    /// The sites that no post-renderer overwrites. Beside an entry, only those that visibly name the image.
-    fn open_sites(&self) -> Result<Vec<Site>, Problem> {
-        match &self.rulers {
-            Rulers { hide_values: true, .. } => Ok(Vec::new()),
-            Rulers { entries, .. } if entries.is_empty() => self.sites(),
-            _ => Ok(helm::find(self.tree(), self.image).sites),
+    fn search(&self) -> Search<'_> {
+        Search {
+            rule: self.rule,
+            label: "the release",
+            values: self.tree(),
+            // Beside an entry, only the keys that visibly name the image count.
+            configured: if self.rulers.entries.is_empty() { &self.configured } else { &[] },
+            findings: &self.findings,
+            running: &[],
+            rendered: self.rendered.as_ref().and_then(|rendered| rendered.as_ref().ok()),
         }
     }
 
-    /// The configured keys, else those that name the image, else `image.tag` if the rule insists.
-    fn sites(&self) -> Result<Vec<Site>, Problem> {
-        let keys = |part: &str| Key::of_setting(self.rule, &format!("helm.image-{part}"));
-        let is_forced = self.rule.is_on("force-update");
-        let mut sites = helm::configured(self.rule, "helm", keys, self.tree())?;
-        let is_configured = !sites.is_empty();
-        let found = helm::find(self.tree(), self.image);
-        let last_resort = Site::tag(helm::default_tag());
-        let may_guess = is_forced && found.apart_from(&last_resort).is_none();
-        if !is_configured {
-            let beside = found.mentions.iter().filter(|key| key.name() == Some("repository") && is_forced);
-            sites = found
-                .sites
-                .into_iter()
-                .chain(beside.map(|key| Site::tag(key.parent().child("tag"))))
-                .collect();
+    /// The keys that no post-renderer overwrites.
+    fn open_holders(&self) -> Result<Vec<Holder>, Problem> {
+        let has_only_entries = !self.rulers.entries.is_empty() && self.findings.sites.is_empty();
+        if self.rulers.hide_values || has_only_entries {
+            return Ok(Vec::new());
         }
-        if sites.is_empty() && may_guess {
-            sites.push(last_resort);
-        }
-        for site in sites.iter().filter(|_| !(is_configured && is_forced)) {
-            if let Some(message) = helm::objection(site, is_configured, self.rule, self.tree()) {
-                return Err(self.not_found(message).at(&self.layers.at(&site.version)));
-            }
-        }
-        if sites.is_empty() {
-            let message = format!("the values in sight do not name {} beside a tag", self.image.written);
-            return Err(self.not_found(message).at(&self.layers.inline.at));
-        }
-        for site in sites.iter().filter(|_| !is_configured) {
-            let is_left = |rival: &Rival| {
-                !self.also_set.contains(&rival.key) && sites.iter().all(|it| it.version != rival.key)
-            };
-            for rival in Rival::all(site, self.tree(), self.image, &|| None).into_iter().filter(is_left) {
-                host::note(rival.doubt(site, self.rule).at(&self.layers.at(&rival.key)));
-            }
-        }
-        sites.iter_mut().zip(keys("digest")?).for_each(|(site, digest)| site.digest = Some(digest));
-        Ok(sites)
+        let can_take = |site: &Site| self.require_writable(&site.version).is_ok();
+        self.search().holders(&can_take).map_err(|problem| self.explained(problem))
     }
 
-    fn not_found(&self, message: String) -> Problem {
-        let help = format!("name the key that takes its tag in `{}`", self.rule.annotation("helm.image-tag"));
-        Problem::new("image-not-found", message).help(help)
+    fn explained(&self, problem: Problem) -> Problem {
+        let at = self
+            .configured
+            .first()
+            .map_or(self.layers.inline.at.clone(), |site| self.layers.at(&site.version));
+        match &self.rendered {
+            Some(Err(why)) => helm::with_unrendered(problem, why).at(&at),
+            _ => problem.at(&at),
+        }
     }
 
-    fn site_place(&self, site: &Site) -> Result<Place, Problem> {
-        let (key, tree) = (&site.version, self.tree());
+    fn require_writable(&self, key: &Key) -> Result<(), Problem> {
         self.layers.require_writable(key)?;
-        let at = self.layers.at(key);
-        require_no_variable(tree.text_at(key).unwrap_or_default(), &at)?;
-        helm::require_no_template(tree, key).map_err(|problem| problem.at(&at))?;
-        if tree.text_at(key).is_none() {
-            let message = format!("no values in sight set `{key}`, so the tag in use is unknown");
-            host::note(
-                Problem::new("unverified", message).help("check that the chart reads this key").at(&at),
-            );
-        }
+        require_no_variable(self.tree().text_at(key).unwrap_or_default(), &self.layers.at(key))
+    }
+
+    fn values_place(&self, Holder { id, site, version }: Holder) -> Result<Place, Problem> {
+        let (key, at) = (&site.version, self.layers.at(&site.version));
+        self.require_writable(key)?;
+        let version =
+            version.map_or_else(|| self.version_at(&site).map_err(|problem| problem.at(&at)), Ok)?;
+        let mut place = version.place(id, at);
+        place.layers = self.layers.values.explain(key);
+        Ok(place)
+    }
+
+    /// The version as the values show it.
+    fn version_at(&self, site: &Site) -> Result<Version, Problem> {
+        let tree = self.tree();
+        helm::require_no_template(tree, &site.version)?;
         let mut version = site.shown(tree).unwrap_or_default();
         version.digest = site.shown_digest(tree).or(version.digest);
         // The tag of another image says nothing about this one.
         let is_other = site.is_whole && site.naming(tree, self.image) != Naming::This;
-        if is_other || !site.renaming(tree, self.image).is_empty() {
-            version.tag = None;
-        }
-        let mut place = version.place(key.to_string(), at);
-        place.layers = self.layers.values.explain(key);
-        Ok(place)
+        version.tag.take_if(|_| is_other || !site.renaming(tree, self.image).is_empty());
+        Ok(version)
     }
 
     fn entry_place(&self, entry: &Entry) -> Result<Place, Problem> {
@@ -148,7 +155,7 @@ impl<'a> Release<'a> {
         let mut version = Version::parse(&entry.new_tag);
         version.digest = Version::parse(&entry.digest).digest.or(version.digest);
         // An entry with only a digest pins what the values call by their tag.
-        let in_values = || helm::find(self.tree(), self.image).sites.first()?.shown(self.tree())?.tag;
+        let in_values = || self.findings.sites.first()?.shown(self.tree())?.tag;
         version.tag = version.tag.or_else(in_values);
         version.tag.take_if(|_| self.rename(entry).is_some());
         let mut place = version.place(entry_id(entry), at.clone());

@@ -13,6 +13,8 @@ pub(super) struct Rulers {
     pub(super) entries: Vec<Entry>,
     /// Whether one of them overwrites what the values say.
     pub(super) hide_values: bool,
+    /// The other names that they give the image.
+    pub(super) new_names: Vec<String>,
 }
 
 pub(super) fn rulers(release: &Part, rule: &Rule) -> Result<Rulers, Problem> {
@@ -54,9 +56,11 @@ pub(super) fn rulers(release: &Part, rule: &Rule) -> Result<Rulers, Problem> {
         let help = "set the tag with the post-renderer's `images`, or in the values";
         return Err(Problem::new("shadowed", message).help(help).at(&patch.at));
     }
+    let renamed = entries.iter().filter(|entry| image.is(&entry.name) && !entry.new_name.is_empty());
     Ok(Rulers {
         entries: ruling.into_iter().filter_map(|index| entries.get(index).cloned()).collect(),
         hide_values,
+        new_names: renamed.map(|entry| follow(&entry.name, &entries).0.to_owned()).collect(),
     })
 }
 

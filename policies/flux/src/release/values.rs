@@ -68,13 +68,23 @@ impl Layers {
     }
 }
 
-/// What an item of `valuesFrom` gives. Secrets are never read.
+/// What an item of `valuesFrom` gives.
 fn body(item: &Part) -> Body {
     let read = || {
-        let map = neighbour("ConfigMap", item.text("/name")).filter(|_| item.text("/kind") == "ConfigMap")?;
-        let key = Some(item.text("/valuesKey")).filter(|key| !key.is_empty()).unwrap_or("values.yaml");
-        let node = documents::parse(map.json["data"][key].as_str()?).ok()?;
-        Some(Part::new(map.at.key("data").key(key).inside(), node))
+        let text = given(item)?;
+        Some(Part::new(text.at.inside(), documents::parse(text.json.as_str()?).ok()?))
     };
     read().map_or(Body::Unseen, Body::Values)
+}
+
+/// The same as text. None: it cannot be read.
+pub(super) fn given_text(item: &Part) -> Option<String> {
+    given(item)?.json.as_str().map(str::to_owned)
+}
+
+/// Secrets are never read.
+fn given(item: &Part) -> Option<Part> {
+    let map = neighbour("ConfigMap", item.text("/name")).filter(|_| item.text("/kind") == "ConfigMap")?;
+    let key = Some(item.text("/valuesKey")).filter(|key| !key.is_empty()).unwrap_or("values.yaml");
+    Some(Part { at: map.at.key("data").key(key), json: map.json["data"][key].clone() })
 }

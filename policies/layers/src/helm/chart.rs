@@ -1,17 +1,20 @@
 //! Charts in a repository, with the subcharts that are unpacked there.
 
-use std::cell::OnceCell;
-
 use serde_json::Value;
+use tagwright_guest::writer::rendering::{Mount, Source};
 use tagwright_guest::{Path, Problem};
 
 use super::Values;
-use super::reading::Reading;
 use crate::Key;
 use crate::files::{self, Part};
 
 /// Each level costs two rounds of reading, and a `file://` dependency can form a cycle.
 const MAX_DEPTH: usize = 4;
+
+/// Where a package is among Helm's files.
+pub const PACKAGE_FOLDER: &str = "chart";
+/// Where the root of a repository is among them.
+pub const STORED_FOLDER: &str = "repository";
 
 /// A chart or subchart.
 #[derive(Clone, Debug)]
@@ -24,7 +27,8 @@ pub struct Subchart {
     pub manifest: Option<Part>,
     /// Its `values.yaml`. None: it has none.
     pub defaults: Result<Option<Part>, Problem>,
-    pub(super) reading: OnceCell<Reading>,
+    /// Its `requirements.yaml`, where older charts list their dependencies.
+    requirements: Option<Part>,
 }
 
 impl Subchart {
@@ -47,7 +51,7 @@ impl Subchart {
     }
 
     pub(super) fn dependencies(&self) -> impl Iterator<Item = Part> {
-        self.manifest.iter().flat_map(|manifest| manifest.items("/dependencies"))
+        self.manifest.iter().chain(&self.requirements).flat_map(|file| file.items("/dependencies"))
     }
 
     /// This chart as its parent uses it: once for each alias.
@@ -81,6 +85,27 @@ impl Chart {
             }
         }
         charts
+    }
+
+    /// A run of Helm on this chart, without values yet. None: it is in no repository.
+    pub fn source(&self, name: &str) -> Option<Source> {
+        let mounted =
+            |folder: &Path| format!("{STORED_FOLDER}/{}", folder.name).trim_end_matches('/').to_owned();
+        let mut helm = Source::new(name, "helm", mounted(&self.0.first()?.folder));
+        let mut folders: Vec<&Path> = Vec::new();
+        // A `file://` dependency lies outside the chart.
+        for Subchart { folder, .. } in &self.0 {
+            if folders.iter().all(|outer| files::under(&folder.name, &outer.name).is_none()) {
+                folders.push(folder);
+            }
+        }
+        helm.mounts.extend(folders.into_iter().map(|folder| Mount::Stored(mounted(folder), folder.clone())));
+        Some(helm)
+    }
+
+    /// Whether the top chart declares any.
+    pub fn has_dependencies(&self) -> bool {
+        self.0.first().is_some_and(|top| top.dependencies().next().is_some())
     }
 
     /// The keys of the subcharts, packaged ones too, that the values visibly switch off.
@@ -124,9 +149,9 @@ fn key_name(dependency: &Part) -> &str {
 }
 
 fn read(folders: &[Path]) -> Vec<Subchart> {
-    let names = folders
-        .iter()
-        .flat_map(|folder| ["Chart.yaml", "values.yaml"].map(|name| files::child(folder, name)));
+    let names = folders.iter().flat_map(|folder| {
+        ["Chart.yaml", "values.yaml", "requirements.yaml"].map(|name| files::child(folder, name))
+    });
     let mut parts = files::read_first(&names.collect::<Vec<_>>()).into_iter();
     let mut next = || parts.next().unwrap_or(Ok(None));
     let member = |folder: &Path| Subchart {
@@ -134,7 +159,7 @@ fn read(folders: &[Path]) -> Vec<Subchart> {
         folder: folder.clone(),
         manifest: next().ok().flatten(),
         defaults: next(),
-        reading: OnceCell::new(),
+        requirements: next().ok().flatten(),
     };
     folders.iter().map(member).collect()
 }

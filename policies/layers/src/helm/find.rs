@@ -19,8 +19,6 @@ pub struct Findings {
     pub mentions: Vec<Key>,
     /// A subchart that names it, and is switched off.
     pub disabled: Option<Key>,
-    /// Keys that probably mean something else. They are never written.
-    doubts: Vec<Key>,
 }
 
 enum Sighting {
@@ -28,18 +26,9 @@ enum Sighting {
     /// It has the shape of a site, but nothing beside the name says that it is about an image.
     Weak(Site),
     Mention,
-    Doubt,
 }
 
 impl Findings {
-    /// A key that names the image, or may, in another part of the values than a guessed site.
-    pub fn apart_from(&self, guess: &Site) -> Option<&Key> {
-        let is_apart = |key: &&Key| key.under(&guess.version.parent()).is_none();
-        let global = Key::default().child("global");
-        let is_local = |key: &&Key| key.steps().len() > 1 && key.under(&global).is_none();
-        self.mentions.iter().filter(is_local).chain(&self.doubts).find(is_apart)
-    }
-
     /// Forgets what was found in the values for a subchart that is switched off.
     pub fn leave_out(&mut self, subchart: &Key) {
         let is_inside = |key: &Key| key.under(subchart).is_some();
@@ -68,7 +57,6 @@ pub fn find(values: &Tree, image: Image) -> Findings {
             Some(Sighting::Site(site)) => findings.add(site),
             Some(Sighting::Weak(site)) => weak.push(site),
             Some(Sighting::Mention) => findings.mentions.push(path.into()),
-            Some(Sighting::Doubt) => findings.doubts.push(path.into()),
             None => {}
         }
     });
@@ -96,11 +84,11 @@ fn sight(values: &Tree, image: Image, path: &[Step], spelled: &Spelled, holder: 
         return None;
     }
     if !spelled.rest.is_empty() {
-        return Some(if is_telling {
-            Sighting::Site(Site::whole(key))
+        return if is_telling {
+            Some(Sighting::Site(Site::whole(key)))
         } else {
             short_reference(key, spelled)
-        });
+        };
     }
     if path.iter().any(|step| ends_with_any(step, &["annotations", "labels"])) {
         return None;
@@ -110,17 +98,12 @@ fn sight(values: &Tree, image: Image, path: &[Step], spelled: &Spelled, holder: 
         return Some(Sighting::Site(Site::whole(key)));
     }
     let is_name = name == "name" || name.to_ascii_lowercase().contains("repo") || is_about_images(path);
-    match spelled.name.contains('/') {
-        _ if is_image_key || name == "repository" => Some(Sighting::Mention),
-        true if is_name => Some(Sighting::Mention),
-        // Without its host, it is as likely a project's slug or a secret's path.
-        true => image.is(spelled.name).then_some(Sighting::Doubt),
-        false => None,
-    }
+    (is_image_key || name == "repository" || is_name && spelled.name.contains('/'))
+        .then_some(Sighting::Mention)
 }
 
 /// Tells `redis:7` from `redis:6379` and `redis:s3cret`.
-fn short_reference(key: Key, spelled: &Spelled) -> Sighting {
+fn short_reference(key: Key, spelled: &Spelled) -> Option<Sighting> {
     let (tag, name) =
         (spelled.rest.trim_start_matches(':'), key.name().unwrap_or_default().to_ascii_lowercase());
     let version = tag.trim_start_matches('v');
@@ -128,13 +111,13 @@ fn short_reference(key: Key, spelled: &Spelled) -> Sighting {
     let has_minor = rest.strip_prefix('.').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     let is_low = major.parse::<u16>().is_ok_and(|major| major < LOWEST_PORT);
     if tag == "latest" || !major.is_empty() && has_minor || tag.contains("@sha") {
-        Sighting::Site(Site::whole(key))
+        Some(Sighting::Site(Site::whole(key)))
     } else if !is_low && tag.parse::<u16>().is_ok() || OTHER_USES.iter().any(|word| name.contains(word)) {
-        Sighting::Doubt
+        None
     } else if is_low && (rest.is_empty() || rest.starts_with('-')) {
-        Sighting::Site(Site::whole(key))
+        Some(Sighting::Site(Site::whole(key)))
     } else {
-        Sighting::Weak(Site::whole(key))
+        Some(Sighting::Weak(Site::whole(key)))
     }
 }
 

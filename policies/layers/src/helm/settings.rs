@@ -5,11 +5,6 @@ use tagwright_guest::{Problem, Rule};
 use super::{Naming, Site, Tree};
 use crate::{Image, Key};
 
-/// The key of the last resort.
-pub fn default_tag() -> Key {
-    Key::default().child("image").child("tag")
-}
-
 /// The sites of the settings `TOOL.image-spec`, `-name`, `-tag` and `-digest`, whose keys `keys` gives by
 /// that last word. Each may hold several, which pair up in order.
 pub fn configured(
@@ -21,7 +16,9 @@ pub fn configured(
     let (specs, names, mut tags) = (keys("spec")?, keys("name")?, keys("tag")?);
     if specs.is_empty() && tags.is_empty() && tool == "helm" {
         let beside = |name: &Key| Some(name.parent().child("tag")).filter(|tag| values.get(tag).is_some());
-        tags = names.iter().map(|name| beside(name).unwrap_or_else(default_tag)).collect();
+        // Image Updater's default, on which rules that name only the name's key rely.
+        let default = || Key::default().child("image").child("tag");
+        tags = names.iter().map(|name| beside(name).unwrap_or_else(default)).collect();
     }
     if specs.is_empty() && names.len() > tags.len() {
         let [name, tag] = ["name", "tag"].map(|part| format!("{tool}.image-{part}"));
@@ -37,14 +34,10 @@ pub fn configured(
     Ok(sites.into_iter().map(|site| Site { digest: digests.next(), ..site }).collect())
 }
 
-/// Why a site must not take the rule's tag. A configured one may stand beside a mirror, or rename the image.
-pub fn objection(site: &Site, is_configured: bool, rule: &Rule, values: &Tree) -> Option<String> {
+/// Why a configured site must not take the rule's tag. It may stand beside a mirror, or rename the image.
+pub(super) fn objection(site: &Site, rule: &Rule, values: &Tree) -> Option<String> {
     let image = Image::of(rule);
-    let other = match site.naming(values, image) {
-        Naming::Other(name) if !(is_configured && site.may_rename()) => name,
-        Naming::Namesake(name) if !is_configured => name,
-        _ => return None,
-    };
+    let (Naming::Other(other), false) = (site.naming(values, image), site.may_rename()) else { return None };
     Some(format!("`{}` is the tag of {other}, not of {}", site.version, image.written))
 }
 

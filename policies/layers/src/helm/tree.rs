@@ -114,6 +114,11 @@ impl Tree {
         }
     }
 
+    /// Whether this is a map.
+    pub fn is_map(&self) -> bool {
+        matches!(self.shape, Shape::Map(_))
+    }
+
     /// The name of a key such as `imageTag` or `version`, if this is a map with one.
     pub fn version_key(&self) -> Option<&str> {
         let Shape::Map(map) = &self.shape else { return None };

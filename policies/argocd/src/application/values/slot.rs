@@ -6,9 +6,10 @@ use tagwright_layers::files::under;
 use tagwright_layers::helm::{self, Body, Layer, Naming, Shape, Site, Values};
 use tagwright_layers::{Edits, Key, Step};
 
-use super::keys::Dialect;
+use super::dialect::Dialect;
+use super::files;
 use super::layers::{Origin, Stored};
-use super::{Keyed, files};
+use super::stack::Stack;
 use crate::application::blocks::{Level, Shelf};
 use crate::application::source::Kind;
 use crate::application::target::{self, Target};
@@ -41,7 +42,7 @@ impl Slot {
     }
 }
 
-impl Keyed<'_> {
+impl Stack<'_> {
     pub(super) fn goal(&self) -> Result<Goal, Problem> {
         let (scope, source) = (self.scope, self.source);
         let aim = match self.aim.clone() {

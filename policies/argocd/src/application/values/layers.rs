@@ -9,8 +9,8 @@ use tagwright_layers::files::{self, Part};
 use tagwright_layers::helm::{self, Body, Chart, Subchart, Values};
 use tagwright_layers::kustomize::{ChartValues, Given};
 
+use super::dialect::Dialect;
 use super::files::File;
-use super::keys::Dialect;
 use crate::application::blocks::{self, Level};
 use crate::application::scope::Scope;
 use crate::application::source::{Kind, Source};

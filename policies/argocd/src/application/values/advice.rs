@@ -1,0 +1,104 @@
+//! What the user should know of a source's values, beyond where the tag goes.
+
+use tagwright_guest::writer::Place;
+use tagwright_guest::{Problem, host};
+use tagwright_layers::files::lacks_checkout;
+use tagwright_layers::helm::{Body, Findings, Naming, Site};
+
+use super::layers::Origin;
+use super::stack::Stack;
+use crate::application::source::Kind;
+use crate::application::tool;
+
+/// Tells of layers that cannot be read, or do not exist.
+pub(super) fn report_layers(stack: &Stack, places: &[Place]) {
+    stack.source.blocks.report();
+    for problem in stack.source.listing.as_ref().err().into_iter().chain(stack.problems()) {
+        if lacks_checkout(problem) {
+            tool::unverified_files(stack.source, problem)
+        } else {
+            host::warn(problem.clone())
+        }
+    }
+    for layer in &stack.values.layers {
+        let (Origin::File(file), Body::Values(part)) = (&layer.origin, &layer.body) else { continue };
+        let will_be_created = places.iter().any(|place| place.at.document == part.at.document);
+        if let Some(entry) = file.missing.as_ref().filter(|_| !will_be_created) {
+            let message = format!("{} does not exist, so Argo CD cannot render the source", layer.name);
+            let help = "create it, take it out of `valueFiles`, or set `ignoreMissingValueFiles: true`";
+            host::warn(Problem::new("missing-values-file", message).help(help).at(entry));
+        }
+    }
+}
+
+/// Notes a write that the host was not asked to prove. A missing checkout has been noted already.
+pub(super) fn note_undeclared(stack: &Stack) {
+    if stack.kind == Kind::Plugin {
+        let help = "for proof, let Argo CD render it with Helm or kustomize";
+        tool::unverified(stack.source, "only its plugin can render it", help);
+    } else if let Some(problem) =
+        stack.problems().find(|it| !lacks_checkout(it)).filter(|_| stack.has_templates())
+    {
+        let help = "for proof, give the chart only values that are in plain files";
+        tool::unverified(stack.source, &format!("it is not rendered, as {}", problem.message), help);
+    }
+}
+
+/// Warns of what the values alone say against the keys, where no render can judge them.
+pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings) {
+    let inner_globals = |site: &Site| stack.chart.inner_globals(&site.version, &stack.values.effective);
+    let is_known = |site: &Site| {
+        stack.values.ruler(&site.version).is_some()
+            || stack.naming(site) == Naming::This
+            || !inner_globals(site).is_empty()
+    };
+    if let (Some(site), Some(found), false) =
+        (configured.first(), findings.sites.first(), configured.iter().any(is_known))
+    {
+        let message = format!(
+            "no values in sight have `{}`, while the image's version is at `{}`",
+            site.version, found.version
+        );
+        let setting = stack.dialect.setting(if site.is_whole { "spec" } else { "tag" });
+        let help =
+            format!("check that the source reads this key, or remove `{setting}` to have the image found");
+        host::warn(Problem::new("undefined-key", message).help(help).setting(&setting));
+    }
+    for key in
+        (if configured.is_empty() { &findings.sites } else { configured }).iter().flat_map(inner_globals)
+    {
+        let Naming::Other(other) = stack.naming(&Site::tag(key.clone())) else { continue };
+        let message = format!("Helm copies the tag to `{key}` too, and {other} may lack the new one");
+        let help = "set each subchart's tag under its own key, and none in the `global` above them";
+        host::warn(Problem::new("shared-tag", message).help(help).at(&stack.source.spec.at));
+    }
+}
+
+pub(super) fn no_variable(Stack { scope, source, .. }: &Stack) -> Problem {
+    let message =
+        format!("no variable of the plugin of source {} holds {}", source.label(), scope.image.written);
+    let help = format!(
+        "name one with {}, or the file that the plugin reads with `tagwright.dev/write-back-target: helmvalues:FILE` under the git method",
+        scope.annotation("plugin.image-tag", "IMAGE_TAG")
+    );
+    Problem::new("image-not-found", message).help(help).at(&source.spec.at)
+}
+
+/// Adds to a failed search what kept it from seeing more: unreadable files, and why there was no render.
+pub(super) fn with_obstacles(
+    stack: &Stack,
+    mut problem: Problem,
+    site: Option<&Site>,
+    unrendered: Option<&Problem>,
+) -> Problem {
+    for unreadable in stack.problems().filter(|problem| !lacks_checkout(problem)) {
+        problem.message.extend(["; ", &unreadable.message]);
+    }
+    if stack.unseen_above(None).is_some() {
+        problem.help += ", or give a checkout with `--repo URL=DIR`";
+    }
+    let problem =
+        unrendered.map_or(problem.clone(), |why| tagwright_layers::helm::with_unrendered(problem, why));
+    let at = site.and_then(|site| stack.ruling(&site.version));
+    problem.at(at.as_ref().unwrap_or(&stack.source.spec.at))
+}

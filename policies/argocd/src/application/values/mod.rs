@@ -1,0 +1,317 @@
+//! A source whose image stands under keys: Helm values, or a plugin's variables.
+//!
+//! [`Search`] finds the keys, [`Stack`] chooses the layer that takes each, and [`advice`] says what
+//! else the user should know.
+
+mod advice;
+mod deployment;
+mod dialect;
+mod files;
+mod layers;
+mod riders;
+mod slot;
+mod stack;
+mod version_label;
+
+use std::cell::{Cell, OnceCell};
+
+use tagwright_guest::Problem;
+use tagwright_guest::writer::rendering;
+use tagwright_guest::writer::{Change, Edit, Layer, Place};
+use tagwright_layers::files::lacks_checkout;
+use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site};
+use tagwright_layers::{Edits, Key, Spelled, also_set};
+
+use self::dialect::Dialect;
+pub(super) use self::files::target_file;
+pub(crate) use self::layers::parse_with_placeholders;
+use self::slot::Goal;
+pub(super) use self::stack::Inflation;
+use self::stack::Stack;
+use super::scope::Scope;
+use super::source::{Kind, Source};
+use super::target::Target;
+use super::tool::{ConfiguredKey, Rider, Survey, Tool};
+
+pub(super) struct ValuesTool<'a> {
+    scope: &'a Scope<'a>,
+    source: &'a Source,
+    label: String,
+    /// The layers that could be read.
+    visible: Stack<'a>,
+    /// The rule's own keys.
+    configured: Vec<Site>,
+    findings: Findings,
+    running: Vec<Spelled<'a>>,
+    /// How Helm is run. None: there is nothing to render, or a layer is missing.
+    deployment: Option<rendering::Source>,
+    skips_render: Cell<bool>,
+    /// The render, and the layers with the defaults of packaged charts that it shows.
+    rendered: OnceCell<Result<(Rendered, Stack<'a>), Problem>>,
+}
+
+/// `inflated` is by the source's index.
+pub(super) fn open<'a>(
+    scope: &'a Scope<'a>,
+    sources: &[(&'a Source, Kind)],
+    inflated: &[(usize, Inflation)],
+) -> Result<Vec<ValuesTool<'a>>, Problem> {
+    let open = |visible: Stack<'a>| {
+        let (source, values) = (visible.source, &visible.values.effective);
+        let configured = visible.dialect.configured(scope.rule, values)?;
+        let mut findings = helm::find(values, scope.image);
+        visible.chart.lift_globals(&mut findings, values);
+        // A parent's template may read those values, and a file out of sight may switch the subchart on.
+        if !scope.vouches() && visible.problems().next().is_none() {
+            visible.switched_off.iter().for_each(|subchart| findings.leave_out(subchart));
+        }
+        let deployment = deployment::of(&visible);
+        deployment.iter().cloned().for_each(rendering::declare);
+        if !configured.is_empty() {
+            rendering::narrow(&source.index.to_string(), &[]);
+        }
+        Ok(ValuesTool {
+            scope,
+            source,
+            label: format!("source {}", source.label()),
+            visible,
+            configured,
+            findings,
+            running: scope.running.references().collect(),
+            deployment,
+            skips_render: Cell::new(false),
+            rendered: OnceCell::new(),
+        })
+    };
+    stack::load(scope, sources, inflated).into_iter().map(open).collect()
+}
+
+/// How Helm renders each of some sources, if it can.
+pub(super) fn deployments(scope: &Scope, sources: &[(&Source, Kind)]) -> Vec<rendering::Source> {
+    stack::load(scope, sources, &[]).iter().filter_map(deployment::of).collect()
+}
+
+impl<'a> ValuesTool<'a> {
+    /// None: it is not tried.
+    fn render(&self) -> Option<&Result<(Rendered, Stack<'a>), Problem>> {
+        let deployment = self.deployment.as_ref().filter(|_| !self.skips_render.get())?;
+        Some(self.rendered.get_or_init(|| {
+            let rendered = Rendered::of(&deployment.name)?;
+            let stack =
+                self.visible.with_packaged(rendered.packaged_defaults(&self.visible.values.effective));
+            Ok((rendered, stack))
+        }))
+    }
+
+    fn rendered(&self) -> Option<&Rendered> {
+        Some(&self.render()?.as_ref().ok()?.0)
+    }
+
+    fn stack(&self) -> &Stack<'a> {
+        self.render().and_then(|it| it.as_ref().ok()).map_or(&self.visible, |(_, stack)| stack)
+    }
+
+    fn search<'s>(&'s self, rendered: Option<&'s Rendered>) -> Search<'s> {
+        Search {
+            rule: self.scope.rule,
+            label: &self.label,
+            values: &self.visible.values.effective,
+            configured: &self.configured,
+            findings: &self.findings,
+            running: if self.visible.dialect == Dialect::Helm { &self.running } else { &[] },
+            rendered,
+        }
+    }
+
+    /// The sites that the rule or the values name, whatever a render may say.
+    fn named_sites(&self) -> Vec<Site> {
+        self.search(None).named_sites()
+    }
+
+    fn holders(&self, goal: Goal) -> Result<Vec<Holder>, Problem> {
+        if self.visible.dialect == Dialect::Plugin && self.named_sites().is_empty() {
+            return Err(advice::no_variable(&self.visible));
+        }
+        let can_take = |site: &Site| self.stack().slot(&site.version, site, goal).is_ok();
+        self.search(self.rendered()).holders(&can_take).map_err(|problem| self.explained(problem))
+    }
+
+    /// Adds to a failed search what kept it from seeing more.
+    fn explained(&self, problem: Problem) -> Problem {
+        let site = self.named_sites().into_iter().next();
+        let unrendered = self.render().and_then(|it| it.as_ref().err());
+        advice::with_obstacles(&self.visible, problem, site.as_ref(), unrendered)
+    }
+
+    fn place(&self, Holder { id, site, version }: &Holder, goal: Goal) -> Result<Place, Problem> {
+        let (stack, image) = (self.stack(), self.scope.image);
+        let values = &stack.values.effective;
+        let at = stack.slot(&site.version, site, goal)?.at();
+        let mut further = self.also_set()?;
+        if version.is_none() {
+            helm::require_no_template(values, &site.version).map_err(|problem| problem.at(&at))?;
+            further.extend(site.renaming(values, image).into_iter().map(|(key, _)| key));
+            further.extend(site.digest_key(values).filter(|key| values.text_at(key).is_some()));
+        }
+        further.iter().try_for_each(|key| stack.slot(key, site, goal).map(drop))?;
+        let mut layers = stack.values.explain(&site.version);
+        let version = match version.clone() {
+            Some(version) => {
+                let value = version.tag.clone().or(version.digest.clone());
+                let wins = site.shown(values).is_none();
+                layers.iter_mut().for_each(|layer| layer.wins &= !wins);
+                layers.push(Layer { name: "what Helm renders".to_owned(), at: None, value, wins });
+                version
+            }
+            None => stack.version(site, &mut layers),
+        };
+        let mut place = version.place(self.source.place_id(id), at);
+        place.layers = layers;
+        Ok(place)
+    }
+
+    /// For a plugin, a path of one step is a variable, and a longer one leads into the Application.
+    fn also_set(&self) -> Result<Vec<Key>, Problem> {
+        let mut keys = Key::of_setting(self.scope.rule, also_set::SETTING)?;
+        keys.retain(|key| self.visible.dialect == Dialect::Helm || key.steps().len() == 1);
+        Ok(keys)
+    }
+}
+
+impl Tool for ValuesTool<'_> {
+    fn source(&self) -> &Source {
+        self.source
+    }
+
+    fn agrees_with_pods(&self) -> bool {
+        self.search(None).agrees_with_pods()
+    }
+
+    fn skip_render(&self) {
+        self.skips_render.set(true);
+    }
+
+    fn survey(&self) -> Survey {
+        let (stack, sites) = (&self.visible, self.named_sites());
+        let is_shown = self.rendered().map(|rendered| rendered.shows(self.scope.image));
+        let (misses_target, is_of_dialect) =
+            (stack.aim.is_err(), self.scope.may_be_for(stack.dialect.list().tool));
+        let could_take = is_of_dialect && !matches!(self.scope.target, Target::Kustomization(_));
+        if let Some(is_shown) = is_shown.filter(|_| self.configured.is_empty()) {
+            let could_take = could_take && is_shown;
+            return Survey {
+                names_image: is_shown,
+                defines_key: is_shown,
+                could_take,
+                misses_target,
+                names_other: false,
+            };
+        }
+        let namings: Vec<_> = sites.iter().map(|site| stack.naming(site)).collect();
+        let is_named = namings.contains(&Naming::This);
+        let is_mentioned = !self.findings.sites.is_empty() || !self.findings.mentions.is_empty();
+        Survey {
+            names_image: is_named || is_mentioned || is_shown == Some(true),
+            names_other: !is_named && namings.iter().any(|naming| *naming != Naming::Nothing),
+            defines_key: match sites.is_empty() {
+                true => self.search(None).holders(&|_| true).is_ok(),
+                false => {
+                    is_named
+                        || sites.iter().any(|site| self.stack().values.effective.get(&site.version).is_some())
+                }
+            },
+            could_take: could_take && (stack.dialect == Dialect::Helm || !sites.is_empty()),
+            misses_target,
+        }
+    }
+
+    fn configured_keys(&self) -> Vec<ConfiguredKey> {
+        let describe = |site: &Site| {
+            let is_defined = match self.visible.naming(site) {
+                Naming::This => true,
+                Naming::Nothing => self.visible.values.effective.get(&site.version).is_some(),
+                Naming::Namesake(_) | Naming::Other(_) => return None,
+            };
+            Some(ConfiguredKey { name: self.visible.dialect.spell(&site.version), is_defined })
+        };
+        self.configured.iter().filter_map(describe).collect()
+    }
+
+    fn blind_spot(&self) -> Option<Problem> {
+        let matters = |problem: &&Problem| {
+            if lacks_checkout(problem) { self.scope.target.is_git() } else { is_fatal(problem) }
+        };
+        self.visible.problems().find(matters).cloned()
+    }
+
+    fn places(&self) -> Result<Vec<Place>, Problem> {
+        self.visible.problems().find(|problem| is_fatal(problem)).cloned().map_or(Ok(()), Err)?;
+        let goal = self.stack().goal()?;
+        let places =
+            self.holders(goal)?.iter().map(|it| self.place(it, goal)).collect::<Result<Vec<_>, _>>()?;
+        advice::report_layers(&self.visible, &places);
+        if self.rendered().is_none() {
+            advice::doubt_keys(&self.visible, &self.configured, &self.findings);
+        }
+        Ok(places)
+    }
+
+    fn write(&self, changes: &[&Change], edits: &mut Edits) -> Result<(), Problem> {
+        let (stack, image) = (self.stack(), self.scope.image);
+        let (goal, values, prefix) = (stack.goal()?, &stack.values.effective, self.source.place_id(""));
+        let by_holder: Vec<_> = changes
+            .iter()
+            .filter_map(|change| Some((change.place.id.strip_prefix(&prefix)?, *change)))
+            .collect();
+        let mut settings =
+            self.search(self.rendered()).settings(&by_holder).map_err(|it| self.explained(it))?;
+        let (Some(first), Some((_, of_first))) = (changes.first(), settings.first_mut()) else {
+            return Ok(());
+        };
+        for key in self.also_set()? {
+            of_first.push((key.clone(), also_set::value(values.text_at(&key), first, image)?));
+        }
+        let mut done = Vec::new();
+        for (site, (key, text)) in
+            settings.iter().flat_map(|(site, all)| all.iter().map(move |it| (site, it)))
+        {
+            let is_there =
+                values.text_at(key) == Some(text) && stack.unseen_above(stack.values.ruler(key)).is_none();
+            if !is_there && !done.contains(key) {
+                stack.assign(&stack.slot(key, site, goal)?, key, text.clone(), edits);
+            }
+            done.push(key.clone());
+        }
+        if stack.dialect == Dialect::Plugin {
+            let mut paths = Key::of_setting(self.scope.rule, also_set::SETTING)?;
+            paths.retain(|key| !done.contains(key));
+            also_set::write_paths(&self.scope.app, &paths, first, image, edits)?;
+        }
+        if self.deployment.is_none() {
+            advice::note_undeclared(stack);
+        }
+        version_label::follow_app_version(stack, self.rendered(), &settings, first, edits);
+        version_label::warn_of_values(stack, first, &done);
+        Ok(())
+    }
+
+    fn riders(&self, edit: &Edit, is_written: bool) -> Vec<Rider> {
+        let mut meant = Vec::new();
+        if is_written {
+            meant = self.also_set().unwrap_or_default();
+            for Holder { site, .. } in self.search(None).holders(&|_| true).unwrap_or_default() {
+                meant.extend(site.digest_key(&self.visible.values.effective).into_iter().chain(site.name));
+                meant.push(site.version);
+            }
+        }
+        // The host sees in the render what moves.
+        let mut riders = riders::of_edit(&self.visible, edit, &meant);
+        riders.retain(|_| self.rendered().is_none());
+        riders
+    }
+}
+
+/// Whether a problem with a layer stops Argo CD from rendering the source at all.
+fn is_fatal(problem: &Problem) -> bool {
+    !lacks_checkout(problem) && problem.code != "unreadable-values"
+}

@@ -1,0 +1,276 @@
+//! The keys of an image in a chart that Helm has rendered.
+//!
+//! Each version that the render shows is a place. The values may settle which key stands for it, but a
+//! write to found keys always rests on an experiment.
+
+use tagwright_guest::Problem;
+use tagwright_guest::writer::Change;
+use tagwright_guest::writer::rendering::{self, ImageUse};
+
+use super::experiment::{self, Experiment, Reach, Reaches, Setting, is_part_of, is_tag_name};
+use super::rendered::split;
+use super::{Holder, Naming, Rendered, Search, Site, find};
+use crate::{Key, Version, last_part};
+
+pub(super) fn holders(
+    search: &Search,
+    rendered: &Rendered,
+    can_take: &dyn Fn(&Site) -> bool,
+) -> Result<Vec<Holder>, Problem> {
+    let image = search.image();
+    if !search.configured.is_empty() {
+        rendering::narrow(&rendered.source, &other_names(search, rendered));
+        let holder = |site: &Site| Holder::new(site.clone(), configured_version(search, rendered, site));
+        return Ok(search.configured.iter().map(holder).collect());
+    }
+    let mut holders: Vec<Holder> = Vec::new();
+    for version in rendered.versions(image) {
+        let settled = settled_sites(search, rendered, &version).into_iter().next();
+        let tried = || {
+            let uses = uses_with(&rendered.uses_of(image), &version);
+            let reaches = Experiment::new(rendered, image).tag_keys(&uses, true);
+            reaches.into_iter().flatten().next().map(|reach| Site::tag(reach.key().clone()))
+        };
+        let site = settled
+            .clone()
+            .filter(can_take)
+            .or_else(tried)
+            .or(settled)
+            .or_else(|| digest_site(search, rendered, &version));
+        let site = site.ok_or_else(|| hard_coded(search, rendered, &version))?;
+        let version = with_hidden_tag(rendered, &site, version);
+        require_tag(search, &site, &version)?;
+        let mut holder = Holder::new(site, Some(version));
+        while holders.iter().any(|other| other.id == holder.id) {
+            holder.id.push('+');
+        }
+        holders.push(holder);
+    }
+    if holders.is_empty() {
+        let message = format!("nothing that {} renders uses {}", search.label, image.written);
+        let help = format!(
+            "check the image's name, and that its part of the chart is switched on; if the chart hands on only its tag, name that key in {}",
+            search.key_setting(search.findings.sites.first().map(|site| &site.version))
+        );
+        return Err(Problem::new("image-not-found", message).help(help));
+    }
+    Ok(holders)
+}
+
+pub(super) fn settings(
+    search: &Search,
+    rendered: &Rendered,
+    changes: &[(&str, &Change)],
+) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
+    let mut experiment = Experiment::new(rendered, search.image());
+    if search.configured.is_empty() {
+        return found_settings(search, rendered, &mut experiment, changes);
+    }
+    let mut all = Vec::new();
+    for site in search.configured {
+        if let Some((_, change)) = changes.iter().find(|(id, _)| *id == site.version.to_string()) {
+            all.push((site.clone(), configured_settings(search, rendered, &mut experiment, site, change)?));
+        }
+    }
+    Ok(all)
+}
+
+fn found_settings(
+    search: &Search,
+    rendered: &Rendered,
+    experiment: &mut Experiment,
+    changes: &[(&str, &Change)],
+) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
+    let all_uses = rendered.uses_of(search.image());
+    let mut wanted: Vec<(&ImageUse, &Change)> = Vec::new();
+    for (_, change) in changes {
+        let unseen = uses_with(&all_uses, &version_of(change)).into_iter();
+        let unseen: Vec<_> = unseen.filter(|found| wanted.iter().all(|(other, _)| other != found)).collect();
+        wanted.extend(unseen.into_iter().map(|found| (found, *change)));
+    }
+    let uses: Vec<_> = wanted.iter().map(|(found, _)| *found).collect();
+    // The images of a group move together, so they may go on sharing a key.
+    let tags = experiment.tag_keys(&uses, search.rule.get("group").is_some());
+    let named =
+        tags.iter().flatten().find_map(|reach| search.named_digest_key(reach.key(), changes.len() == 1));
+    let digests =
+        digest_keys(experiment, &uses, named.as_ref(), changes.iter().any(|(_, it)| it.digest.is_some()));
+
+    let (required, mut all) = (rendered.required_uses(search.image()), Vec::new());
+    for (((found, change), tag), digest) in wanted.into_iter().zip(&tags).zip(&digests) {
+        let settings = experiment::settings(found, (tag.as_ref(), digest.as_ref()), change);
+        let settings = if required.contains(&found) { settings? } else { settings.unwrap_or_default() };
+        if let Some((key, _)) = settings.first() {
+            all.push((Site::tag(key.clone()), settings));
+        } else if required.contains(&found) {
+            // The chart may have rejected the sentinel. The host will tell what the real version does.
+            let sites = settled_sites(search, rendered, &version_of(change));
+            let site =
+                sites.into_iter().next().ok_or_else(|| hard_coded(search, rendered, &version_of(change)))?;
+            all.push((site.clone(), site.assignments(&rendered.values, search.image(), change)));
+        }
+    }
+    Ok(all)
+}
+
+fn configured_settings(
+    search: &Search,
+    rendered: &Rendered,
+    experiment: &mut Experiment,
+    site: &Site,
+    change: &Change,
+) -> Result<Vec<Setting>, Problem> {
+    let plain = || site.assignments(&rendered.values, search.image(), change);
+    let uses = uses_with(&rendered.required_uses(search.image()), &version_of(change));
+    let holds_the_tag = site.shown(&rendered.values).is_some_and(|shown| shown.tag == change.place.tag);
+    if uses.is_empty() || is_renaming(search, rendered, site) || holds_the_tag && change.digest.is_none() {
+        return Ok(plain());
+    }
+    let tags = experiment.reaches_of(site, &uses);
+    let digests = digest_keys(experiment, &uses, site.digest.as_ref(), change.digest.is_some());
+    let is_own = |(tag, digest): &(&Option<Reach>, &Option<Reach>)| {
+        tag.is_some() || digest.as_ref().is_some_and(|reach| *reach.key() == site.version)
+    };
+    match uses.iter().zip(tags.iter().zip(&digests)).find(|(_, reaches)| is_own(reaches)) {
+        Some((found, (tag, digest))) => experiment::settings(found, (tag.as_ref(), digest.as_ref()), change),
+        None => Ok(plain()),
+    }
+}
+
+fn digest_keys(
+    experiment: &mut Experiment,
+    uses: &[&ImageUse],
+    named: Option<&Key>,
+    is_wanted: bool,
+) -> Reaches {
+    if is_wanted { experiment.digest_keys(uses, named) } else { vec![None; uses.len()] }
+}
+
+/// The version of the uses that a configured key is about. None: the render does not tell.
+fn configured_version(search: &Search, rendered: &Rendered, site: &Site) -> Option<Version> {
+    let versions = rendered.versions(search.image());
+    let held = site.shown(&rendered.values).and_then(|shown| shown.tag);
+    let tried = || {
+        let uses = rendered.required_uses(search.image());
+        let reaches = Experiment::new(rendered, search.image()).reaches_of(site, &uses);
+        uses.iter()
+            .zip(reaches)
+            .find(|(_, reach)| reach.is_some())
+            .map(|(found, _)| split(&found.reference).1)
+    };
+    let version = match &versions[..] {
+        _ if is_renaming(search, rendered, site) => None,
+        [] => None,
+        [only] => Some(only.clone()),
+        several => several.iter().find(|it| it.tag.is_some() && it.tag == held).cloned().or_else(tried),
+    };
+    Some(with_hidden_tag(rendered, site, version?))
+}
+
+/// Whether a write to a site puts the image in the place of another.
+fn is_renaming(search: &Search, rendered: &Rendered, site: &Site) -> bool {
+    let naming = site.naming(&rendered.values, search.image());
+    site.may_rename() && matches!(naming, Naming::Other(_) | Naming::Namesake(_))
+}
+
+/// The rendered names under which configured keys run a copy of the image.
+fn other_names(search: &Search, rendered: &Rendered) -> Vec<String> {
+    let image = search.image();
+    let is_copy = |name: &&str| {
+        search.configured.iter().any(|site| match site.naming(&rendered.values, image) {
+            Naming::Other(own) | Naming::Namesake(own) => !site.may_rename() && name.ends_with(&own),
+            _ => !rendered.shows(image) && last_part(name) == last_part(image.normalized),
+        })
+    };
+    rendered.uses.iter().map(|found| split(&found.reference).0).filter(is_copy).map(str::to_owned).collect()
+}
+
+/// The keys that visibly hold a version of the image, the likeliest first.
+fn settled_sites(search: &Search, rendered: &Rendered, version: &Version) -> Vec<Site> {
+    let values = &rendered.values;
+    let holds = |site: &Site| {
+        let shown = site.shown(values).unwrap_or_default();
+        let is_pinned_here =
+            version.digest.is_some() && site.shown_digest(values).or(shown.digest) == version.digest;
+        is_pinned_here || shown.tag.zip(version.tag.as_ref()).is_some_and(|(own, tag)| is_part_of(&own, tag))
+    };
+    let (mut sites, others): (Vec<_>, Vec<_>) =
+        find(values, search.image()).sites.into_iter().partition(holds);
+    let mut nameless = Vec::new();
+    values.walk(&mut |path, value, _| {
+        let site = value.text().map(|_| Site::tag(path.into()));
+        let is_tag =
+            |site: &Site| site.version.name().is_some_and(|name| is_tag_name(&name.to_ascii_lowercase()));
+        nameless.extend(site.filter(|site| {
+            is_tag(site) && holds(site) && site.naming(values, search.image()) == Naming::Nothing
+        }));
+    });
+    let is_only_its_tag = rendered
+        .uses
+        .iter()
+        .map(|it| split(&it.reference))
+        .all(|(name, it)| it.tag != version.tag || search.image().is(name));
+    if sites.is_empty() && nameless.len() == 1 && is_only_its_tag {
+        sites = nameless;
+    }
+    sites.extend(others.into_iter().filter(|site| site.shown(values).is_none()));
+    sites
+}
+
+/// The key of an image that the chart runs by its digest alone.
+fn digest_site(search: &Search, rendered: &Rendered, version: &Version) -> Option<Site> {
+    let uses = uses_with(&rendered.uses_of(search.image()), version);
+    let reaches =
+        digest_keys(&mut Experiment::new(rendered, search.image()), &uses, None, version.digest.is_some());
+    reaches.into_iter().flatten().next().map(|reach| Site::tag(reach.key().clone()))
+}
+
+/// Where a digest is printed in place of the tag, the values still say which tag it is of.
+fn with_hidden_tag(rendered: &Rendered, site: &Site, version: Version) -> Version {
+    let hidden = || site.shown(&rendered.values)?.tag.filter(|_| version.digest.is_some());
+    Version { tag: version.tag.clone().or_else(hidden), ..version }
+}
+
+/// Refuses a bare digest, unless the rule is about digests: no strategy could tell a step down.
+fn require_tag(search: &Search, site: &Site, version: &Version) -> Result<(), Problem> {
+    let rule = search.rule;
+    let follows_digests = rule.get("update-strategy") == Some("digest") || rule.is_on("pin-digest");
+    if version.tag.is_some() || version.digest.is_none() || follows_digests || rule.is_on("allow-downgrade") {
+        return Ok(());
+    }
+    let message = format!(
+        "{} runs {} by the digest in `{}`, and has no tag for it",
+        search.label,
+        search.image().written,
+        site.version
+    );
+    let help = format!(
+        "to write the digest of the chosen tag there, add `{}: \"true\"`",
+        rule.annotation("pin-digest")
+    );
+    Err(Problem::new("unwritable", message).help(help))
+}
+
+fn version_of(change: &Change) -> Version {
+    Version { tag: change.place.tag.clone(), digest: change.place.digest.clone() }
+}
+
+fn uses_with<'a>(uses: &[&'a ImageUse], version: &Version) -> Vec<&'a ImageUse> {
+    let has_it = |found: &&ImageUse| {
+        let (_, own) = split(&found.reference);
+        own.digest == version.digest && (own.tag == version.tag || own.tag.is_none() && own.digest.is_some())
+    };
+    uses.iter().copied().filter(has_it).collect()
+}
+
+fn hard_coded(search: &Search, rendered: &Rendered, version: &Version) -> Problem {
+    let uses = uses_with(&rendered.required_uses(search.image()), version);
+    let (reference, id) = uses.first().map(|found| (&*found.reference, &*found.id)).unwrap_or_default();
+    let message =
+        format!("{} renders {reference} in {id}, and no value was found that sets its version", search.label);
+    let help = format!(
+        "have the template take the tag from a value; or name the key in {}, which leaves other uses alone",
+        search.key_setting(None)
+    );
+    Problem::new("image-not-found", message).help(help)
+}

@@ -1,0 +1,101 @@
+//! The keys of an image in a chart that cannot be rendered. Nothing is guessed.
+
+use tagwright_guest::Problem;
+
+use super::experiment::is_tag_name;
+use super::{Naming, Search, Site};
+use crate::{Key, Version};
+
+/// The configured keys, else those that name the image, else the one that the pods point to.
+pub(super) fn sites(search: &Search) -> Result<Vec<Site>, Problem> {
+    let named = search.named_sites();
+    if !named.is_empty() {
+        return require_no_rival(search, &named).map(|()| named);
+    }
+    let mut site =
+        Site::tag(running_key(search).or_else(|| pending_key(search)).ok_or_else(|| not_found(search))?);
+    site.digest = search.named_digest_key(&site.version, true);
+    Ok(vec![site])
+}
+
+/// Refuses to write a key that was located only as the one which may be on its way to the pods.
+pub(super) fn require_certain(search: &Search) -> Result<(), Problem> {
+    let is_certain = !search.named_sites().is_empty() || running_key(search).is_some();
+    if is_certain { Ok(()) } else { Err(not_found(search)) }
+}
+
+/// The one tag key that holds a tag which the pods show for this image alone.
+fn running_key(search: &Search) -> Option<Key> {
+    let is_only_ours = |tag: &String| {
+        let mut pods = search.running.iter().filter(|it| it.version().tag.as_ref() == Some(tag)).peekable();
+        pods.peek().is_some() && pods.all(|it| search.image().is(it.name))
+    };
+    only(tag_keys(search).into_iter().filter(|(_, tag)| is_only_ours(tag)))
+        .filter(|key| is_unclaimed(search, key))
+}
+
+/// After a write to that key, and until the pods follow, it is the one whose tag no pod runs.
+fn pending_key(search: &Search) -> Option<Key> {
+    search.own_pods().next()?;
+    let is_pending = |(key, tag): &(Key, String)| {
+        is_unclaimed(search, key) && search.running.iter().all(|it| it.version().tag.as_ref() != Some(tag))
+    };
+    only(tag_keys(search).into_iter().filter(is_pending))
+}
+
+/// Refuses found keys if the pods visibly take their tag from another.
+fn require_no_rival(search: &Search, sites: &[Site]) -> Result<(), Problem> {
+    let tag_of = |site: &Site| site.shown(search.values).and_then(|version| version.tag);
+    let runs = |site: &Site| {
+        tag_of(site).is_some_and(|tag| search.own_pods().any(|it| it.version().tag.as_ref() == Some(&tag)))
+    };
+    let may_have_rival = search.configured.is_empty() && !sites.iter().any(runs);
+    let Some((rival, site)) = may_have_rival.then(|| running_key(search)).flatten().zip(sites.first()) else {
+        return Ok(());
+    };
+    let message =
+        format!("the pods run the tag of `{rival}`, so a write to `{}` may have no effect", site.version);
+    let help = format!(
+        "have the chart rendered, or name the key that it reads, as in {}",
+        search.key_setting(Some(&rival))
+    );
+    Err(Problem::new("shadowed", message).help(help))
+}
+
+fn tag_keys(search: &Search) -> Vec<(Key, String)> {
+    let mut found = Vec::new();
+    search.values.walk(&mut |path, value, holder| {
+        let Some(text) = value.text() else { return };
+        let key = Key::from(path);
+        let name = key.name().unwrap_or_default().to_ascii_lowercase();
+        let names_image = || search.findings.mentions.iter().any(|it| it.parent() == key.parent());
+        if is_tag_name(&name) || name.ends_with("version") && holder.field("tag").is_none() && names_image() {
+            found.extend(Version::parse(text).tag.map(|tag| (key, tag)));
+        }
+    });
+    found
+}
+
+/// Whether no other image is named beside a key.
+fn is_unclaimed(search: &Search, key: &Key) -> bool {
+    matches!(Site::tag(key.clone()).naming(search.values, search.image()), Naming::This | Naming::Nothing)
+}
+
+fn only(mut keys: impl Iterator<Item = (Key, String)>) -> Option<Key> {
+    let (key, _) = keys.next()?;
+    keys.next().is_none().then_some(key)
+}
+
+fn not_found(search: &Search) -> Problem {
+    let (image, label, findings) = (search.image().written, search.label, search.findings);
+    let mention = findings.mentions.first();
+    let message = match (mention, &findings.disabled) {
+        (Some(key), _) => format!("`{key}` names {image}, but no `tag` stands beside it"),
+        (None, Some(chart)) => format!("only the subchart `{chart}` names {image}, and it is switched off"),
+        (None, None) => format!("the values of {label} that could be read do not name {image}"),
+    };
+    let beside = |name: &Key| Some(name.parent().child(search.values.get(&name.parent())?.version_key()?));
+    let likely = mention.and_then(beside).or_else(|| pending_key(search));
+    let help = format!("name the key that takes its tag, as in {}", search.key_setting(likely.as_ref()));
+    Problem::new("image-not-found", message).help(help)
+}

@@ -1,0 +1,161 @@
+//! Which keys hold an image, and what they must be set to.
+
+use tagwright_guest::writer::Change;
+use tagwright_guest::{Problem, Rule};
+
+use super::experiment::Setting;
+use super::settings::objection;
+use super::{Findings, Naming, Rendered, Site, Tree, by_render, by_values};
+use crate::{Image, Key, Spelled, Version};
+
+/// All that is known of one image in one chart.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    /// The image and its settings.
+    pub rule: &'a Rule,
+    /// What people call the chart, as in "source web".
+    pub label: &'a str,
+    /// The values that could be read, with this run's edits.
+    pub values: &'a Tree,
+    /// The keys that the rule names.
+    pub configured: &'a [Site],
+    /// Where those values name the image.
+    pub findings: &'a Findings,
+    /// The images of the running pods.
+    pub running: &'a [Spelled<'a>],
+    /// None: the chart cannot be rendered, or need not be.
+    pub rendered: Option<&'a Rendered>,
+}
+
+/// The key that stands for one place.
+#[derive(Clone, Debug)]
+pub struct Holder {
+    /// Unique in the chart.
+    pub id: String,
+    /// The key. A write may set further ones.
+    pub site: Site,
+    /// What the render shows. None: only the values tell.
+    pub version: Option<Version>,
+}
+
+impl Holder {
+    pub(super) fn new(site: Site, version: Option<Version>) -> Self {
+        Self { id: site.version.to_string(), site, version }
+    }
+}
+
+impl Search<'_> {
+    /// One for each place. `can_take` tells the keys that the writer could write.
+    pub fn holders(&self, can_take: &dyn Fn(&Site) -> bool) -> Result<Vec<Holder>, Problem> {
+        self.require_fitting_keys()?;
+        match self.rendered {
+            Some(rendered) => by_render::holders(self, rendered, can_take),
+            None => Ok(by_values::sites(self)?.into_iter().map(|site| Holder::new(site, None)).collect()),
+        }
+    }
+
+    /// The values to write, by the site that each belongs to. Each change comes with its holder's id.
+    pub fn settings(&self, changes: &[(&str, &Change)]) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
+        if let Some(rendered) = self.rendered {
+            return by_render::settings(self, rendered, changes);
+        }
+        by_values::require_certain(self)?;
+        let of_site = |site: Site| {
+            let (_, change) = changes.iter().find(|(id, _)| *id == site.version.to_string())?;
+            let settings = site.assignments(self.values, self.image(), change);
+            Some((site, settings))
+        };
+        Ok(by_values::sites(self)?.into_iter().filter_map(of_site).collect())
+    }
+
+    /// The configured sites, or else those where the values name the image beside its version.
+    pub fn named_sites(&self) -> Vec<Site> {
+        if !self.configured.is_empty() {
+            return self.configured.to_vec();
+        }
+        // A name alone is no whole reference if pods show that it gets a tag.
+        let runs_tagged = self.own_pods().any(|it| !matches!(it.rest, "" | ":latest"));
+        let is_bare = |site: &Site| site.is_whole && site.shown(self.values).is_none();
+        let mut sites = self.findings.sites.clone();
+        sites.retain(|site| !(runs_tagged && is_bare(site)));
+        let is_alone = sites.len() == 1;
+        for site in &mut sites {
+            site.digest = self.named_digest_key(&site.version, is_alone).or(site.digest.take());
+        }
+        sites
+    }
+
+    /// Whether the values and the pods show the same versions of the image, so that no render is needed.
+    pub fn agrees_with_pods(&self) -> bool {
+        let shown = |site: &Site| {
+            let version =
+                site.shown(self.values).filter(|_| site.naming(self.values, self.image()) == Naming::This)?;
+            Some(Version { digest: site.shown_digest(self.values).or(version.digest), ..version })
+        };
+        let running: Vec<_> = self.own_pods().map(Spelled::version).collect();
+        let shown: Option<Vec<_>> = self.named_sites().iter().map(shown).collect();
+        shown.is_some_and(|shown| {
+            !shown.is_empty()
+                && shown.iter().all(|it| running.contains(it))
+                && running.iter().all(|it| shown.contains(it))
+        })
+    }
+
+    pub(super) fn image(&self) -> Image<'_> {
+        Image::of(self.rule)
+    }
+
+    pub(super) fn own_pods(&self) -> impl Iterator<Item = &Spelled<'_>> {
+        self.running.iter().filter(|reference| self.image().is(reference.name))
+    }
+
+    /// The key of `helm.image-digest` that goes with a tag's key.
+    pub(super) fn named_digest_key(&self, tag: &Key, is_only_tag: bool) -> Option<Key> {
+        let keys = Key::of_setting(self.rule, "helm.image-digest").unwrap_or_default();
+        let beside = keys.iter().find(|digest| digest.parent() == tag.parent());
+        beside.or(keys.first().filter(|_| is_only_tag)).cloned()
+    }
+
+    /// Refuses a configured key that visibly is another image's.
+    fn require_fitting_keys(&self) -> Result<(), Problem> {
+        // Whoever names both the source and its key has said all there is to say.
+        let checked = self.configured.iter().filter(|_| self.rule.get("source").is_none());
+        for site in checked.filter(|site| !self.is_insisted_on(site)) {
+            let Some(message) = objection(site, self.rule, self.values) else { continue };
+            let help = match self.findings.sites.first() {
+                Some(found) => format!(
+                    "the image is at `{}`; remove the configured keys to have it found",
+                    found.version
+                ),
+                None => format!(
+                    "correct the key; to replace that image, add `{}: KEY`; if it is a copy of this one, confirm with `{}: \"true\"`",
+                    self.rule.annotation("helm.image-name"),
+                    self.rule.annotation("force-update")
+                ),
+            };
+            return Err(Problem::new("image-not-found", message).help(help));
+        }
+        Ok(())
+    }
+
+    /// Whether the rule insists on a key beside another name, and no pod shows that to be another image.
+    fn is_insisted_on(&self, site: &Site) -> bool {
+        let Naming::Other(name) = site.naming(self.values, self.image()) else { return false };
+        self.rule.is_on("force-update") && !self.running.iter().any(|it| it.name.ends_with(&name))
+    }
+
+    /// How to name a key, for help texts.
+    pub(super) fn key_setting(&self, key: Option<&Key>) -> String {
+        let key = key.map_or("KEY".to_owned(), Key::to_string);
+        format!("`{}: {key}`", self.rule.annotation("helm.image-tag"))
+    }
+}
+
+/// Adds to a failed search why the chart was not rendered, which would have found the key.
+pub fn with_unrendered(mut problem: Problem, why: &Problem) -> Problem {
+    problem.message += &format!("; the chart cannot be rendered: {}", why.message);
+    if !why.help.is_empty() {
+        problem.help += &format!("; or {}", why.help);
+    }
+    problem
+}
