@@ -1,9 +1,12 @@
 //! What the end-to-end tests share: running the command and other programs.
 
+pub mod cases;
+pub mod charts;
 pub mod cluster;
 pub mod daemon;
 pub mod git;
 pub mod registry;
+pub mod scratch;
 pub mod service;
 
 use std::path::Path;
@@ -20,6 +23,9 @@ pub fn tagwright(folder: &Path) -> Result<Command> {
     command
         .current_dir(folder)
         .env("DOCKER_CONFIG", folder.join(".docker"))
+        .env("HELM_CONFIG_HOME", folder.join(".helm"))
+        .env_remove("HELM_REGISTRY_CONFIG")
+        .env_remove("HELM_REPOSITORY_CONFIG")
         .env("XDG_STATE_HOME", folder.join(".state"));
     Ok(command)
 }

@@ -1,17 +1,15 @@
 //! The cases again, through the library, the service and the function, which must agree with the command.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tagwright::{Engine, Input, Options};
 use tagwright_git::{Checkouts, file_name};
 use tagwright_registry::TagsFile;
+use tagwright_tests::cases::{self, Template, codes, documents, invoke, items, text};
 use tagwright_tests::service::Service;
 
-use super::template::Template;
-use super::{case, codes, documents, invoke, items, jobs, text};
 use crate::support::{Run, Scratch};
 
 const NOW: &str = "2026-06-01T00:00:00Z";
@@ -22,11 +20,11 @@ fn every_way_in_gives_the_same_updates() {
     let cache = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("policy-cache");
     let engine = Engine::builder().cache_dir(cache).build().unwrap();
     let (mut compared, mut failures) = (0, String::new());
-    for job in jobs().iter().filter(|job| job.name.ends_with(".case")) {
-        let Some(case) = Case::lay_out(&fs::read_to_string(&job.path).unwrap()) else { continue };
+    for file in cases::all().unwrap().iter().filter(|file| !file.is_table() && !file.needs_programs()) {
+        let Some(case) = Case::lay_out(&file.text) else { continue };
         compared += 1;
         if let Err(error) = case.compare(&engine, &service) {
-            failures += &format!("\nFAIL {}: {error:#}", job.name);
+            failures += &format!("\nFAIL {}: {error:#}", file.name);
         }
     }
     assert!(failures.is_empty(), "{failures}");
@@ -44,7 +42,7 @@ struct Case {
 impl Case {
     /// None if only the command could take it: it has a folder, another flag, or a file that does not parse.
     fn lay_out(case: &str) -> Option<Self> {
-        let mut sections = case::sections(case);
+        let mut sections = cases::sections(case);
         let (arguments, scratch) = (sections.remove("args")?, Scratch::new());
         for (name, body) in &sections {
             scratch.write(name, Template::parse(body).unwrap().before());

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::template::Template;
 use super::{check_codes, check_update, codes, invoke, items, patch, text};
-use crate::support::{Run, Scratch};
+use crate::scratch::{Binary, Run, Scratch};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -21,22 +21,29 @@ struct Want {
     adds: BTreeMap<String, Map<String, Value>>,
     rewrites: Vec<String>,
     patches: Option<bool>,
+    programs: Option<bool>,
 }
 
 /// A case's files in a folder of their own.
-struct Trial<'a> {
-    scratch: Scratch,
+struct Trial<'a, B> {
+    scratch: Scratch<B>,
     files: BTreeMap<&'a str, Template>,
     before: BTreeMap<String, String>,
     want: &'a Want,
 }
 
-pub(super) fn run(case: &str) -> Result<()> {
+/// A `want` that cannot be read is for [`run`] to report.
+pub(super) fn allows_programs(case: &str) -> bool {
+    let want = sections(case).get("want").and_then(|want| serde_yaml_ng::from_str::<Want>(want).ok());
+    want.is_none_or(|want| want.programs != Some(false))
+}
+
+pub(super) fn run<B: Binary>(case: &str) -> Result<()> {
     let mut sections = sections(case);
     let arguments = sections.remove("args").context("no section `args`")?;
     let want: Want = serde_yaml_ng::from_str(&sections.remove("want").context("no section `want`")?)?;
 
-    let plain = Trial::new(&sections, &want, str::to_owned)?;
+    let plain = Trial::<B>::new(&sections, &want, str::to_owned)?;
     let planned = invoke(&plain.scratch, "plan", &arguments)?;
     ensure!(plain.scratch.snapshot() == plain.before, "plan changed a file");
     let applied = invoke(&plain.scratch, "apply", &arguments)?;
@@ -44,7 +51,7 @@ pub(super) fn run(case: &str) -> Result<()> {
     plain.check(&planned)?;
     plain.check_settled(&applied, &arguments)?;
 
-    let respelled = Trial::new(&sections, &want, respell)?;
+    let respelled = Trial::<B>::new(&sections, &want, respell)?;
     let applied = invoke(&respelled.scratch, "apply", &arguments)?;
     respelled.check(&applied).context("with a byte order mark, CRLF and accents")
 }
@@ -54,7 +61,7 @@ fn respell(text: &str) -> String {
     format!("\u{feff}# déploiement · 配置 🚀\n{text}").replace('\n', "\r\n")
 }
 
-impl<'a> Trial<'a> {
+impl<'a, B: Binary> Trial<'a, B> {
     fn new(sections: &BTreeMap<&'a str, String>, want: &'a Want, spell: fn(&str) -> String) -> Result<Self> {
         let (scratch, mut files) = (Scratch::new(), BTreeMap::new());
         for (&name, body) in sections {
@@ -114,7 +121,8 @@ impl<'a> Trial<'a> {
     }
 }
 
-pub(super) fn sections(case: &str) -> BTreeMap<&str, String> {
+/// The sections of a case, by name.
+pub fn sections(case: &str) -> BTreeMap<&str, String> {
     let (mut sections, mut open) = (BTreeMap::new(), None);
     for line in case.split_inclusive('\n') {
         match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --\n")) {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{check_codes, check_update, invoke, items};
-use crate::support::Scratch;
+use crate::scratch::{Binary, Scratch};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +20,7 @@ struct Row {
     want: String,
 }
 
-pub(super) fn run(table: &str) -> Result<()> {
+pub(super) fn run<B: Binary>(table: &str) -> Result<()> {
     let rows: Vec<Row> = serde_yaml_ng::from_str(table)?;
     let (mut manifests, mut tags) = (String::new(), Map::new());
     for (index, row) in rows.iter().enumerate() {
@@ -28,7 +28,7 @@ pub(super) fn run(table: &str) -> Result<()> {
         manifests += &format!("---\n{}\n", deployment(&format!("r{index}"), &image, row));
         tags.insert(image, json!(row.tags));
     }
-    let scratch = Scratch::new();
+    let scratch = Scratch::<B>::new();
     scratch.write("apps.yaml", manifests).write("tags.yaml", json!(tags).to_string());
     let run = invoke(&scratch, "plan", "apps.yaml")?;
     let plan = run.json()?;

@@ -8,10 +8,11 @@ use super::documents;
 
 /// Runs of text, each as it is before and in every form that is right afterwards.
 #[derive(Default)]
-pub(super) struct Template(Vec<(String, Vec<String>)>);
+pub struct Template(Vec<(String, Vec<String>)>);
 
 impl Template {
-    pub(super) fn parse(mut text: &str) -> Result<Self> {
+    /// Finds the marks.
+    pub fn parse(mut text: &str) -> Result<Self> {
         let fixed = |text: &str| (text.to_owned(), vec![text.to_owned()]);
         let mut pieces = Vec::new();
         while let Some((before, rest)) = text.split_once('«') {
@@ -24,7 +25,8 @@ impl Template {
         Ok(Self(pieces))
     }
 
-    pub(super) fn before(&self) -> String {
+    /// The file before `apply`.
+    pub fn before(&self) -> String {
         self.0.iter().map(|(old, _)| old.as_str()).collect()
     }
 
