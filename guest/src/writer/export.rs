@@ -6,7 +6,7 @@ use crate::bindings::log_panics;
 use crate::bindings::writer::exports::tagwright::policy::mapping as wit;
 
 /// Exports a [`Writer`](crate::writer::Writer), with what it says about itself: a `name`, a
-/// `summary`, and any number of `kind`, `generates` and `option`.
+/// `summary`, and any number of `kind`, `generates` and `option`. The WIT lists further keys.
 #[macro_export]
 macro_rules! writer {
     ($writer:ty $(, $key:ident = $value:expr)* $(,)?) => {

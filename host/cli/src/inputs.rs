@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 use std::{fmt, fs, io, mem};
 
 use anyhow::{Context, Result};
@@ -14,6 +14,8 @@ use walkdir::{DirEntry, WalkDir};
 /// The name of standard input.
 pub(crate) const STDIN: &str = "-";
 
+/// What Flux's setter comments hold.
+const SETTER: &str = "$imagepolicy";
 const MAX_MEBIBYTES: u32 = 512;
 /// So many are read on every core.
 const MANY_FILES: usize = 64;
@@ -78,12 +80,17 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Inputs> {
     let names: Vec<_> = found.iter().filter(|name| seen.insert(*name)).collect();
     // Pipes are opened in order, since one program may write them all.
     let is_parallel = names.len() >= MANY_FILES && inputs.pipes.is_empty();
+    let load = |name: &&String| match !asked_for.contains(*name) && is_template(Path::new(name)) {
+        true => load_template(name),
+        false => load(name),
+    };
     let loaded: Vec<_> = match is_parallel {
-        true => names.par_iter().map(|name| load(name)).collect(),
-        false => names.iter().map(|name| load(name)).collect(),
+        true => names.par_iter().map(load).collect(),
+        false => names.iter().map(load).collect(),
     };
     for (name, loaded) in names.into_iter().zip(loaded) {
         match loaded {
+            Ok((input, _)) if input.is_template() => inputs.parsed.push(input),
             Ok((input, text)) => {
                 inputs.parsed.push(input);
                 inputs.texts.insert(name.clone(), text);
@@ -147,8 +154,27 @@ fn is_manifest(path: &Path) -> bool {
     path.extension().is_some_and(is_known) || path.ends_with("Kustomization")
 }
 
+fn is_template(file: &Path) -> bool {
+    let is_of_chart =
+        |folder: &Path| folder.ends_with("templates") && folder.with_file_name("Chart.yaml").is_file();
+    absolute(file).is_ok_and(|file| file.ancestors().any(is_of_chart))
+}
+
 fn leads_nowhere(path: &Path) -> bool {
     path.is_symlink() && !path.exists()
+}
+
+/// A template that happens to parse is still not what gets deployed. Setter comments are about its text.
+fn load_template(name: &str) -> Result<(Input, String), Box<Unreadable>> {
+    let text = match read_file(Path::new(name)) {
+        Ok(text) | Err(TextError::NotUtf8 { ascii: text, .. }) => text,
+        Err(_) => String::new(),
+    };
+    let marked = text.contains(SETTER).then(|| load(name).ok()).flatten();
+    match marked {
+        Some(marked) => Ok(marked),
+        None => Input::template(name, &text).map(|input| (input, text)).or_else(|_| load(name)),
+    }
 }
 
 fn load(name: &str) -> Result<(Input, String), Box<Unreadable>> {

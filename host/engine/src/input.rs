@@ -1,5 +1,7 @@
 //! The documents that a run starts from.
 
+use std::sync::Arc;
+
 use crate::rules;
 
 /// A parsed YAML or JSON text of any number of resources. `kind: List` is opened.
@@ -8,6 +10,8 @@ pub struct Input {
     pub(crate) name: String,
     pub(crate) identity: String,
     pub(crate) file: tagwright_yaml::File,
+    /// Set if it is a chart's template, whose `file` is empty.
+    pub(crate) template: Option<Arc<str>>,
 }
 
 impl Input {
@@ -16,9 +20,20 @@ impl Input {
     pub fn parse(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
         let name = name.into();
         match tagwright_yaml::File::parse(text) {
-            Ok(file) => Ok(Self { identity: name.clone(), name, file }),
+            Ok(file) => Ok(Self { identity: name.clone(), name, file, template: None }),
             Err(error) => Err(InputError::new(name, &error)),
         }
+    }
+
+    /// A template of a Helm chart, which holds no resources. If it mentions settings, the plan warns that
+    /// they were not read, unless an Application among the inputs renders it.
+    pub fn template(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
+        Ok(Self { template: Some(text.into()), ..Self::parse(name, "")? })
+    }
+
+    /// Whether [`template`](Self::template) made it.
+    pub fn is_template(&self) -> bool {
+        self.template.is_some()
     }
 
     /// What the plan calls it.

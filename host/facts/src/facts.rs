@@ -113,6 +113,11 @@ impl Facts {
         self.renders.get(render)
     }
 
+    /// The renders that gave an output, in no order.
+    pub fn successful_renders(&self) -> impl Iterator<Item = &Render> {
+        self.renders.iter().filter(|(_, answer)| answer.is_ok()).map(|(render, _)| &**render)
+    }
+
     /// Records a repository that was read, for the plan to list.
     pub fn add_checkout(&mut self, checkout: Checkout) {
         self.checkouts.insert(checkout);

@@ -2,54 +2,74 @@
 
 mod application;
 mod appset;
+mod parents;
 
 use tagwright_guest::writer::{Change, Edit, Place, Subject, Target, Writer, documents};
 use tagwright_guest::{Document, Problem, Stop};
 
 use crate::application::Application;
-use crate::appset::{Generated, parent};
+use crate::appset::Generated;
+use crate::appset::parent::{self, ThroughGit};
+use crate::parents::{Child, Twin};
 
 struct ArgoCd;
 
 impl Writer for ArgoCd {
     fn expand(input: &Document) -> Result<Vec<Subject>, Stop> {
         let is_set = documents::read(&input.at("/kind"))?.is_some_and(|kind| kind.json == "ApplicationSet");
-        Ok(if is_set { appset::expand(input)? } else { vec![Subject::default()] })
+        Ok(if is_set { appset::expand(input)? } else { parents::expand(input)? })
     }
 
     fn locate(target: &Target) -> Result<Vec<Place>, Stop> {
-        let places = match Resource::of(target)? {
-            Resource::Plain(app) => application::locate(&app, &target.rule)?,
-            Resource::Generated(generated) => appset::locate(&generated, &target.rule)?,
+        let (places, obstacle) = match Resource::of(target)? {
+            Resource::Plain(app, obstacle) => (application::locate(&app, &target.rule)?, obstacle),
+            Resource::Generated(generated) => (appset::locate(&generated, &target.rule)?, None),
+            Resource::Child(child) => return child.locate(&target.rule),
         };
-        parent::check_places(&places)?;
+        parent::check_places(&places, &through_git(target, obstacle))?;
         Ok(places)
     }
 
     fn write(target: &Target, changes: &[Change]) -> Result<Vec<Edit>, Stop> {
-        let edits = match Resource::of(target)? {
-            Resource::Plain(app) => application::write(&app, &target.rule, changes)?,
-            Resource::Generated(generated) => appset::write(&generated, &target.rule, changes)?,
+        let (edits, obstacle) = match Resource::of(target)? {
+            Resource::Plain(app, obstacle) => (application::write(&app, &target.rule, changes)?, obstacle),
+            Resource::Generated(generated) => (appset::write(&generated, &target.rule, changes)?, None),
+            Resource::Child(child) => return child.write(&target.rule, changes),
         };
-        parent::check(&edits)?;
+        parent::check(&edits, &through_git(target, obstacle))?;
         Ok(edits)
     }
 }
 
+fn through_git(target: &Target, obstacle: Option<String>) -> ThroughGit {
+    ThroughGit { is_configured: application::writes_origin(&target.rule), obstacle }
+}
+
 enum Resource {
-    Plain(Box<Application>),
+    /// With what keeps it from being served as its parent's child.
+    Plain(Box<Application>, Option<String>),
+    /// By an ApplicationSet.
     Generated(Box<Generated>),
+    /// Of a parent Application.
+    Child(Box<Child>),
 }
 
 impl Resource {
-    fn of(target: &Target) -> Result<Self, Problem> {
-        if target.subject.json.is_some() {
-            return Ok(Self::Generated(Generated::from_subject(&target.input, &target.subject)?.into()));
+    fn of(Target { input, subject, rule, .. }: &Target) -> Result<Self, Problem> {
+        if subject.json.is_some() {
+            return Ok(match Child::from_memo(input, &subject.memo)? {
+                Some(child) => Self::Child(child.into()),
+                None => Self::Generated(Generated::from_subject(input, subject)?.into()),
+            });
         }
-        let node = documents::read(&target.input.root())?.unwrap_or_default();
-        let app = Application { at: target.input.root(), node };
-        Ok(Generated::from_input(&app, &target.subject.memo)?
-            .map_or(Self::Plain(app.into()), |generated| Self::Generated(generated.into())))
+        let app = Application { at: input.root(), node: documents::read(&input.root())?.unwrap_or_default() };
+        if let Some(generated) = Generated::from_input(&app, &subject.memo)? {
+            return Ok(Self::Generated(generated.into()));
+        }
+        Ok(match Twin::of(&app, &subject.memo, rule)? {
+            Twin::Child(child) => Self::Child(child),
+            Twin::Itself(obstacle) => Self::Plain(app.into(), obstacle),
+        })
     }
 }
 
@@ -60,4 +80,7 @@ tagwright_guest::writer!(
     kind = "argoproj.io/Application",
     kind = "argoproj.io/ApplicationSet",
     generates = "argoproj.io/ApplicationSet",
+    deploys = "argoproj.io/Application",
+    inventory = "/status/resources",
+    destination = "/spec/destination",
 );

@@ -1,10 +1,12 @@
 //! The controller against a real API server, with only the roles of `deploy/`. Argo CD does not run, so
 //! tests do what it would.
 
+mod charts;
 mod failover;
 mod fixtures;
 mod obstacles;
 mod operating;
+mod parents;
 mod rollout;
 mod tenants;
 mod updates;

@@ -56,7 +56,7 @@ impl RemoteInputs {
 
 fn adopt(inputs: &[Input], plan: &Plan) -> HashMap<String, RepoPath> {
     let mut upstreams = Upstreams::default();
-    let files = inputs.iter().map(Input::name).filter(|name| *name != STDIN);
+    let files = inputs.iter().filter(|it| !it.is_template()).map(Input::name).filter(|name| *name != STDIN);
     let mut found: HashMap<_, _> =
         files.filter_map(|name| Some((name.to_owned(), upstreams.of(Path::new(name))?))).collect();
     let changed = plan.files().iter().filter_map(|file| Some(&found.get(&file.name)?.url));

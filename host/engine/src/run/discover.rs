@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use super::expand::{Expanded, Lineage};
 use super::job::{Job, Origin};
-use super::{Staged, bystanders, wait_for};
+use super::{Staged, bystanders, parents, wait_for};
 use crate::context::Context;
 use crate::documents::{Library, Resource, View};
 use crate::problem::{Blame, Finding};
 use crate::rules::{self, Candidate, Draft, Reach, Rule, Rulebook};
 use crate::sandbox::Subject;
-use crate::workers;
+use crate::{Delivery, workers};
 
 pub(super) struct Discovery {
     /// One for each input, until the jobs are handed over.
     inputs: Vec<Expanded>,
+    /// Whether templates among the inputs show that some input may be a parent.
+    expects_parents: bool,
     /// What concerns a resource rather than one image.
     pub(super) findings: Vec<Finding>,
 }
@@ -30,8 +32,9 @@ struct Found {
 }
 
 impl Discovery {
-    pub(super) fn new(library: &Library) -> Self {
-        Self { inputs: library.resources().map(|_| Expanded::default()).collect(), findings: Vec::new() }
+    pub(super) fn new(library: &Library, expects_parents: bool) -> Self {
+        let inputs = library.resources().map(|_| Expanded::default()).collect();
+        Self { inputs, expects_parents, findings: Vec::new() }
     }
 
     /// The jobs, in the order of the inputs. They are handed over once.
@@ -40,10 +43,14 @@ impl Discovery {
             return Ok(Vec::new());
         }
         let open = view.library.resources().zip(&mut self.inputs).filter(|(_, expanded)| !expanded.is_done);
-        wait_for(workers::map(open, |((input, resource), expanded)| {
-            expanded.advance(context, view, input, resource)
+        wait_for(workers::map(open, |(input, expanded)| {
+            expanded.advance(context, view, input, self.expects_parents)
         }))?;
+        parents::settle(&mut self.inputs, &view.library, &context.options);
         remind_twins(&mut self.inputs);
+        if context.options.delivery == Delivery::Cluster {
+            parents::leave_children_to_live_objects(&mut self.inputs);
+        }
 
         let book = &Rulebook::read(&view.library);
         let find =
@@ -81,7 +88,7 @@ fn remind_twins(inputs: &mut [Expanded]) {
     let generated = inputs.iter().flat_map(|expanded| &expanded.subjects).filter(|(it, _)| it.stop.is_none());
     let twins = generated.filter_map(|generated| Some((generated.1.as_ref()?.twin?, generated.clone())));
     for (twin, (generated, lineage)) in twins.rev().collect::<HashMap<_, _>>() {
-        if let Some([(own, own_lineage @ None)]) =
+        if let Some([(own, own_lineage @ None), ..]) =
             inputs.get_mut(twin as usize).map(|it| &mut it.subjects[..])
         {
             (*own, *own_lineage) = (std::mem::take(own).reminded_by(&generated), lineage);
@@ -105,8 +112,9 @@ impl Finder<'_> {
         for (subject, lineage) in expanded.subjects {
             let origin = self.origin(input, resource, subject, lineage);
             let drafts = self.drafts(resource, &origin, has_own_writer, &mut found.findings);
-            if drafts.is_empty() && origin.lineage.as_ref().is_some_and(|lineage| lineage.generator == input)
-            {
+            // A parent's children have a guard of their own, in `siblings`.
+            let is_row = |lineage: &Lineage| lineage.generator == input && !lineage.is_child;
+            if drafts.is_empty() && origin.lineage.as_ref().is_some_and(is_row) {
                 found.bystanders.push(Arc::new(origin));
             } else {
                 self.add_jobs(origin, drafts, &mut found);
@@ -136,14 +144,15 @@ impl Finder<'_> {
         has_own_writer: bool,
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
+        let is_child = origin.lineage.as_ref().is_some_and(|lineage| lineage.is_child);
         let (metadata, generator) = match &origin.subject.metadata {
-            Some(generated) => (generated, Some(resource)),
+            Some(generated) => (generated, Some(resource).filter(|_| !is_child)),
             None => (&resource.metadata, self.generator_of(origin.input, resource)),
         };
         let candidate = Candidate {
             metadata,
             generator,
-            input: &resource.metadata,
+            input: if is_child { metadata } else { &resource.metadata },
             root: &origin.root,
             images: &origin.subject.images,
             tenant: self.view.library.tenant(origin.input).map(Arc::as_ref),

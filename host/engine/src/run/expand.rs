@@ -7,18 +7,20 @@ use std::sync::Arc;
 use tagwright_facts::Need;
 
 use super::job::Origin;
-use crate::ResourceId;
+use super::parents::{self, Parent};
 use crate::context::Context;
-use crate::documents::{Library, Resource, View};
-use crate::problem::{Finding, Halt};
+use crate::documents::{Library, Metadata, Reads, Resource, View};
+use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rules::Rulebook;
 use crate::sandbox::{Policy, Subject};
+use crate::{Delivery, ResourceId};
 
 /// An input's subjects, before any edit.
 #[derive(Default)]
 pub(super) struct Expanded {
     pub(super) subjects: Vec<(Subject, Option<Lineage>)>,
     pub(super) findings: Vec<Finding>,
+    pub(super) reads: Reads,
     pub(super) is_done: bool,
     rounds: u32,
 }
@@ -26,50 +28,79 @@ pub(super) struct Expanded {
 /// How a generated subject is found again.
 #[derive(Clone)]
 pub(super) struct Lineage {
-    writer: Arc<Policy>,
+    pub(super) writer: Arc<Policy>,
     /// The input that generates it.
     pub(super) generator: u32,
-    id: Option<ResourceId>,
+    pub(super) id: Option<ResourceId>,
     /// How many with that id come before it.
     namesakes: usize,
     /// The input that is the same resource, as where both were read from a cluster.
     pub(super) twin: Option<u32>,
+    /// Whether the generator only deploys it, and so hands down no settings.
+    pub(super) is_child: bool,
+    /// For a child, all the parents of the run, since several may render from one file.
+    pub(super) parents: Arc<[Parent]>,
 }
 
 impl Expanded {
-    /// Expands an input, or says what that waits for.
+    /// Expands an input, or says what that waits for. With `expects_parents`, any input may be one.
     pub(super) fn advance(
         &mut self,
         context: &Context,
         view: &View,
-        input: u32,
-        resource: &Resource,
+        (input, resource): (u32, &Resource),
+        expects_parents: bool,
     ) -> Vec<Need> {
-        let kind = resource.metadata.id.group_kind();
+        let (kind, home) = (resource.metadata.id.group_kind(), &context.options.argocd_namespace);
         let writer = context.catalog.writer_for(&kind).ok();
-        let generator = writer.clone().filter(|writer| writer.says("generates", &kind));
-        let expander = writer.filter(|_| generator.is_some() || Rulebook::needs_images(resource));
+        let [generates, deploys] =
+            ["generates", "deploys"].map(|key| writer.as_ref().is_some_and(|it| it.says(key, &kind)));
+        let expander = writer.filter(|writer| {
+            generates
+                || deploys && parents::shows_sign(writer, view, resource, home, expects_parents)
+                || Rulebook::needs_images(resource)
+        });
         let mut subjects = Vec::new();
-        match expander.map(|writer| writer.expand(context, view, input)) {
+        match expander.as_ref().map(|writer| writer.expand(context, view, input)) {
             None => subjects.push(Subject::default()),
-            Some(Ok(called)) => (subjects, self.findings) = (called.value, called.findings),
+            Some(Ok(called)) => {
+                (subjects, self.findings, self.reads) = (called.value, called.findings, called.reads);
+            }
             Some(Err(halt)) => match context.wait(halt, &mut self.rounds) {
                 Ok(needs) => return needs,
+                // Its own images do not depend on its children, and it may have none.
+                Err(Stop { problem, .. }) if deploys => {
+                    let (id, why) = (&resource.metadata.id, &problem.message);
+                    let message = format!("what {id} deploys was not read: {why}");
+                    let problem = Problem::new("not-read", message).help(problem.help);
+                    // In a cluster the children are inputs of their own.
+                    let is_live = context.options.delivery == Delivery::Cluster;
+                    self.findings.push(if is_live { problem.note() } else { problem.warning() });
+                    subjects.push(Subject::default());
+                }
                 // Nothing is known of its images, so the resource is reported whole.
                 Err(stop) => self.findings.push(stop.into()),
             },
         }
-        let owned = generator.as_ref().map(|_| owned_by(context, &view.library, input, resource));
+        let owned = generates.then(|| owned_by(context, &view.library, input, resource));
         let mut counts = HashMap::<_, usize>::new();
         let mut lineage = |subject: &Subject| {
-            let (writer, id) = (generator.clone()?, id_of(subject));
+            let id = id_of(subject);
+            let is_child = deploys && id.is_some();
+            let writer = expander.clone().filter(|_| generates || is_child)?;
             let namesakes = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_default();
             let twin = id.as_ref().and_then(|id| owned.as_ref()?.get(&(id.group_kind(), &id.name)).copied());
-            Some(Lineage { writer, generator: input, id, namesakes, twin })
+            Some(Lineage { writer, generator: input, id, namesakes, twin, is_child, parents: Arc::default() })
         };
         let lineages: Vec<_> = subjects.iter().map(&mut lineage).collect();
         (self.subjects, self.is_done) = (subjects.into_iter().zip(lineages).collect(), true);
         Vec::new()
+    }
+
+    /// What it deploys as a parent.
+    pub(super) fn children(&self) -> impl Iterator<Item = &Metadata> {
+        let children = self.subjects.iter().filter(|(_, it)| it.as_ref().is_some_and(|it| it.is_child));
+        children.filter_map(|(subject, _)| subject.metadata.as_ref())
     }
 }
 
@@ -95,12 +126,25 @@ pub(super) struct Subjects(HashMap<Option<ResourceId>, Vec<Subject>>);
 
 impl Subjects {
     pub(super) fn expand(context: &Context, view: &View, lineage: &Lineage) -> Result<Self, Halt> {
+        Self::of(context, view, &lineage.writer, lineage.generator)
+    }
+
+    pub(super) fn of(context: &Context, view: &View, writer: &Policy, input: u32) -> Result<Self, Halt> {
         let mut by_id = HashMap::<_, Vec<_>>::new();
-        let subjects = lineage.writer.expand(context, view, lineage.generator)?.value;
+        let subjects = writer.expand(context, view, input)?.value;
         for subject in subjects.into_iter().filter(|subject| subject.stop.is_none()) {
             by_id.entry(id_of(&subject)).or_default().push(subject);
         }
         Ok(Self(by_id))
+    }
+
+    /// The generated resources that differ in `after`, are gone or are new.
+    pub(super) fn changed_in<'a>(&'a self, after: &'a Self) -> impl Iterator<Item = &'a ResourceId> {
+        let differs = move |id: &&Option<ResourceId>| {
+            let [old, new] = [self, after].map(|it| it.0.get(*id).map_or(&[][..], Vec::as_slice));
+            old.len() != new.len() || old.iter().zip(new).any(|(old, new)| !old.is_same_resource(new))
+        };
+        self.0.keys().chain(after.0.keys()).filter(differs).flatten()
     }
 
     /// What has become of a subject.

@@ -1,4 +1,4 @@
-//! One run, stage by stage: discover, locate, decide, commit, report.
+//! One run, stage by stage: discover, locate, decide, commit, prove, report.
 //!
 //! A stage that lacks answers returns its needs and is entered again. Whatever was finished stays
 //! finished, so each round repeats only the calls that were waiting.
@@ -10,23 +10,31 @@ mod bystanders;
 mod commit;
 mod conflicts;
 mod decide;
+mod deployed;
 mod discover;
 mod expand;
+mod expansions;
 mod job;
 mod locate;
+mod parents;
 mod patches;
 mod probe;
+mod proof;
 mod report;
+mod siblings;
 mod strays;
+mod templates;
 
 use std::sync::Arc;
 
 use tagwright_facts::{Facts, Need, Provider};
 
+use self::deployed::Deployed;
 use self::discover::Discovery;
 use self::job::Job;
 pub(crate) use self::job::paused;
 pub(crate) use self::report::diagnostic;
+use self::templates::Template;
 use crate::context::Context;
 use crate::documents::{Library, View};
 use crate::problem::Finding;
@@ -61,6 +69,8 @@ pub struct Run {
     /// The documents as they were read.
     original: View,
     strays: Vec<Finding>,
+    templates: Vec<Template>,
+    deployed: Deployed,
     discovery: Discovery,
     jobs: Vec<Job>,
 }
@@ -90,13 +100,16 @@ fn wait_for(needs: impl IntoIterator<Item = Vec<Need>>) -> Staged {
 }
 
 impl Run {
-    pub(crate) fn new(engine: &Engine, inputs: Vec<Input>, options: &Options, mode: Mode) -> Self {
+    pub(crate) fn new(engine: &Engine, mut inputs: Vec<Input>, options: &Options, mode: Mode) -> Self {
+        let templates = templates::take(&mut inputs);
         let (strays, library) = workers::on_large_stack(|| {
             (strays::in_all(&inputs), Arc::new(Library::new(inputs).under(engine.catalog.grants(), options)))
         });
-        let (mut context, discovery) = (Context::new(engine, options), Discovery::new(&library));
+        let discovery = Discovery::new(&library, templates::make_applications(&templates));
+        let mut context = Context::new(engine, options);
         context.rankings = Some(Memo::new(RANKINGS_BYTES));
-        Self { context, mode, original: View::new(&library), strays, discovery, jobs: Vec::new() }
+        let (original, deployed) = (View::new(&library), Deployed::default());
+        Self { context, mode, original, strays, templates, deployed, discovery, jobs: Vec::new() }
     }
 
     /// Works, on every core, until it needs answers or is done. It blocks, but never on I/O.
@@ -123,18 +136,23 @@ impl Run {
     }
 
     fn stages(&mut self) -> Staged<Plan> {
-        let Self { context, mode, original, strays, discovery, jobs } = self;
+        let Self { context, mode, original, strays, templates, deployed, discovery, jobs } = self;
+        deployed.patch(context, original)?;
         jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
         locate::all(context, original, jobs)?;
+        deployed.check(context, original, jobs)?;
         let (view, files) = if *mode == Mode::Check {
+            proof::prepare(context, original, jobs, *mode)?;
             probe::all(context, original, jobs)?;
             (original.clone(), Vec::new())
         } else {
             decide::all(context, jobs)?;
+            proof::prepare(context, original, jobs, *mode)?;
             commit::all(context, original, jobs)?
         };
         let mut plan =
-            report::plan(context, &original.library, strays.iter().chain(&discovery.findings), jobs);
+            report::plan(context, &original.library, strays.iter().chain(&deployed.findings).chain(&discovery.findings), jobs);
+        plan.diagnostics.extend(templates::unread(templates, &context.facts));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);
         Ok(plan)
     }

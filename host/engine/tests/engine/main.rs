@@ -9,6 +9,7 @@ mod grants;
 mod guests;
 mod memo;
 mod misbehaving;
+mod parents;
 mod properties;
 mod rules;
 mod sandbox;

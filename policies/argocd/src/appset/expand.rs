@@ -67,7 +67,7 @@ fn present_applications() -> Result<BTreeMap<String, Value>, Problem> {
     documents::read_all(&metadata).into_iter().map(|node| Ok(named(node?.unwrap_or_default().json))).collect()
 }
 
-fn lists_images(metadata: &Value) -> bool {
+pub(crate) fn lists_images(metadata: &Value) -> bool {
     PREFIXES.iter().any(|prefix| metadata["annotations"][format!("{prefix}image-list")].is_string())
 }
 
@@ -130,6 +130,6 @@ fn name_of(subject: &Subject) -> &str {
     subject.json.as_ref().map_or("", |json| tree::text(json, "/metadata/name"))
 }
 
-fn is_setting(key: &str) -> bool {
+pub(crate) fn is_setting(key: &str) -> bool {
     PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }

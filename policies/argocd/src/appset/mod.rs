@@ -10,15 +10,15 @@ mod live;
 mod ownership;
 pub(crate) mod parent;
 mod placeholder;
-mod proposals;
+pub(crate) mod proposals;
 mod render;
 mod rolling;
 mod set;
-mod spread;
+pub(crate) mod spread;
 mod trace;
-mod tree;
+pub(crate) mod tree;
 
-pub(crate) use expand::expand;
+pub(crate) use expand::{expand, is_setting, lists_images};
 pub(crate) use generated::Generated;
 pub(crate) use ownership::{locate, write};
 

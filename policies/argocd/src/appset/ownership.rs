@@ -104,7 +104,7 @@ fn check_method(generated: &Generated, rule: &Rule, at: &Location, origin: &Orig
     if sops.is_encrypted() {
         return Err(advice::encrypted(origin, file));
     }
-    application::require_for_generator(&generated.app, rule, file)
+    application::require_followed(&generated.app, rule, file, "the generator's `revision`")
 }
 
 /// Refuses a place whose value is a placeholder, unless the Application may replace it.

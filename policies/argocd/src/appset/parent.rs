@@ -10,21 +10,31 @@ use super::{APPLICATION, advice, tree};
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// What is known of the way through git.
+#[derive(Default)]
+pub(crate) struct ThroughGit {
+    /// Whether the rule has the settings for it.
+    pub(crate) is_configured: bool,
+    /// What keeps the value from being written in the parent's files.
+    pub(crate) obstacle: Option<String>,
+}
+
 /// Refuses places that a parent would put back. Whether it spares a new entry depends on the entry.
-pub(crate) fn check_places(places: &[Place]) -> Result<(), Problem> {
+pub(crate) fn check_places(places: &[Place], git: &ThroughGit) -> Result<(), Problem> {
     let existing = places.iter().filter(|place| !place.at.pointer.ends_with("/-"));
-    check(&existing.map(|place| Edit::set(&place.at, "another tag")).collect::<Vec<_>>())
+    check(&existing.map(|place| Edit::set(&place.at, "another tag")).collect::<Vec<_>>(), git)
 }
 
 /// Refuses edits that a parent would undo.
-pub(crate) fn check(edits: &[Edit]) -> Result<(), Problem> {
+pub(crate) fn check(edits: &[Edit], git: &ThroughGit) -> Result<(), Problem> {
     if host::context("delivery").as_deref() != Some("cluster") {
         return Ok(());
     }
-    edits.iter().filter(|edit| matches!(edit.at.document, Document::Input(_))).try_for_each(check_one)
+    let mut live = edits.iter().filter(|edit| matches!(edit.at.document, Document::Input(_)));
+    live.try_for_each(|edit| check_one(edit, git))
 }
 
-fn check_one(edit: &Edit) -> Result<(), Problem> {
+fn check_one(edit: &Edit, git: &ThroughGit) -> Result<(), Problem> {
     let at = &edit.at;
     let (metadata, kind) = (&read(&at.document.at("/metadata"))?, read(&at.document.at("/kind"))?);
     let kind = tree::text(&kind, "");
@@ -42,21 +52,45 @@ fn check_one(edit: &Edit) -> Result<(), Problem> {
         "run tagwright on the file in git; or {}\nor add this to the spec of {name}:\n  \
          ignoreDifferences:\n    - {{group: argoproj.io, kind: {kind}, name: {own_name}, jsonPointers: [{whole}]}}\n  \
          syncPolicy:\n    syncOptions: [RespectIgnoreDifferences=true]",
-        advice::WRITE_TO_GIT
+        git.advice(&name, kind, !parent.is_null())
     );
     Err(Problem::new("managed-by-parent", message).help(help).at(at))
 }
 
-/// The parent's name, and its spec if it is among the inputs.
-fn parent_of(metadata: &Value, kind: &str) -> Result<Option<(String, Value)>, Problem> {
+impl ThroughGit {
+    /// What it takes to have the value written in git, without what is there already.
+    fn advice(&self, parent: &str, kind: &str, is_in_sight: bool) -> String {
+        let obstacle = match &self.obstacle {
+            Some(obstacle) => obstacle.clone(),
+            None if kind != "Application" => format!("that is not done for an {kind}"),
+            None if !is_in_sight => format!("{parent} is not among the objects of this namespace and grant"),
+            None if self.is_configured => {
+                format!("this Application was not found among what {parent} deploys")
+            }
+            None => return advice::WRITE_TO_GIT.to_owned(),
+        };
+        let then = if self.is_configured { String::new() } else { format!(", and {}", advice::WRITE_TO_GIT) };
+        format!(
+            "keep the tag in a values file or kustomization of its own source{then}\n\
+             (it cannot be written in the files of {parent}: {obstacle})"
+        )
+    }
+}
+
+/// The Application that a resource is certainly tracked by.
+pub(crate) fn tracker<'a>(metadata: &'a Value, kind: &str) -> Option<&'a str> {
     // An id that names another resource was copied from it, and Argo CD disregards it too.
     let own_end = format!("/{}", tree::text(metadata, "/name"));
     let id = metadata["annotations"][TRACKING_ID].as_str().and_then(|id| id.split_once(':'));
     let id = id.filter(|(_, resource)| {
         resource.starts_with(&format!("argoproj.io/{kind}:")) && resource.ends_with(&own_end)
     });
-    let certain =
-        id.map(|(parent, _)| parent).or_else(|| metadata["labels"]["argocd.argoproj.io/instance"].as_str());
+    id.map(|(parent, _)| parent).or_else(|| metadata["labels"]["argocd.argoproj.io/instance"].as_str())
+}
+
+/// The parent's name, and its spec, which is null unless it is among the inputs.
+pub(crate) fn parent_of(metadata: &Value, kind: &str) -> Result<Option<(String, Value)>, Problem> {
+    let certain = tracker(metadata, kind);
     // Helm sets this label as well, so it counts only if there is such an Application.
     let possible =
         metadata["labels"]["app.kubernetes.io/instance"].as_str().filter(|name| metadata["name"] != *name);
@@ -77,14 +111,17 @@ fn comes_from_git(metadata: &Value, pointer: &str) -> bool {
     })
 }
 
-/// Whether the parent ignores the field, in its syncs as well as in its diffs.
 fn spares(parent: &Value, metadata: &Value, kind: &str, edit: &Edit) -> Result<bool, Problem> {
-    if !tree::items(&parent["syncPolicy"]["syncOptions"])
-        .iter()
-        .any(|option| option == "RespectIgnoreDifferences=true")
-    {
-        return Ok(false);
-    }
+    let Some(ignored) = ignored_by(parent, metadata, kind) else { return Ok(false) };
+    let before = read(&edit.at.document.root())?;
+    let after = tree::edited(&before, std::slice::from_ref(edit));
+    Ok(after.is_some_and(|after| tree::same(&ignored.strip(&before), &ignored.strip(&after))))
+}
+
+/// What a parent ignores of a resource, in its syncs as well as in its diffs.
+pub(crate) fn ignored_by(parent: &Value, metadata: &Value, kind: &str) -> Option<Ignored> {
+    let options = tree::items(&parent["syncPolicy"]["syncOptions"]);
+    options.iter().find(|option| *option == "RespectIgnoreDifferences=true")?;
     let applies = |rule: &&Value| {
         let is =
             |key: &str, own: &str, any: &str| [own, any].contains(&rule[key].as_str().unwrap_or_default());
@@ -93,10 +130,7 @@ fn spares(parent: &Value, metadata: &Value, kind: &str, edit: &Edit) -> Result<b
             && is("name", tree::text(metadata, "/name"), "")
             && is("namespace", tree::text(metadata, "/namespace"), "")
     };
-    let ignored = Ignored::from_rules(tree::items(&parent["ignoreDifferences"]).iter().filter(applies));
-    let before = read(&edit.at.document.root())?;
-    let after = tree::edited(&before, std::slice::from_ref(edit));
-    Ok(after.is_some_and(|after| tree::same(&ignored.strip(&before), &ignored.strip(&after))))
+    Some(Ignored::from_rules(tree::items(&parent["ignoreDifferences"]).iter().filter(applies)))
 }
 
 fn read(at: &Location) -> Result<Value, Problem> {
@@ -121,7 +155,9 @@ mod tests {
         metadata["name"] = "shop".into();
         let helm = json!({"parameters": [{"name": "image.tag", "value": "1.0"}]});
         let app = json!({"kind": "Application", "metadata": metadata, "spec": {"source": {"helm": helm}}});
-        check(&[Edit::set(&testing::input(app).at(pointer), "1.2")]).err().map(|problem| problem.code)
+        check(&[Edit::set(&testing::input(app).at(pointer), "1.2")], &ThroughGit::default())
+            .err()
+            .map(|problem| problem.code)
     }
 
     fn add_parent(name: &str, spec: Value) {

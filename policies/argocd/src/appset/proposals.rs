@@ -1,7 +1,7 @@
 //! How a scalar might have to change for a value that is rendered from it to change.
 
 /// New texts for `source`, the likeliest first. Only rendering can tell whether one is right.
-pub(super) fn for_scalar(source: &str, old: &str, new: &str) -> Vec<String> {
+pub(crate) fn for_scalar(source: &str, old: &str, new: &str) -> Vec<String> {
     if old.is_empty() {
         return source.is_empty().then(|| new.to_owned()).into_iter().collect();
     }
@@ -37,7 +37,7 @@ pub(super) fn replacements(source: &str, old: &str, new: &str) -> impl Iterator<
 }
 
 /// The two texts without the start and end that they share, cut only at boundaries.
-pub(super) fn difference<'a>(
+pub(crate) fn difference<'a>(
     mut old: &'a str,
     mut new: &'a str,
     is_boundary: fn(char) -> bool,

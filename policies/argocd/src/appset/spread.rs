@@ -61,7 +61,7 @@ pub(super) fn changed<'a>(before: &Value, after: &'a Value) -> impl Iterator<Ite
 }
 
 /// The rest of a pointer that lies in one of an Application's sources.
-pub(super) fn within_source(at: &str) -> Option<&str> {
+pub(crate) fn within_source(at: &str) -> Option<&str> {
     let listed = || Some(at.strip_prefix("/spec/sources/")?.trim_start_matches(|c: char| c.is_ascii_digit()));
     pointer::under(at, "/spec/source")
         .or_else(listed)

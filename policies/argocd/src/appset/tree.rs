@@ -9,23 +9,23 @@ use tagwright_guest::writer::documents::{self, Node};
 use crate::application::parse_with_placeholders;
 
 /// The string at a pointer, or else the empty one.
-pub(super) fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
+pub(crate) fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
     tagwright_layers::files::lookup(json, pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
 /// The items of a list; none for anything else.
-pub(super) fn items(json: &Value) -> &[Value] {
+pub(crate) fn items(json: &Value) -> &[Value] {
     json.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The members of a list or map, each with its key.
-pub(super) fn members(json: &Value) -> impl Iterator<Item = (String, &Value)> {
+pub(crate) fn members(json: &Value) -> impl Iterator<Item = (String, &Value)> {
     let entries = json.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value));
     entries.chain(items(json).iter().enumerate().map(|(index, item)| (index.to_string(), item)))
 }
 
 /// Every scalar, with its pointer.
-pub(super) fn leaves(json: &Value) -> Vec<(String, &Value)> {
+pub(crate) fn leaves(json: &Value) -> Vec<(String, &Value)> {
     let (mut open, mut leaves) = (std::collections::VecDeque::from([(String::new(), json)]), Vec::new());
     while let Some((at, value)) = open.pop_front() {
         if value.is_object() || value.is_array() {
@@ -38,18 +38,18 @@ pub(super) fn leaves(json: &Value) -> Vec<(String, &Value)> {
 }
 
 /// The pointers that lead down to a pointer, itself included.
-pub(super) fn ancestors(pointer: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn ancestors(pointer: &str) -> impl Iterator<Item = &str> {
     pointer.match_indices('/').skip(1).filter_map(|(end, _)| pointer.get(..end)).chain([pointer])
 }
 
 /// A scalar as it is written, and as it is read.
-pub(super) struct Scalar {
-    pub(super) text: String,
-    pub(super) json: Value,
+pub(crate) struct Scalar {
+    pub(crate) text: String,
+    pub(crate) json: Value,
 }
 
 /// The scalar at a location within `root`, whatever document the location names.
-pub(super) fn scalar(root: &Node, at: &Location) -> Option<Scalar> {
+pub(crate) fn scalar(root: &Node, at: &Location) -> Option<Scalar> {
     let read = |node: &Node, pointer: &str| {
         let json = node.json.pointer(pointer)?.clone();
         Some(Scalar { text: node.text(pointer).or_else(|| json.is_null().then(String::new))?, json })
@@ -59,7 +59,7 @@ pub(super) fn scalar(root: &Node, at: &Location) -> Option<Scalar> {
 }
 
 /// `root` after the edits. None: one of them does not fit.
-pub(super) fn edited(root: &Value, edits: &[Edit]) -> Option<Value> {
+pub(crate) fn edited(root: &Value, edits: &[Edit]) -> Option<Value> {
     let mut root = root.clone();
     for Edit { at, value } in edits {
         let slot = make(&mut root, &at.pointer)?;
@@ -74,7 +74,7 @@ pub(super) fn edited(root: &Value, edits: &[Edit]) -> Option<Value> {
 }
 
 /// The value at a pointer, made with all above it if need be. `-` adds to a list.
-pub(super) fn make<'a>(root: &'a mut Value, at: &str) -> Option<&'a mut Value> {
+pub(crate) fn make<'a>(root: &'a mut Value, at: &str) -> Option<&'a mut Value> {
     pointer::keys(at).try_fold(root, |node, key| {
         if node.is_null() {
             *node = if key == "-" { Value::Array(Vec::new()) } else { Value::Object(Map::new()) };
@@ -92,7 +92,7 @@ pub(super) fn make<'a>(root: &'a mut Value, at: &str) -> Option<&'a mut Value> {
 }
 
 /// Whether Argo CD leaves it out when it stores an Application.
-pub(super) fn is_blank(json: &Value) -> bool {
+pub(crate) fn is_blank(json: &Value) -> bool {
     match json {
         Value::Object(entries) => entries.values().all(is_blank),
         Value::Array(items) => items.is_empty(),
@@ -101,7 +101,7 @@ pub(super) fn is_blank(json: &Value) -> bool {
 }
 
 /// Equality, but for what is blank.
-pub(super) fn same(one: &Value, other: &Value) -> bool {
+pub(crate) fn same(one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::Object(a), Value::Object(b)) => {
             a.iter().all(|(key, value)| same(value, &other[key]))
@@ -113,7 +113,7 @@ pub(super) fn same(one: &Value, other: &Value) -> bool {
 }
 
 /// `json` with the spellings of those numbers that it took from `sources`, the first that fits.
-pub(super) fn spelled(json: Value, sources: &[&Node]) -> Node {
+pub(crate) fn spelled(json: Value, sources: &[&Node]) -> Node {
     let kept = sources.iter().flat_map(|source| {
         source.spellings.iter().filter(|(at, _)| source.json.pointer(at) == json.pointer(at)).cloned()
     });

@@ -14,7 +14,7 @@ use super::tree;
 
 /// Paths that are deleted from both sides before two objects are compared.
 #[derive(Default)]
-pub(super) struct Ignored {
+pub(crate) struct Ignored {
     /// Nothing is compared at all.
     everything: bool,
     pointers: Vec<String>,
@@ -54,7 +54,7 @@ impl Ignored {
     }
 
     /// The object without the ignored paths. Each is deleted from what those before it left.
-    pub(super) fn strip(&self, object: &Value) -> Value {
+    pub(crate) fn strip(&self, object: &Value) -> Value {
         let mut rest = if self.everything { Value::Null } else { object.clone() };
         for pointer in &self.pointers {
             rest = without(&rest, "", &BTreeSet::from([pointer.clone()]));

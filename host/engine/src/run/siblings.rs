@@ -1,0 +1,84 @@
+//! Values that a parent renders its children from, which must move no child that did not ask for it.
+//!
+//! Each such write is made and rendered on the documents as they were read. On top of the writes before
+//! it, each would wait a round for the render of the last.
+
+use std::collections::HashMap;
+
+use tagwright_syntax::pointer;
+
+use super::commit::Write;
+use super::expand::{Lineage, Subjects};
+use super::job::Job;
+use super::parents::Parent;
+use super::{Staged, wait_for};
+use crate::context::Context;
+use crate::documents::{Edit, Spot, View};
+use crate::problem::{Halt, Problem, Stop, all};
+use crate::{ResourceId, workers};
+
+/// The lineage of a job that changes what a parent renders. Its writer puts such a place in the parent.
+pub(super) fn traced<'a>(view: &View, job: &'a Job) -> Option<&'a Lineage> {
+    let lineage = job.origin.lineage.as_ref().filter(|lineage| lineage.is_child)?;
+    let parent = &view.library.resource(lineage.generator)?.spot;
+    let is_in_parent = |spot: &Spot| {
+        spot.document == parent.document && pointer::under(&spot.pointer, &parent.pointer).is_some()
+    };
+    job.changes().any(|(place, _)| place.spot.as_ref().is_some_and(is_in_parent)).then_some(lineage)
+}
+
+/// Refuses each write that changes a sibling for which the same edit is not made. True if there were any.
+pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs: &mut [Job]) -> Staged<bool> {
+    let traced = writes.iter().filter_map(|write| {
+        let job = jobs.get(write.job)?;
+        Some((write, job, traced(original, job)?))
+    });
+    let (mut parents, mut edits) = (HashMap::new(), HashMap::<_, Vec<&Edit>>::new());
+    for (write, _, lineage) in traced.clone() {
+        parents.extend(reached(write, lineage).map(|parent| (parent.input, parent)));
+        edits.entry((lineage.generator, lineage.id.as_ref())).or_default().extend(&write.edits);
+    }
+    let expand = |view: &View, parent: &Parent| Subjects::of(context, view, &parent.writer, parent.input);
+    let before = workers::map(parents, |(input, parent)| (input, expand(original, parent)));
+    let before: HashMap<_, _> = before.into_iter().collect();
+
+    let check = |write: &Write, job: &Job, parent: &Parent| -> Result<(), Halt> {
+        let Some(before) = before.get(&parent.input) else { return Ok(()) };
+        let after = expand(&original.with(&write.edits)?, parent)?;
+        let agrees = |sibling: &&ResourceId| {
+            let mut theirs = edits.get(&(parent.input, Some(sibling))).into_iter().flatten();
+            theirs.any(|it| write.edits.iter().any(|own| (&own.spot, &own.value) == (&it.spot, &it.value)))
+        };
+        let moved = before.as_ref().map_err(Halt::clone)?.changed_in(&after).filter(|it| !agrees(it));
+        let name = original.library.resource(parent.input).map_or("", |it| &it.metadata.id.name);
+        moved.min_by_key(|it| &it.name).map_or(Ok(()), |it| Err(conflict(job, write, name, it).into()))
+    };
+    let faults = workers::map(traced, |(write, job, lineage)| {
+        Some((write.job, all(reached(write, lineage).map(|parent| check(write, job, parent))).err()?))
+    });
+
+    let (stops, needs): (Vec<_>, Vec<_>) =
+        faults.into_iter().flatten().partition(|(_, halt)| matches!(halt, Halt::Stop(_)));
+    let any = !stops.is_empty() || !needs.is_empty();
+    let mut halt = |(job, halt): (usize, Halt)| Some(jobs.get_mut(job)?.halt(context, halt));
+    wait_for(needs.into_iter().filter_map(&mut halt))?;
+    stops.into_iter().for_each(|stop| _ = halt(stop));
+    Ok(any)
+}
+
+/// The parents whose children a write may change.
+fn reached<'a>(write: &'a Write, lineage: &'a Lineage) -> impl Iterator<Item = &'a Parent> {
+    let reads = |parent: &Parent| write.edits.iter().any(|edit| parent.reads.includes(&edit.spot.document));
+    lineage.parents.iter().filter(move |parent| parent.input == lineage.generator || reads(parent))
+}
+
+fn conflict(job: &Job, write: &Write, parent: &str, sibling: &ResourceId) -> Stop {
+    let wish = job.changes().next().map(|(_, wish)| wish.to_string()).unwrap_or_default();
+    let message = format!(
+        "{job} wants {wish}, but {parent} also renders {sibling} from that value, which must not follow"
+    );
+    Problem::new("conflicting-updates", message)
+        .help("give each a value of its own, or the same settings")
+        .at(write.edits.first().map(|edit| edit.spot.clone()))
+        .refused()
+}
