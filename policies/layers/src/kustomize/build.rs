@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use tagwright_guest::{Path, Problem};
+use tagwright_guest::{Path, Problem, Rule};
 
 use super::entry::{self, Entry};
 use super::identity::Identity;
-use super::{Cause, Library, Passage, Setter, Usage, late, library, patch};
+use super::{Cause, Library, Passage, Setter, Usage, charts, late, library, patch};
 use crate::files::Part;
-use crate::{labels, manifest};
+use crate::{Image, labels, manifest};
 
 /// Bases that are included many times over multiply.
 const MAX_VISITS: usize = 4096;
@@ -20,14 +20,16 @@ const OPAQUE_FIELDS: [&str; 6] =
 /// What a controller adds to the top kustomization before it builds.
 #[derive(Clone, Debug, Default)]
 pub struct Extras {
-    /// Items for `images`, which replace those of the same name.
+    /// Items for `images`, which take the place of those of the same name.
     pub images: Vec<Entry>,
-    /// Whether that sorts the list, as `kustomize edit set image` does.
+    /// Whether they are set by `kustomize edit set image`, which replaces entries whole and sorts the list.
     pub sorts_images: bool,
     /// Items for `patches`.
     pub patches: Vec<Part>,
     /// Items for `components`.
     pub components: Vec<String>,
+    /// The rule whose image is looked for in the values of `helmCharts` too.
+    pub charts_for: Option<Rule>,
 }
 
 /// The images of a kustomization.
@@ -47,12 +49,13 @@ pub struct Build {
     pub over_charts: Vec<Setter>,
     /// Why files could not be read.
     pub problems: Vec<Problem>,
+    charts_for: Option<Rule>,
 }
 
 impl Build {
     /// Builds the kustomization in a folder. If it is out of sight, only the extras tell anything.
     pub fn new(library: &Library, folder: &Path, extras: &Extras) -> Self {
-        let mut build = Self::default();
+        let mut build = Self { charts_for: extras.charts_for.clone(), ..Self::default() };
         let mut usages = Vec::new();
         build.visit(library, &mut vec![folder.clone()], extras, &mut usages);
         for charts in usages.extract_if(.., |usage| usage.stands_for_charts()) {
@@ -93,6 +96,10 @@ impl Build {
             usages.append(&mut own);
         }
         usages.extend(has(&"helmCharts").then(Usage::for_charts));
+        if let Some(image) = self.charts_for.as_ref().map(Image::of) {
+            let charts = kustomization.items("/helmCharts");
+            usages.extend(charts.flat_map(|chart| charts::usages(&chart, &folder, library, image)));
+        }
         for name in library::components(kustomization).iter().chain(&extras.components) {
             self.include(library, trail, name, usages);
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tagwright_guest::Location;
 use tagwright_guest::writer::Change;
 
-use super::Extras;
+use super::{Extras, pattern};
 use crate::Edits;
 use crate::files::Part;
 
@@ -18,7 +18,7 @@ pub struct Entry {
     pub at: Location,
     /// The argument as written. None: this is a map in a kustomization.
     pub argument: Option<String>,
-    /// The name that it applies to, compared without normalising.
+    /// The name that it applies to, which is not normalised and may be a pattern.
     pub name: String,
     /// `newName`.
     pub new_name: String,
@@ -59,13 +59,35 @@ impl Entry {
     /// Whether it changes the tag or digest.
     pub fn sets_version(&self) -> bool {
         !(self.new_tag.is_empty() && self.digest.is_empty() && self.tag_suffix.is_empty())
+            || self.has_version_in_name()
+    }
+
+    /// Whether it is meant for many images, so that it is not the place for the tag of one.
+    pub fn is_pattern(&self) -> bool {
+        pattern::is_pattern(&self.name)
+    }
+
+    /// `newName` without any tag in it. None: it renames nothing.
+    pub fn renames_to(&self) -> Option<&str> {
+        Some(split(&self.new_name).0).filter(|name| !name.is_empty())
+    }
+
+    /// Where its tag is, or would go.
+    pub fn version_at(&self) -> Location {
+        match self.argument {
+            Some(_) => self.at.clone(),
+            None => self.at.key(if self.has_version_in_name() { "newName" } else { "newTag" }),
+        }
+    }
+
+    fn has_version_in_name(&self) -> bool {
+        self.new_tag.is_empty() && split(&self.new_name).0 != self.new_name
     }
 
     /// A reference after this entry. None: the entry is not about it.
     pub fn apply(&self, reference: &str) -> Option<String> {
         let (name, tag, digest) = split(reference);
-        // An entry's name may hold a tag, and then applies to that tag alone.
-        if ![name, reference, &join(name, tag, "")].contains(&self.name.as_str()) {
+        if !pattern::matches(&self.name, reference) {
             return None;
         }
         let name = if self.new_name.is_empty() { name } else { &self.new_name };
@@ -78,13 +100,13 @@ impl Entry {
 
     /// The entry as an argument, as written if it is one.
     pub fn describe(&self) -> String {
-        let spelled = || join(&self.argument_name(None), &self.new_tag, &self.digest);
+        let spelled = || join(&self.argument_name(Some(&self.new_name)), &self.new_tag, &self.digest);
         self.argument.clone().unwrap_or_else(spelled)
     }
 
     /// The start of an argument that stands for this entry: `name` or `old=new`.
     pub fn argument_name(&self, rename: Option<&str>) -> String {
-        match rename.unwrap_or(&self.new_name) {
+        match rename.or(self.renames_to()).unwrap_or_default() {
             "" => self.name.clone(),
             new_name => format!("{}={new_name}", self.name),
         }
@@ -101,6 +123,15 @@ impl Entry {
                 (None, None) => split(reference).0.to_owned(),
             };
             return edits.replace(&self.at, Some(written), &format!("{name}:{}", change.version()));
+        }
+        if self.has_version_in_name() {
+            let name = rename.or(self.renames_to()).unwrap_or_default();
+            let version = if self.digest.is_empty() { change.version() } else { change.tag.clone() };
+            edits.replace(&self.at.key("newName"), Some(&self.new_name), &format!("{name}:{version}"));
+            if let Some(digest) = change.digest.as_ref().filter(|_| !self.digest.is_empty()) {
+                edits.replace(&self.at.key("digest"), Some(&self.digest), digest);
+            }
+            return;
         }
         if let Some(name) = rename {
             edits.replace(&self.at.key("newName"), Some(&self.new_name), name);
@@ -129,13 +160,13 @@ impl Entry {
     }
 }
 
-/// A kustomization's entries with those of a controller, which replace entries of the same name whole.
+/// A kustomization's entries with those of a controller.
 pub(super) fn set_images(mut entries: Vec<Entry>, extras: &Extras) -> Vec<Entry> {
     let arguments = &extras.images;
     if arguments.is_empty() || !extras.sorts_images {
         for new in arguments.iter().cloned() {
             match entries.iter_mut().find(|old| old.name == new.name) {
-                Some(old) => *old = new,
+                Some(old) => *old = merged(old, new),
                 None => entries.push(new),
             }
         }
@@ -153,11 +184,22 @@ pub(super) fn set_images(mut entries: Vec<Entry>, extras: &Extras) -> Vec<Entry>
             ..argument.clone()
         }
     };
-    let mut merged = std::collections::BTreeMap::new();
+    let mut by_name = std::collections::BTreeMap::new();
     for entry in entries.iter().rev().cloned().chain(arguments.iter().map(keeping)) {
-        merged.insert(entry.name.clone(), entry);
+        by_name.insert(entry.name.clone(), entry);
     }
-    merged.into_values().collect()
+    by_name.into_values().collect()
+}
+
+/// Flux keeps the fields that its own entry leaves empty.
+fn merged(old: &Entry, new: Entry) -> Entry {
+    let or = |new: String, old: &String| if new.is_empty() { old.clone() } else { new };
+    Entry {
+        new_name: or(new.new_name, &old.new_name),
+        new_tag: or(new.new_tag, &old.new_tag),
+        digest: or(new.digest, &old.digest),
+        ..new
+    }
 }
 
 /// Name, tag and digest as kustomize cuts them, which takes any text for a reference.
@@ -192,6 +234,10 @@ mod tests {
             ("api=shop/api", "api:1@sha256:a", Some("shop/api:1@sha256:a")),
             ("api=localhost:5000/api:2@sha256:b", "api", Some("localhost:5000/api:2@sha256:b")),
             ("localhost:5000/api:2", "localhost:5000/worker:1", None),
+            ("api:2", "api:${TAG}", None),
+            ("shop/.*:2", "shop/api:1", Some("shop/api:2")),
+            ("shop/(api|web):2", "shop/api-docs:1", None),
+            ("a.example/api:2", "a-example/api:1", Some("a-example/api:2")),
             ("redis:2", "docker.io/library/redis:1", None),
         ] {
             assert_eq!(argument(entry).apply(reference).as_deref(), want, "{entry} on {reference}");

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tagwright_guest::{Path, Problem};
 
-use super::{ChartValues, late, patch, remote};
+use super::{ChartValues, Given, charts, late, patch, remote};
 use crate::files::{self, Part};
 use crate::manifest;
 
@@ -57,6 +57,7 @@ impl Library {
                         }
                         manifests.extend(patch_files(kustomization).into_iter().filter_map(named));
                         manifests.extend(late::file_names(kustomization).into_iter().filter_map(named));
+                        manifests.extend(values_files(kustomization, &folder));
                     }
                     // A manifest need not have a telling name.
                     Ok(None) if !folders.contains(&folder) => manifests.push(folder.clone()),
@@ -140,6 +141,11 @@ pub(super) fn components(kustomization: &Part) -> Vec<String> {
 fn patch_files(kustomization: &Part) -> Vec<String> {
     let declared = patch::LISTS.iter().flat_map(|list| kustomization.items(list));
     declared.map(|declared| patch::file_name(&declared).to_owned()).collect()
+}
+
+fn values_files(kustomization: &Part, folder: &Path) -> Vec<Path> {
+    let given = kustomization.items("/helmCharts").flat_map(|chart| charts::given(&chart, folder));
+    given.filter_map(|given| if let Given::File(file) = given { Some(file) } else { None }).collect()
 }
 
 fn texts(part: &Part, pointer: &str) -> Vec<String> {

@@ -11,12 +11,14 @@ mod mounts;
 mod named;
 mod order;
 mod patch;
+mod pattern;
 mod remote;
 mod selector;
 mod usage;
+mod witness;
 
 pub use build::{Build, Extras};
-pub use charts::{ChartValues, Given};
+pub use charts::{ChartSite, ChartValues, Given};
 pub use claim::{CLAIM, Claims};
 pub use entry::Entry;
 pub use library::{FILE_NAMES, Library};

@@ -61,6 +61,8 @@ struct Walk<'a> {
     mounts: BTreeMap<String, Mount>,
     /// Files that configure generators and transformers, each with the folder that their names start from.
     plugins: Vec<(Path, Path)>,
+    /// Members outside their kustomization's folder. Only a folder may be there without leave.
+    outside: BTreeSet<Path>,
     leaves_folder: bool,
 }
 
@@ -72,6 +74,7 @@ impl Walk<'_> {
             visited: BTreeSet::new(),
             mounts: BTreeMap::new(),
             plugins: Vec::new(),
+            outside: BTreeSet::new(),
             leaves_folder: false,
         }
     }
@@ -143,15 +146,18 @@ impl Walk<'_> {
             return Some(base);
         }
         let path = resolve(folder, name).ok()??;
+        if files::under(&path.name, &folder.name).is_none() {
+            self.outside.insert(path.clone());
+        }
         if !manifest::is_file_name(&path.name) {
             return Some(path);
         }
-        self.leaves_folder |= files::under(&path.name, &folder.name).is_none();
         self.member_file(&path, configures);
         None
     }
 
     fn member_file(&mut self, file: &Path, configures: Option<&Path>) {
+        self.leaves_folder |= self.outside.contains(file);
         self.plugins.extend(configures.map(|folder| (self.stored(file), folder.clone())));
         self.mount(file);
     }

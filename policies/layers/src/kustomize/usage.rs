@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use tagwright_guest::{Location, Path, writer};
+use tagwright_guest::{Location, Path, Problem, writer};
 
-use super::Entry;
 use super::entry::split;
 use super::identity::Identity;
+use super::{ChartSite, Entry, pattern};
 use crate::Version;
 use crate::files::{self, Part};
 use crate::manifest::Container;
@@ -46,6 +46,8 @@ pub enum Cause {
     Manifest(String),
     /// A patch, with the reference as written.
     Patch(String),
+    /// The values of one of `helmCharts`.
+    Values(Rc<ChartSite>),
     /// An entry of `images`.
     Entry(Box<Entry>),
     /// One of `replacements`, which run after the entries.
@@ -82,6 +84,7 @@ impl Setter {
         let what = match &self.cause {
             Cause::Manifest(_) => "the manifest".to_owned(),
             Cause::Patch(_) => "a patch".to_owned(),
+            Cause::Values(_) => "a chart's values".to_owned(),
             Cause::Entry(entry) => format!("the kustomize image `{}`", entry.name),
             Cause::Replacement => "a replacement".to_owned(),
         };
@@ -115,6 +118,7 @@ impl Usage {
     pub fn earlier_names(&self) -> impl Iterator<Item = &str> {
         let set = self.setters.iter().filter_map(|setter| match &setter.cause {
             Cause::Manifest(text) | Cause::Patch(text) => Some(split(text).0),
+            Cause::Values(site) => Some(split(&site.reference).0),
             Cause::Entry(entry) => Some(split(&entry.name).0),
             Cause::Replacement => None,
         });
@@ -138,12 +142,28 @@ impl Usage {
         self.setters.iter().rfind(|setter| setter.sets_version())
     }
 
+    /// Refuses a version that keeps every entry from applying, as `${TAG}` does.
+    pub fn require_reachable(&self) -> Result<(), Problem> {
+        let rest = self.reference.strip_prefix(self.name()).unwrap_or_default();
+        if pattern::is_version(rest) || self.ruler().is_some_and(|ruler| ruler.entry().is_some()) {
+            return Ok(());
+        }
+        let message = format!("no kustomize entry applies to `{}`, as its version is no tag", self.reference);
+        let problem = Problem::new("unresolved-placeholder", message)
+            .help("put the rule where that value is set, or write a tag in its place");
+        Err(match self.ruler() {
+            Some(ruler) => problem.at(&ruler.at),
+            None => problem,
+        })
+    }
+
     /// Its setters, for `plan --explain`.
     pub fn explain(&self) -> Vec<writer::Layer> {
         let ruler = self.setters.iter().rposition(Setter::sets_version);
         let layer = |(index, setter): (usize, &Setter)| {
             let value = match &setter.cause {
                 Cause::Manifest(text) | Cause::Patch(text) => Some(text.clone()),
+                Cause::Values(site) => Some(site.reference.clone()),
                 Cause::Entry(entry) => Some(entry.describe()),
                 Cause::Replacement => None,
             };

@@ -1,13 +1,17 @@
 //! A source that kustomize renders.
 
+pub(super) mod deployment;
 mod spot;
+mod usages;
 
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use tagwright_guest::writer::{Change, Place};
+use tagwright_guest::writer::rendering::ImageUse;
+use tagwright_guest::writer::{Change, Layer, Place};
 use tagwright_guest::{Path, Problem, host};
 use tagwright_layers::files::{self, Part};
-use tagwright_layers::kustomize::{Build, CLAIM, Cause, ChartValues, Claims, Entry, Extras, Library, Usage};
+use tagwright_layers::kustomize::{Build, Cause, ChartValues, Entry, Extras, Library, Usage};
 use tagwright_layers::{Edits, Key, Step, Version, also_set, labels, last_part};
 
 use self::spot::Spot;
@@ -15,7 +19,7 @@ use super::scope::Scope;
 use super::source::{Kind, Source};
 use super::target::Target;
 use super::tool::{self, Survey, Tool};
-use super::{keyed, paths, variables};
+use super::{paths, values, variables};
 
 pub(super) struct Kustomize<'a> {
     scope: &'a Scope<'a>,
@@ -27,6 +31,8 @@ pub(super) struct Kustomize<'a> {
     build: Build,
     /// The folder that a `kustomization` target names.
     aim: Option<Path>,
+    is_declared: Cell<bool>,
+    rendered: OnceCell<Result<Vec<ImageUse>, Problem>>,
 }
 
 pub(super) fn open<'a>(
@@ -58,7 +64,8 @@ pub(super) fn open<'a>(
         {
             (top, build) = (aim.clone(), Build::new(&library, aim, &Extras::default()));
         }
-        Kustomize { scope, source, kind, library: library.clone(), top, build, aim: known.or(aim) }
+        let (library, aim, (is_declared, rendered)) = (library.clone(), known.or(aim), Default::default());
+        Kustomize { scope, source, kind, library, top, build, aim, is_declared, rendered }
     };
     Ok(opened.into_iter().map(build).collect())
 }
@@ -73,6 +80,8 @@ fn extras(scope: &Scope, source: &Source) -> Extras {
         sorts_images: true,
         patches: items("patches"),
         components: items("components").iter().map(|item| item.text("").to_owned()).collect(),
+        // A `helmvalues` target is served as a chart is.
+        charts_for: (!matches!(scope.target, Target::Values(_))).then(|| scope.rule.clone()),
     }
 }
 
@@ -91,16 +100,13 @@ fn aim(scope: &Scope, source: &Source) -> Result<Option<Path>, Problem> {
 impl Kustomize<'_> {
     /// The charts in the kustomization that take values from the `helmvalues` target.
     pub(super) fn charts_reading_target(&self) -> Vec<ChartValues> {
-        let target = keyed::target_file(self.scope, self.source).ok().flatten();
+        let target = values::target_file(self.scope, self.source).ok().flatten();
         target.map(|file| self.library.charts_reading(&file, &self.build.folders)).unwrap_or_default()
     }
 
     /// What sets the image's version after a chart in the kustomization has rendered it.
     pub(super) fn over_charts(&self) -> Option<Problem> {
         let (image, setters) = (self.scope.image, &self.build.over_charts);
-        if setters.iter().any(|setter| matches!(setter.cause, Cause::Replacement)) {
-            tool::unverified(self.source, "a replacement sets an image that a chart may render", "");
-        }
         let (mut renamed, mut ruler) = (None, None);
         for setter in setters {
             let reaches_it = match &setter.cause {
@@ -118,76 +124,9 @@ impl Kustomize<'_> {
             };
             ruler = Some(setter).filter(|_| reaches_it && setter.sets_version()).or(ruler);
         }
-        let Some(ruler) = ruler.or(self.own().filter(|usage| usage.owner.is_none()).find_map(Usage::ruler))
-        else {
-            if self.own().any(|usage| usage.owner.is_some()) {
-                let help = "an entry reaches both: set `tagwright.dev/write-back-target: kustomization`";
-                tool::unverified(self.source, "a manifest beside the chart uses the image too", help);
-            }
-            return None;
-        };
+        let covered = self.build.covered(self.scope.rule);
+        let ruler = ruler.or(covered.iter().filter(|usage| usage.owner.is_none()).find_map(Usage::ruler))?;
         Some(tool::shadowed(image.written, &ruler.name()).at(&ruler.at))
-    }
-
-    fn claims(&self) -> Claims<'_> {
-        Claims(self.scope.rule)
-    }
-
-    fn claim(&self) -> Option<&str> {
-        self.claims().own()
-    }
-
-    /// The usages in sight that belong to this alias.
-    fn own(&self) -> impl Iterator<Item = &Usage> {
-        self.build.usages.iter().filter(|usage| self.claims().covers(usage))
-    }
-
-    /// An entry applies only to a name spelled exactly alike, and pods show how that is.
-    fn likely_name(&self) -> &str {
-        let running = self.scope.running.reference(self.scope.image).map(|reference| reference.name);
-        self.claim().or(running).unwrap_or(self.scope.image.written)
-    }
-
-    /// The name that the entry for this image gives another.
-    fn rival(&self) -> Option<&Usage> {
-        let is_rival = |usage: &&Usage| {
-            let renames = usage
-                .setters
-                .iter()
-                .filter_map(|setter| setter.entry())
-                .any(|entry| !entry.new_name.is_empty());
-            renames && usage.was_called(self.likely_name()) && !self.scope.image.is(usage.name())
-        };
-        self.build.usages.iter().find(is_rival)
-    }
-
-    /// The usages to write: those in sight, or else one that stands for those out of sight.
-    fn usages(&self) -> Result<Vec<Usage>, Problem> {
-        let own: Vec<_> = self.own().cloned().collect();
-        if !own.is_empty() {
-            return Ok(own);
-        }
-        let (scope, name, label) = (self.scope, self.likely_name(), self.source.label());
-        let unseen = Usage::unseen(name);
-        let problem = |message: String| Problem::new("image-not-found", message).at(&self.source.spec.at);
-        let claim = scope.annotation(CLAIM, "NAME");
-        Err(if let Some(rival) = self.rival() {
-            problem(format!("source {label} renames {name} to {}", rival.name()))
-                .help(format!("list {} as the image", rival.name()))
-        } else if self.claim().is_none() && self.claims().is_others(name) {
-            problem(format!("another alias claims the kustomize image `{name}`"))
-                .help(format!("give this one its own with {claim}"))
-        } else if !self.build.is_partial {
-            problem(format!("no container that source {label} renders uses `{name}` and is left to this alias, so an entry would have no effect"))
-                .help(format!("if the manifests call the image something else, add {claim}"))
-        } else if self.claim().is_none() && !scope.vouches() {
-            let checkout =
-                if self.source.listing.is_ok() { "" } else { "give a checkout with `--repo URL=DIR`, or " };
-            problem(format!("nothing in sight shows that source {label} uses {name}"))
-                .help(format!("{checkout}add {}", scope.annotation("force-update", "\"true\"")))
-        } else {
-            return Ok(vec![unseen]);
-        })
     }
 
     /// The name that the usage must be given, if it has another.
@@ -196,10 +135,12 @@ impl Kustomize<'_> {
     }
 
     fn place(&self, usage: &Usage) -> Result<Place, Problem> {
+        usage.require_reachable()?;
         let spot = self.spot(usage)?;
         also_set::paths(self.document(&spot, usage), self.scope.rule)?;
         let mut layers = usage.explain();
-        let version = if self.rename(usage).is_some() && !usage.setters.is_empty() {
+        let is_only_claimed = usage.setters.is_empty() && usage.reference == usage.name();
+        let version = if self.rename(usage).is_some() && !is_only_claimed {
             // The tag of another image says nothing about this one.
             Version::default()
         } else if usage.reference == usage.name() {
@@ -207,6 +148,11 @@ impl Kustomize<'_> {
         } else {
             usage.version()
         };
+        if usage.owner.is_none() && usage.ruler().is_none() && usage.reference != usage.name() {
+            let value = Some(usage.reference.clone());
+            layers
+                .insert(0, Layer { name: "the rendered manifests".to_owned(), at: None, value, wins: true });
+        }
         let mut place = version.place(self.source.place_id(&usage.id), spot.at());
         place.layers = layers;
         Ok(place)
@@ -242,19 +188,19 @@ impl Kustomize<'_> {
         }
     }
 
-    fn report(&self, usages: &[Usage]) {
+    fn report(&self) {
         self.source.blocks.report();
         for problem in self.source.listing.as_ref().err().into_iter().chain(&self.build.problems) {
-            if files::lacks_checkout(problem) {
-                tool::unverified_files(self.source, problem)
-            } else {
-                host::warn(problem.clone())
+            if !files::lacks_checkout(problem) {
+                host::warn(problem.clone());
+            } else if !self.is_declarable() {
+                tool::unverified_files(self.source, problem);
             }
         }
         if self.kind == Kind::Plugin {
             tool::unverified(self.source, "only its plugin knows whether it builds this kustomization", "");
-        } else if self.source.listing.is_ok() && usages.iter().any(|usage| usage.owner.is_none()) {
-            tool::unverified(self.source, "the manifests that use the image are remote or generated", "");
+        } else if self.source.folder.is_none() {
+            tool::unverified(self.source, "its manifests are in a package", "");
         }
     }
 }
@@ -264,16 +210,21 @@ impl Tool for Kustomize<'_> {
         self.source
     }
 
+    fn declare_source(&self) {
+        self.declare();
+    }
+
     fn survey(&self) -> Survey {
         let wants_values = matches!(self.scope.target, Target::Values(_));
-        let defines_key = self.own().next().is_some();
-        let names_image = self.own().any(|usage| self.rename(usage).is_none());
+        let own = if self.build.is_partial { self.own() } else { self.build.covered(self.scope.rule) };
+        let defines_key = !own.is_empty();
+        let names_image = own.iter().any(|usage| self.rename(usage).is_none());
         Survey {
             names_image,
             names_other: !names_image && self.rival().is_some(),
             defines_key,
             could_take: !wants_values
-                && (defines_key || self.build.is_partial && self.scope.may_be_for("kustomize")),
+                && (defines_key || self.scope.may_be_for("kustomize") && self.may_hide_uses()),
             misses_target: self.aim.as_ref().is_some_and(|aim| !self.build.folders.contains(aim)),
         }
     }
@@ -285,24 +236,30 @@ impl Tool for Kustomize<'_> {
 
     fn places(&self) -> Result<Vec<Place>, Problem> {
         self.require_target_read()?;
-        let usages = self.usages()?;
-        self.report(&usages);
+        self.declare();
+        let usages = self.or_claimed(self.own())?;
+        self.report();
         usages.iter().map(|usage| self.place(usage)).collect()
     }
 
     fn write(&self, changes: &[&Change], edits: &mut Edits) -> Result<(), Problem> {
         let rule = self.scope.rule;
-        for usage in self.usages()? {
+        let located = self.or_claimed(self.own())?;
+        // Where the status spared `locate` the render, that may now show further uses of the same version.
+        let mut further = if self.build.is_partial { self.witnessed() } else { Vec::new() };
+        further.retain(|usage| located.iter().all(|other| other.id != usage.id));
+        let own_changes = located.iter().filter_map(|usage| {
             let id = self.source.place_id(&usage.id);
-            let Some(change) = changes.iter().find(|change| change.place.id == id) else { continue };
-            let spot = self.spot(&usage)?;
-            spot.write(change, self.rename(&usage), edits);
-            also_set::write(self.document(&spot, &usage), change, rule, edits)?;
-            if self.build.is_partial && matches!(spot, Spot::Manifest(..) | Spot::Patch(..)) {
-                let help = "an entry reaches those too: set `tagwright.dev/write-back-target: kustomization`";
-                tool::unverified(self.source, "remote or generated manifests may use the image too", help);
-            }
-            self.warn_of_labels(change, self.document(&spot, &usage), edits);
+            Some((usage, changes.iter().find(|change| change.place.id == id)?))
+        });
+        let shared_changes = further.iter().filter_map(|usage| {
+            Some((usage, changes.iter().find(|change| change.place.tag == usage.version().tag)?))
+        });
+        for (usage, change) in own_changes.chain(shared_changes) {
+            let spot = self.spot(usage)?;
+            spot.write(self.scope.image, change, self.rename(usage), edits);
+            also_set::write(self.document(&spot, usage), change, rule, edits)?;
+            self.warn_of_labels(change, self.document(&spot, usage), edits);
             match (&usage.owner, spot) {
                 (Some((workload, _)), Spot::Manifest(..)) => {
                     let services = || self.build.selecting(&self.library);

@@ -1,10 +1,12 @@
 //! Which entry or manifest of a kustomize source takes a new version.
 
+use std::rc::Rc;
+
 use tagwright_guest::writer::Change;
 use tagwright_guest::{Location, Path, Problem};
 use tagwright_layers::files::{self, Part};
-use tagwright_layers::kustomize::{Cause, Entry, Setter, Usage};
-use tagwright_layers::{Edits, Spelled};
+use tagwright_layers::kustomize::{Cause, ChartSite, Entry, Setter, Usage};
+use tagwright_layers::{Edits, Image, Spelled};
 
 use super::Kustomize;
 use crate::application::blocks::{Level, List, Shelf};
@@ -25,19 +27,20 @@ pub(super) enum Spot {
     Manifest(Location, String),
     /// The same in a patch.
     Patch(Location, String),
+    /// The values that the source's own kustomization gives a chart.
+    Values(Location, Rc<ChartSite>),
 }
 
 impl Spot {
     pub(super) fn at(&self) -> Location {
         match self {
-            Self::Entry(entry) if entry.argument.is_some() => entry.at.clone(),
-            Self::Entry(entry) => entry.at.key("newTag"),
+            Self::Entry(entry) => entry.version_at(),
             Self::NewArgument(Shelf { at: list, .. }, _) | Self::NewEntry(list, _) => list.key("-"),
-            Self::Manifest(at, _) | Self::Patch(at, _) => at.clone(),
+            Self::Manifest(at, _) | Self::Patch(at, _) | Self::Values(at, _) => at.clone(),
         }
     }
 
-    pub(super) fn write(&self, change: &Change, rename: Option<&str>, edits: &mut Edits) {
+    pub(super) fn write(&self, image: Image, change: &Change, rename: Option<&str>, edits: &mut Edits) {
         match self {
             Self::Entry(entry) => entry.write(change, rename, edits),
             Self::NewArgument(shelf, name) => {
@@ -49,6 +52,7 @@ impl Spot {
                     edits,
                 );
             }
+            Self::Values(_, site) => site.write(image, change, edits),
             Self::NewEntry(list, name) => edits.append(list, Entry::new_map(name, rename, change)),
             Self::Manifest(at, name) | Self::Patch(at, name) => {
                 edits.set(at, format!("{name}:{}", change.version()))
@@ -85,7 +89,7 @@ impl Kustomize<'_> {
         }
         let last = last_entry(usage, &self.top)?;
         let Some(level) = tool::level(self.scope, self.source)? else {
-            return match (last, usage.ruler().and_then(|ruler| self.own_manifest(usage, ruler))) {
+            return match (last, usage.ruler().and_then(|ruler| self.own_origin(usage, ruler))) {
                 (Some(entry), _) => Ok(Spot::Entry(entry.clone())),
                 (None, Some(spot)) => Ok(spot),
                 (None, None) if self.source.folder.is_none() => self.in_list(usage, None, Level::APPLICATION),
@@ -147,21 +151,35 @@ impl Kustomize<'_> {
         let last = usage.setters.iter().rfind(|setter| setter.folder == *folder && setter.entry().is_some());
         match last.and_then(|setter| Some((setter, setter.entry()?))) {
             Some((setter, entry)) if entry.argument.is_some() => Err(shadowed(usage, setter)),
-            Some((_, entry)) => Ok(Spot::Entry(entry.clone())),
-            None => Ok(Spot::NewEntry(kustomization.at.key("images"), name.to_owned())),
+            Some((_, entry)) if !entry.is_pattern() => Ok(Spot::Entry(entry.clone())),
+            _ => Ok(Spot::NewEntry(kustomization.at.key("images"), name.to_owned())),
         }
     }
 
-    /// A manifest or patch that belongs to the source alone. Anything from a base is shared.
-    fn own_manifest(&self, usage: &Usage, ruler: &Setter) -> Option<Spot> {
-        let (Cause::Manifest(text) | Cause::Patch(text)) = &ruler.cause else { return None };
-        let name =
-            self.scope.image.in_reference(text).filter(|it| !Spelled::has_placeholder(it))?.name.to_owned();
+    /// A manifest, patch or values that belong to the source alone. Anything from a base is shared.
+    fn own_origin(&self, usage: &Usage, ruler: &Setter) -> Option<Spot> {
         let is_inside =
             files::file_of(&ruler.at).is_none_or(|file| files::under(&file.name, &self.top.name).is_some());
-        let is_own = ruler.folder == self.top && is_inside && !usage.owner.as_ref()?.0.is_encrypted();
-        let spot = if matches!(ruler.cause, Cause::Manifest(_)) { Spot::Manifest } else { Spot::Patch };
-        (is_own && self.rename(usage).is_none()).then(|| spot(ruler.at.clone(), name))
+        let is_encrypted = usage.owner.as_ref().is_some_and(|(resource, _)| resource.is_encrypted());
+        if ruler.folder != self.top || !is_inside || is_encrypted || self.rename(usage).is_some() {
+            return None;
+        }
+        let name = |text| {
+            Some(
+                self.scope
+                    .image
+                    .in_reference(text)
+                    .filter(|it| !Spelled::has_placeholder(it))?
+                    .name
+                    .to_owned(),
+            )
+        };
+        match &ruler.cause {
+            Cause::Manifest(text) => Some(Spot::Manifest(ruler.at.clone(), name(text)?)),
+            Cause::Patch(text) => Some(Spot::Patch(ruler.at.clone(), name(text)?)),
+            Cause::Values(site) => Some(Spot::Values(ruler.at.clone(), site.clone())),
+            Cause::Entry(_) | Cause::Replacement => None,
+        }
     }
 
     fn kustomization(&self, folder: &Path) -> Result<&Part, Problem> {
@@ -175,12 +193,13 @@ impl Kustomize<'_> {
 }
 
 /// The last entry of the top kustomization that applies, unless a replacement overwrites its result.
+/// A pattern serves other images too, so it does not count: a new entry must follow it.
 fn last_entry<'u>(usage: &'u Usage, top: &Path) -> Result<Option<&'u Entry>, Problem> {
     match usage.setters.last().filter(|last| last.folder == *top) {
         Some(last @ Setter { cause: Cause::Replacement, .. }) => {
             Err(shadowed(usage, last).help("update the image where the replacement takes it from"))
         }
-        last => Ok(last.and_then(Setter::entry)),
+        last => Ok(last.and_then(Setter::entry).filter(|entry| !entry.is_pattern())),
     }
 }
 

@@ -1,12 +1,15 @@
 //! A Flux `Kustomization`, whose `spec.images` go into the kustomization that it builds.
 
+mod deployment;
+
+use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
 use tagwright_guest::writer::{Change, Place};
 use tagwright_guest::{Path, Problem, Rule, host};
 use tagwright_layers::files::{self, Part};
-use tagwright_layers::kustomize::{Build, Cause, Claims, Entry, Extras, Library, Usage};
+use tagwright_layers::kustomize::{Build, CLAIM, Cause, Claims, Entry, Extras, Library, Usage};
 use tagwright_layers::{Edits, Image, Version, also_set};
 
-use crate::{neighbour, require_no_variable};
+use crate::require_no_variable;
 
 pub(crate) struct Kustomization<'a> {
     resource: &'a Part,
@@ -15,6 +18,8 @@ pub(crate) struct Kustomization<'a> {
     folder: Path,
     /// Those of the rule's image.
     usages: Vec<Usage>,
+    /// What it renders. None: its files are in no repository that can be read.
+    rendered: Option<Result<Vec<ImageUse>, Problem>>,
     is_in_sight: bool,
 }
 
@@ -25,8 +30,9 @@ impl<'a> Kustomization<'a> {
             sorts_images: false,
             patches: resource.items("/spec/patches").collect(),
             components: resource.items("/spec/components").map(|item| item.text("").to_owned()).collect(),
+            charts_for: None,
         };
-        let source = folder(resource)?;
+        let source = deployment::folder(resource)?;
         let library = match &source {
             Some(folder) => {
                 let components = extras.components.iter().filter_map(|name| files::join(folder, name).ok());
@@ -36,36 +42,38 @@ impl<'a> Kustomization<'a> {
             None => Library::default(),
         };
         let nowhere = || Path { repository: String::new(), revision: String::new(), name: String::new() };
-        let folder = source.unwrap_or_else(nowhere);
+        let folder = source.clone().unwrap_or_else(nowhere);
         let build = Build::new(&library, &folder, &extras);
         if let Some(problem) = build.problems.iter().find(|problem| !files::lacks_checkout(problem)) {
             return Err(problem.clone());
         }
 
-        let (image, claims) = (Image::of(rule), Claims(rule));
-        let claim = claims.own();
-        let mut usages: Vec<_> = build.usages.into_iter().filter(|usage| claims.covers(usage)).collect();
-        if usages.is_empty() && build.is_partial && (claim.is_some() || rule.is_on("force-update")) {
-            usages.push(Usage::unseen(claim.unwrap_or(image.written)));
+        let rendered = source.map(|folder| {
+            rendering::declare(deployment::source(resource, &folder));
+            build.narrow(rule, deployment::NAME);
+            rendering::render(Trial::of(deployment::NAME)).map(|output| output.uses)
+        });
+        let (mut usages, is_in_sight) = match &rendered {
+            Some(Ok(uses)) => (build.witnessed(rule, uses), true),
+            _ => (build.covered(rule), !build.is_partial),
+        };
+        if usages.is_empty() && !is_in_sight {
+            usages.extend(Claims(rule).own().map(Usage::unseen));
         }
-        Ok(Self { resource, rule, image, folder, usages, is_in_sight: !build.is_partial })
+        Ok(Self { resource, rule, image: Image::of(rule), folder, usages, rendered, is_in_sight })
     }
 
     pub(crate) fn locate(&self) -> Result<Vec<Place>, Problem> {
+        for ImageUse { reference, .. } in self.rendered.iter().flatten().flatten().filter(|it| it.is_whole) {
+            if self.image.in_reference(&deployment::substituted(reference, self.resource)).is_some() {
+                require_no_variable(reference, &self.resource.at.descend("/spec/postBuild"))?;
+            }
+        }
         if self.usages.is_empty() {
-            let help = match self.is_in_sight {
-                true => "check the image's name".to_owned(),
-                false => format!(
-                    "add an entry to `spec.images`, or set `{}: \"true\"`; manifests are seen only through a \
-                     kustomization file, a GitRepository of the same namespace and a checkout (`--repo URL=DIR`)",
-                    self.rule.annotation("force-update")
-                ),
-            };
-            let message = format!("nothing in sight of this Kustomization uses {}", self.image.written);
-            return Err(Problem::new("image-not-found", message).help(help));
+            return Err(self.not_found());
         }
         also_set::paths(self.resource, self.rule)?;
-        if self.usages.iter().any(|usage| usage.owner.is_none()) {
+        if self.rendered.is_none() {
             let message = "the manifests are out of sight, so nothing shows that the entry's name is theirs";
             host::note(
                 Problem::new("unverified", message).help("give the GitRepository and a checkout of it"),
@@ -83,16 +91,34 @@ impl<'a> Kustomization<'a> {
                     entry.write(change, rename, edits);
                     continue;
                 }
-                // Ours takes the place of the kustomization's entry of that name, so it repeats its rename.
-                Some(entry) => {
-                    let kept = Some(entry.new_name.as_str()).filter(|name| !name.is_empty());
-                    Entry::new_map(&entry.name, rename.or(kept), change)
-                }
+                // An older Flux replaces the kustomization's entry of that name whole, so ours repeats its rename.
+                Some(entry) => Entry::new_map(&entry.name, rename.or(entry.renames_to()), change),
                 None => Entry::new_map(usage.name(), rename, change),
             };
             edits.append(&self.resource.at.descend("/spec/images"), item);
         }
         changes.first().map_or(Ok(()), |change| also_set::write(self.resource, change, self.rule, edits))
+    }
+
+    fn not_found(&self) -> Problem {
+        let claim = format!("`{}: {}`", self.rule.annotation(CLAIM), self.image.written);
+        let guess =
+            format!("add an entry to `spec.images`, or say what the manifests call the image, as in {claim}");
+        let (why, help) = match &self.rendered {
+            _ if self.is_in_sight => (String::new(), "check the image's name".to_owned()),
+            Some(Err(why)) if why.help.is_empty() => {
+                (format!(", and it cannot be rendered: {}", why.message), guess)
+            }
+            Some(Err(why)) => {
+                (format!(", and it cannot be rendered: {}", why.message), format!("{}; or {guess}", why.help))
+            }
+            _ => (
+                String::new(),
+                format!("give its GitRepository and a checkout (`--repo URL=DIR`); or {guess}"),
+            ),
+        };
+        let message = format!("nothing in sight of this Kustomization uses {}{why}", self.image.written);
+        Problem::new("image-not-found", message).help(help)
     }
 
     fn place(&self, usage: &Usage) -> Result<Place, Problem> {
@@ -105,8 +131,7 @@ impl<'a> Kustomization<'a> {
             require_no_variable(&usage.reference, &ruler.at)?;
         }
         let own = self.last_entry(usage).filter(|entry| self.is_own(entry));
-        let at =
-            own.map_or_else(|| self.resource.at.descend("/spec/images/-"), |entry| entry.at.key("newTag"));
+        let at = own.map_or_else(|| self.resource.at.descend("/spec/images/-"), Entry::version_at);
         // The tag of another image says nothing about this one.
         let version = if self.image.is(usage.name()) { usage.version() } else { Version::default() };
         let mut place = version.place(usage.id.clone(), at);
@@ -114,7 +139,8 @@ impl<'a> Kustomization<'a> {
         Ok(place)
     }
 
-    /// The last entry to reach an image in the top kustomization, to which `spec.images` belong.
+    /// The last entry to reach an image in the top kustomization, to which `spec.images` belong. A pattern
+    /// serves other images too, so it does not count.
     fn last_entry<'u>(&self, usage: &'u Usage) -> Option<&'u Entry> {
         usage
             .setters
@@ -122,26 +148,10 @@ impl<'a> Kustomization<'a> {
             .rev()
             .filter(|setter| setter.folder == self.folder)
             .find_map(|setter| setter.entry())
+            .filter(|entry| !entry.is_pattern())
     }
 
     fn is_own(&self, entry: &Entry) -> bool {
         entry.at.document == self.resource.at.document
     }
-}
-
-/// The folder that it builds. None: its source is no `GitRepository` in sight, or floats over tags.
-fn folder(resource: &Part) -> Result<Option<Path>, Problem> {
-    let reference = |field| resource.text(&format!("/spec/sourceRef/{field}"));
-    let is_near = ["", resource.text("/metadata/namespace")].contains(&reference("namespace"));
-    let source = neighbour("source.toolkit.fluxcd.io/GitRepository", reference("name")).filter(|source| {
-        is_near && reference("kind") == "GitRepository" && source.text("/spec/ref/semver").is_empty()
-    });
-    let Some(source) = source else { return Ok(None) };
-    // In Flux's order of precedence.
-    let mut revisions =
-        ["commit", "name", "tag", "branch"].into_iter().map(|key| source.text(&format!("/spec/ref/{key}")));
-    let revision = revisions.find(|revision| !revision.is_empty()).unwrap_or("master");
-    let revision = revision.trim_start_matches("refs/heads/").to_owned();
-    let root = Path { repository: source.text("/spec/url").to_owned(), revision, name: String::new() };
-    files::join(&root, resource.text("/spec/path")).map(Some)
 }
