@@ -47,10 +47,12 @@ mod grants;
 mod input;
 mod inspect;
 mod options;
+mod overlays;
 mod parts;
 mod patch;
 mod plan;
 mod problem;
+mod rendering;
 mod rules;
 mod run;
 mod sandbox;
@@ -65,9 +67,12 @@ pub use jiff::Timestamp;
 pub use options::{Delivery, Options, Query};
 pub use parts::UpdateId;
 pub use plan::{
-    Check, Diagnostic, FileChange, Layer, Patch, Place, Plan, PolicyId, Rejected, ResourceId, Selection,
+    Check, Diagnostic, FileChange, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange, ResourceId, Selection,
     Severity, Status, Update, Version,
 };
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};
-pub use tagwright_facts::{Answer, Build, Checkout, Facts, Failure, File, Image, Need, Provider, RepoPath};
+pub use tagwright_facts::{
+    Answer, Blob, Build, Checkout, Facts, Failure, File, Image, Need, Provider, Render, Rendered, RepoPath,
+    StoredFile, render,
+};

@@ -1,12 +1,14 @@
 //! Every file of a run as it was read, each parsed once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use serde_json::Value;
 use tagwright_yaml::Document;
 
-use super::{DocumentId, Resource, SETTER, Spot};
+use super::{DocumentId, Patched, Resource, SETTER, Spot};
 use crate::grants::{Tenant, tenant_of};
+use crate::overlays::Overlays;
 use crate::{Grants, Input, Options, workers};
 
 pub(crate) struct Library {
@@ -18,6 +20,9 @@ pub(crate) struct Library {
     by_name: HashMap<String, Vec<u32>>,
     by_owner: HashMap<String, Vec<u32>>,
     sources: RwLock<HashMap<Arc<str>, Arc<Source>>>,
+    overlays: Arc<Overlays>,
+    /// The documents that are a kustomization's patches, and so no resources.
+    patches: HashSet<DocumentId>,
 }
 
 /// An input, or a file of a repository.
@@ -52,8 +57,9 @@ impl Source {
 
 impl Library {
     pub(crate) fn new(inputs: Vec<Input>) -> Self {
+        let overlays = Arc::new(Overlays::read(&inputs));
         let (mut documents, mut sources) = (Vec::new(), HashMap::new());
-        for Input { name, identity, file } in inputs {
+        for Input { name, identity, file, .. } in inputs {
             let name = unused_name(name, &sources);
             let read =
                 if file.text().contains(SETTER) { Resource::all_with_setters } else { Resource::all_in };
@@ -68,6 +74,10 @@ impl Library {
         }
         let resources = workers::map(documents, |(read, id, document)| read(&id, &document));
         let resources: Vec<_> = resources.into_iter().flatten().collect();
+        let patches = overlays.patches(&resources);
+        let kept =
+            |it: Resource| if patches.contains(&it.spot.document) { it.into_patch() } else { Some(it) };
+        let resources: Vec<_> = resources.into_iter().filter_map(kept).collect();
         let [mut by_kind, mut by_name, mut by_owner] = [(); 3].map(|()| HashMap::<_, Vec<_>>::new());
         for (input, resource) in (0..).zip(&resources) {
             by_kind.entry(resource.metadata.id.group_kind()).or_default().push(input);
@@ -76,7 +86,49 @@ impl Library {
                 by_owner.entry(owner.clone()).or_default().push(input);
             }
         }
-        Self { resources, tenants: Vec::new(), by_kind, by_name, by_owner, sources: RwLock::new(sources) }
+        let sources = RwLock::new(sources);
+        Self { resources, tenants: Vec::new(), by_kind, by_name, by_owner, sources, overlays, patches }
+    }
+
+    /// The same with some resources patched. Each keeps its number and its tenant.
+    pub(crate) fn with_patched(&self, patched: HashMap<u32, Patched>) -> Self {
+        let mut resources = self.resources.clone();
+        for (input, patched) in patched {
+            let Some(resource) = resources.get_mut(input as usize) else { continue };
+            if let Some(stored) = self.document(resource) {
+                resource.patch(patched, &stored);
+            }
+        }
+        Self {
+            resources,
+            tenants: self.tenants.clone(),
+            by_kind: self.by_kind.clone(),
+            by_name: self.by_name.clone(),
+            by_owner: self.by_owner.clone(),
+            sources: RwLock::new(self.sources.read().unwrap_or_else(PoisonError::into_inner).clone()),
+            overlays: Arc::clone(&self.overlays),
+            patches: self.patches.clone(),
+        }
+    }
+
+    pub(crate) fn overlays(&self) -> &Overlays {
+        &self.overlays
+    }
+
+    pub(crate) fn is_patch(&self, id: &DocumentId) -> bool {
+        self.patches.contains(id)
+    }
+
+    /// The document that holds a resource, as it was read.
+    pub(crate) fn document(&self, resource: &Resource) -> Option<Document> {
+        let id = &resource.spot.document;
+        self.source(&id.file)?.document(id.index).cloned()
+    }
+
+    /// A resource as it was read.
+    pub(crate) fn stored(&self, resource: &Resource) -> Value {
+        let found = self.document(resource).and_then(|it| it.get(&resource.spot.pointer, &[]).ok()?);
+        found.map(|fragment| fragment.value).unwrap_or_default()
     }
 
     pub(crate) fn under(mut self, grants: Option<&Grants>, options: &Options) -> Self {

@@ -1,12 +1,14 @@
 //! The files of a run, the resources in them, and the edits made so far.
 
 mod library;
+mod patched;
 mod resource;
 mod view;
 
 use std::sync::Arc;
 
 pub(crate) use library::{Library, Source};
+pub(crate) use patched::{Doubt, Patched};
 pub(crate) use resource::{Metadata, Resource, SETTER};
 pub(crate) use view::{Edit, Edits, Reads, View};
 

@@ -4,22 +4,25 @@ use serde_json::{Map, Value};
 use tagwright_syntax::pointer;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Spot};
+use super::{DocumentId, Patched, Spot};
 use crate::ResourceId;
 
 /// One resource of an input, or a document with setter comments, which then has no kind.
+#[derive(Clone)]
 pub(crate) struct Resource {
     pub(crate) spot: Spot,
     pub(crate) metadata: Metadata,
     /// The kind and name of each of its `ownerReferences`.
     pub(crate) owners: Vec<(String, String)>,
     pub(crate) setters: Vec<Setter>,
+    pub(crate) patched: Patched,
 }
 
 /// The word that makes a comment one of Flux's setter comments.
 pub(crate) const SETTER: &str = "$imagepolicy";
 
 /// A scalar with such a comment on its line.
+#[derive(Clone)]
 pub(crate) struct Setter {
     /// From the resource's root.
     pub(crate) pointer: String,
@@ -83,6 +86,16 @@ impl Resource {
         resources
     }
 
+    /// What is left of it if it is a kustomization's patch: its setter comments.
+    pub(super) fn into_patch(self) -> Option<Self> {
+        let bare = Self::bare(&self.spot.document, self.spot.pointer);
+        (!self.setters.is_empty()).then_some(Self { setters: self.setters, ..bare })
+    }
+
+    pub(crate) fn holds(&self, spot: &Spot) -> bool {
+        spot.document == self.spot.document && pointer::under(&spot.pointer, &self.spot.pointer).is_some()
+    }
+
     /// Whether a workload's controller made it, with the workload's own annotations.
     pub(crate) fn is_copy(&self) -> bool {
         !self.owners.is_empty() && matches!(self.metadata.id.kind.as_str(), "Pod" | "ReplicaSet" | "Job")
@@ -107,6 +120,7 @@ impl Resource {
 
     fn bare(id: &DocumentId, pointer: String) -> Self {
         let spot = Spot { document: id.clone(), pointer, inner: Vec::new() };
-        Self { spot, metadata: Metadata::default(), owners: Vec::new(), setters: Vec::new() }
+        let (metadata, owners, setters, patched) = Default::default();
+        Self { spot, metadata, owners, setters, patched }
     }
 }

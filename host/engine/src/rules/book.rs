@@ -12,7 +12,7 @@ use super::image_updater::{self, ImageUpdater};
 use super::{Draft, Patterns, annotations, keel};
 use crate::documents::{Library, Metadata, Resource, SETTER, Spot};
 use crate::grants::Tenant;
-use crate::problem::{Finding, Problem};
+use crate::problem::{Finding, Problem, Stop};
 use crate::{Options, ResourceId};
 
 const KINDS: [&str; 4] = [image_updater::KIND, image_rule::KIND, flux::POLICY, flux::REPOSITORY];
@@ -25,6 +25,8 @@ pub(crate) struct Rulebook {
     flux: Flux,
     /// By input.
     remarks: HashMap<u32, Remarks>,
+    /// The rule resources of which it is not known how their kustomizations patch them.
+    doubts: HashMap<ResourceId, Stop>,
 }
 
 /// Whose a rule resource is. None: the operator's.
@@ -62,31 +64,39 @@ pub(crate) fn mentioned_in(text: &str) -> bool {
         || [SETTER, flux::GROUP, keel::POLICY].iter().any(|word| text.contains(word))
 }
 
+fn kind_of(resource: &Resource) -> Option<&'static str> {
+    let id = &resource.metadata.id;
+    KINDS.into_iter().find(|kind| kind.ends_with(&id.kind) && *kind == id.group_kind())
+}
+
 impl Rulebook {
     pub(crate) fn read(library: &Library) -> Self {
         let mut book = Self::default();
         for (input, resource) in library.resources() {
             let id = &resource.metadata.id;
-            let Some(kind) =
-                KINDS.into_iter().find(|kind| kind.ends_with(&id.kind) && *kind == id.group_kind())
-            else {
-                continue;
-            };
+            let Some(kind) = kind_of(resource) else { continue };
             let spot = resource.spot.descend("/spec");
-            let source = library.source(&spot.document.file);
-            let document = source.as_ref().and_then(|source| source.document(spot.document.index));
+            let document = library.document(resource).map(|stored| resource.deployed(stored));
             let value = document.and_then(|document| document.get(&spot.pointer, &[]).ok()?);
             let value = value.map(Fragment::with_source_text).unwrap_or_default();
             let (spec, remarks) =
                 (Field { value: &value, spot, name: "spec" }, book.remarks.entry(input).or_default());
             let author = library.tenant(input).cloned();
+            let doubt = resource.patched.doubt.as_ref().map(|doubt| &doubt.stop);
+            if let Some(doubt) = doubt.filter(|_| !kind.starts_with(flux::GROUP)) {
+                book.doubts.insert(id.clone(), doubt.clone());
+            }
             match kind {
                 image_updater::KIND => book.updaters.push((ImageUpdater::read(id, &spec, remarks), author)),
                 image_rule::KIND => book.rules.push((ImageRule::read(id, &spec, remarks), author)),
-                _ => book.flux.add(kind, id, &spec),
+                _ => book.flux.add(kind, id, &spec, doubt),
             }
         }
         book
+    }
+
+    pub(crate) fn is_rule(resource: &Resource) -> bool {
+        kind_of(resource).is_some()
     }
 
     /// Whether a resource has a rule that lists no images, so that its writer must.
@@ -112,7 +122,9 @@ impl Rulebook {
         }
         for (rule, _) in self.rules.iter().filter(|(rule, author)| candidate.obeys(&rule.id, author, options))
         {
-            drafts.extend_from_slice(rule.drafts(candidate));
+            drafts.extend(
+                rule.drafts(candidate).iter().map(|draft| self.unless_in_doubt(&rule.id, draft.clone())),
+            );
         }
         if keel::applies_to(resource) {
             drafts.extend(keel::drafts(candidate, &self.patterns, findings));
@@ -139,6 +151,10 @@ impl Rulebook {
             .collect()
     }
 
+    fn unless_in_doubt(&self, rule: &ResourceId, draft: Draft) -> Draft {
+        Draft { fault: self.doubts.get(rule).cloned().or(draft.fault), ..draft }
+    }
+
     /// What the `ImageUpdater`s that match say, or else the annotations.
     fn annotated_or_claimed(
         &self,
@@ -160,7 +176,7 @@ impl Rulebook {
             // The same annotations need not be followed twice.
             claim.drafts.retain(|draft| !(has_annotated && claim.uses_annotations) || draft.fault.is_some());
             has_annotated |= claim.uses_annotations;
-            drafts.extend(claim.drafts);
+            drafts.extend(claim.drafts.into_iter().map(|draft| self.unless_in_doubt(&updater.id, draft)));
         }
         match (claimant, annotated.first()) {
             (Some(updater), Some(hidden)) if !has_annotated => {

@@ -139,15 +139,20 @@ impl Run {
         let Self { context, mode, original, strays, templates, deployed, discovery, jobs } = self;
         deployed.patch(context, original)?;
         jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
-        locate::all(context, original, jobs)?;
-        deployed.check(context, original, jobs)?;
+        loop {
+            locate::all(context, original, jobs)?;
+            deployed.check(context, original, jobs)?;
+            if *mode == Mode::Plan {
+                decide::all(context, jobs)?;
+            }
+            if !proof::prepare(context, original, jobs, *mode)? {
+                break;
+            }
+        }
         let (view, files) = if *mode == Mode::Check {
-            proof::prepare(context, original, jobs, *mode)?;
             probe::all(context, original, jobs)?;
             (original.clone(), Vec::new())
         } else {
-            decide::all(context, jobs)?;
-            proof::prepare(context, original, jobs, *mode)?;
             commit::all(context, original, jobs)?
         };
         let mut plan =

@@ -15,7 +15,7 @@ use super::help::Dialect;
 use crate::ResourceId;
 use crate::documents::{Resource, Spot};
 use crate::grants::Tenant;
-use crate::problem::{Finding, Problem, did_you_mean};
+use crate::problem::{Finding, Problem, Stop, did_you_mean};
 
 pub(super) const GROUP: &str = "image.toolkit.fluxcd.io/";
 pub(super) const POLICY: &str = "image.toolkit.fluxcd.io/ImagePolicy";
@@ -33,6 +33,8 @@ struct Object {
     id: ResourceId,
     spec: Value,
     spot: Spot,
+    /// Why it is not known how its kustomizations patch it.
+    doubt: Option<Problem>,
     is_used: AtomicBool,
 }
 
@@ -57,11 +59,18 @@ impl Reach<'_> {
 }
 
 impl Flux {
-    pub(super) fn add(&mut self, kind: &'static str, id: &ResourceId, spec: &Field<'_>) {
+    pub(super) fn add(
+        &mut self,
+        kind: &'static str,
+        id: &ResourceId,
+        spec: &Field<'_>,
+        doubt: Option<&Stop>,
+    ) {
         let list = if kind == POLICY { &mut self.policies } else { &mut self.repositories };
         self.by_name.entry((kind, id.name.clone())).or_default().push(list.len());
         let (id, spot) = (id.clone(), spec.spot.clone());
-        list.push(Object { id, spec: spec.value.clone(), spot, is_used: false.into() });
+        let doubt = doubt.map(|stop| Problem::clone(&stop.problem));
+        list.push(Object { id, spec: spec.value.clone(), spot, doubt, is_used: false.into() });
     }
 
     /// The drafts that a resource's setter comments ask for.
@@ -115,6 +124,7 @@ impl Flux {
         (draft.dialect, draft.resource) = (Dialect::Flux, Some(policy.id.clone()));
         let pinning = self.repository(policy, namespace, reach).and_then(|(repository, namespace)| {
             policy::repository(&repository.spec(), namespace, &mut draft)?;
+            policy.doubt.clone().or_else(|| repository.doubt.clone()).map_or(Ok(()), Err)?;
             policy::policy(&policy.spec(), &mut draft)
         });
         match pinning {
@@ -166,7 +176,7 @@ impl Flux {
         }
         found.iter().for_each(|object| object.is_used.store(true, Ordering::Relaxed));
         let Some(first) = found.first() else { return Ok(None) };
-        match found.iter().find(|other| other.spec != first.spec) {
+        match found.iter().find(|other| other.spec != first.spec || other.doubt != first.doubt) {
             None => Ok(Some(first)),
             Some(other) => {
                 let message =

@@ -1,0 +1,67 @@
+//! What the kustomizations among the inputs make of a resource.
+
+use serde_json::Value;
+use tagwright_yaml::{Document, Fragment};
+
+use super::{Metadata, Resource};
+use crate::problem::{Problem, Stop};
+
+#[derive(Clone, Default)]
+pub(crate) struct Patched {
+    /// New values by their pointers from the resource's root. None removes one.
+    pub(crate) changes: Vec<(String, Option<Value>)>,
+    /// Whether writers see the changes too, and not only rules.
+    pub(crate) is_read_whole: bool,
+    pub(crate) doubt: Option<Doubt>,
+}
+
+/// Why it is not known how a resource is deployed.
+#[derive(Clone)]
+pub(crate) struct Doubt {
+    pub(crate) stop: Stop,
+    /// Whether that goes for its settings too.
+    pub(crate) is_about_settings: bool,
+}
+
+impl Resource {
+    /// Its document as it is deployed. Edits go to the stored one, so a patch hides them here too.
+    pub(crate) fn deployed(&self, stored: Document) -> Document {
+        let is_seen = self.patched.is_read_whole;
+        is_seen.then(|| self.changed(&stored).ok()).flatten().unwrap_or(stored)
+    }
+
+    /// Takes on the patched annotations and labels. It keeps the name that its file gives it.
+    pub(super) fn patch(&mut self, patched: Patched, stored: &Document) {
+        self.patched = patched;
+        match self.changed(stored) {
+            Ok(document) => {
+                let get = |key: &str| {
+                    document
+                        .get(&[&self.spot.pointer, key].concat(), &[])
+                        .ok()?
+                        .map(Fragment::with_source_text)
+                };
+                if let Some(metadata) = Metadata::read(get) {
+                    self.metadata = Metadata { id: self.metadata.id.clone(), ..metadata };
+                }
+            }
+            Err(why) => {
+                let message = format!("the patches of {} cannot be followed: {why}", self.metadata.id);
+                let problem = Problem::new("unreadable-values", message)
+                    .help("give the run the manifests that its kustomization builds")
+                    .at(Some(self.spot.clone()));
+                self.patched.doubt = Some(Doubt { stop: problem.refused(), is_about_settings: true });
+            }
+        }
+    }
+
+    fn changed(&self, stored: &Document) -> Result<Document, tagwright_yaml::Error> {
+        self.patched.changes.iter().try_fold(stored.clone(), |document, (pointer, value)| {
+            let pointer = [self.spot.pointer.as_str(), pointer].concat();
+            match value {
+                Some(value) => document.set(&pointer, &[], value),
+                None => document.remove(&pointer, &[]),
+            }
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! The kustomizations among the inputs, and which resources their steps may reach.
+//!
+//! What a step does is left to kustomize. This only spares the renders that cannot matter.
+
+mod step;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+use tagwright_yaml::File;
+
+pub(crate) use self::step::Step;
+pub(crate) use self::tree::{Substitutes, by_input};
+use crate::documents::{DocumentId, Library, Resource, Spot};
+use crate::{Input, rules};
+
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// Bases that are included many times over multiply.
+const MAX_VISITS: usize = 1 << 16;
+const MAX_DEPTH: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Overlays {
+    kustomizations: Vec<Kustomization>,
+}
+
+struct Kustomization {
+    file: Arc<str>,
+    json: Value,
+    /// Those that are among the inputs.
+    members: Vec<Member>,
+    components: Vec<usize>,
+    /// In kustomize's order.
+    steps: Vec<Step>,
+    /// The contents of its `configurations`.
+    configurations: Vec<Value>,
+}
+
+enum Member {
+    File(Arc<str>),
+    Base(usize),
+}
+
+/// A kustomization that no other includes, with all that it builds.
+pub(crate) struct Root<'a> {
+    pub(crate) file: &'a str,
+    index: usize,
+    included: BTreeSet<usize>,
+    /// Each input in it, with the wanted steps that may reach it.
+    pub(crate) reached: BTreeMap<u32, Vec<&'a Step>>,
+    /// The steps that may meet an input. The others are about resources out of sight.
+    met: HashSet<&'a Step>,
+    /// Whether it changes names, so that a step may know a resource by a longer one.
+    renames: bool,
+    visits: usize,
+}
+
+/// The inputs, as a kustomization in one folder names them.
+#[derive(Clone, Copy)]
+struct Folder<'a> {
+    path: &'a str,
+    inputs: &'a HashMap<String, &'a Input>,
+}
+
+impl Overlays {
+    pub(crate) fn read(inputs: &[Input]) -> Self {
+        let found: Vec<_> =
+            inputs.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
+        if found.is_empty() {
+            return Self::default();
+        }
+        let inputs = &inputs.iter().map(|input| (joined("", path_of(input)), input)).collect();
+        let bases: HashMap<_, _> = found.iter().enumerate().map(|(index, (path, _))| (path, index)).collect();
+        let read = |(path, input): &(String, &Input)| {
+            let folder = Folder { path, inputs };
+            let (id, json) = documents(&input.name, &input.file)
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| (DocumentId { file: input.name.as_str().into(), index: 0 }, Value::Null));
+            let base = |name: &str| bases.get(&joined(path, name)).copied();
+            let member = |name| {
+                let file = || Some(Member::File(folder.input(name)?.name.as_str().into()));
+                base(name).map(Member::Base).or_else(file)
+            };
+            let configurations = texts(&json, "configurations").flat_map(|name| folder.documents(name));
+            Kustomization {
+                file: Arc::clone(&id.file),
+                members: texts(&json, "resources").chain(texts(&json, "bases")).filter_map(member).collect(),
+                components: texts(&json, "components").filter_map(base).collect(),
+                steps: step::all(
+                    &json,
+                    &Spot { document: id, pointer: String::new(), inner: Vec::new() },
+                    folder,
+                ),
+                configurations: configurations.map(|(_, json)| json).collect(),
+                json,
+            }
+        };
+        Self { kustomizations: found.iter().map(read).collect() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.kustomizations.is_empty()
+    }
+
+    /// The documents that are only fragments of other resources.
+    ///
+    /// One with settings of its own stays a resource if it holds the containers that they are about, or if
+    /// what it patches is out of sight.
+    pub(crate) fn patches(&self, resources: &[Resource]) -> HashSet<DocumentId> {
+        let members = self.kustomizations.iter().flat_map(|it| &it.members);
+        let listed: HashSet<_> =
+            members.filter_map(|it| if let Member::File(name) = it { Some(name) } else { None }).collect();
+        let members: Vec<_> = resources.iter().filter(|it| listed.contains(&it.spot.document.file)).collect();
+        let stands_alone = |step: &Step| {
+            step.annotations().is_some_and(|annotations| rules::mentioned_in(&annotations.to_string()))
+                && (step.has_containers() || !members.iter().any(|it| step.may_patch(&it.metadata.id, true)))
+        };
+        let steps = self.kustomizations.iter().flat_map(|it| &it.steps).filter(|step| !stands_alone(step));
+        steps.filter_map(|step| step.document.clone()).filter(|id| !listed.contains(&id.file)).collect()
+    }
+
+    /// Every root. `is_wanted` says whether a step that may reach an input matters to it.
+    pub(crate) fn roots<'a>(
+        &'a self,
+        library: &Library,
+        is_wanted: &dyn Fn(u32, &Step) -> bool,
+    ) -> Vec<Root<'a>> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let mut by_file = HashMap::<_, Vec<_>>::new();
+        for (input, resource) in library.resources().filter(|(_, it)| !it.metadata.id.kind.is_empty()) {
+            by_file.entry(&*resource.spot.document.file).or_default().push((input, resource));
+        }
+        let included: HashSet<_> = self.kustomizations.iter().flat_map(Kustomization::included).collect();
+        let walk = Walk { overlays: self, by_file, is_wanted };
+        let tops = self.kustomizations.iter().enumerate();
+        let tops = tops.filter(|(index, it)| !included.contains(index) && it.json["kind"] != "Component");
+        let root = |(index, top): (usize, &'a Kustomization)| {
+            let (included, reached, met) = Default::default();
+            let mut root = Root { file: &top.file, index, included, reached, met, renames: false, visits: 0 };
+            walk.visit(&mut root, index, 0, &mut Vec::new());
+            root
+        };
+        tops.map(root).collect()
+    }
+}
+
+impl Kustomization {
+    fn included(&self) -> impl Iterator<Item = usize> {
+        let bases =
+            self.members.iter().filter_map(|it| if let Member::Base(base) = it { Some(*base) } else { None });
+        bases.chain(self.components.iter().copied())
+    }
+}
+
+type Numbered<'r> = (u32, &'r Resource);
+
+struct Walk<'a, 'r> {
+    overlays: &'a Overlays,
+    by_file: HashMap<&'r str, Vec<Numbered<'r>>>,
+    is_wanted: &'r dyn Fn(u32, &Step) -> bool,
+}
+
+impl<'a, 'r> Walk<'a, 'r> {
+    /// `resources` holds what a component is to transform, and gets those of the kustomization.
+    fn visit(&self, root: &mut Root<'a>, index: usize, depth: usize, resources: &mut Vec<Numbered<'r>>) {
+        root.visits += 1;
+        let is_within_limits = depth < MAX_DEPTH && root.visits < MAX_VISITS;
+        let Some(own) = self.overlays.kustomizations.get(index).filter(|_| is_within_limits) else { return };
+        root.included.insert(index);
+        for member in &own.members {
+            let mut found = Vec::new();
+            match member {
+                Member::File(name) => found.extend(self.in_file(name)),
+                Member::Base(base) => self.visit(root, *base, depth + 1, &mut found),
+            }
+            resources.append(&mut found);
+        }
+        own.components.iter().for_each(|component| self.visit(root, *component, depth + 1, resources));
+        resources.sort_by_key(|(input, _)| *input);
+        resources.dedup_by_key(|(input, _)| *input);
+        root.renames |= ["namePrefix", "nameSuffix"].iter().any(|field| own.json.get(field).is_some());
+        resources.iter().for_each(|(input, _)| _ = root.reached.entry(*input).or_default());
+        for step in &own.steps {
+            let renames = root.renames;
+            for (input, _) in resources.iter().filter(|(_, it)| step.may_reach(&it.metadata.id, renames)) {
+                root.met.insert(step);
+                root.reached
+                    .entry(*input)
+                    .or_default()
+                    .extend((self.is_wanted)(*input, step).then_some(step));
+            }
+            // Later steps reach a patch that is a resource of its own too.
+            if let Some(id) = step.document.as_ref().filter(|_| root.met.contains(step)) {
+                resources.extend(self.in_file(&id.file).filter(|(_, it)| it.spot.document == *id));
+            }
+        }
+    }
+
+    fn in_file(&self, name: &str) -> impl Iterator<Item = Numbered<'r>> {
+        self.by_file.get(name).into_iter().flatten().copied()
+    }
+}
+
+impl Folder<'_> {
+    fn input(&self, name: &str) -> Option<&Input> {
+        self.inputs.get(&joined(self.path, name)).copied()
+    }
+
+    /// Empty if the file is not among the inputs.
+    fn documents(&self, name: &str) -> Vec<(DocumentId, Value)> {
+        self.input(name).map(|input| documents(&input.name, &input.file)).unwrap_or_default()
+    }
+}
+
+fn documents(name: &str, file: &File) -> Vec<(DocumentId, Value)> {
+    let value = |(index, document): (usize, &tagwright_yaml::Document)| {
+        let value = document.get("", &[]).ok()??.value;
+        (!value.is_null()).then(|| (DocumentId { file: name.into(), index }, value))
+    };
+    file.documents().iter().enumerate().filter_map(value).collect()
+}
+
+fn texts<'a>(json: &'a Value, list: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    json[list].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// Identities that are paths start from one folder, while names may be relative or absolute.
+fn path_of(input: &Input) -> &str {
+    let is_path = input.identity.ends_with(&input.name) || input.name.ends_with(&input.identity);
+    if is_path { &input.identity } else { &input.name }
+}
+
+fn folder_built_by(input: &Input) -> Option<String> {
+    let path = path_of(input);
+    FILE_NAMES.contains(&path.rsplit(['/', '\\']).next()?).then(|| joined(path, ".."))
+}
+
+fn joined(folder: &str, name: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split(['/', '\\']).chain(name.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

@@ -1,0 +1,85 @@
+//! Inputs as the kustomizations among them deploy them.
+//!
+//! Before rules are read, [`patched`] gives resources what patches make of them. Once places are known,
+//! [`shadows`] refuses those that a kustomization overrides.
+
+mod patched;
+mod shadows;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::job::Job;
+use super::{Staged, wait_for};
+use crate::context::Context;
+use crate::documents::{Library, View};
+use crate::overlays::{self, Root, Substitutes};
+use crate::problem::{Finding, Halt, Problem, Stop};
+use crate::workers;
+
+#[derive(Default)]
+pub(super) struct Deployed {
+    is_patched: bool,
+    is_checked: bool,
+    /// Settings in patches that could not be applied.
+    pub(super) findings: Vec<Finding>,
+}
+
+/// What a root renders.
+struct Output {
+    by_input: HashMap<u32, Vec<Value>>,
+    text: Arc<str>,
+}
+
+impl Deployed {
+    /// Puts the patched resources in the place of those that were read.
+    pub(super) fn patch(&mut self, context: &Context, original: &mut View) -> Staged {
+        if !self.is_patched {
+            let patched = patched::all(context, &original.library, &mut self.findings)?;
+            if !patched.is_empty() {
+                *original = View::new(&Arc::new(original.library.with_patched(patched)));
+            }
+            self.is_patched = true;
+        }
+        Ok(())
+    }
+
+    /// Refuses the located jobs whose write a kustomization would hide, or might misplace.
+    pub(super) fn check(&mut self, context: &Context, original: &View, jobs: &mut [Job]) -> Staged {
+        if !self.is_checked {
+            shadows::all(context, &original.library, jobs)?;
+            self.is_checked = true;
+        }
+        Ok(())
+    }
+}
+
+/// Builds roots, all in one round.
+fn build(
+    context: &Context,
+    library: &Library,
+    roots: &[Root],
+    substitutes: &Substitutes,
+) -> Staged<Vec<Result<Output, Stop>>> {
+    let output = |root: &Root| {
+        // Nothing says whose a kustomization is, so it may not change what a tenant's resource means.
+        if root.reached.iter().any(|(input, steps)| !steps.is_empty() && library.tenant(*input).is_some()) {
+            let problem = Problem::new("policy-denied", "it is not built for a tenant's resources");
+            return Err(problem.help("give the run the manifests that it builds").refused().into());
+        }
+        let manifests = context.renders.get(&context.facts, &root.render(library, substitutes))?;
+        let by_input = overlays::by_input(manifests.of_kinds(&["*".to_owned()])?);
+        Ok(Output { by_input, text: Arc::clone(&manifests.rendered.manifests) })
+    };
+    let (mut outputs, mut needs) = (Vec::new(), Vec::new());
+    for output in workers::map(roots, output) {
+        match output {
+            Ok(output) => outputs.push(Ok(output)),
+            Err(Halt::Stop(stop)) => outputs.push(Err(stop)),
+            Err(Halt::Needs(more)) => needs.push(more),
+        }
+    }
+    wait_for(needs).map(|()| outputs)
+}

@@ -1,0 +1,186 @@
+//! Places in the inputs that a kustomization among them overrides.
+//!
+//! Each place gets a tag of its own, and kustomize shows which of those survive.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+use tagwright_syntax::Reference;
+
+use super::patched::is_read_whole;
+use super::{Output, build};
+use crate::context::Context;
+use crate::documents::{Library, Resource, Spot};
+use crate::overlays::{Root, Step, Substitutes};
+use crate::problem::{Problem, Stop};
+use crate::run::Staged;
+use crate::run::job::Job;
+
+/// A place in its job's own input.
+struct Probe {
+    job: usize,
+    spot: Spot,
+    /// The last part of the image's name.
+    image: String,
+    /// What it is given. None: it cannot be edited.
+    tag: Option<String>,
+}
+
+/// What the roots do to one job.
+#[derive(Default)]
+struct Verdict<'a> {
+    hidden_by: Option<&'a Step>,
+    /// Whether some root deploys a place as it is written.
+    shows: bool,
+    /// Why a root that may matter could not be built.
+    unproved: Option<(&'a Step, &'a Stop)>,
+}
+
+pub(super) fn all(context: &Context, library: &Library, jobs: &mut [Job]) -> Staged {
+    if library.overlays().is_empty() {
+        return Ok(());
+    }
+    let (probes, substitutes) = probes(library, jobs);
+    let matters = |input, step: &Step| {
+        let may_set =
+            |probe: &Probe| !step.is_entry() || step.seems_to_set(&probe.image, &probe.spot.pointer);
+        !step.only_annotates() && probes.get(&input).is_some_and(|probes| probes.iter().any(may_set))
+    };
+    let is_changing = |root: &Root| root.reached.values().any(|steps| !steps.is_empty());
+    let (changing, others): (Vec<_>, Vec<_>) =
+        library.overlays().roots(library, &matters).into_iter().partition(is_changing);
+    let outputs = build(context, library, &changing, &substitutes)?;
+
+    let mut verdicts = BTreeMap::<_, Verdict>::new();
+    let built = changing.iter().zip(outputs.iter().map(Some));
+    for (root, output) in built.chain(others.iter().map(|root| (root, None))) {
+        for (input, steps) in &root.reached {
+            let (Some(probes), Some(resource)) = (probes.get(input), library.resource(*input)) else {
+                continue;
+            };
+            for probe in probes {
+                let verdict = verdicts.entry(probe.job).or_default();
+                let suspect = steps.iter().rfind(|step| step.seems_to_set(&probe.image, &probe.spot.pointer));
+                let survives = match (output, &probe.tag) {
+                    (Some(Ok(output)), Some(tag)) => {
+                        survives(context, root, (*input, resource), probe, tag, output)
+                    }
+                    _ => Some(suspect.is_none()),
+                };
+                verdict.shows |= survives == Some(true);
+                if survives == Some(false) {
+                    verdict.hidden_by = verdict.hidden_by.or(suspect.or(steps.last()).copied());
+                } else if let (Some(Err(why)), Some(step)) = (output, steps.first()) {
+                    verdict.unproved = Some((step, why));
+                }
+            }
+        }
+    }
+    let marked = marked_files(jobs);
+    for (index, job) in jobs.iter_mut().enumerate() {
+        judge(job, &verdicts.remove(&index).unwrap_or_default(), &marked);
+        require_no_doubt(library, job);
+    }
+    Ok(())
+}
+
+/// The places by their input, and the documents with a tag of its own at each.
+fn probes(library: &Library, jobs: &[Job]) -> (HashMap<u32, Vec<Probe>>, Substitutes) {
+    let (mut probes, mut substitutes) = (HashMap::<_, Vec<_>>::new(), Substitutes::new());
+    let mut tags = HashMap::<&Spot, Option<String>>::new();
+    for (index, job) in jobs.iter().enumerate().filter(|(_, job)| job.stop.is_none() && !job.is_left_out) {
+        let Some(resource) = library.resource(job.origin.input) else { continue };
+        let image = job.rule.image.name.rsplit('/').next().unwrap_or_default();
+        for place in job.places() {
+            let Some(spot) = place.spot.as_ref().filter(|spot| resource.holds(spot)) else { continue };
+            let tag = format!("0.0.0-probe-{}-", tags.len());
+            let tag = tags.entry(spot).or_insert_with(|| {
+                let source = library.source(&spot.document.file)?;
+                let document =
+                    substitutes.get(&spot.document).or_else(|| source.document(spot.document.index))?;
+                let old = document.get(&spot.pointer, &spot.inner).ok().flatten().map(|it| it.value);
+                let new = with_tag(old.as_ref().and_then(Value::as_str).unwrap_or_default(), image, &tag);
+                substitutes.insert(
+                    spot.document.clone(),
+                    document.set(&spot.pointer, &spot.inner, &new.into()).ok()?,
+                );
+                Some(tag)
+            });
+            let probe = Probe { job: index, spot: spot.clone(), image: image.to_owned(), tag: tag.clone() };
+            probes.entry(job.origin.input).or_default().push(probe);
+        }
+    }
+    (probes, substitutes)
+}
+
+/// A reference keeps its name, since entries go by that.
+fn with_tag(old: &str, image: &str, tag: &str) -> String {
+    match Reference::parse(old).ok().filter(|it| it.name().ends_with(image)) {
+        Some(reference) => format!("{}:{tag}", reference.name()),
+        None => tag.to_owned(),
+    }
+}
+
+/// None: the root does not deploy the resource.
+fn survives(
+    context: &Context,
+    root: &Root,
+    (input, resource): (u32, &Resource),
+    probe: &Probe,
+    tag: &str,
+    output: &Output,
+) -> Option<bool> {
+    let Some(deployed) = output.by_input.get(&input) else {
+        return root.has_patch(&resource.spot.document).then(|| output.text.contains(tag));
+    };
+    // A writer that sees the patched resource means the same pointer there.
+    let within =
+        probe.spot.pointer.strip_prefix(&resource.spot.pointer).filter(|_| is_read_whole(context, resource));
+    let within = within.map_or("", |pointer| pointer.split_once("/-").map_or(pointer, |(list, _)| list));
+    Some(
+        deployed.iter().all(|json| json.pointer(within).is_some_and(|value| value.to_string().contains(tag))),
+    )
+}
+
+/// Each image with the files whose setter comments name it.
+fn marked_files(jobs: &[Job]) -> HashSet<(String, Arc<str>)> {
+    let marked = jobs.iter().filter(|job| !job.rule.marks.is_empty());
+    marked.map(|job| (job.rule.image.name.clone(), job.origin.root.document.file.clone())).collect()
+}
+
+fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>) {
+    if let Some(step) = verdict.hidden_by {
+        // A setter comment asks for its own line. That is futile only if no overlay shows it or is marked too.
+        let file = &step.document.as_ref().unwrap_or(&step.at.document).file;
+        let is_marked_too = marked.contains(&(job.rule.image.name.clone(), file.clone()));
+        if job.rule.marks.is_empty() || !(verdict.shows || is_marked_too) {
+            let message = format!(
+                "{step} decides the version of {} in {}, so a write there would not be deployed",
+                job.rule.image.name, job.origin.id
+            );
+            let help = "remove it, or have it changed instead: mark its tag with a setter comment, or put the \
+                        rule on the Application or Flux Kustomization that deploys it";
+            job.end(Problem::new("shadowed", message).help(help).at(Some(step.at.clone())).refused());
+        }
+    } else if let Some((step, why)) = verdict.unproved.filter(|_| job.rule.marks.is_empty()) {
+        let message = format!("the effect of {step} is not verified: {}", why.problem.message);
+        let problem = Problem::new("unverified", message).help(&why.problem.help);
+        job.findings.push(problem.at(Some(step.at.clone())).note());
+    }
+}
+
+/// What a resource says leads to the files that are written for it. Its own places were just probed.
+fn require_no_doubt(library: &Library, job: &mut Job) {
+    let Some(resource) = library.resource(job.origin.input).filter(|_| job.rule.marks.is_empty()) else {
+        return;
+    };
+    let Some(doubt) = &resource.patched.doubt else { return };
+    let mut spots = job.places().iter().map(|place| place.spot.as_ref());
+    if doubt.is_about_settings || !spots.all(|spot| spot.is_some_and(|spot| resource.holds(spot))) {
+        job.end(doubt.stop.clone());
+    } else if job.stop.as_ref().is_some_and(|stop| stop.problem.code == "image-not-found") {
+        // A patch may be what names the image.
+        job.stop = Some(doubt.stop.clone());
+    }
+}
