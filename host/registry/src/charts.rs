@@ -3,7 +3,7 @@
 use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
-use tagwright_facts::{Answer, Failure};
+use tagwright_facts::Answer;
 use tagwright_syntax::{is_digest, is_tag};
 
 use crate::access::{Access, Identity};
@@ -47,7 +47,8 @@ impl Client {
             }
             verified(&session, &response.body, Some(version.as_str()).filter(|it| is_digest(it)))?;
             archive_in(&response.body).map(Some).ok_or_else(|| {
-                Failure::new("chart-invalid", format!("{version} of {} is no Helm chart", session.name()))
+                session
+                    .bad_answer(&format!("{version} is no Helm chart"))
                     .help("push the chart with `helm push`")
             })
         })

@@ -1,6 +1,9 @@
 //! What the controller is given to work on: objects, a repository and a registry.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
+use tagwright_tests::charts::HelmRepository;
 use tagwright_tests::git::{self, Forge, Repository};
 use tagwright_tests::registry::{Access, Artifact, Scripted};
 
@@ -23,11 +26,12 @@ pub(super) fn application(name: &str, image: &str, settings: &[(&str, &str)]) ->
     })
 }
 
-/// Of a chart repository, which the controller never fetches.
+/// Of a chart repository that lacks the chart, so that nothing is rendered.
 pub(super) fn source(image: &str, tag: &str) -> Value {
+    static EMPTY: LazyLock<HelmRepository> = LazyLock::new(|| HelmRepository::start(None));
     let parameters =
         json!([{"name": "image.repository", "value": image}, {"name": "image.tag", "value": tag}]);
-    json!({"repoURL": "http://127.0.0.1/charts", "chart": "api", "targetRevision": "1.0.0", "helm": {"parameters": parameters}})
+    json!({"repoURL": EMPTY.url(), "chart": "api", "targetRevision": "1.0.0", "helm": {"parameters": parameters}})
 }
 
 pub(super) fn tag(application: &Value) -> &str {

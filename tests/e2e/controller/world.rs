@@ -43,6 +43,11 @@ impl World {
         Self::within(start(kinds), namespace)
     }
 
+    /// Another namespace of the same cluster.
+    pub(super) fn beside(&self, namespace: &'static str) -> Self {
+        Self::within(Arc::clone(&self.cluster), namespace)
+    }
+
     /// Binds the controller's role in the namespace, as an operator would.
     fn within(cluster: Arc<RwLock<Cluster>>, namespace: &'static str) -> Self {
         let world = Self { cluster, namespace, folder: tempfile::tempdir().unwrap() };

@@ -21,6 +21,8 @@ pub(crate) enum Guard {
     PasswordAndTls,
     /// The server presents the authority's own certificate.
     PasswordAndSelfSigned,
+    /// The server wants a certificate from its authority.
+    PasswordAndClientCertificate,
 }
 
 pub(crate) struct Server {
@@ -44,9 +46,12 @@ impl Server {
         }
         if guard >= Guard::PasswordAndTls {
             make_certificates(folder.path());
-            let own = path(if guard == Guard::PasswordAndTls { "server" } else { "ca" });
+            let own = path(if guard == Guard::PasswordAndSelfSigned { "ca" } else { "server" });
             config["http"]["tls"] =
                 json!({"certificate": own.with_extension("pem"), "key": own.with_extension("key")});
+        }
+        if guard == Guard::PasswordAndClientCertificate {
+            config["http"]["tls"]["clientcas"] = json!([path("ca.pem")]);
         }
         fs::write(path("config.yml"), config.to_string()).unwrap();
         let mut command = Command::new("docker-registry");
@@ -69,6 +74,11 @@ impl Server {
     /// The certificate of the authority behind its own.
     pub(crate) fn authority(&self) -> PathBuf {
         self.folder.path().join("ca.pem")
+    }
+
+    /// A client's certificate from that authority, and its key.
+    pub(crate) fn client_certificate(&self) -> [PathBuf; 2] {
+        ["client.pem", "server.key"].map(|name| self.folder.path().join(name))
     }
 
     pub(crate) fn name(&self, repository: &str) -> String {
@@ -100,14 +110,16 @@ impl Server {
     }
 }
 
-/// An authority and a certificate from it, both for 127.0.0.1 alone.
+/// An authority and a certificate from it, both for 127.0.0.1 alone, and one for a client.
 fn make_certificates(folder: &Path) {
     fs::write(folder.join("server.ext"), "subjectAltName=IP:127.0.0.1\nextendedKeyUsage=serverAuth\n")
         .unwrap();
+    fs::write(folder.join("client.ext"), "extendedKeyUsage=clientAuth\n").unwrap();
     for arguments in [
         "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=authority -addext subjectAltName=IP:127.0.0.1 -keyout ca.key -out ca.pem",
         "req -newkey rsa:2048 -nodes -subj /CN=registry -keyout server.key -out server.csr",
         "x509 -req -days 2 -in server.csr -CA ca.pem -CAkey ca.key -set_serial 1 -extfile server.ext -out server.pem",
+        "x509 -req -days 2 -in server.csr -CA ca.pem -CAkey ca.key -set_serial 2 -extfile client.ext -out client.pem",
     ] {
         stdout(Command::new("openssl").args(arguments.split(' ')).current_dir(folder)).unwrap();
     }

@@ -22,6 +22,8 @@ pub enum Format {
     Docker,
 }
 
+/// An empty tar archive.
+const EMPTY_LAYER: [u8; 1024] = [0; 1024];
 const OCI_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const OCI_CONFIG: &str = "application/vnd.oci.image.config.v1+json";
 
@@ -78,12 +80,17 @@ impl Artifact {
 
     /// A Helm chart.
     pub fn chart() -> Self {
+        Self::chart_of(EMPTY_LAYER.to_vec())
+    }
+
+    /// A Helm chart with this archive.
+    pub fn chart_of(archive: Vec<u8>) -> Self {
         let types = [
             OCI_MANIFEST,
             "application/vnd.cncf.helm.config.v1+json",
             "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
         ];
-        Self::manifest(types, &json!({"name": "shop"}))
+        Self::with_layer(types, &json!({"name": "shop"}), archive)
     }
 
     /// A signature, as cosign stores it.
@@ -103,9 +110,16 @@ impl Artifact {
         digest(&self.manifest)
     }
 
-    fn manifest([media_type, config_type, layer_type]: [&'static str; 3], config: &Value) -> Self {
-        // An empty tar archive.
-        let (config, layer) = (config.to_string().into_bytes(), vec![0; 1024]);
+    fn manifest(types: [&'static str; 3], config: &Value) -> Self {
+        Self::with_layer(types, config, EMPTY_LAYER.to_vec())
+    }
+
+    fn with_layer(
+        [media_type, config_type, layer_type]: [&'static str; 3],
+        config: &Value,
+        layer: Vec<u8>,
+    ) -> Self {
+        let config = config.to_string().into_bytes();
         let manifest = json!({
             "schemaVersion": 2,
             "mediaType": media_type,
