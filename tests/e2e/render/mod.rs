@@ -2,9 +2,12 @@
 //! and after must differ in the intended image and labels alone.
 
 mod argo;
+mod confined;
+mod faults;
 mod helm;
 mod kustomize;
 mod overlays;
+mod provider;
 mod values;
 
 use std::fs;

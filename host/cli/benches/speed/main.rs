@@ -3,6 +3,7 @@
 
 mod measure;
 mod planning;
+mod rendering;
 mod selecting;
 mod starting;
 
@@ -12,11 +13,12 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, Part); 5] = [
+    let parts: [(&str, Part); 6] = [
         ("select", selecting::against_go),
         ("plan", planning::applications),
         ("cycle", planning::unchanged_cycle),
         ("million", planning::million_tags),
+        ("render", rendering::for_each_source),
         ("start", starting::against_crane),
     ];
     for (name, part) in
