@@ -133,6 +133,10 @@ impl Step {
         matches!(self.aim, Aim::Image(..))
     }
 
+    pub(crate) fn is_patch(&self) -> bool {
+        !self.is_entry() && !matches!(self.field, "replacements" | "commonAnnotations")
+    }
+
     /// Whether it only adds annotations.
     pub(crate) fn only_annotates(&self) -> bool {
         self.field == "commonAnnotations"
@@ -154,7 +158,9 @@ impl Step {
             [list, item] if is_index(item) && !list.ends_with("ontainers") => Some(*list),
             _ => None,
         });
-        let mut telling = lists.chain(keys.last().copied().filter(|key| !is_index(key)));
+        // A replacement may overwrite the map around it.
+        let last = keys.iter().rev().take(if self.is_patch() { 1 } else { 2 });
+        let mut telling = lists.chain(last.copied().filter(|key| !is_index(key) && !key.is_empty()));
         let is_unread = self.patch.is_none() && self.item.get("path").is_some();
         is_unread || telling.any(|key| said.split(|c: char| !c.is_alphanumeric()).any(|word| word == key))
     }

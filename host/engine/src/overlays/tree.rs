@@ -1,6 +1,6 @@
 //! A root as kustomize can build it from the inputs alone: without remote bases, charts and generators.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -42,7 +42,8 @@ impl Root<'_> {
         {
             by_file.entry(&*resource.spot.document.file).or_default().push((*input, &resource.spot));
         }
-        let tree = Tree { root: self, library, substitutes, by_file };
+        let wanted = self.reached.values().flatten().copied().collect();
+        let tree = Tree { root: self, library, substitutes, by_file, wanted };
         let mut render = Render::new(Tool::Kustomize(Kustomize::default()), folder(self.index));
         for &index in &self.included {
             let files = library.overlays().kustomizations.get(index).map(|it| tree.files(it));
@@ -64,6 +65,7 @@ struct Tree<'a> {
     library: &'a Library,
     substitutes: &'a Substitutes,
     by_file: HashMap<&'a str, Vec<(u32, &'a Spot)>>,
+    wanted: HashSet<&'a Step>,
 }
 
 impl Tree<'_> {
@@ -90,10 +92,7 @@ impl Tree<'_> {
         own.configurations
             .iter()
             .for_each(|json| push(&mut fields, "configurations", file(json.to_string())));
-        // A patch without a target must find its resource, and a replacement its source.
-        for step in
-            own.steps.iter().filter(|step| self.root.met.contains(step) || step.item.get("target").is_some())
-        {
+        for step in own.steps.iter().filter(|step| self.needs(step)) {
             match (step.field, self.item(step)) {
                 ("commonAnnotations", item) => _ = fields.insert(step.field.to_owned(), item),
                 ("patchesStrategicMerge", item) => push(&mut fields, step.field, file(text(&item["patch"]))),
@@ -101,7 +100,7 @@ impl Tree<'_> {
                 (field, item) => push(&mut fields, field, item),
             }
         }
-        let may_be_source = self.root.met.iter().any(|step| step.field == "replacements");
+        let may_be_source = self.wanted.iter().any(|step| step.field == "replacements");
         let generators = own.json["configMapGenerator"].as_array().filter(|_| may_be_source);
         for generator in
             generators.into_iter().flatten().filter(|it| it.get("files").or(it.get("envs")).is_none())
@@ -110,6 +109,14 @@ impl Tree<'_> {
         }
         files.push(("kustomization.yaml".to_owned(), Value::Object(fields).to_string()));
         files
+    }
+
+    /// A patch without a target must find its resource, and a replacement its source, which may be out of sight.
+    fn needs(&self, step: &Step) -> bool {
+        match step.field {
+            "replacements" => self.wanted.contains(step),
+            _ => self.root.met.contains(step) || step.item.get("target").is_some(),
+        }
     }
 
     /// A file's resources, each with its mark. None: it has none.

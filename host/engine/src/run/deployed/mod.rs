@@ -6,7 +6,7 @@
 mod patched;
 mod shadows;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -22,7 +22,8 @@ use crate::workers;
 #[derive(Default)]
 pub(super) struct Deployed {
     is_patched: bool,
-    is_checked: bool,
+    /// The jobs that were checked, by index and by whether they had been located again with a render.
+    checked: HashSet<(usize, bool)>,
     /// Settings in patches that could not be applied.
     pub(super) findings: Vec<Finding>,
 }
@@ -48,10 +49,15 @@ impl Deployed {
 
     /// Refuses the located jobs whose write a kustomization would hide, or might misplace.
     pub(super) fn check(&mut self, context: &Context, original: &View, jobs: &mut [Job]) -> Staged {
-        if !self.is_checked {
-            shadows::all(context, &original.library, jobs)?;
-            self.is_checked = true;
+        if original.library.overlays().is_empty() {
+            return Ok(());
         }
+        let open = jobs.iter_mut().enumerate().map(|(index, job)| ((index, job.must_render), job));
+        let (keys, mut open): (Vec<_>, Vec<_>) = open.filter(|(key, _)| !self.checked.contains(key)).unzip();
+        if !open.is_empty() {
+            shadows::all(context, &original.library, &mut open)?;
+        }
+        self.checked.extend(keys);
         Ok(())
     }
 }

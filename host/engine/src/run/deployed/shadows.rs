@@ -37,14 +37,10 @@ struct Verdict<'a> {
     unproved: Option<(&'a Step, &'a Stop)>,
 }
 
-pub(super) fn all(context: &Context, library: &Library, jobs: &mut [Job]) -> Staged {
-    if library.overlays().is_empty() {
-        return Ok(());
-    }
+pub(super) fn all(context: &Context, library: &Library, jobs: &mut [&mut Job]) -> Staged {
     let (probes, substitutes) = probes(library, jobs);
     let matters = |input, step: &Step| {
-        let may_set =
-            |probe: &Probe| !step.is_entry() || step.seems_to_set(&probe.image, &probe.spot.pointer);
+        let may_set = |probe: &Probe| step.is_patch() || step.seems_to_set(&probe.image, &probe.spot.pointer);
         !step.only_annotates() && probes.get(&input).is_some_and(|probes| probes.iter().any(may_set))
     };
     let is_changing = |root: &Root| root.reached.values().any(|steps| !steps.is_empty());
@@ -86,7 +82,7 @@ pub(super) fn all(context: &Context, library: &Library, jobs: &mut [Job]) -> Sta
 }
 
 /// The places by their input, and the documents with a tag of its own at each.
-fn probes(library: &Library, jobs: &[Job]) -> (HashMap<u32, Vec<Probe>>, Substitutes) {
+fn probes(library: &Library, jobs: &[&mut Job]) -> (HashMap<u32, Vec<Probe>>, Substitutes) {
     let (mut probes, mut substitutes) = (HashMap::<_, Vec<_>>::new(), Substitutes::new());
     let mut tags = HashMap::<&Spot, Option<String>>::new();
     for (index, job) in jobs.iter().enumerate().filter(|(_, job)| job.stop.is_none() && !job.is_left_out) {
@@ -144,7 +140,7 @@ fn survives(
 }
 
 /// Each image with the files whose setter comments name it.
-fn marked_files(jobs: &[Job]) -> HashSet<(String, Arc<str>)> {
+fn marked_files(jobs: &[&mut Job]) -> HashSet<(String, Arc<str>)> {
     let marked = jobs.iter().filter(|job| !job.rule.marks.is_empty());
     marked.map(|job| (job.rule.image.name.clone(), job.origin.root.document.file.clone())).collect()
 }

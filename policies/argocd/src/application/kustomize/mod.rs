@@ -244,18 +244,9 @@ impl Tool for Kustomize<'_> {
 
     fn write(&self, changes: &[&Change], edits: &mut Edits) -> Result<(), Problem> {
         let rule = self.scope.rule;
-        let located = self.or_claimed(self.own())?;
-        // Where the status spared `locate` the render, that may now show further uses of the same version.
-        let mut further = if self.build.is_partial { self.witnessed() } else { Vec::new() };
-        further.retain(|usage| located.iter().all(|other| other.id != usage.id));
-        let own_changes = located.iter().filter_map(|usage| {
+        for usage in &self.or_claimed(self.own())? {
             let id = self.source.place_id(&usage.id);
-            Some((usage, changes.iter().find(|change| change.place.id == id)?))
-        });
-        let shared_changes = further.iter().filter_map(|usage| {
-            Some((usage, changes.iter().find(|change| change.place.tag == usage.version().tag)?))
-        });
-        for (usage, change) in own_changes.chain(shared_changes) {
+            let Some(change) = changes.iter().find(|change| change.place.id == id) else { continue };
             let spot = self.spot(usage)?;
             spot.write(self.scope.image, change, self.rename(usage), edits);
             also_set::write(self.document(&spot, usage), change, rule, edits)?;

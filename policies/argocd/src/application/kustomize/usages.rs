@@ -26,14 +26,14 @@ impl Kustomize<'_> {
     }
 
     /// None: it is not declared.
-    pub(super) fn render(&self) -> Option<&Result<Vec<ImageUse>, Problem>> {
+    fn render(&self) -> Option<&Result<Vec<ImageUse>, Problem>> {
         self.declare();
         let render = || rendering::render(Trial::of(self.source.index.to_string())).map(|output| output.uses);
         self.is_declarable().then(|| self.rendered.get_or_init(render))
     }
 
     /// This alias's usages, as far as a render can tell.
-    pub(super) fn witnessed(&self) -> Vec<Usage> {
+    fn witnessed(&self) -> Vec<Usage> {
         match self.render() {
             Some(Ok(uses)) => self.build.witnessed(self.scope.rule, uses),
             _ => self.build.covered(self.scope.rule),
@@ -48,7 +48,11 @@ impl Kustomize<'_> {
         let all_run = tags.iter().all(|tag| tag.as_ref().is_some_and(|tag| running.shows(image, tag)));
         let no_other_runs =
             running.references().all(|it| !image.is(it.name) || tags.contains(&it.version().tag));
-        if !covered.is_empty() && all_run && no_other_runs && self.scope.may_skip_render() { covered } else { self.witnessed() }
+        if !covered.is_empty() && all_run && no_other_runs && self.scope.may_skip_render() {
+            covered
+        } else {
+            self.witnessed()
+        }
     }
 
     /// Whether there may be uses that neither the files nor a render show.
