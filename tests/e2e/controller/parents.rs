@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::fixtures::{Charts, application, registry};
-use super::world::World;
+use super::world::{APPLICATION, World};
 
 #[test]
 fn a_live_child_is_written_in_its_parents_values() {
-    let (world, (_registry, image)) = (World::new("parents"), registry(&["1.0.0", "1.1.0"]));
+    let (world, (_registry, image)) = (World::alone("argocd", &[APPLICATION]), registry(&["1.0.0", "1.1.0"]));
     let charts = Charts::new(&["root"], &image);
     let mut child =
         application("child", &image, &[("write-back-method", "git"), ("write-back-target", "origin")]);
@@ -15,10 +15,10 @@ fn a_live_child_is_written_in_its_parents_values() {
     charts.repository.visit("main").write("apps/root/templates/child.yaml", &template).publish("main");
 
     child["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"] =
-        "root:argoproj.io/Application:parents/child".into();
+        "root:argoproj.io/Application:argocd/child".into();
     let mut root = charts.application("root", &[]);
     root["metadata"]["annotations"] = json!({});
-    root["spec"]["destination"] = json!({"name": "in-cluster", "namespace": "parents"});
+    root["spec"]["destination"] = json!({"name": "in-cluster", "namespace": "argocd"});
     root["status"] = json!({"resources": [{"group": "argoproj.io", "kind": "Application", "name": "child"}]});
     let mut login = charts.login();
     login["metadata"]["labels"] = json!({"argocd.argoproj.io/secret-type": "repository"});

@@ -1,7 +1,7 @@
 //! A program's output, reduced to what is compared.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::Value;
 use tagwright_facts::{Facts, Need, Render, Rendered};
@@ -13,6 +13,7 @@ use crate::problem::{Halt, Problem, Stop, known};
 pub(crate) struct Manifests {
     pub(super) resources: Vec<Resource>,
     pub(crate) rendered: Rendered,
+    whole: OnceLock<Result<Vec<Value>, Stop>>,
 }
 
 pub(super) struct Resource {
@@ -62,7 +63,7 @@ impl Manifests {
         if resources.is_empty() {
             return Err(broken("it renders no resources".to_owned()));
         }
-        Ok(Self { resources, rendered: rendered.clone() })
+        Ok(Self { resources, rendered: rendered.clone(), whole: OnceLock::new() })
     }
 
     /// Each use, with its resource and field.
@@ -72,7 +73,7 @@ impl Manifests {
             .flat_map(|it| it.uses.iter().map(move |found| (format!("{it} {}", found.field), found)))
     }
 
-    /// The resources of some kinds, whole. They are read again, since few callers want any.
+    /// The resources of some kinds, whole. They are read on demand, since few callers want any.
     pub(crate) fn of_kinds(&self, kinds: &[String]) -> Result<Vec<Value>, Stop> {
         let is_wanted = |resource: &Value| {
             let [version, kind] =
@@ -81,9 +82,12 @@ impl Manifests {
                 version.split_once('/').map_or(kind.to_owned(), |(group, _)| format!("{group}/{kind}"));
             kinds.iter().any(|wanted| wanted == "*" || *wanted == kind)
         };
-        let mut resources = if kinds.is_empty() { Vec::new() } else { deployed(&self.rendered.manifests)? };
-        resources.retain(is_wanted);
-        Ok(resources)
+        if kinds.is_empty() {
+            return Ok(Vec::new());
+        }
+        let whole =
+            self.whole.get_or_init(|| deployed(&self.rendered.manifests)).as_ref().map_err(Stop::clone)?;
+        Ok(whole.iter().filter(|resource| is_wanted(resource)).cloned().collect())
     }
 }
 

@@ -52,7 +52,10 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
         true => {
             Called { value: Vec::new(), reads: Reads::default(), findings: Vec::new(), sources: Vec::new() }
         }
-        false => writer.write(context, unedited.as_ref().unwrap_or(view), target, &changes)?,
+        false => match &unedited {
+            Some(unedited) => job.trace.written(|| writer.write(context, unedited, target, &changes))?,
+            None => writer.write(context, view, target, &changes)?,
+        },
     };
     if let Some(tenant) = &job.rule.tenant {
         let chosen: Vec<_> = job.changes().map(|(_, to)| to).collect();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tagwright_facts::Need;
 
 use super::expand::Lineage;
+use super::siblings::Trace;
 use crate::choose::Choice;
 use crate::context::Context;
 use crate::documents::{DocumentId, Spot};
@@ -47,6 +48,8 @@ pub(super) struct Job {
     /// image's edit can move them unnoticed.
     pub(super) located: Option<Called<Vec<Place>>>,
     pub(super) is_located: bool,
+    /// Whether its writer is told not to spare itself a render.
+    pub(super) must_render: bool,
     /// One for each place, once decided.
     pub(super) choices: Vec<Choice>,
     /// The names of its places' sources that can be rendered. None: it has not been asked.
@@ -58,6 +61,7 @@ pub(super) struct Job {
     pub(super) write_findings: Option<Vec<Finding>>,
     /// The documents that hold its write, whichever job made it.
     pub(super) edited: BTreeSet<DocumentId>,
+    pub(super) trace: Trace,
     pub(super) stop: Option<Stop>,
     rounds: u32,
 }
@@ -86,14 +90,23 @@ impl Job {
             strategy: None,
             located: None,
             is_located: false,
+            must_render: false,
             choices: Vec::new(),
             provable: None,
             rendered: Vec::new(),
             findings: Vec::new(),
             write_findings: None,
             edited: BTreeSet::new(),
+            trace: Trace::default(),
             rounds: 0,
         }
+    }
+
+    /// Forgets its places and choices, so that they are made again from a render.
+    pub(super) fn start_over_with_render(&mut self) {
+        (self.must_render, self.is_located, self.located, self.provable) = (true, false, None, None);
+        self.choices.clear();
+        self.findings.clear();
     }
 
     /// Ends the job. The first reason stands.
@@ -110,7 +123,7 @@ impl Job {
     }
 
     pub(super) fn target<'a>(&'a self, subject: &'a Subject) -> Target<'a> {
-        Target { input: self.origin.input, subject, rule: &self.rule, sources: self.sources() }
+        Target { input: self.origin.input, subject, rule: &self.rule, sources: self.sources(), must_render: self.must_render }
     }
 
     /// As its writer declared them before any edit.

@@ -4,6 +4,7 @@
 //! it, each would wait a round for the render of the last.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use tagwright_syntax::pointer;
 
@@ -15,7 +16,34 @@ use super::{Staged, wait_for};
 use crate::context::Context;
 use crate::documents::{Edit, Spot, View};
 use crate::problem::{Halt, Problem, Stop, all};
+use crate::sandbox::Called;
 use crate::{ResourceId, workers};
+
+/// What is known of such a write. It depends on no other, so it holds for every later round and pass.
+#[derive(Default)]
+pub(super) struct Trace {
+    written: OnceLock<Called<Vec<Edit>>>,
+    moved: OnceLock<Moved>,
+}
+
+/// The children that a write changes, each with its parent.
+type Moved = Vec<(u32, ResourceId)>;
+
+impl Trace {
+    pub(super) fn written(
+        &self,
+        write: impl FnOnce() -> Result<Called<Vec<Edit>>, Halt>,
+    ) -> Result<Called<Vec<Edit>>, Halt> {
+        once(&self.written, write).cloned()
+    }
+}
+
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Halt>) -> Result<&T, Halt> {
+    match cell.get() {
+        Some(known) => Ok(known),
+        None => make().map(|made| cell.get_or_init(|| made)),
+    }
+}
 
 /// The lineage of a job that changes what a parent renders. Its writer puts such a place in the parent.
 pub(super) fn traced<'a>(view: &View, job: &'a Job) -> Option<&'a Lineage> {
@@ -42,20 +70,29 @@ pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs:
     let before = workers::map(parents, |(input, parent)| (input, expand(original, parent)));
     let before: HashMap<_, _> = before.into_iter().collect();
 
-    let check = |write: &Write, job: &Job, parent: &Parent| -> Result<(), Halt> {
-        let Some(before) = before.get(&parent.input) else { return Ok(()) };
+    let moved = |write: &Write, parent: &Parent| -> Result<Moved, Halt> {
+        let Some(before) = before.get(&parent.input) else { return Ok(Vec::new()) };
         let after = expand(&original.with(&write.edits)?, parent)?;
-        let agrees = |sibling: &&ResourceId| {
-            let mut theirs = edits.get(&(parent.input, Some(sibling))).into_iter().flatten();
+        let changed = before.as_ref().map_err(Halt::clone)?.changed_in(&after);
+        Ok(changed.map(|child| (parent.input, child.clone())).collect())
+    };
+    let check = |write: &Write, job: &Job, lineage: &Lineage| -> Result<(), Halt> {
+        let of_all = || Ok(all(reached(write, lineage).map(|parent| moved(write, parent)))?.concat());
+        let agrees = |(parent, sibling): &(u32, ResourceId)| {
+            let mut theirs = edits.get(&(*parent, Some(sibling))).into_iter().flatten();
             theirs.any(|it| write.edits.iter().any(|own| (&own.spot, &own.value) == (&it.spot, &it.value)))
         };
-        let moved = before.as_ref().map_err(Halt::clone)?.changed_in(&after).filter(|it| !agrees(it));
-        let name = original.library.resource(parent.input).map_or("", |it| &it.metadata.id.name);
-        moved.min_by_key(|it| &it.name).map_or(Ok(()), |it| Err(conflict(job, write, name, it).into()))
+        let moved = once(&job.trace.moved, of_all)?;
+        let Some((parent, sibling)) =
+            moved.iter().filter(|it| !agrees(it)).min_by_key(|it| (it.0, &it.1.name))
+        else {
+            return Ok(());
+        };
+        let parent = original.library.resource(*parent).map_or("", |it| &it.metadata.id.name);
+        Err(conflict(job, write, parent, sibling).into())
     };
-    let faults = workers::map(traced, |(write, job, lineage)| {
-        Some((write.job, all(reached(write, lineage).map(|parent| check(write, job, parent))).err()?))
-    });
+    let faults =
+        workers::map(traced, |(write, job, lineage)| Some((write.job, check(write, job, lineage).err()?)));
 
     let (stops, needs): (Vec<_>, Vec<_>) =
         faults.into_iter().flatten().partition(|(_, halt)| matches!(halt, Halt::Stop(_)));

@@ -65,7 +65,7 @@ impl ThroughGit {
             None if kind != "Application" => format!("that is not done for an {kind}"),
             None if !is_in_sight => format!("{parent} is not among the objects of this namespace and grant"),
             None if self.is_configured => {
-                format!("this Application was not found among what {parent} deploys")
+                "this one is not in its sources, which must be readable with the default login".to_owned()
             }
             None => return advice::WRITE_TO_GIT.to_owned(),
         };

@@ -1,5 +1,6 @@
 //! What a parent renders one source from, which can be changed on trial.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -107,14 +108,51 @@ impl Draft {
             return Some(Self { is_parent_changed: true, ..self });
         }
         let Document::File(path, index) = &at.document else { return None };
+        self.rewrite(path, *index, |text| set(text, &at.pointer, &at.inner, value))?;
+        Some(self)
+    }
+
+    /// Many edits at once, without those that do not fit. Each edit of a text has the host parse it, so a
+    /// document is rewritten once, as JSON. Only a template's own text must stay.
+    pub(super) fn with_many(mut self, edits: impl Iterator<Item = Edit>) -> Self {
+        let mut by_document = BTreeMap::<_, Vec<_>>::new();
+        edits.for_each(|edit| by_document.entry(edit.at.document.clone()).or_default().push(edit));
+        for (document, edits) in by_document {
+            let paths = |root: &str| {
+                let path = |Edit { at, value }: &Edit| {
+                    let own = pointer::under(&at.pointer, root)?.to_owned();
+                    Some(([&[own], &at.inner[..]].concat(), value.clone()?))
+                };
+                edits.iter().filter_map(path).collect()
+            };
+            match &document {
+                _ if document == self.at.document => {
+                    set_many(&mut Rc::make_mut(&mut self.parent).json, paths(&self.at.pointer));
+                    self.is_parent_changed = true;
+                }
+                Document::File(path, index) if !path.name.split('/').any(|part| part == "templates") => {
+                    self.rewrite(path, *index, |text| {
+                        let mut json = documents::parse(text).ok()?.json;
+                        set_many(&mut json, paths(""));
+                        Some(format!("---\n{json}\n"))
+                    });
+                }
+                _ => self = edits.iter().fold(self, |draft, edit| draft.clone().with(edit).unwrap_or(draft)),
+            }
+        }
+        self
+    }
+
+    /// Replaces the text of a document, under each name that its file is mounted by.
+    fn rewrite(&mut self, path: &Path, index: u32, edit: impl Fn(&str) -> Option<String>) -> Option<()> {
         for file in self.files.iter_mut().filter(|file| file.path == *path) {
             let mut texts = split(&file.text);
-            let text = texts.get_mut(*index as usize)?;
-            let edited = set(text, &at.pointer, &at.inner, value)?;
+            let text = texts.get_mut(index as usize)?;
+            let edited = edit(text)?;
             *text = &edited;
             (file.text, file.is_changed) = (texts.concat().into(), true);
         }
-        Some(self)
+        Some(())
     }
 
     pub(super) fn changed_parent(&self) -> Option<Application> {
@@ -134,6 +172,24 @@ fn set(text: &str, pointer: &str, inner: &[String], value: &Value) -> Option<Str
     };
     let held = documents::parse(text).ok()?.text(pointer).unwrap_or_default();
     documents::rewrite(text, pointer, &set(&held, next, rest, value)?.into()).ok()
+}
+
+/// Sets values by their pointers, each of which after the first goes on into the YAML of a string.
+fn set_many(json: &mut Value, values: Vec<(Vec<String>, Value)>) {
+    let mut inner = BTreeMap::<_, Vec<_>>::new();
+    for (path, value) in values {
+        match path.split_first() {
+            Some((at, [])) => json.pointer_mut(at).into_iter().for_each(|slot| slot.clone_from(&value)),
+            Some((at, rest)) => inner.entry(at.clone()).or_default().push((rest.to_vec(), value)),
+            None => {}
+        }
+    }
+    for (at, values) in inner {
+        let Some(slot) = json.pointer_mut(&at) else { continue };
+        let Ok(mut held) = documents::parse(slot.as_str().unwrap_or_default()) else { continue };
+        set_many(&mut held.json, values);
+        *slot = held.json.to_string().into();
+    }
 }
 
 /// The texts of a file's documents, since the host parses only the first of a text.

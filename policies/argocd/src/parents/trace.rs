@@ -106,11 +106,9 @@ impl Tracer<'_> {
         if candidates.len() < 2 {
             return candidates;
         }
-        let mut draft = self.state.draft.clone();
-        for (index, candidate) in candidates.iter().enumerate() {
-            let edit = Edit::set(&candidate.at, candidate.marked(&candidates::sentinel(index)));
-            draft = draft.clone().with(&edit).unwrap_or(draft);
-        }
+        let mark =
+            |(index, it): (usize, &Candidate)| Edit::set(&it.at, it.marked(&candidates::sentinel(index)));
+        let draft = self.state.draft.clone().with_many(candidates.iter().enumerate().map(mark));
         let shown = self.render(vec![draft]).pop().flatten().and_then(|state| scalar(&state.child, at));
         // A template may reject a sentinel, or name the child after one.
         let Some(shown) = shown else { return candidates };
