@@ -236,13 +236,24 @@ impl Judge<'_> {
         })
     }
 
-    /// The chosen tag, digest or both. A label may add or drop the tag's `v`.
+    /// The chosen tag, digest or both. A label may add or drop the tag's `v`, and a template may add the
+    /// digest's algorithm or the tag's suffix.
     fn is_version(&self, word: &str) -> bool {
         let Version { tag, digest } = Version::parse(word);
         let spellings = tag
             .iter()
             .flat_map(|tag| [tag.clone(), format!("v{tag}"), tag.trim_start_matches('v').to_owned()]);
+        let is_start = |chosen: &&Version| {
+            let rest = chosen
+                .tag
+                .as_deref()
+                .and_then(|tag| tag.trim_start_matches('v').strip_prefix(word.trim_start_matches('v')));
+            word.contains(|c: char| c.is_ascii_digit())
+                && rest.is_some_and(|rest| rest.starts_with(['-', '_']))
+        };
         self.is_chosen(None, Some(word))
+            || self.is_chosen(None, Some(&format!("sha256:{word}")))
+            || self.chosen.iter().any(is_start)
             || spellings.into_iter().any(|tag| self.is_chosen(Some(&tag), digest.as_deref()))
     }
 
@@ -275,7 +286,7 @@ fn names_a_version(label: &str) -> bool {
     };
     ends_in("tag", "Tag")
         || ends_in("digest", "Digest")
-        || matches!(label, "appVersion" | "imageVersion" | "IMAGE_VERSION")
+        || matches!(label, "appVersion" | "imageVersion" | "IMAGE_VERSION" | "tagOverride")
         || label.ends_with("/version")
 }
 

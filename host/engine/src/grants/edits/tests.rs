@@ -1,7 +1,7 @@
 use super::*;
 use crate::grants::Grant;
 
-/// Whether a tenant with the defaults may turn one document into another, having chosen 1.1.0.
+/// Whether a tenant with the defaults may turn one document into another, having chosen 1.1.0 and 2.0.0-slim.
 /// `API` stands for its image, and the writer has read every list entry.
 fn allows(old: &str, new: &str) -> bool {
     const API: &str = "registry.example/shop/api";
@@ -12,7 +12,9 @@ fn allows(old: &str, new: &str) -> bool {
     };
     let tenant = Tenant::new(Grant::named("shop").into(), "shop", true);
     let chosen = Version::parse(&format!("1.1.0@{digest}"));
-    let judge = Judge { tenant: &tenant, image: API, chosen: &[&chosen], was_read: &|_, _, _| true };
+    let variant = Version::parse("2.0.0-slim");
+    let judge =
+        Judge { tenant: &tenant, image: API, chosen: &[&chosen, &variant], was_read: &|_, _, _| true };
     judge.check("", parse(old), parse(new)).is_ok()
 }
 
@@ -39,6 +41,9 @@ fn ordinary_layouts_take_the_version() {
     }
     for (old, new) in [
         ("tag: 1.0", "tag: '1.1.0'"),
+        ("image: {tag: 1.0.0, suffix: -slim}", "image: {tag: 2.0.0, suffix: -slim}"),
+        ("image: {tagOverride: 1.0.0}", "image: {tagOverride: 1.1.0}"),
+        ("image: {sha: ''}", &format!("image: {{sha: {}}}", "a".repeat(64))),
         ("tag: '{{ .tag }}'", "tag: 1.1.0"),
         ("image: {tag: null}", "image: {tag: 1.1.0}"),
         ("images: []", "images: ['api=API:1.1.0']"),
@@ -69,6 +74,7 @@ fn nothing_rides_along_with_the_version() {
         ("values: {tag: 1.0.0}", "values: {tag: 1.1.0, securityContext: null}"),
         ("values: {tag: 1.0.0, ingress: null}", "values: {tag: 1.1.0}"),
         ("args: [a]", "args: [a, null]"),
+        ("tag: 1.0.0", "tag: '2.0'"),
         ("privileged: false", "privileged: 'false'"),
         ("parameters: []", "parameters: [{name: auth.enabled, value: null}]"),
         ("parameters: []", "parameters: [{name: 'user=admin,image.tag', value: 1.1.0}]"),
