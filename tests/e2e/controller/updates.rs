@@ -155,12 +155,9 @@ fn steady(world: &World, count: usize) {
         json!({"apiVersion": "tagwright.dev/v1", "kind": "ImageRule", "metadata": {"name": name}, "spec": spec})
     };
     let broken = application("broken", &image, &[("update-strategy", "semvre")]);
-    let running = json!({"summary": {"images": [format!("{image}:1.1.0")]}});
     let plain = (0..count).map(|n| {
         let mut plain = application(&format!("app-{n}"), &image, &[]);
-        if n >= 10 {
-            (plain["spec"]["source"], plain["status"]) = (source(&image, "1.1.0"), running.clone());
-        }
+        plain["spec"]["source"] = source(&image, if n < 10 { "1.0.0" } else { "1.1.0" });
         plain
     });
     world.apply(plain.chain([bare, broken, rule("rule", "ruled"), rule("idle", "nothing")]));
@@ -171,10 +168,6 @@ fn steady(world: &World, count: usize) {
     let ready = |name| world.get(&format!("imagerule/{name}"))["status"]["conditions"][0]["reason"].clone();
     assert_eq!([ready("rule"), ready("idle")], ["Succeeded", "NoMatch"]);
     assert_eq!(first.logged("invalid-rule").len(), 1);
-    // Where the status agrees with the values, no chart is asked for.
-    for name in (0..10).map(|n| format!("app-{n}")).chain(["ruled".to_owned()]) {
-        world.patch(&name, &json!({"status": running}));
-    }
 
     let versions = || {
         let history = world.cluster.read().unwrap().get("tagwright", "configmaps").unwrap()["items"].take();

@@ -13,6 +13,7 @@ use wasmtime::Result;
 use super::bindings::types;
 use super::call::Call;
 use crate::Severity;
+use crate::problem::Halt;
 
 /// Allocations and padding, for each entry and each import, beyond the bytes that were hashed.
 const OVERHEAD_BYTES: usize = 512;
@@ -55,15 +56,24 @@ impl Memo {
         Self { capacity, halves: Mutex::default() }
     }
 
-    /// The result under `key`, with `call` left as if it had run.
-    pub(super) fn recall<R: Clone + 'static>(&self, key: Fingerprint, mut call: Call) -> Option<(R, Call)> {
+    /// The result under `key`, with `call` left as if it had run. Err: what the policy would wait for,
+    /// since it would ask the same again.
+    pub(super) fn recall<R: Clone + 'static>(
+        &self,
+        key: Fingerprint,
+        mut call: Call,
+    ) -> Option<Result<(R, Call), Halt>> {
         let entry = self.find(key)?;
-        let is_unchanged =
-            |import: &Import| (import.ask_again)(&mut call).is_ok_and(|answer| answer == import.answer);
-        let result =
-            entry.result.downcast_ref::<R>().filter(|_| entry.imports.iter().all(is_unchanged))?.clone();
+        let result = entry.result.downcast_ref::<R>()?;
+        for import in &entry.imports {
+            match (import.ask_again)(&mut call).map_err(|error| error.downcast::<Halt>()) {
+                Ok(answer) if answer == import.answer => {}
+                Err(Ok(needs @ Halt::Needs(_))) => return Some(Err(needs)),
+                _ => return None,
+            }
+        }
         call.findings.clone_from(&entry.findings);
-        Some((result, call))
+        Some(Ok((result.clone(), call)))
     }
 
     pub(super) fn keep<R: Clone + Hash + Send + Sync + 'static>(

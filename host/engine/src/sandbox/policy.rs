@@ -125,7 +125,7 @@ impl Policy {
         let rankings = context.rankings.as_ref().filter(|_| self.kind() == Kind::Strategy);
         let memo = context.catalog.memo.as_ref().or(rankings).map(|memo| (memo, key()));
         if let Some(recalled) = memo.and_then(|(memo, key)| memo.recall(key, start())) {
-            return Ok(recalled);
+            return recalled;
         }
 
         let _turn = tenant.map(|tenant| context.catalog.usage.turn(&tenant.id, &self.id)).transpose()?;

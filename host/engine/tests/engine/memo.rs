@@ -51,6 +51,19 @@ fn unchanged_inputs_run_no_policy_and_changed_ones_do() {
 }
 
 #[test]
+fn a_call_that_waited_for_a_render_is_not_made_again() {
+    let application = format!(
+        "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: shop, annotations: {{tagwright.dev/image-list: '{API}'}}}},
+         spec: {{source: {{repoURL: 'https://charts.example', chart: api, helm: {{valuesObject: {{image: '{API}:1.0.0'}}}}}}}}}}"
+    );
+    let (engine, registry) =
+        (Counted::new(builder().memo(1 << 20)), Registry::default().with(API, &["1.0.0"]));
+    let (first, calls) = engine.plan(&application, &options(), &registry);
+    assert!(calls > 1 && first.updates[0].status == tagwright::Status::Current, "{first:?}");
+    assert_eq!(engine.plan(&application, &options(), &registry).1, 0);
+}
+
+#[test]
 fn a_policy_that_reads_the_clock_runs_again_when_it_has_moved() {
     let now = r#"(import "tagwright:policy/host@0.1.1" "now" (func $now (result i64)))"#;
     let body = format!(
