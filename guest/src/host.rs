@@ -26,7 +26,7 @@ pub fn now() -> i64 {
     imports::now()
 }
 
-/// A fact about this run: `argocd-namespace`, or `delivery` (`files` or `cluster`).
+/// A fact about this run: `argocd-namespace`, `delivery` (`files` or `cluster`), or `render` (`required`).
 pub fn context(key: &str) -> Option<String> {
     imports::context().into_iter().find(|(other, _)| other == key).map(|(_, value)| value)
 }

@@ -67,8 +67,8 @@ pub use jiff::Timestamp;
 pub use options::{Delivery, Options, Query};
 pub use parts::UpdateId;
 pub use plan::{
-    Check, Diagnostic, FileChange, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange, ResourceId, Selection,
-    Severity, Status, Update, Version,
+    Check, Diagnostic, FileChange, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange, ResourceId,
+    Selection, Severity, Status, Update, Version,
 };
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};

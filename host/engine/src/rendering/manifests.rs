@@ -32,7 +32,9 @@ impl std::fmt::Display for Resource {
 
 /// The outputs of one run, each read once.
 #[derive(Default)]
-pub(crate) struct Parsed(Mutex<HashMap<Arc<Render>, Result<Arc<Manifests>, Stop>>>);
+pub(crate) struct Parsed(Mutex<HashMap<Arc<Render>, Reading>>);
+
+type Reading = Result<Arc<Manifests>, Stop>;
 
 impl Parsed {
     /// A refusal means that this cannot be rendered.

@@ -21,6 +21,8 @@ pub(crate) struct Source {
     pub(crate) options: Vec<(String, String)>,
     /// Set if the rule is about only some uses of its image: the further names that those may have.
     pub(crate) narrowed: Option<Vec<String>>,
+    /// Whether the call that declared it also rendered it.
+    pub(crate) was_rendered: bool,
     /// None: the operator's.
     pub(crate) tenant: Option<Arc<Tenant>>,
     /// The namespace of its resource, for a Secret that is named without one.

@@ -123,7 +123,13 @@ impl Job {
     }
 
     pub(super) fn target<'a>(&'a self, subject: &'a Subject) -> Target<'a> {
-        Target { input: self.origin.input, subject, rule: &self.rule, sources: self.sources(), must_render: self.must_render }
+        Target {
+            input: self.origin.input,
+            subject,
+            rule: &self.rule,
+            sources: self.sources(),
+            must_render: self.must_render,
+        }
     }
 
     /// As its writer declared them before any edit.

@@ -155,8 +155,12 @@ impl Run {
         } else {
             commit::all(context, original, jobs)?
         };
-        let mut plan =
-            report::plan(context, &original.library, strays.iter().chain(&deployed.findings).chain(&discovery.findings), jobs);
+        let mut plan = report::plan(
+            context,
+            &original.library,
+            strays.iter().chain(&deployed.findings).chain(&discovery.findings),
+            jobs,
+        );
         plan.diagnostics.extend(templates::unread(templates, &context.facts));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);
         Ok(plan)

@@ -208,7 +208,9 @@ impl host::Host for Call {
                 Delivery::Cluster => "cluster",
             };
             let context = [("argocd-namespace", options.argocd_namespace.as_str()), ("delivery", delivery)];
-            Ok(context.map(|(key, value)| (key.to_owned(), value.to_owned())).into())
+            let must_render = matches!(&call.access, Access::Documents(access) if access.sources.must_render);
+            let context = context.into_iter().chain(must_render.then_some(("render", "required")));
+            Ok(context.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
         })
     }
 }

@@ -23,6 +23,8 @@ pub(super) struct Sources {
     pub(super) declared: Vec<Source>,
     /// Whether its renders show this run's edits, as those of `expand` do.
     pub(super) shows_edits: bool,
+    /// Whether the writer is told not to spare itself a render.
+    pub(super) must_render: bool,
     pub(super) trials: usize,
 }
 
@@ -62,7 +64,17 @@ impl Call {
         let tenant = library.tenant(access.input).cloned();
         let declared = &mut self.sources()?.declared;
         declared.retain(|earlier| earlier.name != name);
-        declared.push(Source { name, tool, folder, mounts, options, narrowed: None, tenant, namespace });
+        declared.push(Source {
+            name,
+            tool,
+            folder,
+            mounts,
+            options,
+            narrowed: None,
+            was_rendered: false,
+            tenant,
+            namespace,
+        });
         if declared.len() > SOURCES_PER_CALL {
             return Err(self.bad_output(format_args!("more than {SOURCES_PER_CALL} sources")).into());
         }
@@ -72,6 +84,11 @@ impl Call {
     fn render_one(&mut self, trial: rendering::Trial) -> Result<rendering::Output, Halt> {
         let sources = self.sources()?;
         sources.trials += 1;
+        sources
+            .declared
+            .iter_mut()
+            .filter(|it| it.name == trial.source)
+            .for_each(|it| it.was_rendered = true);
         let found =
             sources.unedited.iter().chain(&sources.declared).find(|it| it.name == trial.source).cloned();
         if sources.trials > TRIALS_PER_CALL {

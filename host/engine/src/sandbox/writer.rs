@@ -67,6 +67,7 @@ pub(crate) struct Target<'a> {
     pub(crate) rule: &'a Rule,
     /// As they were declared before any edit.
     pub(crate) sources: &'a [Source],
+    pub(crate) must_render: bool,
 }
 
 /// One use of an image.
@@ -174,7 +175,12 @@ impl Policy {
                 input,
                 git_method,
                 largest: None,
-                sources: Sources { unedited, shows_edits: target.is_none(), ..Sources::default() },
+                sources: Sources {
+                    unedited,
+                    shows_edits: target.is_none(),
+                    must_render: target.is_some_and(|it| it.must_render),
+                    ..Sources::default()
+                },
                 renders: Arc::clone(&context.renders),
             })
         };

@@ -43,7 +43,7 @@ pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop>
     // A write for one source may reach another, so the host compares them all.
     let others = tool::open_others(&scope, &tools).unwrap_or_default();
     tools.iter().chain(&others).for_each(|tool| tool.declare_source());
-    if tools.iter().any(|tool| tool.agrees_with_pods()) {
+    if scope.may_skip_render() && tools.iter().any(|tool| tool.agrees_with_pods()) {
         tools.iter().for_each(|tool| tool.skip_render());
     }
     choice::require_in_use(&scope, &tools)?;
@@ -61,7 +61,9 @@ pub(crate) fn declare_sources(app: &Application, prefix: &str) -> Result<Vec<ren
     for source in scope.sources.iter().filter(|source| source.renders()) {
         match (source.kind(&rule, &scope.target)?, &source.folder) {
             (Kind::Helm, _) => charts.push((source, Kind::Helm)),
-            (Kind::Kustomize, Some(folder)) => declared.push(kustomize::deployment::of(&scope, source, folder)),
+            (Kind::Kustomize, Some(folder)) => {
+                declared.push(kustomize::deployment::of(&scope, source, folder))
+            }
             _ => {}
         }
     }

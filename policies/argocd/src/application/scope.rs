@@ -52,6 +52,11 @@ impl<'a> Scope<'a> {
         self.rule.is_on("force-update") || self.running.reference(self.image).is_some()
     }
 
+    /// Whether files that agree with the status are enough. A write always rests on a render.
+    pub(super) fn may_skip_render(&self) -> bool {
+        self.running.reference(self.image).is_some() && host::context("render").is_none()
+    }
+
     /// Whether the rule names keys for `helm`, `kustomize` or a `plugin`.
     pub(super) fn has_keys_for(&self, tool: &str) -> bool {
         ["name", "tag", "spec"].iter().any(|part| self.rule.get(&format!("{tool}.image-{part}")).is_some())

@@ -9,8 +9,8 @@ use tagwright_guest::writer::rendering::{self, ImageUse};
 
 use super::experiment::{self, Experiment, Reach, Reaches, Setting, is_part_of, is_tag_name};
 use super::rendered::split;
-use super::{Holder, Naming, Rendered, Search, Site, find};
-use crate::{Key, Version, last_part};
+use super::{Holder, Naming, Rendered, Search, Site, Tree, as_digest, find};
+use crate::{Image, Key, Step, Version, last_part};
 
 pub(super) fn holders(
     search: &Search,
@@ -196,25 +196,35 @@ fn settled_sites(search: &Search, rendered: &Rendered, version: &Version) -> Vec
     };
     let (mut sites, others): (Vec<_>, Vec<_>) =
         find(values, search.image()).sites.into_iter().partition(holds);
-    let mut nameless = Vec::new();
-    values.walk(&mut |path, value, _| {
-        let site = value.text().map(|_| Site::tag(path.into()));
-        let is_tag =
-            |site: &Site| site.version.name().is_some_and(|name| is_tag_name(&name.to_ascii_lowercase()));
-        nameless.extend(site.filter(|site| {
-            is_tag(site) && holds(site) && site.naming(values, search.image()) == Naming::Nothing
-        }));
-    });
-    let is_only_its_tag = rendered
-        .uses
-        .iter()
-        .map(|it| split(&it.reference))
-        .all(|(name, it)| it.tag != version.tag || search.image().is(name));
-    if sites.is_empty() && nameless.len() == 1 && is_only_its_tag {
-        sites = nameless;
+    if sites.is_empty() {
+        let mut shown = rendered.uses.iter().map(|it| split(&it.reference));
+        let is_only_its_tag = shown.all(|(name, it)| it.tag != version.tag || search.image().is(name));
+        let (named, nameless): (Vec<_>, Vec<_>) = version_keys(values, search.image())
+            .into_iter()
+            .filter(holds)
+            .partition(|site| site.naming(values, search.image()) == Naming::This);
+        sites = if named.is_empty() && nameless.len() == 1 && is_only_its_tag { nameless } else { named };
     }
     sites.extend(others.into_iter().filter(|site| site.shown(values).is_none()));
     sites
+}
+
+/// The keys named like a tag beside no other image's name, and like a version beside this one's.
+fn version_keys(values: &Tree, image: Image) -> Vec<Site> {
+    let mut found = Vec::new();
+    values.walk(&mut |path, value, _| {
+        let Some(Step::Name(name)) = path.last().filter(|_| value.text().is_some()) else { return };
+        let name = name.to_ascii_lowercase();
+        let fits = |site: &Site| match site.naming(values, image) {
+            Naming::This => true,
+            Naming::Nothing => is_tag_name(&name),
+            Naming::Namesake(_) | Naming::Other(_) => false,
+        };
+        found.extend(
+            (is_tag_name(&name) || name.ends_with("version")).then(|| Site::tag(path.into())).filter(fits),
+        );
+    });
+    found
 }
 
 /// The key of an image that the chart runs by its digest alone.
@@ -227,7 +237,9 @@ fn digest_site(search: &Search, rendered: &Rendered, version: &Version) -> Optio
 
 /// Where a digest is printed in place of the tag, the values still say which tag it is of.
 fn with_hidden_tag(rendered: &Rendered, site: &Site, version: Version) -> Version {
-    let hidden = || site.shown(&rendered.values)?.tag.filter(|_| version.digest.is_some());
+    let hidden = || {
+        site.shown(&rendered.values)?.tag.filter(|tag| version.digest.is_some() && as_digest(tag).is_none())
+    };
     Version { tag: version.tag.clone().or_else(hidden), ..version }
 }
 

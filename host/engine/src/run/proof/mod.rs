@@ -11,21 +11,43 @@ use std::collections::BTreeMap;
 use self::deployment::Deployment;
 use super::commit::Write;
 use super::expansions::Expansions;
-use super::job::Job;
+use super::job::{Job, by_subject};
 use super::{Mode, Staged, wait_for};
 use crate::context::Context;
 use crate::documents::View;
 use crate::problem::{Halt, Problem, Stop};
 use crate::{Status, workers};
 
-/// Finds out, for each job that will write, which of its sources can be rendered.
-pub(super) fn prepare(context: &Context, original: &View, jobs: &mut [Job], mode: Mode) -> Staged {
+/// Finds out, for each job that will write, which of its sources can be rendered. True if a job must be
+/// located and decided again, since its writer spared itself a render that a write must rest on.
+pub(super) fn prepare(context: &Context, original: &View, jobs: &mut [Job], mode: Mode) -> Staged<bool> {
     let will_write = |job: &Job| if mode == Mode::Check { job.stop.is_none() } else { job.has_changes() };
     let open =
         jobs.iter_mut().filter(|job| job.provable.is_none() && !job.sources().is_empty() && will_write(job));
     wait_for(workers::map(open, |job| {
         prepare_one(context, original, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default()
-    }))
+    }))?;
+    let has_spared_a_render = |job: &Job| {
+        !job.must_render
+            && job.stop.is_none()
+            && job.provable.as_ref().is_some_and(|names| !names.is_empty())
+            && job.sources().iter().any(|source| !source.was_rendered)
+    };
+    let mut any = false;
+    for siblings in by_subject(jobs).filter(|siblings| siblings.iter().any(has_spared_a_render)) {
+        let groups: Vec<_> = siblings
+            .iter()
+            .filter(|job| has_spared_a_render(job))
+            .filter_map(|job| job.group().map(str::to_owned))
+            .collect();
+        for job in siblings.iter_mut().filter(|job| job.stop.is_none()) {
+            if has_spared_a_render(job) || job.group().is_some_and(|own| groups.iter().any(|it| it == own)) {
+                job.start_over_with_render();
+            }
+        }
+        any = true;
+    }
+    Ok(any)
 }
 
 fn prepare_one(context: &Context, original: &View, job: &mut Job) -> Result<(), Halt> {

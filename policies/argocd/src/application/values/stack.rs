@@ -128,9 +128,9 @@ impl Stack<'_> {
             (shown, Some(_)) => running(layers).or(shown),
             (None, None) => {
                 let is_empty_tag = !site.is_whole && (ruler.is_some() || naming == Naming::This);
-                is_empty_tag
-                    .then(|| self.app_version(&site.version, layers))
-                    .flatten()
+                // Templates need not take `appVersion` for an empty tag, so the pods know better.
+                let seen = self.has_templates().then(|| running(layers)).flatten();
+                seen.or_else(|| is_empty_tag.then(|| self.app_version(&site.version, layers)).flatten())
                     .or_else(|| running(layers))
             }
         };
