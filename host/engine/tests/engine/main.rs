@@ -11,6 +11,7 @@ mod memo;
 mod misbehaving;
 mod parents;
 mod properties;
+mod rendering;
 mod rules;
 mod sandbox;
 mod support;

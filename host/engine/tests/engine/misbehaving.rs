@@ -75,7 +75,7 @@ misbehaving!("tagwright.dev/update-strategy: guest" {
     is_a_core_module: wat::parse_str("(module)").unwrap(), "" => "failed policy-invalid", "core module";
     is_precompiled: *b"\x7fELF\x02\x01\x01", "" => "failed policy-invalid", "not WebAssembly";
     is_too_large: ranking(&[1]), "size: 100" => "failed policy-invalid", "limit is 100";
-    is_for_a_later_interface: for_version("0.1.1"), "" => "failed policy-invalid", "0.1.1";
+    is_for_a_later_interface: for_version("0.1.2"), "" => "failed policy-invalid", "0.1.2";
     is_for_another_interface: for_version("1.0.0"), "" => "failed policy-invalid", "1.0.0";
     compiles_slowly: hard_to_compile(), "compileTime: 0.2s" => "failed policy-invalid", "takes more than";
     exhausts_the_compiler: hard_to_compile(), "compileMemory: 24Mi" => "failed policy-invalid", "compiler was ended";

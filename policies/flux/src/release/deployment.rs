@@ -145,7 +145,7 @@ fn source(holder: &Part, reference: &str) -> Result<Part, Problem> {
         let [kind, name] = ["kind", "name"].map(|field| holder.text(&format!("{reference}/{field}")));
         let message = match name {
             "" => "it names no chart".to_owned(),
-            _ => format!("the {kind} {name} of its chart is not among the inputs"),
+            _ => format!("the {kind} {name} of its chart is not among the inputs, or is another tenant's"),
         };
         unrendered(message, "for proof, give the source of the chart as an input too")
     })
