@@ -25,7 +25,8 @@ fn replay(folder: &Path, readme: &str) -> (String, usize) {
             assert!(!arguments.starts_with("apply"), "{line} would edit the project");
             let run = Run::of(tagwright(folder).args(shlex::split(arguments).unwrap()));
             assert!(run.status < 2, "{line}: {run:?}");
-            replayed += &(run.stdout + &run.stderr);
+            // A diff is shown as it would be piped, without the diagnostics beside it.
+            replayed += &(if line.ends_with("-o diff") { run.stdout } else { run.stdout + &run.stderr });
             commands += 1;
         }
     }
