@@ -155,8 +155,8 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
                 "{step} decides the version of {} in {}, so a write there would not be deployed",
                 job.rule.image.name, job.origin.id
             );
-            let help = "remove it, or have it changed instead: mark its tag with a setter comment, or put the \
-                        rule on the Application or Flux Kustomization that deploys it";
+            let help = "remove it, or have it changed instead: mark its tag with a setter comment or, for a plain \
+                        workload, put the rule on the Application or Flux Kustomization that deploys it";
             job.end(Problem::new("shadowed", message).help(help).at(Some(step.at.clone())).refused());
         }
     } else if let Some((step, why)) = verdict.unproved.filter(|_| job.rule.marks.is_empty()) {

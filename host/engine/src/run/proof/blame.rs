@@ -95,7 +95,7 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
             format!("writing {wish} would have no effect on what {tool} renders"),
         )
         .help(
-            "`tagwright plan --explain` shows what sets the image; write there, or remove the value from it",
+            "if the rule names a key, as with `helm.image-tag`, correct or remove that setting; `tagwright plan --explain` shows what sets the image",
         ),
         Flaw::Moves { job: owner, change: RenderedChange { resource, field, before, after } } => {
             let effect = format!(
