@@ -148,14 +148,14 @@ fn a_configured_name_replaces_the_image() {
 }
 
 #[test]
-fn of_two_tags_only_the_one_that_the_template_prefers_is_written() {
-    for (choice, is_own_first) in [
-        ("OWN | default GLOBAL", true),
-        ("default GLOBAL OWN", true),
-        ("coalesce OWN GLOBAL .Chart.AppVersion", true),
-        ("GLOBAL | default OWN | default .Chart.AppVersion", false),
-        ("default (default .Chart.AppVersion OWN) $GLOBAL", false),
-        ("or (GLOBAL | toString) OWN", false),
+fn of_two_tags_the_one_that_the_template_prefers_is_written() {
+    for choice in [
+        "OWN | default GLOBAL",
+        "default GLOBAL OWN",
+        "coalesce OWN GLOBAL .Chart.AppVersion",
+        "GLOBAL | default OWN | default .Chart.AppVersion",
+        "default (default .Chart.AppVersion OWN) $GLOBAL",
+        "or (GLOBAL | toString) OWN",
     ] {
         let project = with_charts(&["api"]);
         let (file, usual) =
@@ -165,11 +165,7 @@ fn of_two_tags_only_the_one_that_the_template_prefers_is_written() {
         let action = choice.replace("OWN", ".Values.image.tag").replace("GLOBAL", ".Values.global.imageTag");
         project.file(file, template.replace(usual, &action));
         let spec = api(json!({"valuesObject": {"global": {"imageTag": "1.1.0"}}}));
-        project.application("argocd", &[], spec.clone());
-        if !is_own_first {
-            assert_eq!(project.apply()["code"], "shadowed", "{choice}");
-            project.application("argocd", &[("helm.image-tag", "global.imageTag")], spec);
-        }
+        project.application("argocd", &[], spec);
         project.assert_changes(choice, &[("IMAGE:1.1.0", "IMAGE:2.10")]);
     }
 }
