@@ -73,7 +73,10 @@ pub(super) fn untraced(
             let why = "whose template does not set this value and would undo a new entry";
             let place = [at.pointer.trim_end_matches("/-"), &at.inner.concat()].concat();
             let entry = value.as_ref().map_or_else(|| "the tag".to_owned(), ToString::to_string);
-            owned(generated, at, why, &format!("add {entry} to the template at {place}; or {WRITE_TO_GIT}"))
+            let help = format!(
+                "add {entry} to the template at {place}; or keep the value in a values file or kustomization and {WRITE_TO_GIT}"
+            );
+            owned(generated, at, why, &help)
         }
         Untraced::NoOrigin if is_out_of_sight => {
             let doubt =

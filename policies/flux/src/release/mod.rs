@@ -144,8 +144,8 @@ impl<'a> Release<'a> {
         let mut version = site.shown(tree).unwrap_or_default();
         version.digest = site.shown_digest(tree).or(version.digest);
         // The tag of another image says nothing about this one.
-        let is_other = site.is_whole && site.naming(tree, self.image) != Naming::This;
-        version.tag.take_if(|_| is_other || !site.renaming(tree, self.image).is_empty());
+        let is_other = matches!(site.naming(tree, self.image), Naming::Other(_) | Naming::Namesake(_));
+        version.tag.take_if(|_| site.may_rename() && is_other);
         Ok(version)
     }
 

@@ -102,6 +102,7 @@ fn found_settings(
         let settings = if required.contains(&found) { settings? } else { settings.unwrap_or_default() };
         if let Some((key, _)) = settings.first() {
             all.push((Site::tag(key.clone()), settings));
+            all.extend(hidden_tag_setting(search, rendered, found, change));
         } else if required.contains(&found) {
             // The chart may have rejected the sentinel. The host will tell what the real version does.
             let sites = settled_sites(search, rendered, &version_of(change));
@@ -113,6 +114,20 @@ fn found_settings(
     Ok(all)
 }
 
+/// The tag beside a digest says which version runs, so it follows even where another key would rule.
+fn hidden_tag_setting(
+    search: &Search,
+    rendered: &Rendered,
+    found: &ImageUse,
+    change: &Change,
+) -> Option<(Site, Vec<Setting>)> {
+    let (_, version) = split(&found.reference);
+    let site = settled_sites(search, rendered, &version).into_iter().next()?;
+    let held = rendered.values.text_at(&site.version)?;
+    let is_hidden = version.tag.is_none() && change.place.tag.as_deref() == Some(held);
+    is_hidden.then(|| (site.clone(), vec![(site.version, change.tag.clone())]))
+}
+
 fn configured_settings(
     search: &Search,
     rendered: &Rendered,
@@ -120,7 +135,10 @@ fn configured_settings(
     site: &Site,
     change: &Change,
 ) -> Result<Vec<Setting>, Problem> {
-    let plain = || site.assignments(&rendered.values, search.image(), change);
+    let is_name_right = rendered.shows(search.image()) && !is_renaming(search, rendered, site);
+    let name = site.name.clone().filter(|_| !is_name_right);
+    let plain =
+        || Site { name: name.clone(), ..site.clone() }.assignments(&rendered.values, search.image(), change);
     let uses = uses_with(&rendered.required_uses(search.image()), &version_of(change));
     let holds_the_tag = site.shown(&rendered.values).is_some_and(|shown| shown.tag == change.place.tag);
     if uses.is_empty() || is_renaming(search, rendered, site) || holds_the_tag && change.digest.is_none() {
@@ -169,8 +187,13 @@ fn configured_version(search: &Search, rendered: &Rendered, site: &Site) -> Opti
 
 /// Whether a write to a site puts the image in the place of another.
 fn is_renaming(search: &Search, rendered: &Rendered, site: &Site) -> bool {
-    let naming = site.naming(&rendered.values, search.image());
-    site.may_rename() && matches!(naming, Naming::Other(_) | Naming::Namesake(_))
+    let image = search.image();
+    let (Naming::Other(own) | Naming::Namesake(own)) = site.naming(&rendered.values, image) else {
+        return false;
+    };
+    // A template may complete that name to the image's.
+    let mut names = rendered.uses.iter().map(|found| split(&found.reference).0);
+    site.may_rename() && (!rendered.shows(image) || names.any(|name| name.ends_with(&own) && !image.is(name)))
 }
 
 /// The rendered names under which configured keys run a copy of the image.

@@ -37,10 +37,15 @@ fn running_key(search: &Search) -> Option<Key> {
 /// After a write to that key, and until the pods follow, it is the one whose tag no pod runs.
 fn pending_key(search: &Search) -> Option<Key> {
     search.own_pods().next()?;
+    only(pending_keys(search).into_iter())
+}
+
+/// The keys that may be this image's, with the tags in them that no pod runs.
+pub(super) fn pending_keys(search: &Search) -> Vec<(Key, String)> {
     let is_pending = |(key, tag): &(Key, String)| {
         is_unclaimed(search, key) && search.running.iter().all(|it| it.version().tag.as_ref() != Some(tag))
     };
-    only(tag_keys(search).into_iter().filter(is_pending))
+    tag_keys(search).into_iter().filter(is_pending).collect()
 }
 
 /// Refuses found keys if the pods visibly take their tag from another.

@@ -57,12 +57,15 @@ impl Search<'_> {
     /// The values to write, by the site that each belongs to. Each change comes with its holder's id.
     pub fn settings(&self, changes: &[(&str, &Change)]) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
         if let Some(rendered) = self.rendered {
-            return by_render::settings(self, rendered, changes);
+            let all = by_render::settings(self, rendered, changes)?;
+            let mut settings = all.iter().flat_map(|(_, settings)| settings);
+            return settings.try_for_each(|it| self.require_quotes(it, changes)).map(|()| all);
         }
         by_values::require_certain(self)?;
         let of_site = |site: Site| {
             let (_, change) = changes.iter().find(|(id, _)| *id == site.version.to_string())?;
-            let settings = site.assignments(self.values, self.image(), change);
+            let name = site.name.clone().filter(|name| !self.is_left_to_the_chart(name, &site));
+            let settings = Site { name, ..site.clone() }.assignments(self.values, self.image(), change);
             Some((site, settings))
         };
         Ok(by_values::sites(self)?.into_iter().filter_map(of_site).collect())
@@ -98,7 +101,29 @@ impl Search<'_> {
             !shown.is_empty()
                 && shown.iter().all(|it| running.contains(it))
                 && running.iter().all(|it| shown.contains(it))
+                && by_values::pending_keys(self).is_empty()
         })
+    }
+
+    /// Refuses a tag that stands in its key already, but reaches the templates as another number.
+    fn require_quotes(&self, (key, tag): &Setting, changes: &[(&str, &Change)]) -> Result<(), Problem> {
+        let number = tag.parse::<f64>().ok().filter(|_| self.values.text_at(key) == Some(tag));
+        let mut rendered = changes.iter().filter_map(|(_, change)| change.place.tag.as_ref());
+        match rendered.find(|it| *it != tag && number.is_some() && it.parse().ok() == number) {
+            None => Ok(()),
+            Some(rendered) => {
+                let message =
+                    format!("`{key}` is {tag} already, but Helm reads that as the number {rendered}");
+                Err(Problem::new("unwritable", message).help(format!("put it in quotes: \"{tag}\"")))
+            }
+        }
+    }
+
+    /// Whether the chart's default name is in use already. Only the chart knows if it adds a registry to
+    /// that key, so a name written there could break the reference.
+    fn is_left_to_the_chart(&self, name: &Key, site: &Site) -> bool {
+        self.values.get(name).is_none()
+            && (site.shown(self.values).is_some() || self.own_pods().next().is_some())
     }
 
     pub(super) fn image(&self) -> Image<'_> {

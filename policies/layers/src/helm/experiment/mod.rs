@@ -65,9 +65,23 @@ impl<'a> Experiment<'a> {
     /// The keys that give some uses their tags: if possible, keys that move nothing else. With `may_share`
     /// the first will do. Whether a shared key may be written is for the host to judge.
     pub(super) fn tag_keys(&self, uses: &[&ImageUse], may_share: bool) -> Reaches {
+        let (reaches, _) = self.search(uses, may_share, Vec::new());
+        let keys = distinct_keys(&reaches);
+        if keys.len() < 2 || reaches.iter().flatten().any(|reach| !reach.candidate.text.is_empty()) {
+            return reaches;
+        }
+        // A new key for each component would hide one that serves them all, and those switched on later.
+        match self.search(uses, false, keys.clone()) {
+            (common, true) if distinct_keys(&common).len() < keys.len() => common,
+            _ => reaches,
+        }
+    }
+
+    /// Tries further keys until each use has one of its own. False: that did not come about.
+    fn search(&self, uses: &[&ImageUse], may_share: bool, mut left_out: Vec<Key>) -> (Reaches, bool) {
         let required = self.rendered.required_uses(self.image);
         let is_required = |found: &&ImageUse| required.contains(found);
-        let (mut tier, mut left_out, mut best) = (Tier::Origin, Vec::new(), (0, vec![None; uses.len()]));
+        let (mut tier, mut best) = (Tier::Origin, (0, vec![None; uses.len()]));
         for _ in 0..MOST_ROUNDS {
             let (mut reaches, rejected) =
                 self.probe(Role::Tag, uses, &|it| it.tier <= tier && !left_out.contains(&it.key));
@@ -81,7 +95,7 @@ impl<'a> Experiment<'a> {
                 of_required().flatten().filter(|it| it.is_shared).map(|it| it.key().clone()).collect();
             let reached = of_required().flatten().count();
             if reached == of_required().count() && (shared.is_empty() || may_share) {
-                return reaches;
+                return (reaches, true);
             }
             if reached > best.0 {
                 best = (reached, reaches);
@@ -94,7 +108,7 @@ impl<'a> Experiment<'a> {
             };
             left_out.extend(shared);
         }
-        best.1
+        (best.1, false)
     }
 
     /// Which uses a key that the rule names gives their tags.
@@ -167,6 +181,16 @@ impl<'a> Experiment<'a> {
     fn is_ours(&self, found: &ImageUse) -> bool {
         self.image.is(split(&found.reference).0)
     }
+}
+
+fn distinct_keys(reaches: &Reaches) -> Vec<Key> {
+    let mut keys = Vec::new();
+    for key in reaches.iter().flatten().map(Reach::key) {
+        if !keys.contains(key) {
+            keys.push(key.clone());
+        }
+    }
+    keys
 }
 
 /// The values that make one use show a change. Empty: no key reaches it.
