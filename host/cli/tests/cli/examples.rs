@@ -23,10 +23,10 @@ fn replay(folder: &Path, readme: &str) -> (String, usize) {
         replayed += &format!("{line}\n");
         if let Some(arguments) = arguments.filter(|_| in_console) {
             assert!(!arguments.starts_with("apply"), "{line} would edit the project");
-            let run = Run::of(tagwright(folder).args(shlex::split(arguments).unwrap()));
+            let quiet = arguments.strip_suffix(" 2>/dev/null");
+            let run = Run::of(tagwright(folder).args(shlex::split(quiet.unwrap_or(arguments)).unwrap()));
             assert!(run.status < 2, "{line}: {run:?}");
-            // A diff is shown as it would be piped, without the diagnostics beside it.
-            replayed += &(if line.ends_with("-o diff") { run.stdout } else { run.stdout + &run.stderr });
+            replayed += &(if quiet.is_some() { run.stdout } else { run.stdout + &run.stderr });
             commands += 1;
         }
     }
