@@ -14,7 +14,7 @@ use crate::archive::{LARGEST_ARCHIVE, LARGEST_CHART, MIB, MOST_FILES, too_large,
 use crate::chart::Chart;
 use crate::failure::{shown, unavailable, unsafe_chart};
 use crate::memo::Weigh;
-use crate::version;
+use crate::{version, yaml};
 
 /// The charts in a folder, as they were when it was read.
 pub(crate) struct Folder {
@@ -49,14 +49,25 @@ impl Folder {
     pub(crate) fn chart(&self, address: &Address, wanted: &str) -> Answer<Chart> {
         let named: Vec<_> = self.offers.iter().filter(|offer| offer.identity.name == address.name).collect();
         let offer = version::choose(wanted, &named, |offer| &offer.identity.version)?.ok_or_else(|| {
-            unavailable("the folder that stands in for the repository lacks this version")
-                .help("put the chart's `.tgz` or its folder into the folder given to --repo")
+            self.damage(&address.name).unwrap_or_else(|| {
+                unavailable("the folder that stands in for the repository lacks this version")
+                    .help("put the chart's `.tgz` or its folder into the folder given to --repo")
+            })
         })?;
         if offer.path.is_dir() {
             return files(&self.root, &offer.path).map(Chart::loose);
         }
         let archive = read_up_to(&offer.path, LARGEST_ARCHIVE).map_err(|it| unreadable(&offer.path, &it))?;
         Chart::packed(&archive)
+    }
+
+    /// Why the folder with a chart's name offers no chart, if its `Chart.yaml` is to blame.
+    fn damage(&self, name: &str) -> Option<Failure> {
+        let file = Some(self.root.join(name).join("Chart.yaml")).filter(|it| is_within(&self.root, it))?;
+        let error = yaml::parse::<Identity>(&read_up_to(&file, MIB).ok()?).err()?;
+        let line = error.location().map_or(1, |at| at.line());
+        let message = format!("{}/Chart.yaml gives no name and version: see line {line}", shown(name));
+        Some(unavailable(message).help("correct that file in the folder given to --repo"))
     }
 }
 
@@ -69,11 +80,11 @@ impl Weigh for Folder {
 fn identity(root: &Path, path: &Path) -> Option<Identity> {
     if path.is_dir() {
         let file = Some(path.join("Chart.yaml")).filter(|file| is_within(root, file))?;
-        return serde_yaml_ng::from_slice(&read_up_to(&file, MIB).ok()?).ok();
+        return yaml::parse(&read_up_to(&file, MIB).ok()?).ok();
     }
     let stem = path.file_name()?.to_str()?.strip_suffix(".tgz")?;
     match unpack(&read_up_to(path, LARGEST_ARCHIVE).ok()?) {
-        Ok(files) => serde_yaml_ng::from_slice(files.get("Chart.yaml")?.bytes()).ok(),
+        Ok(files) => yaml::parse(files.get("Chart.yaml")?.bytes()).ok(),
         // It goes by its file's name, so that whoever asks for it learns what is wrong with it.
         Err(_) => stem.match_indices('-').find_map(|(at, _)| {
             let (name, version) = (stem.get(..at)?.to_owned(), stem.get(at + 1..)?.to_owned());

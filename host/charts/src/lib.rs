@@ -24,6 +24,7 @@ mod memo;
 mod repository;
 mod version;
 mod visit;
+mod yaml;
 
 pub use archive::unpack;
 pub use chart::Chart;

@@ -9,6 +9,7 @@ use tagwright_registry::{Access, Identity};
 
 use crate::address::Address;
 use crate::failure::unavailable;
+use crate::yaml;
 
 /// Where its two files are. They are read when they are needed.
 #[derive(Clone, Debug, Default)]
@@ -105,7 +106,7 @@ impl HelmConfig {
             other => other.map_err(|error| unusable(error.to_string()))?,
         };
         // The parser's words may quote a password.
-        let file: Option<RepositoriesFile> = serde_yaml_ng::from_str(&text).map_err(|error| {
+        let file: Option<RepositoriesFile> = yaml::parse(text.as_bytes()).map_err(|error| {
             unusable(format!("line {} is not as Helm writes it", error.location().map_or(1, |at| at.line())))
         })?;
         Ok(file.and_then(|file| file.repositories).unwrap_or_default())

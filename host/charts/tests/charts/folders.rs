@@ -13,8 +13,17 @@ fn folder() -> TempDir {
     fs::write(folder.path().join("any-name.tgz"), api("1.0.0")).unwrap();
     fs::write(folder.path().join("api-3.0.0.tgz"), archive(&[("api/../../outside", b"")])).unwrap();
     fs::create_dir(folder.path().join("next")).unwrap();
-    fs::write(folder.path().join("next/Chart.yaml"), "name: api\nversion: 1.1.0\n").unwrap();
+    fs::write(folder.path().join("next/Chart.yaml"), "\u{feff}name: api\r\nversion: 1.1.0\r\n").unwrap();
     folder
+}
+
+#[test]
+fn a_damaged_chart_file_is_named() {
+    let folder = folder();
+    fs::create_dir(folder.path().join("api")).unwrap();
+    fs::write(folder.path().join("api/Chart.yaml"), "name: api\nversion: [2.0.0]\n").unwrap();
+    let charts = builder().offline(true).folder(URL, folder.path()).build();
+    assert_unavailable(&pull(&charts, URL, "2.x"), "api/Chart.yaml gives no name and version: see line 2");
 }
 
 #[test]
