@@ -25,7 +25,7 @@ pub struct Subchart {
     pub folder: Path,
     /// Its `Chart.yaml`.
     pub manifest: Option<Part>,
-    /// Its `values.yaml`. None: it has none.
+    /// Its `values.yaml`. None: it has none. Err: that or its `Chart.yaml` cannot be read.
     pub defaults: Result<Option<Part>, Problem>,
     /// Its `requirements.yaml`, where older charts list their dependencies.
     requirements: Option<Part>,
@@ -154,12 +154,15 @@ fn read(folders: &[Path]) -> Vec<Subchart> {
     });
     let mut parts = files::read_first(&names.collect::<Vec<_>>()).into_iter();
     let mut next = || parts.next().unwrap_or(Ok(None));
-    let member = |folder: &Path| Subchart {
-        key: Key::default(),
-        folder: folder.clone(),
-        manifest: next().ok().flatten(),
-        defaults: next(),
-        requirements: next().ok().flatten(),
+    let member = |folder: &Path| {
+        let (manifest, defaults, requirements) = (next(), next(), next());
+        Subchart {
+            key: Key::default(),
+            folder: folder.clone(),
+            defaults: defaults.and_then(|defaults| manifest.clone().map(|_| defaults)),
+            manifest: manifest.ok().flatten(),
+            requirements: requirements.ok().flatten(),
+        }
     };
     folders.iter().map(member).collect()
 }
