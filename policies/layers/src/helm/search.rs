@@ -64,7 +64,7 @@ impl Search<'_> {
         by_values::require_certain(self)?;
         let of_site = |site: Site| {
             let (_, change) = changes.iter().find(|(id, _)| *id == site.version.to_string())?;
-            let name = site.name.clone().filter(|name| !self.is_left_to_the_chart(name, &site));
+            let name = site.name.clone().filter(|name| !self.is_left_to_the_chart(name));
             let settings = Site { name, ..site.clone() }.assignments(self.values, self.image(), change);
             Some((site, settings))
         };
@@ -119,11 +119,10 @@ impl Search<'_> {
         }
     }
 
-    /// Whether the chart's default name is in use already. Only the chart knows if it adds a registry to
-    /// that key, so a name written there could break the reference.
-    fn is_left_to_the_chart(&self, name: &Key, site: &Site) -> bool {
-        self.values.get(name).is_none()
-            && (site.shown(self.values).is_some() || self.own_pods().next().is_some())
+    /// Whether the pods show that the chart's default name is right. Only the chart knows if it adds a
+    /// registry to that key, so a name written there could break the reference.
+    fn is_left_to_the_chart(&self, name: &Key) -> bool {
+        self.values.get(name).is_none() && self.own_pods().next().is_some()
     }
 
     pub(super) fn image(&self) -> Image<'_> {
