@@ -48,6 +48,14 @@ pub(crate) struct Scalar {
     pub(crate) json: Value,
 }
 
+impl Scalar {
+    /// This value with the tag of another, and its own digest. The two can have an origin each.
+    pub(crate) fn with_tag_of(&self, other: &str) -> Option<Self> {
+        let ((tag, _), (_, digest)) = other.split_once('@').zip(self.text.split_once('@'))?;
+        Some(Self { text: format!("{tag}@{digest}"), json: self.json.clone() })
+    }
+}
+
 /// The scalar at a location within `root`, whatever document the location names.
 pub(crate) fn scalar(root: &Node, at: &Location) -> Option<Scalar> {
     let read = |node: &Node, pointer: &str| {

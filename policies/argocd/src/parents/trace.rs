@@ -66,10 +66,7 @@ impl Tracer<'_> {
         match (&edit.value, scalar(&self.state.child, at)) {
             (Some(value), Some(old)) if old.json == *value => Ok(()),
             (Some(Value::String(new)), Some(old)) => self.change(at, &old, new).or_else(|untraced| {
-                // A tag and its digest can have an origin each.
-                let ((tag, _), (_, digest)) =
-                    new.split_once('@').zip(old.text.split_once('@')).ok_or(untraced)?;
-                let halfway = Scalar { text: format!("{tag}@{digest}"), json: old.json.clone() };
+                let halfway = old.with_tag_of(new).ok_or(untraced)?;
                 self.change(at, &old, &halfway.text)?;
                 self.change(at, &halfway, new)
             }),
