@@ -141,6 +141,7 @@ impl<'a> Release<'a> {
     fn version_at(&self, site: &Site) -> Result<Version, Problem> {
         let tree = self.tree();
         helm::require_no_template(tree, &site.version)?;
+        self.layers.require_in_sight(&site.version)?;
         let mut version = site.shown(tree).unwrap_or_default();
         version.digest = site.shown_digest(tree).or(version.digest);
         // The tag of another image says nothing about this one.

@@ -63,6 +63,16 @@ impl Layers {
             .at(&self.at(key)))
     }
 
+    /// Refuses a key whose value may come from a `valuesFrom` out of sight: a write could be a step down.
+    pub(super) fn require_in_sight(&self, key: &Key) -> Result<(), Problem> {
+        let ruler = self.values.ruler(key).unwrap_or(0);
+        let mut above = self.values.layers.iter().skip(ruler + 1);
+        let Some(unseen) = above.find(|layer| matches!(layer.body, Body::Unseen)) else { return Ok(()) };
+        let message = format!("the {} of `valuesFrom` cannot be read, and may set `{key}`", unseen.name);
+        Err(Problem::new("unreadable-values", message)
+            .help(format!("set `{key}` in `spec.values` to the version that runs now")))
+    }
+
     pub(super) fn at(&self, key: &Key) -> Location {
         self.inline.at.descend(&key.pointer())
     }
