@@ -132,6 +132,24 @@ fn from_a_helm_repository_with_helms_own_login() {
 }
 
 #[test]
+fn a_dependency_names_its_repository_as_helm_knows_it() {
+    let (stage, repository, version) = (Stage::new(), HelmRepository::start(None), fresh_version());
+    repository.publish("api", &version, &stage.chart("api", &version));
+    let dependencies = [json!({"name": "api", "version": version, "repository": "@shop"})];
+    let umbrella =
+        json!({"apiVersion": "v2", "name": "all", "version": "1.0.0", "dependencies": dependencies});
+    stage.write("Chart.yaml", umbrella.to_string());
+    let (url, mut application) = ("https://git.example/ops/env", stage.application("", "all", ""));
+    application["spec"]["source"] = json!({"repoURL": url, "path": "."});
+    let flags = format!("--repo={url}=.");
+    stage.assert_refuses(&application, &flags, "helm repo add");
+
+    stage.helm(&format!("repo add shop {}", repository.url()));
+    let (plan, helm) = stage.apply(&application, &flags);
+    assert_eq!(set_by(&helm), ["api.server.tag=1.1.0"], "{plan:#}");
+}
+
+#[test]
 fn from_a_registry_with_helms_own_login_or_argo_cds() {
     let (stage, registry) = (Stage::new(), Server::start(Guard::PasswordAndTls));
     let (repository, authority) = (registry.name("charts"), registry.authority());

@@ -157,9 +157,6 @@ impl Assembler<'_> {
             Ok(Some(part))
         } else if repository.is_empty() {
             Ok(None)
-        } else if repository.starts_with('@') || repository.starts_with("alias:") {
-            let message = format!("the dependency {name} names its repository only as `{repository}`");
-            Err(failure::unavailable(message, "give the repository's URL, or vendor the chart in `charts/`"))
         } else {
             self.packaged(self.pull(&Package::new(repository, name, version))?).map(Some)
         }
