@@ -2,6 +2,7 @@
 //!
 //! What a step does is left to kustomize. This only spares the renders that cannot matter.
 
+mod deployers;
 mod step;
 mod tree;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tagwright_yaml::File;
 
+use self::deployers::Deployer;
 pub(crate) use self::step::Step;
 pub(crate) use self::tree::{Substitutes, by_input};
 use crate::documents::{DocumentId, Library, Resource, Spot};
@@ -61,44 +63,33 @@ pub(crate) struct Root<'a> {
 #[derive(Clone, Copy)]
 struct Folder<'a> {
     path: &'a str,
-    inputs: &'a HashMap<String, &'a Input>,
+    inputs: &'a Inputs<'a>,
 }
 
+/// By their paths.
+type Inputs<'a> = BTreeMap<String, &'a Input>;
+
 impl Overlays {
-    pub(crate) fn read(inputs: &[Input]) -> Self {
-        let found: Vec<_> =
-            inputs.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
-        if found.is_empty() {
+    pub(crate) fn read(given: &[Input]) -> Self {
+        let found: Vec<_> = given.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
+        if found.is_empty() && !given.iter().any(deployers::may_amend) {
             return Self::default();
         }
-        let inputs = &inputs.iter().map(|input| (joined("", path_of(input)), input)).collect();
-        let bases: HashMap<_, _> = found.iter().enumerate().map(|(index, (path, _))| (path, index)).collect();
-        let read = |(path, input): &(String, &Input)| {
-            let folder = Folder { path, inputs };
-            let (id, json) = documents(&input.name, &input.file)
+        let inputs = &given.iter().map(|input| (joined("", path_of(input)), input)).collect();
+        let bases = found.iter().enumerate().map(|(index, (path, _))| (path.as_str(), index)).collect();
+        let of_file = |(path, input): &(String, &Input)| {
+            let (document, json) = documents(&input.name, &input.file)
                 .into_iter()
                 .next()
                 .unwrap_or_else(|| (DocumentId { file: input.name.as_str().into(), index: 0 }, Value::Null));
-            let base = |name: &str| bases.get(&joined(path, name)).copied();
-            let member = |name| {
-                let file = || Some(Member::File(folder.input(name)?.name.as_str().into()));
-                base(name).map(Member::Base).or_else(file)
-            };
-            let configurations = texts(&json, "configurations").flat_map(|name| folder.documents(name));
-            Kustomization {
-                file: Arc::clone(&id.file),
-                members: texts(&json, "resources").chain(texts(&json, "bases")).filter_map(member).collect(),
-                components: texts(&json, "components").filter_map(base).collect(),
-                steps: step::all(
-                    &json,
-                    &Spot { document: id, pointer: String::new(), inner: Vec::new() },
-                    folder,
-                ),
-                configurations: configurations.map(|(_, json)| json).collect(),
-                json,
-            }
+            let at = Spot { document, pointer: String::new(), inner: Vec::new() };
+            Kustomization::new(json, &at, Folder { path, inputs }, &bases)
         };
-        Self { kustomizations: found.iter().map(read).collect() }
+        let of_deployer = |Deployer { at, folder, kustomization }| {
+            Kustomization::new(kustomization, &at, Folder { path: &folder, inputs }, &bases)
+        };
+        let deployers = deployers::all(given, inputs).into_iter().map(of_deployer);
+        Self { kustomizations: found.iter().map(of_file).chain(deployers).collect() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -150,6 +141,24 @@ impl Overlays {
 }
 
 impl Kustomization {
+    /// `bases` has the index of the kustomization in each folder.
+    fn new(json: Value, at: &Spot, folder: Folder, bases: &HashMap<&str, usize>) -> Self {
+        let base = |name: &str| bases.get(joined(folder.path, name).as_str()).copied();
+        let member = |name| {
+            let file = || Some(Member::File(folder.input(name)?.name.as_str().into()));
+            base(name).map(Member::Base).or_else(file)
+        };
+        let configurations = texts(&json, "configurations").flat_map(|name| folder.documents(name));
+        Self {
+            file: Arc::clone(&at.document.file),
+            members: texts(&json, "resources").chain(texts(&json, "bases")).filter_map(member).collect(),
+            components: texts(&json, "components").filter_map(base).collect(),
+            steps: step::all(&json, at, folder),
+            configurations: configurations.map(|(_, json)| json).collect(),
+            json,
+        }
+    }
+
     fn included(&self) -> impl Iterator<Item = usize> {
         let bases =
             self.members.iter().filter_map(|it| if let Member::Base(base) = it { Some(*base) } else { None });

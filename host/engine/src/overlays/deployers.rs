@@ -1,0 +1,134 @@
+//! Flux Kustomizations and Applications among the inputs that amend the folder which they deploy.
+//!
+//! Each works like one more overlay on that folder.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use super::{FILE_NAMES, Inputs, documents, joined, path_of, texts};
+use crate::Input;
+use crate::documents::Spot;
+
+const FLUX: &str = "kustomize.toolkit.fluxcd.io/";
+const ARGO_CD: &str = "argoproj.io/";
+
+pub(super) struct Deployer {
+    /// Where its `patches` and `images` are.
+    pub(super) at: Spot,
+    /// The path of the folder that it deploys.
+    pub(super) folder: String,
+    /// What it amounts to, as a kustomization in that folder.
+    pub(super) kustomization: Value,
+}
+
+const AMENDMENTS: [&str; 3] = ["patches", "images", "components"];
+
+/// A quick test, since most runs have none.
+pub(super) fn may_amend(input: &Input) -> bool {
+    let text = input.file.text();
+    (text.contains(FLUX) || text.contains(ARGO_CD) && text.contains("kustomize"))
+        && AMENDMENTS.iter().any(|field| text.contains(field))
+}
+
+/// Empty if none amends anything. One that does not still counts beside one that does, since the folder
+/// is then deployed in two ways.
+pub(super) fn all(given: &[Input], inputs: &Inputs) -> Vec<Deployer> {
+    if !given.iter().any(may_amend) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for input in given.iter().filter(|it| [FLUX, ARGO_CD].iter().any(|group| it.file.text().contains(group)))
+    {
+        for (document, json) in documents(&input.name, &input.file) {
+            let whole = Spot { document, pointer: String::new(), inner: Vec::new() };
+            for (pointer, path, fields) in amendments(&json) {
+                let folder = folder_above(path_of(input), path, inputs);
+                found.extend(folder.map(|folder| (whole.descend(&pointer), folder, fields)));
+            }
+        }
+    }
+    let amends = |fields: &Map<_, _>| AMENDMENTS.iter().any(|it| fields.contains_key(*it));
+    if !found.iter().any(|(.., fields)| amends(fields)) {
+        return Vec::new();
+    }
+    let deployer = |(at, folder, mut fields): (Spot, String, Map<_, _>)| {
+        fields.insert("resources".to_owned(), resources(&folder, inputs).into_iter().collect());
+        Deployer { at, folder, kustomization: fields.into() }
+    };
+    found.into_iter().map(deployer).collect()
+}
+
+/// For each folder that a resource deploys: the pointer to its amendments, its path, and their fields.
+fn amendments(resource: &Value) -> Vec<(String, &str, Map<String, Value>)> {
+    let is = |group, kind| {
+        resource["kind"] == kind && resource["apiVersion"].as_str().is_some_and(|it| it.starts_with(group))
+    };
+    let spec = &resource["spec"];
+    if is(FLUX, "Kustomization") {
+        let path = spec["path"].as_str().unwrap_or_default();
+        return vec![("/spec".to_owned(), path, fields(spec, "targetNamespace"))];
+    }
+    let sources = match spec["sources"].as_array().filter(|it| !it.is_empty()) {
+        _ if !is(ARGO_CD, "Application") => Vec::new(),
+        Some(all) => {
+            all.iter().enumerate().map(|(index, it)| (format!("/spec/sources/{index}"), it)).collect()
+        }
+        None => vec![("/spec/source".to_owned(), &spec["source"])],
+    };
+    let mut found = Vec::new();
+    for (pointer, source) in sources {
+        let mut fields = fields(&source["kustomize"], "namespace");
+        if let Some(images) = fields.get_mut("images") {
+            *images = texts(&source["kustomize"], "images").map(entry).collect();
+        }
+        found.push((format!("{pointer}/kustomize"), source["path"].as_str().unwrap_or_default(), fields));
+    }
+    found
+}
+
+fn fields(given: &Value, namespace_key: &str) -> Map<String, Value> {
+    let same = ["patches", "images", "components", "namePrefix", "nameSuffix"].map(|name| (name, name));
+    let field = |(from, to): (&str, &str)| Some((to.to_owned(), given.get(from)?.clone()));
+    same.into_iter().chain([(namespace_key, "namespace")]).filter_map(field).collect()
+}
+
+/// From the form of `kustomize edit set image`.
+fn entry(text: &str) -> Value {
+    let (old, new) = text.split_once('=').map_or((None, text), |(old, new)| (Some(old), new));
+    let (new, digest) = new.split_once('@').map_or((new, None), |(new, digest)| (new, Some(digest)));
+    let tagged = new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    let (name, tag) = tagged.map_or((new, None), |(name, tag)| (name, Some(tag)));
+    let parts = [("newName", old.and(Some(name))), ("newTag", tag), ("digest", digest)];
+    let mut entry = json!({"name": old.unwrap_or(name)});
+    for (key, value) in parts.into_iter().filter(|(_, value)| value.is_some_and(|it| it != "*")) {
+        entry[key] = json!(value);
+    }
+    entry
+}
+
+/// Inputs do not say where their repository starts, so that is the highest folder above `file` from
+/// which `path` leads to inputs. The root itself would fit any repository, and is left out.
+fn folder_above(file: &str, path: &str, inputs: &Inputs) -> Option<String> {
+    let (file, path) = (joined("", file), Some(joined("", path)).filter(|path| !path.is_empty())?);
+    let starts = [""].into_iter().chain(file.match_indices('/').filter_map(|(at, _)| file.get(..at)));
+    starts.map(|start| joined(start, &path)).find(|folder| below(folder, inputs).next().is_some())
+}
+
+/// Each manifest below a folder, or else the highest folder above it that has a kustomization.
+fn resources(folder: &str, inputs: &Inputs) -> BTreeSet<String> {
+    let is_built =
+        |name: &&str| FILE_NAMES.iter().any(|file| inputs.contains_key(&joined(&joined(folder, name), file)));
+    let resource = |name: &str| {
+        let above = name.match_indices('/').filter_map(|(at, _)| name.get(..at));
+        ["."].into_iter().chain(above).find(is_built).unwrap_or(name).to_owned()
+    };
+    below(folder, inputs).map(resource).collect()
+}
+
+/// The names of the YAML files below a folder, from there.
+fn below<'a>(folder: &str, inputs: &'a Inputs) -> impl Iterator<Item = &'a str> {
+    let start = format!("{folder}/");
+    let names = inputs.range(start.clone()..).map_while(move |(path, _)| path.strip_prefix(&start));
+    names.filter(|name| [".yaml", ".yml", "Kustomization"].iter().any(|end| name.ends_with(end)))
+}
