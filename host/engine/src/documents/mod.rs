@@ -8,7 +8,7 @@ mod view;
 use std::sync::Arc;
 
 pub(crate) use library::{Library, Source};
-pub(crate) use patched::{Doubt, Patched};
+pub(crate) use patched::{ConfigMaps, Doubt, Patched};
 pub(crate) use resource::{Metadata, Resource, SETTER};
 pub(crate) use view::{Edit, Edits, Reads, View};
 

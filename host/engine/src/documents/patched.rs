@@ -12,7 +12,23 @@ pub(crate) struct Patched {
     pub(crate) changes: Vec<(String, Option<Value>)>,
     /// Whether writers see the changes too, and not only rules.
     pub(crate) is_read_whole: bool,
+    pub(crate) config_maps: ConfigMaps,
     pub(crate) doubt: Option<Doubt>,
+}
+
+/// The ConfigMaps that a resource takes values from.
+#[derive(Clone, PartialEq)]
+pub(crate) enum ConfigMaps {
+    /// Those that its kustomization builds. Any other is as it is stored.
+    Built(Vec<Value>),
+    /// They cannot be built, or its overlays differ in them.
+    Unknown,
+}
+
+impl Default for ConfigMaps {
+    fn default() -> Self {
+        Self::Built(Vec::new())
+    }
 }
 
 /// Why it is not known how a resource is deployed.

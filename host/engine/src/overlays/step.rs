@@ -1,13 +1,16 @@
-//! The things in a kustomization that change resources: patches, entries, replacements and transformers.
+//! The things in a kustomization that change resources: generators, patches, entries, replacements and
+//! transformers.
 
 use std::hash::{Hash, Hasher};
 
 use serde_json::{Value, json};
 use tagwright_yaml::File;
 
-use super::{Folder, documents};
+use super::{Folder, documents, texts};
 use crate::documents::{DocumentId, Library, Spot};
 use crate::{ResourceId, rules};
+
+pub(super) const GENERATOR: &str = "configMapGenerator";
 
 pub(crate) struct Step {
     /// Where its kustomization lists it.
@@ -34,12 +37,12 @@ enum Aim {
 pub(super) fn all(kustomization: &Value, root: &Spot, folder: Folder) -> Vec<Step> {
     let is_configured = kustomization.get("configurations").is_some();
     let mut steps = Vec::new();
-    for field in
-        ["patchesStrategicMerge", "patches", "patchesJson6902", "images", "replacements", "transformers"]
-    {
+    let patches = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+    for field in [GENERATOR].into_iter().chain(patches).chain(["images", "replacements", "transformers"]) {
         for (index, item) in kustomization[field].as_array().into_iter().flatten().enumerate() {
             let listed = Listed { at: root.descend(&format!("/{field}/{index}")), field, folder };
             match field {
+                GENERATOR => steps.push(listed.generator(item)),
                 "patchesStrategicMerge" if is_inline(item) => {
                     steps.extend(listed.patches(&json!({"patch": item})))
                 }
@@ -70,6 +73,23 @@ struct Listed<'a> {
 impl Listed<'_> {
     fn step(&self, item: &Value, aim: Aim) -> Step {
         Step { at: self.at.clone(), document: None, field: self.field, item: item.clone(), patch: None, aim }
+    }
+
+    /// Its files become literals, if all are among the inputs.
+    fn generator(&self, item: &Value) -> Step {
+        let literal = |file: &str| {
+            let (key, name) = file.split_once('=').unwrap_or((file.rsplit('/').next()?, file));
+            Some(format!("{key}={}", self.folder.input(name)?.file.text()))
+        };
+        let literals = texts(item, "literals").map(|it| Some(it.to_owned()));
+        let literals: Option<Vec<_>> = literals.chain(texts(item, "files").map(literal)).collect();
+        let aim = Aim::Resources(vec![json!({"kind": "ConfigMap", "name": item["name"]})]);
+        let mut step = self.step(item, aim);
+        if let (Some(literals), Some(fields)) = (literals, step.item.as_object_mut()) {
+            fields.remove("files");
+            fields.insert("literals".to_owned(), literals.into());
+        }
+        step
     }
 
     fn patches(&self, item: &Value) -> Vec<Step> {
@@ -120,7 +140,7 @@ impl Step {
         self.is_entry() || self.may_patch(id, is_renamed)
     }
 
-    pub(super) fn may_patch(&self, id: &ResourceId, is_renamed: bool) -> bool {
+    pub(crate) fn may_patch(&self, id: &ResourceId, is_renamed: bool) -> bool {
         let Aim::Resources(selectors) = &self.aim else { return false };
         selectors.iter().any(|selector| {
             let (kind, name) = (text(&selector["kind"]), text(&selector["name"]));
@@ -134,7 +154,17 @@ impl Step {
     }
 
     pub(crate) fn is_patch(&self) -> bool {
-        !self.is_entry() && !matches!(self.field, "replacements" | "commonAnnotations")
+        !self.is_entry() && !matches!(self.field, GENERATOR | "replacements" | "commonAnnotations")
+    }
+
+    /// The name of the ConfigMap that it generates.
+    pub(crate) fn generates(&self) -> Option<&str> {
+        self.item["name"].as_str().filter(|_| self.field == GENERATOR)
+    }
+
+    /// Whether it takes a file that is not among the inputs.
+    pub(crate) fn is_unread(&self) -> bool {
+        self.patch.is_none() && ["path", "files", "envs", "env"].iter().any(|it| self.item.get(it).is_some())
     }
 
     /// Whether it only adds annotations.
@@ -161,20 +191,21 @@ impl Step {
         // A replacement may overwrite the map around it.
         let last = keys.iter().rev().take(if self.is_patch() { 1 } else { 2 });
         let mut telling = lists.chain(last.copied().filter(|key| !is_index(key) && !key.is_empty()));
-        let is_unread = self.patch.is_none() && self.item.get("path").is_some();
-        is_unread || telling.any(|key| said.split(|c: char| !c.is_alphanumeric()).any(|word| word == key))
+        self.is_unread()
+            || telling.any(|key| said.split(|c: char| !c.is_alphanumeric()).any(|word| word == key))
     }
 
     /// Whether it seems to give settings to what it reaches. Those of a patch that is a resource are its own.
     pub(crate) fn gives_settings(&self, library: &Library) -> bool {
         let said = self.patch.as_ref().unwrap_or(&self.item);
         // In the path of a JSON patch, the `/` of an annotation's name is escaped.
-        rules::mentioned_in(&said.get("metadata").unwrap_or(said).to_string().replace("~1", "/"))
+        self.field != GENERATOR
+            && rules::mentioned_in(&said.get("metadata").unwrap_or(said).to_string().replace("~1", "/"))
             && self.document.as_ref().is_none_or(|id| library.is_patch(id))
     }
 
     /// All that it says, as JSON.
-    fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.patch.as_ref().unwrap_or(&self.item).to_string()
     }
 
@@ -198,6 +229,7 @@ impl std::fmt::Display for Step {
         match (&self.aim, &self.document, self.field) {
             (Aim::Image(name, _), ..) => write!(f, "the entry for `{name}` in {file}"),
             (_, Some(patch), _) => write!(f, "the patch {}", patch.file),
+            (.., GENERATOR) => write!(f, "a ConfigMap generator in {file}"),
             (.., "replacements") => write!(f, "a replacement in {file}"),
             (.., "commonAnnotations") => write!(f, "`commonAnnotations` in {file}"),
             _ => write!(f, "a patch in {file}"),

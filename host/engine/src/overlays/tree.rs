@@ -1,4 +1,4 @@
-//! A root as kustomize can build it from the inputs alone: without remote bases, charts and generators.
+//! A root as kustomize can build it from the inputs alone: without remote bases, charts and Secrets.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -8,7 +8,8 @@ use tagwright_facts::render::{Kustomize, Tool};
 use tagwright_facts::{Blob, Render};
 use tagwright_yaml::Document;
 
-use super::{Kustomization, Member, Root, Step};
+use super::step::GENERATOR;
+use super::{Kustomization, Member, Overlays, Root, Step};
 use crate::documents::{DocumentId, Library, Spot};
 use crate::rules;
 
@@ -42,8 +43,9 @@ impl Root<'_> {
         {
             by_file.entry(&*resource.spot.document.file).or_default().push((*input, &resource.spot));
         }
-        let wanted = self.reached.values().flatten().copied().collect();
-        let tree = Tree { root: self, library, substitutes, by_file, wanted };
+        let wanted: HashSet<_> = self.reached.values().flatten().copied().collect();
+        let has_replacements = wanted.iter().any(|step| step.field == "replacements");
+        let tree = Tree { root: self, library, substitutes, by_file, wanted, has_replacements };
         let mut render = Render::new(Tool::Kustomize(Kustomize::default()), folder(self.index));
         for &index in &self.included {
             let files = library.overlays().kustomizations.get(index).map(|it| tree.files(it));
@@ -52,6 +54,11 @@ impl Root<'_> {
             }
         }
         Arc::new(render)
+    }
+
+    /// The steps of all that it includes.
+    pub(crate) fn steps<'o>(&self, overlays: &'o Overlays) -> impl Iterator<Item = &'o Step> {
+        self.included.iter().filter_map(|index| overlays.kustomizations.get(*index)).flat_map(|it| &it.steps)
     }
 
     /// Whether an input is one of its patches.
@@ -66,6 +73,8 @@ struct Tree<'a> {
     substitutes: &'a Substitutes,
     by_file: HashMap<&'a str, Vec<(u32, &'a Spot)>>,
     wanted: HashSet<&'a Step>,
+    /// Any generated ConfigMap may be their source.
+    has_replacements: bool,
 }
 
 impl Tree<'_> {
@@ -100,22 +109,17 @@ impl Tree<'_> {
                 (field, item) => push(&mut fields, field, item),
             }
         }
-        let may_be_source = self.wanted.iter().any(|step| step.field == "replacements");
-        let generators = own.json["configMapGenerator"].as_array().filter(|_| may_be_source);
-        for generator in
-            generators.into_iter().flatten().filter(|it| it.get("files").or(it.get("envs")).is_none())
-        {
-            push(&mut fields, "configMapGenerator", generator.clone());
-        }
         files.push(("kustomization.yaml".to_owned(), Value::Object(fields).to_string()));
         files
     }
 
     /// A patch without a target must find its resource, and a replacement its source, which may be out of sight.
     fn needs(&self, step: &Step) -> bool {
+        let is_wanted = self.wanted.contains(step);
         match step.field {
-            "replacements" => self.wanted.contains(step),
-            _ => self.root.met.contains(step) || step.item.get("target").is_some(),
+            "replacements" => is_wanted,
+            GENERATOR => !step.is_unread() && (is_wanted || self.has_replacements),
+            _ => is_wanted || self.root.met.contains(step) || step.item.get("target").is_some(),
         }
     }
 

@@ -6,7 +6,7 @@ use wasmtime::Result;
 use super::bindings::{rendering, types};
 use super::call::{Access, Call};
 use super::documents::answer;
-use crate::documents::View;
+use crate::documents::{ConfigMaps, View};
 use crate::problem::Halt;
 use crate::rendering::{Content, Mount, Source, UseKind};
 
@@ -119,6 +119,22 @@ impl Call {
     }
 
     fn look_up(&mut self, kind: &str, namespace: &str, name: &str) -> Result<Option<String>, Halt> {
+        let access = self.documents()?;
+        let own = access.view.library.resource(access.input).filter(|_| kind == "ConfigMap");
+        let built = match own.map(|it| &it.patched.config_maps) {
+            Some(ConfigMaps::Unknown) => return Ok(None),
+            Some(ConfigMaps::Built(maps)) => maps.iter().find(|map| map["metadata"]["name"] == name),
+            None => None,
+        };
+        let json = match built {
+            Some(map) => Some(map.to_string()),
+            None => self.stored_input(kind, namespace, name)?,
+        };
+        self.charge(json.as_ref().map_or(0, String::len))?;
+        Ok(json)
+    }
+
+    fn stored_input(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<String>, Halt> {
         let (access, home) = (self.documents()?, &self.options()?.argocd_namespace);
         let library = &access.view.library;
         let own_tenant = library.tenant(access.input).map(|tenant| &tenant.id);
@@ -134,9 +150,7 @@ impl Call {
                 && own_tenant.is_none_or(|own| library.tenant(*input).is_some_and(|it| it.id == *own))
         });
         let [(_, resource)] = found.collect::<Vec<_>>()[..] else { return Ok(None) };
-        let json = access.view.fragment(&resource.spot).with_source_text().to_string();
-        self.charge(json.len())?;
-        Ok(Some(json))
+        Ok(Some(access.view.fragment(&resource.spot).with_source_text().to_string()))
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) fn of(release: &Part) -> Result<Source, Problem> {
         helm.option("skip-schema", "true");
     }
     for (index, item) in release.items("/spec/valuesFrom").enumerate() {
-        let text = given_text(&item).ok_or_else(|| {
+        let text = given_text(release, &item).ok_or_else(|| {
             let message =
                 format!("the {} {} of `valuesFrom` is not read", item.text("/kind"), item.text("/name"));
             unrendered(
@@ -37,6 +37,11 @@ pub(super) fn of(release: &Part) -> Result<Source, Problem> {
         })?;
         match item.text("/targetPath") {
             "" => add_values(&mut helm, format!("values/{index}.yaml"), text),
+            key if item.json["literal"] == true => {
+                let name = format!("values/{index}.txt");
+                helm.option("set-file", format!("{key}={name}"));
+                helm.mounts.push(Mount::Text(name, text));
+            }
             key => helm.option("set", format!("{key}={}", text.trim_end())),
         }
     }

@@ -1,7 +1,7 @@
 //! A release's values: the chart's, those of `valuesFrom`, `spec.values`, and last each `targetPath`.
 
 use serde_json::Value;
-use tagwright_guest::writer::documents;
+use tagwright_guest::writer::{documents, rendering};
 use tagwright_guest::{Location, Problem};
 use tagwright_layers::Key;
 use tagwright_layers::files::Part;
@@ -23,9 +23,10 @@ impl Layers {
         let (mut layers, mut overwritten) = (vec![layer("chart defaults".into(), Body::Unseen)], Vec::new());
         for item in release.items("/spec/valuesFrom") {
             match item.text("/targetPath") {
-                "" => {
-                    layers.push(layer(format!("{} {}", item.text("/kind"), item.text("/name")), body(&item)))
-                }
+                "" => layers.push(layer(
+                    format!("{} {}", item.text("/kind"), item.text("/name")),
+                    body(release, &item),
+                )),
                 path => overwritten.extend(Key::parse(path).map(|key| (key, item.at.key("targetPath")))),
             }
         }
@@ -79,22 +80,26 @@ impl Layers {
 }
 
 /// What an item of `valuesFrom` gives.
-fn body(item: &Part) -> Body {
+fn body(release: &Part, item: &Part) -> Body {
     let read = || {
-        let text = given(item)?;
+        let text = given(release, item)?;
         Some(Part::new(text.at.inside(), documents::parse(text.json.as_str()?).ok()?))
     };
     read().map_or(Body::Unseen, Body::Values)
 }
 
 /// The same as text. None: it cannot be read.
-pub(super) fn given_text(item: &Part) -> Option<String> {
-    given(item)?.json.as_str().map(str::to_owned)
+pub(super) fn given_text(release: &Part, item: &Part) -> Option<String> {
+    given(release, item)?.json.as_str().map(str::to_owned)
 }
 
 /// Secrets are never read.
-fn given(item: &Part) -> Option<Part> {
-    let map = neighbour("ConfigMap", item.text("/name")).filter(|_| item.text("/kind") == "ConfigMap")?;
+fn given(release: &Part, item: &Part) -> Option<Part> {
+    let name = Some(item.text("/name")).filter(|_| item.text("/kind") == "ConfigMap")?;
+    let json = rendering::lookup("ConfigMap", release.text("/metadata/namespace"), name)?;
+    // One that a kustomization makes stands in no file, so the item stands for it.
+    let stored = neighbour("ConfigMap", name).filter(|stored| stored.json["data"] == json["data"]);
+    let map = Some(stored.unwrap_or(Part { at: item.at.clone(), json })).filter(|it| !it.is_encrypted())?;
     let key = Some(item.text("/valuesKey")).filter(|key| !key.is_empty()).unwrap_or("values.yaml");
     Some(Part { at: map.at.key("data").key(key), json: map.json["data"][key].clone() })
 }

@@ -3,6 +3,7 @@
 //! Before rules are read, [`patched`] gives resources what patches make of them. Once places are known,
 //! [`shadows`] refuses those that a kustomization overrides.
 
+mod config_maps;
 mod patched;
 mod shadows;
 
@@ -31,6 +32,7 @@ pub(super) struct Deployed {
 /// What a root renders.
 struct Output {
     by_input: HashMap<u32, Vec<Value>>,
+    config_maps: Vec<Value>,
     text: Arc<str>,
 }
 
@@ -77,7 +79,8 @@ fn build(
         }
         let manifests = context.renders.get(&context.facts, &root.render(library, substitutes))?;
         let by_input = overlays::by_input(manifests.of_kinds(&["*".to_owned()])?);
-        Ok(Output { by_input, text: Arc::clone(&manifests.rendered.manifests) })
+        let config_maps = manifests.of_kinds(&["ConfigMap".to_owned()])?;
+        Ok(Output { by_input, config_maps, text: Arc::clone(&manifests.rendered.manifests) })
     };
     let (mut outputs, mut needs) = (Vec::new(), Vec::new());
     for output in workers::map(roots, output) {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use tagwright_syntax::pointer;
 
-use super::build;
+use super::{build, config_maps};
 use crate::context::Context;
-use crate::documents::{Doubt, Library, Patched, Resource};
+use crate::documents::{ConfigMaps, Doubt, Library, Patched, Resource};
 use crate::overlays::{Root, Step, Substitutes};
 use crate::problem::{Finding, Problem, Stop};
 use crate::rules::{self, Rulebook};
@@ -31,6 +31,7 @@ type Changes = BTreeMap<String, Option<Value>>;
 struct Variant<'a> {
     root: &'a str,
     changes: Changes,
+    config_maps: ConfigMaps,
 }
 
 pub(super) fn all(
@@ -43,8 +44,9 @@ pub(super) fn all(
         !step.is_entry() && (is_read_whole && !step.only_annotates() || step.gives_settings(library))
     };
     let is_patching = |root: &Root| root.reached.values().any(|steps| !steps.is_empty());
-    let (patching, others): (Vec<_>, Vec<_>) =
-        library.overlays().roots(library, &matters).into_iter().partition(is_patching);
+    let mut roots = library.overlays().roots(library, &matters);
+    roots.iter_mut().for_each(|root| config_maps::add_steps(library, root));
+    let (patching, others): (Vec<_>, Vec<_>) = roots.into_iter().partition(is_patching);
     let outputs = build(context, library, &patching, &Substitutes::new())?;
 
     let (mut variants, mut patched) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
@@ -57,6 +59,7 @@ pub(super) fn all(
                     let variant = |json| Variant {
                         root: root.file,
                         changes: changes(context, resource, &stored, json),
+                        config_maps: config_maps::of(&resource.metadata.id, steps, Some((json, output))),
                     };
                     variants
                         .entry(input)
@@ -67,14 +70,16 @@ pub(super) fn all(
                     let doubt = unrendered(library, resource, steps, why);
                     let has_unread_settings = doubt.is_about_settings && !Rulebook::is_rule(resource);
                     findings.extend(has_unread_settings.then(|| doubt.stop.clone().into()));
-                    patched.insert(input, Patched { doubt: Some(doubt), ..Patched::default() });
+                    let config_maps = config_maps::of(&resource.metadata.id, steps, None);
+                    patched.insert(input, Patched { doubt: Some(doubt), config_maps, ..Patched::default() });
                 }
             }
         }
     }
     for root in patching.iter().chain(&others) {
         for (input, _) in root.reached.iter().filter(|(_, steps)| steps.is_empty()) {
-            let as_stored = Variant { root: root.file, changes: Changes::new() };
+            let as_stored =
+                Variant { root: root.file, changes: Changes::new(), config_maps: ConfigMaps::default() };
             variants.entry(*input).and_modify(|variants| variants.push(as_stored));
         }
     }
@@ -157,7 +162,14 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
             doubt = Some(Doubt { stop: problem.refused(), is_about_settings: is_setting });
         }
     }
-    Patched { changes: changes.into_iter().collect(), is_read_whole: is_read_whole(context, resource), doubt }
+    let config_maps = variants.iter().map(|it| it.config_maps.clone());
+    let config_maps = config_maps.reduce(|one, other| if one == other { one } else { ConfigMaps::Unknown });
+    Patched {
+        changes: changes.into_iter().collect(),
+        is_read_whole: is_read_whole(context, resource),
+        config_maps: config_maps.unwrap_or_default(),
+        doubt,
+    }
 }
 
 fn unrendered(library: &Library, resource: &Resource, steps: &[&Step], why: &Stop) -> Doubt {
