@@ -3,12 +3,18 @@
 use tagwright_guest::Problem;
 
 use super::experiment::is_tag_name;
+use super::settings::is_only_implied;
 use super::{Naming, Search, Site};
 use crate::{Key, Version};
 
 /// The configured keys, else those that name the image, else the one that the pods point to.
 pub(super) fn sites(search: &Search) -> Result<Vec<Site>, Problem> {
     let named = search.named_sites();
+    if let Some(site) = search.configured.iter().find(|it| is_only_implied(it, search.rule, search.values)) {
+        let message = "the rule names the key of the image's name, but no value shows which takes its tag";
+        let help = format!("name that key too, as in {}", search.key_setting(Some(&site.version)));
+        return Err(Problem::new("image-not-found", message).help(help));
+    }
     if !named.is_empty() {
         return require_no_rival(search, &named).map(|()| named);
     }

@@ -15,10 +15,7 @@ pub fn configured(
 ) -> Result<Vec<Site>, Problem> {
     let (specs, names, mut tags) = (keys("spec")?, keys("name")?, keys("tag")?);
     if specs.is_empty() && tags.is_empty() && tool == "helm" {
-        let beside = |name: &Key| Some(name.parent().child("tag")).filter(|tag| values.get(tag).is_some());
-        // Image Updater's default, on which rules that name only the name's key rely.
-        let default = || Key::default().child("image").child("tag");
-        tags = names.iter().map(|name| beside(name).unwrap_or_else(default)).collect();
+        tags = names.iter().map(|name| implied_tag(name, Image::of(rule), values)).collect();
     }
     if specs.is_empty() && names.len() > tags.len() {
         let [name, tag] = ["name", "tag"].map(|part| format!("{tool}.image-{part}"));
@@ -32,6 +29,26 @@ pub fn configured(
         specs.into_iter().map(Site::whole).collect()
     };
     Ok(sites.into_iter().map(|site| Site { digest: digests.next(), ..site }).collect())
+}
+
+/// Image Updater's default key, on which rules that name only the name's key rely.
+fn default_tag() -> Key {
+    Key::default().child("image").child("tag")
+}
+
+/// The `tag` beside a name's key, unless the values show only the default key, and for no other image.
+fn implied_tag(name: &Key, image: Image, values: &Tree) -> Key {
+    let (beside, default) = (name.parent().child("tag"), Site::tag(default_tag()));
+    let is_free = matches!(default.naming(values, image), Naming::This | Naming::Nothing);
+    let takes_default = values.get(&beside).is_none() && values.get(&default.version).is_some() && is_free;
+    if takes_default { default.version } else { beside }
+}
+
+/// Whether nothing but the key of the name suggests that the chart reads a site's tag.
+pub(super) fn is_only_implied(site: &Site, rule: &Rule, values: &Tree) -> bool {
+    let is_named = ["helm.image-tag", "helm.image-spec"].iter().any(|setting| rule.get(setting).is_some());
+    let is_implied = rule.get("helm.image-name").is_some() && !is_named && site.version.name() == Some("tag");
+    is_implied && site.version != default_tag() && values.get(&site.version).is_none()
 }
 
 /// Why a configured site must not take the rule's tag. It may stand beside a mirror, or rename the image.
