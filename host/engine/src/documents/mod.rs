@@ -1,13 +1,17 @@
 //! The files of a run, the resources in them, and the edits made so far.
 
+mod builds;
 mod library;
+mod lookup;
 mod patched;
 mod resource;
 mod view;
 
 use std::sync::Arc;
 
+pub(crate) use builds::Build;
 pub(crate) use library::{Library, Source};
+pub(crate) use lookup::Name;
 pub(crate) use patched::{ConfigMaps, Doubt, Patched};
 pub(crate) use resource::{Metadata, Resource, SETTER};
 pub(crate) use view::{Edit, Edits, Reads, View};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{Metadata, Resource};
+use super::{Build, Metadata, Resource};
 use crate::problem::{Problem, Stop};
 
 #[derive(Clone, Default)]
@@ -13,6 +13,7 @@ pub(crate) struct Patched {
     /// Whether writers see the changes too, and not only rules.
     pub(crate) is_read_whole: bool,
     pub(crate) config_maps: ConfigMaps,
+    pub(crate) builds: Vec<Build>,
     pub(crate) doubt: Option<Doubt>,
 }
 
@@ -49,6 +50,9 @@ impl Resource {
     /// Takes on the patched annotations and labels. It keeps the name that its file gives it.
     pub(super) fn patch(&mut self, patched: Patched, stored: &Document) {
         self.patched = patched;
+        if self.patched.changes.is_empty() {
+            return;
+        }
         match self.changed(stored) {
             Ok(document) => {
                 let get = |key: &str| {

@@ -22,7 +22,7 @@ pub(super) struct Deployer {
     pub(super) kustomization: Value,
 }
 
-const AMENDMENTS: [&str; 3] = ["patches", "images", "components"];
+const AMENDMENTS: [&str; 4] = ["patches", "images", "components", "targetNamespace"];
 
 /// A quick test, since most runs have none.
 pub(super) fn may_amend(input: &Input) -> bool {
@@ -48,7 +48,7 @@ pub(super) fn all(given: &[Input], inputs: &Inputs) -> Vec<Deployer> {
             }
         }
     }
-    let amends = |fields: &Map<_, _>| AMENDMENTS.iter().any(|it| fields.contains_key(*it));
+    let amends = |fields: &Map<_, _>| !fields.is_empty();
     if !found.iter().any(|(.., fields)| amends(fields)) {
         return Vec::new();
     }

@@ -46,9 +46,12 @@ enum Member {
 }
 
 /// A kustomization that no other includes, with all that it builds.
+#[derive(Default)]
 pub(crate) struct Root<'a> {
     pub(crate) file: &'a str,
-    index: usize,
+    pub(crate) index: usize,
+    /// Each input in it, with each namespace that it is given.
+    pub(crate) namespaces: Vec<(u32, Option<&'a str>)>,
     included: BTreeSet<usize>,
     /// Each input in it, with the wanted steps that may reach it.
     pub(crate) reached: BTreeMap<u32, Vec<&'a Step>>,
@@ -124,16 +127,16 @@ impl Overlays {
         }
         let mut by_file = HashMap::<_, Vec<_>>::new();
         for (input, resource) in library.resources().filter(|(_, it)| !it.metadata.id.kind.is_empty()) {
-            by_file.entry(&*resource.spot.document.file).or_default().push((input, resource));
+            by_file.entry(&*resource.spot.document.file).or_default().push((input, resource, None));
         }
         let included: HashSet<_> = self.kustomizations.iter().flat_map(Kustomization::included).collect();
         let walk = Walk { overlays: self, by_file, is_wanted };
         let tops = self.kustomizations.iter().enumerate();
         let tops = tops.filter(|(index, it)| !included.contains(index) && it.json["kind"] != "Component");
         let root = |(index, top): (usize, &'a Kustomization)| {
-            let (included, reached, met) = Default::default();
-            let mut root = Root { file: &top.file, index, included, reached, met, renames: false, visits: 0 };
-            walk.visit(&mut root, index, 0, &mut Vec::new());
+            let (mut root, mut members) = (Root { file: &top.file, index, ..Root::default() }, Vec::new());
+            walk.visit(&mut root, index, 0, &mut members);
+            root.namespaces = members.into_iter().map(|(input, _, namespace)| (input, namespace)).collect();
             root
         };
         tops.map(root).collect()
@@ -166,17 +169,18 @@ impl Kustomization {
     }
 }
 
-type Numbered<'r> = (u32, &'r Resource);
+/// An input, and the namespace that it has been given so far.
+type Numbered<'a, 'r> = (u32, &'r Resource, Option<&'a str>);
 
 struct Walk<'a, 'r> {
     overlays: &'a Overlays,
-    by_file: HashMap<&'r str, Vec<Numbered<'r>>>,
+    by_file: HashMap<&'r str, Vec<Numbered<'a, 'r>>>,
     is_wanted: &'r dyn Fn(u32, &Step) -> bool,
 }
 
 impl<'a, 'r> Walk<'a, 'r> {
     /// `resources` holds what a component is to transform, and gets those of the kustomization.
-    fn visit(&self, root: &mut Root<'a>, index: usize, depth: usize, resources: &mut Vec<Numbered<'r>>) {
+    fn visit(&self, root: &mut Root<'a>, index: usize, depth: usize, resources: &mut Vec<Numbered<'a, 'r>>) {
         root.visits += 1;
         let is_within_limits = depth < MAX_DEPTH && root.visits < MAX_VISITS;
         let Some(own) = self.overlays.kustomizations.get(index).filter(|_| is_within_limits) else { return };
@@ -190,13 +194,17 @@ impl<'a, 'r> Walk<'a, 'r> {
             resources.append(&mut found);
         }
         own.components.iter().for_each(|component| self.visit(root, *component, depth + 1, resources));
-        resources.sort_by_key(|(input, _)| *input);
-        resources.dedup_by_key(|(input, _)| *input);
+        if let Some(namespace) = own.json["namespace"].as_str().filter(|it| !it.is_empty()) {
+            resources.iter_mut().for_each(|(.., given)| *given = Some(namespace));
+        }
+        resources.sort_by_key(|(input, _, namespace)| (*input, *namespace));
+        resources.dedup_by_key(|(input, _, namespace)| (*input, *namespace));
         root.renames |= ["namePrefix", "nameSuffix"].iter().any(|field| own.json.get(field).is_some());
-        resources.iter().for_each(|(input, _)| _ = root.reached.entry(*input).or_default());
+        resources.iter().for_each(|(input, ..)| _ = root.reached.entry(*input).or_default());
         for step in &own.steps {
             let renames = root.renames;
-            for (input, _) in resources.iter().filter(|(_, it)| step.may_reach(&it.metadata.id, renames)) {
+            for (input, ..) in resources.iter().filter(|(_, it, _)| step.may_reach(&it.metadata.id, renames))
+            {
                 root.met.insert(step);
                 root.reached
                     .entry(*input)
@@ -205,12 +213,12 @@ impl<'a, 'r> Walk<'a, 'r> {
             }
             // Later steps reach a patch that is a resource of its own too.
             if let Some(id) = step.document.as_ref().filter(|_| root.met.contains(step)) {
-                resources.extend(self.in_file(&id.file).filter(|(_, it)| it.spot.document == *id));
+                resources.extend(self.in_file(&id.file).filter(|(_, it, _)| it.spot.document == *id));
             }
         }
     }
 
-    fn in_file(&self, name: &str) -> impl Iterator<Item = Numbered<'r>> {
+    fn in_file(&self, name: &str) -> impl Iterator<Item = Numbered<'a, 'r>> {
         self.by_file.get(name).into_iter().flatten().copied()
     }
 }

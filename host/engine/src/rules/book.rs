@@ -1,7 +1,6 @@
 //! The rule resources of a run, and the drafts that all dialects together give a subject.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use tagwright_yaml::Fragment;
 
@@ -9,10 +8,11 @@ use super::field::Field;
 use super::flux::{self, Flux, Reach};
 use super::image_rule::{self, ImageRule};
 use super::image_updater::{self, ImageUpdater};
+use super::scope::Scope;
 use super::{Draft, Patterns, annotations, keel};
-use crate::documents::{Library, Metadata, Resource, SETTER, Spot};
+use crate::documents::{Build, Library, Metadata, Resource, SETTER, Spot};
 use crate::grants::Tenant;
-use crate::problem::{Finding, Problem, Stop};
+use crate::problem::{Finding, Problem};
 use crate::{Options, ResourceId};
 
 const KINDS: [&str; 4] = [image_updater::KIND, image_rule::KIND, flux::POLICY, flux::REPOSITORY];
@@ -20,17 +20,12 @@ const KINDS: [&str; 4] = [image_updater::KIND, image_rule::KIND, flux::POLICY, f
 #[derive(Default)]
 pub(crate) struct Rulebook {
     pub(crate) patterns: Patterns,
-    updaters: Vec<(ImageUpdater, Author)>,
-    rules: Vec<(ImageRule, Author)>,
+    updaters: Vec<(ImageUpdater, Scope)>,
+    rules: Vec<(ImageRule, Scope)>,
     flux: Flux,
     /// By input.
     remarks: HashMap<u32, Remarks>,
-    /// The rule resources of which it is not known how their kustomizations patch them.
-    doubts: HashMap<ResourceId, Stop>,
 }
-
-/// Whose a rule resource is. None: the operator's.
-type Author = Option<Arc<Tenant>>;
 
 /// What is amiss in a rule resource.
 #[derive(Default)]
@@ -46,6 +41,8 @@ pub(crate) struct Candidate<'a> {
     /// That of the input which it is, or is generated from.
     pub(crate) input: &'a Metadata,
     pub(crate) root: &'a Spot,
+    /// Those of that input.
+    pub(crate) builds: &'a [Build],
     /// The input that generates it.
     pub(crate) generator: Option<&'a Resource>,
     /// The names and references of its containers, if its writer was asked for them.
@@ -81,14 +78,11 @@ impl Rulebook {
             let value = value.map(Fragment::with_source_text).unwrap_or_default();
             let (spec, remarks) =
                 (Field { value: &value, spot, name: "spec" }, book.remarks.entry(input).or_default());
-            let author = library.tenant(input).cloned();
+            let scope = || Scope::of(library, input, resource);
             let doubt = resource.patched.doubt.as_ref().map(|doubt| &doubt.stop);
-            if let Some(doubt) = doubt.filter(|_| !kind.starts_with(flux::GROUP)) {
-                book.doubts.insert(id.clone(), doubt.clone());
-            }
             match kind {
-                image_updater::KIND => book.updaters.push((ImageUpdater::read(id, &spec, remarks), author)),
-                image_rule::KIND => book.rules.push((ImageRule::read(id, &spec, remarks), author)),
+                image_updater::KIND => book.updaters.push((ImageUpdater::read(id, &spec, remarks), scope())),
+                image_rule::KIND => book.rules.push((ImageRule::read(id, &spec, remarks), scope())),
                 _ => book.flux.add(kind, id, &spec, doubt),
             }
         }
@@ -120,10 +114,9 @@ impl Rulebook {
         if !resource.is_copy() {
             drafts = self.annotated_or_claimed(candidate, options, findings);
         }
-        for (rule, _) in self.rules.iter().filter(|(rule, author)| candidate.obeys(&rule.id, author, options))
-        {
+        for (rule, scope) in self.rules.iter().filter(|(_, scope)| scope.includes(candidate, options)) {
             drafts.extend(
-                rule.drafts(candidate).iter().map(|draft| self.unless_in_doubt(&rule.id, draft.clone())),
+                rule.drafts(candidate).iter().map(|it| scope.checked(it.clone(), candidate, options)),
             );
         }
         if keel::applies_to(resource) {
@@ -151,10 +144,6 @@ impl Rulebook {
             .collect()
     }
 
-    fn unless_in_doubt(&self, rule: &ResourceId, draft: Draft) -> Draft {
-        Draft { fault: self.doubts.get(rule).cloned().or(draft.fault), ..draft }
-    }
-
     /// What the `ImageUpdater`s that match say, or else the annotations.
     fn annotated_or_claimed(
         &self,
@@ -166,17 +155,15 @@ impl Rulebook {
         amiss.retain(|_| candidate.is_rendered);
         let is_application = !self.updaters.is_empty() && candidate.is_application();
         let (mut drafts, mut claimant, mut has_annotated) = (Vec::new(), None, false);
-        for (updater, _) in self
-            .updaters
-            .iter()
-            .filter(|(it, author)| is_application && candidate.obeys(&it.id, author, options))
+        for (updater, scope) in
+            self.updaters.iter().filter(|(_, scope)| is_application && scope.includes(candidate, options))
         {
             let Some(mut claim) = updater.claim(candidate.metadata, &annotated, findings) else { continue };
             claimant.get_or_insert(&updater.id);
             // The same annotations need not be followed twice.
             claim.drafts.retain(|draft| !(has_annotated && claim.uses_annotations) || draft.fault.is_some());
             has_annotated |= claim.uses_annotations;
-            drafts.extend(claim.drafts.into_iter().map(|draft| self.unless_in_doubt(&updater.id, draft)));
+            drafts.extend(claim.drafts.into_iter().map(|draft| scope.checked(draft, candidate, options)));
         }
         match (claimant, annotated.first()) {
             (Some(updater), Some(hidden)) if !has_annotated => {
@@ -193,26 +180,8 @@ impl Rulebook {
 }
 
 impl Candidate<'_> {
-    fn is_application(&self) -> bool {
+    pub(super) fn is_application(&self) -> bool {
         self.metadata.id.group_kind() == image_updater::APPLICATION
-    }
-
-    /// Settings run with the grant of the resource that they are for, so another tenant's do not count.
-    fn obeys(&self, rule: &ResourceId, author: &Author, options: &Options) -> bool {
-        self.is_in_namespace_of(rule, options)
-            && author.as_ref().is_none_or(|author| self.tenant.is_some_and(|own| own.id == author.id))
-    }
-
-    /// What is generated lives with its input, whatever a template says. A manifest that gives no
-    /// namespace is where it would most likely be applied.
-    fn is_in_namespace_of(&self, rule: &ResourceId, options: &Options) -> bool {
-        let own = self.input.id.namespace.as_deref().or(self.metadata.id.namespace.as_deref());
-        match (own, rule.namespace.as_deref()) {
-            (Some(named), None) | (None, Some(named)) => {
-                named == if self.is_application() { &options.argocd_namespace } else { "default" }
-            }
-            (own, of_rule) => own == of_rule,
-        }
     }
 }
 

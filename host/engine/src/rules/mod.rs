@@ -15,6 +15,7 @@ mod image_updater;
 mod keel;
 mod keys;
 mod rule;
+mod scope;
 mod selector;
 mod values;
 

@@ -7,7 +7,7 @@ use super::expand::{Expanded, Lineage};
 use super::job::{Job, Origin};
 use super::{Staged, bystanders, parents, wait_for};
 use crate::context::Context;
-use crate::documents::{Library, Resource, View};
+use crate::documents::{Build, Library, Resource, View};
 use crate::problem::{Blame, Finding};
 use crate::rules::{self, Candidate, Draft, Reach, Rule, Rulebook};
 use crate::sandbox::Subject;
@@ -154,6 +154,7 @@ impl Finder<'_> {
             generator,
             input: if is_child { metadata } else { &resource.metadata },
             root: &origin.root,
+            builds: if is_child { Build::as_stored() } else { resource.builds() },
             images: &origin.subject.images,
             tenant: self.view.library.tenant(origin.input).map(Arc::as_ref),
             has_own_writer,

@@ -6,7 +6,7 @@ use wasmtime::Result;
 use super::bindings::{rendering, types};
 use super::call::{Access, Call};
 use super::documents::answer;
-use crate::documents::{ConfigMaps, View};
+use crate::documents::{ConfigMaps, Name, View};
 use crate::problem::Halt;
 use crate::rendering::{Content, Mount, Source, UseKind};
 
@@ -128,29 +128,16 @@ impl Call {
         };
         let json = match built {
             Some(map) => Some(map.to_string()),
-            None => self.stored_input(kind, namespace, name)?,
+            None => {
+                let home = &self.options()?.argocd_namespace;
+                access
+                    .view
+                    .look_up(access.input, Name { kind, namespace, name }, home)
+                    .map(|it| it.to_string())
+            }
         };
         self.charge(json.as_ref().map_or(0, String::len))?;
         Ok(json)
-    }
-
-    fn stored_input(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<String>, Halt> {
-        let (access, home) = (self.documents()?, &self.options()?.argocd_namespace);
-        let library = &access.view.library;
-        let own_tenant = library.tenant(access.input).map(|tenant| &tenant.id);
-        let found = library.named(name).filter(|(input, resource)| {
-            let id = &resource.metadata.id;
-            // A manifest that gives no namespace is usually given one by its kustomization.
-            id.group_kind() == kind
-                && id.kind != "Secret"
-                && id
-                    .namespace
-                    .as_ref()
-                    .map_or(own_tenant.is_none() || namespace == home, |it| it == namespace)
-                && own_tenant.is_none_or(|own| library.tenant(*input).is_some_and(|it| it.id == *own))
-        });
-        let [(_, resource)] = found.collect::<Vec<_>>()[..] else { return Ok(None) };
-        Ok(Some(access.view.fragment(&resource.spot).with_source_text().to_string()))
     }
 }
 

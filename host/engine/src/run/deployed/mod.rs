@@ -3,6 +3,7 @@
 //! Before rules are read, [`patched`] gives resources what patches make of them. Once places are known,
 //! [`shadows`] refuses those that a kustomization overrides.
 
+mod builds;
 mod config_maps;
 mod patched;
 mod shadows;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use tagwright_syntax::pointer;
 
-use super::{build, config_maps};
+use super::{build, builds, config_maps};
 use crate::context::Context;
 use crate::documents::{ConfigMaps, Doubt, Library, Patched, Resource};
 use crate::overlays::{Root, Step, Substitutes};
@@ -46,6 +46,7 @@ pub(super) fn all(
     let is_patching = |root: &Root| root.reached.values().any(|steps| !steps.is_empty());
     let mut roots = library.overlays().roots(library, &matters);
     roots.iter_mut().for_each(|root| config_maps::add_steps(library, root));
+    let builds = builds::all(library, &roots);
     let (patching, others): (Vec<_>, Vec<_>) = roots.into_iter().partition(is_patching);
     let outputs = build(context, library, &patching, &Substitutes::new())?;
 
@@ -88,6 +89,7 @@ pub(super) fn all(
             patched.entry(input).or_insert_with(|| agreed(context, resource, &variants));
         }
     }
+    builds.into_iter().for_each(|(input, builds)| patched.entry(input).or_default().builds = builds);
     Ok(patched)
 }
 
@@ -169,6 +171,7 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
         is_read_whole: is_read_whole(context, resource),
         config_maps: config_maps.unwrap_or_default(),
         doubt,
+        ..Patched::default()
     }
 }
 
