@@ -36,7 +36,7 @@ impl View {
             found.extend(meant);
         }
         let read = |it: &Resource| {
-            let document = it.deployed(self.document(&it.spot.document)?);
+            let document = it.deployed(self.document(&it.spot.document)?, None);
             Some(document.get(&it.spot.pointer, &[]).ok()??.with_source_text())
         };
         // Each cluster has a copy of its own of what `flux bootstrap` makes.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub(crate) use builds::Build;
 pub(crate) use library::{Library, Source};
 pub(crate) use lookup::Name;
-pub(crate) use patched::{ConfigMaps, Doubt, Patched};
+pub(crate) use patched::{Changes, ConfigMaps, Doubt, Patched, Variant};
 pub(crate) use resource::{Metadata, Resource, SETTER};
 pub(crate) use view::{Edit, Edits, Reads, View};
 

@@ -1,5 +1,7 @@
 //! What the kustomizations among the inputs make of a resource.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use tagwright_yaml::{Document, Fragment};
 
@@ -8,13 +10,27 @@ use crate::problem::{Problem, Stop};
 
 #[derive(Clone, Default)]
 pub(crate) struct Patched {
-    /// New values by their pointers from the resource's root. None removes one.
-    pub(crate) changes: Vec<(String, Option<Value>)>,
+    /// Those that all its overlays agree on.
+    pub(crate) changes: Changes,
+    /// Empty unless its overlays differ in what writers see.
+    pub(crate) variants: Vec<Variant>,
     /// Whether writers see the changes too, and not only rules.
     pub(crate) is_read_whole: bool,
     pub(crate) config_maps: ConfigMaps,
     pub(crate) builds: Vec<Build>,
     pub(crate) doubt: Option<Doubt>,
+}
+
+/// New values by their pointers from the resource's root. None removes one.
+pub(crate) type Changes = BTreeMap<String, Option<Value>>;
+
+/// One way in which a resource is deployed.
+#[derive(Clone)]
+pub(crate) struct Variant {
+    /// The file of the first kustomization that deploys it so.
+    pub(crate) root: String,
+    pub(crate) changes: Changes,
+    pub(crate) config_maps: ConfigMaps,
 }
 
 /// The ConfigMaps that a resource takes values from.
@@ -42,9 +58,10 @@ pub(crate) struct Doubt {
 
 impl Resource {
     /// Its document as it is deployed. Edits go to the stored one, so a patch hides them here too.
-    pub(crate) fn deployed(&self, stored: Document) -> Document {
-        let is_seen = self.patched.is_read_whole;
-        is_seen.then(|| self.changed(&stored).ok()).flatten().unwrap_or(stored)
+    /// Without a variant, it is as all its overlays agree.
+    pub(crate) fn deployed(&self, stored: Document, variant: Option<&Variant>) -> Document {
+        let changes = variant.map_or(&self.patched.changes, |it| &it.changes);
+        self.patched.is_read_whole.then(|| self.changed(&stored, changes).ok()).flatten().unwrap_or(stored)
     }
 
     /// Takes on the patched annotations and labels. It keeps the name that its file gives it.
@@ -53,7 +70,7 @@ impl Resource {
         if self.patched.changes.is_empty() {
             return;
         }
-        match self.changed(stored) {
+        match self.changed(stored, &self.patched.changes) {
             Ok(document) => {
                 let get = |key: &str| {
                     document
@@ -75,8 +92,8 @@ impl Resource {
         }
     }
 
-    fn changed(&self, stored: &Document) -> Result<Document, tagwright_yaml::Error> {
-        self.patched.changes.iter().try_fold(stored.clone(), |document, (pointer, value)| {
+    fn changed(&self, stored: &Document, changes: &Changes) -> Result<Document, tagwright_yaml::Error> {
+        changes.iter().try_fold(stored.clone(), |document, (pointer, value)| {
             let pointer = [self.spot.pointer.as_str(), pointer].concat();
             match value {
                 Some(value) => document.set(&pointer, &[], value),

@@ -10,7 +10,7 @@ use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Library, Spot};
+use super::{DocumentId, Library, Spot, Variant};
 use crate::problem::{Problem, Stop};
 
 /// An edit whose location is known to be within reach.
@@ -45,6 +45,8 @@ pub(crate) struct View {
     pub(crate) library: Arc<Library>,
     accepted: Arc<Edits>,
     trial: Arc<Edits>,
+    /// An input, and the index of the variant that it is seen as.
+    variant: Option<(u32, usize)>,
 }
 
 /// What a result was derived from.
@@ -88,7 +90,17 @@ impl Reads {
 impl View {
     /// The documents as they were read.
     pub(crate) fn new(library: &Arc<Library>) -> Self {
-        Self { library: Arc::clone(library), accepted: Arc::default(), trial: Arc::default() }
+        Self { library: Arc::clone(library), accepted: Arc::default(), trial: Arc::default(), variant: None }
+    }
+
+    /// The same with an input as one of its overlays deploys it.
+    pub(crate) fn in_variant(&self, input: u32, index: usize) -> Self {
+        Self { variant: Some((input, index)), ..self.clone() }
+    }
+
+    pub(crate) fn variant(&self, input: u32) -> Option<&Variant> {
+        let (_, index) = self.variant.filter(|(seen, _)| *seen == input)?;
+        self.library.resource(input)?.patched.variants.get(index)
     }
 
     /// None: there is no such document, and no edit has made it.

@@ -75,6 +75,11 @@ impl Manifests {
             .flat_map(|it| it.uses.iter().map(move |found| (format!("{it} {}", found.field), found)))
     }
 
+    /// The uses of the image with a normalised name.
+    pub(crate) fn uses_of<'a>(&'a self, image: &'a str) -> impl Iterator<Item = &'a Use> {
+        self.resources.iter().flat_map(|it| &it.uses).filter(move |found| found.name() == image)
+    }
+
     /// The resources of some kinds, whole. They are read on demand, since few callers want any.
     pub(crate) fn of_kinds(&self, kinds: &[String]) -> Result<Vec<Value>, Stop> {
         let is_wanted = |resource: &Value| {

@@ -73,7 +73,7 @@ impl Rulebook {
             let id = &resource.metadata.id;
             let Some(kind) = kind_of(resource) else { continue };
             let spot = resource.spot.descend("/spec");
-            let document = library.document(resource).map(|stored| resource.deployed(stored));
+            let document = library.document(resource).map(|stored| resource.deployed(stored, None));
             let value = document.and_then(|document| document.get(&spot.pointer, &[]).ok()?);
             let value = value.map(Fragment::with_source_text).unwrap_or_default();
             let (spec, remarks) =

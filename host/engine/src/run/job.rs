@@ -54,6 +54,8 @@ pub(super) struct Job {
     pub(super) choices: Vec<Choice>,
     /// The names of its places' sources that can be rendered. None: it has not been asked.
     pub(super) provable: Option<Vec<String>>,
+    /// The sources of each variant of its resource, once it is to write.
+    pub(super) variants: Vec<Vec<Source>>,
     /// What those render differently on its account.
     pub(super) rendered: Vec<RenderedChange>,
     pub(super) findings: Vec<Finding>,
@@ -93,6 +95,7 @@ impl Job {
             must_render: false,
             choices: Vec::new(),
             provable: None,
+            variants: Vec::new(),
             rendered: Vec::new(),
             findings: Vec::new(),
             write_findings: None,
@@ -135,6 +138,11 @@ impl Job {
     /// As its writer declared them before any edit.
     pub(super) fn sources(&self) -> &[Source] {
         self.located.as_ref().map_or(&[], |located| &located.sources)
+    }
+
+    /// The same for one variant of its resource, or for what they agree on.
+    pub(super) fn sources_in(&self, variant: Option<usize>) -> &[Source] {
+        variant.map_or(self.sources(), |index| self.variants.get(index).map_or(&[], Vec::as_slice))
     }
 
     pub(super) fn is_proved_by_render(&self, place_id: &str) -> bool {

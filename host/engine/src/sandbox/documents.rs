@@ -126,7 +126,7 @@ impl Call {
             return error.map_or(Ok(None), |error| Err(unreadable(&spot.document.file, error).into()));
         };
         let document = match location.document {
-            types::Document::Input(input) => self.resource(input)?.deployed(document),
+            types::Document::Input(input) => self.resource(input)?.deployed(document, view.variant(input)),
             types::Document::File(_) => document,
         };
         let found =

@@ -26,4 +26,4 @@ pub(crate) use policy::{Kind, Policy, digest_of};
 pub(crate) use registry::build_of;
 pub(crate) use runtime::Runtime;
 pub(crate) use strategy::{Candidate, Question, Ranking, Standing};
-pub(crate) use writer::{Called, Change, Place, Subject, Target};
+pub(crate) use writer::{Called, Change, Declared, Place, Subject, Target};

@@ -121,7 +121,8 @@ impl Call {
     fn look_up(&mut self, kind: &str, namespace: &str, name: &str) -> Result<Option<String>, Halt> {
         let access = self.documents()?;
         let own = access.view.library.resource(access.input).filter(|_| kind == "ConfigMap");
-        let built = match own.map(|it| &it.patched.config_maps) {
+        let variant = access.view.variant(access.input);
+        let built = match own.map(|own| variant.map_or(&own.patched.config_maps, |it| &it.config_maps)) {
             Some(ConfigMaps::Unknown) => return Ok(None),
             Some(ConfigMaps::Built(maps)) => maps.iter().find(|map| map["metadata"]["name"] == name),
             None => None,

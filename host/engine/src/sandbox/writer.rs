@@ -30,6 +30,14 @@ pub(crate) struct Called<T> {
     pub(crate) sources: Vec<Source>,
 }
 
+/// How a writer would have a subject rendered, whether or not it finds the image there.
+#[derive(Default)]
+pub(crate) struct Declared {
+    pub(crate) sources: Vec<Source>,
+    /// None: it stopped.
+    pub(crate) places: Option<Vec<Place>>,
+}
+
 /// Something that rules apply to. The default is the input itself.
 #[derive(Clone, Default)]
 pub(crate) struct Subject {
@@ -121,6 +129,22 @@ impl Policy {
             }
             Ok(places.into_iter().map(|place| call.place(place)).collect())
         })
+    }
+
+    pub(crate) fn declare(
+        &self,
+        context: &Context,
+        view: &View,
+        target: Target<'_>,
+    ) -> Result<Declared, Halt> {
+        let given = target.into();
+        let export = |writer: &mapping::Guest, store: &mut _| Ok(Ok(writer.call_locate(store, &given)?.ok()));
+        let places = |places: Option<Vec<_>>, call: &Call| {
+            Ok(places.map(|places| places.into_iter().map(|place| call.place(place)).collect()))
+        };
+        let called =
+            self.map(context, view, (target.input, Some(target)), ("declare", &given), export, places)?;
+        Ok(Declared { sources: called.sources, places: called.value })
     }
 
     pub(crate) fn write(

@@ -7,7 +7,7 @@ use tagwright_syntax::pointer;
 
 use super::{build, builds, config_maps};
 use crate::context::Context;
-use crate::documents::{ConfigMaps, Doubt, Library, Patched, Resource};
+use crate::documents::{Changes, ConfigMaps, Doubt, Library, Patched, Resource, Variant};
 use crate::overlays::{Root, Step, Substitutes};
 use crate::problem::{Finding, Problem, Stop};
 use crate::rules::{self, Rulebook};
@@ -23,16 +23,6 @@ const IRRELEVANT: [&str; 7] = [
     "/spec/syncPolicy",
     "/spec/timeout",
 ];
-
-/// New values by their pointers. None removes one.
-type Changes = BTreeMap<String, Option<Value>>;
-
-/// One way in which a resource is deployed.
-struct Variant<'a> {
-    root: &'a str,
-    changes: Changes,
-    config_maps: ConfigMaps,
-}
 
 pub(super) fn all(
     context: &Context,
@@ -58,7 +48,7 @@ pub(super) fn all(
                 Ok(output) => {
                     let stored = library.stored(resource);
                     let variant = |json| Variant {
-                        root: root.file,
+                        root: root.file.to_owned(),
                         changes: changes(context, resource, &stored, json),
                         config_maps: config_maps::of(&resource.metadata.id, steps, Some((json, output))),
                     };
@@ -79,8 +69,11 @@ pub(super) fn all(
     }
     for root in patching.iter().chain(&others) {
         for (input, _) in root.reached.iter().filter(|(_, steps)| steps.is_empty()) {
-            let as_stored =
-                Variant { root: root.file, changes: Changes::new(), config_maps: ConfigMaps::default() };
+            let as_stored = Variant {
+                root: root.file.to_owned(),
+                changes: Changes::new(),
+                config_maps: ConfigMaps::default(),
+            };
             variants.entry(*input).and_modify(|variants| variants.push(as_stored));
         }
     }
@@ -158,17 +151,32 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
                 "{} and {} deploy {} with different values at {at}",
                 variant.root, other.root, resource.metadata.id
             );
-            let problem = Problem::new("conflicting-updates", message)
-                .help("give the run one of these overlays at a time, together with its bases")
-                .at(Some(resource.spot.clone()));
+            // A run that sees one overlay would write the base, and so move the others.
+            let help = match is_setting {
+                true => {
+                    "give them the same settings, or put the rule on the Application or Flux Kustomization that deploys one"
+                }
+                false => {
+                    "give the run one of these overlays at a time, with its bases, if each has the tag in its own files"
+                }
+            };
+            let problem =
+                Problem::new("conflicting-updates", message).help(help).at(Some(resource.spot.clone()));
             doubt = Some(Doubt { stop: problem.refused(), is_about_settings: is_setting });
         }
     }
     let config_maps = variants.iter().map(|it| it.config_maps.clone());
     let config_maps = config_maps.reduce(|one, other| if one == other { one } else { ConfigMaps::Unknown });
+    let is_read_whole = is_read_whole(context, resource);
+    let mut distinct = Vec::<Variant>::new();
+    for variant in variants.iter().filter(|_| is_read_whole && doubt.is_some()) {
+        let is_same = |it: &Variant| it.changes == variant.changes && it.config_maps == variant.config_maps;
+        distinct.extend((!distinct.iter().any(is_same)).then(|| variant.clone()));
+    }
     Patched {
-        changes: changes.into_iter().collect(),
-        is_read_whole: is_read_whole(context, resource),
+        changes,
+        variants: distinct,
+        is_read_whole,
         config_maps: config_maps.unwrap_or_default(),
         doubt,
         ..Patched::default()

@@ -81,7 +81,7 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
     let (tool, subject) = (deployment.tool(), &deployment.first_job().origin.id);
     let shown = |reference: &Option<String>| reference.clone().unwrap_or_else(|| "nothing".to_owned());
     let own_key = "give the image a value of its own; `tagwright plan --explain` shows what sets it now";
-    let problem = match flaw {
+    let mut problem = match flaw {
         Flaw::Stays { wish, shown: Some(RenderedChange { resource, field, before, .. }), .. } => {
             let message = format!(
                 "after writing {wish}, {tool} would still render {} at {field} of {resource}",
@@ -131,5 +131,6 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
                 .help(help)
         }
     };
+    problem.message.extend(deployment.overlay().map(|root| format!(", as {root} deploys it")));
     problem.at(place.spot.clone()).refused()
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::Status;
+use super::{unless_refused, variants};
 use crate::context::Context;
 use crate::documents::View;
-use crate::problem::{Halt, Problem, Stop};
+use crate::problem::{Halt, Problem};
 use crate::rendering::{self, Claim, Comparison, Flaw, Manifests, Source};
 use crate::run::commit::Write;
 use crate::run::expansions::Expansions;
@@ -20,11 +20,8 @@ pub(super) struct Deployment<'a> {
     pub(super) members: Vec<usize>,
     first_job: &'a Job,
     source: &'a Source,
-}
-
-/// A refusal means that the source cannot be rendered.
-pub(super) fn render(context: &Context, source: &Source, view: &View) -> Result<Arc<Manifests>, Halt> {
-    context.renders.get(&context.facts, &source.request(&context.facts, view)?)
+    /// Set if it is of one variant of the subject.
+    variant: Option<usize>,
 }
 
 impl<'a> Deployment<'a> {
@@ -38,10 +35,16 @@ impl<'a> Deployment<'a> {
     ) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for (index, job) in jobs.iter().enumerate().filter(|_| !writes.is_empty()) {
-            for source in job.sources() {
+            let variants = [None].into_iter().chain((0..job.variants.len()).map(Some));
+            for (variant, source) in
+                variants.flat_map(|it| job.sources_in(it).iter().map(move |source| (it, source)))
+            {
                 let of_subject = |it: &&mut Self| Arc::ptr_eq(&it.first_job.origin, &job.origin);
-                let earlier =
-                    all.iter_mut().rev().take_while(of_subject).find(|it| it.source.is_same(source));
+                let earlier = all
+                    .iter_mut()
+                    .rev()
+                    .take_while(of_subject)
+                    .find(|it| it.variant == variant && it.source.is_same(source));
                 match earlier {
                     Some(deployment) => deployment.members.push(index),
                     None => all.push(Self {
@@ -52,6 +55,7 @@ impl<'a> Deployment<'a> {
                         members: vec![index],
                         first_job: job,
                         source,
+                        variant,
                     }),
                 }
             }
@@ -68,15 +72,22 @@ impl<'a> Deployment<'a> {
         &self.source.tool
     }
 
+    /// The overlay that deploys it, if others differ.
+    pub(super) fn overlay(&self) -> Option<&'a str> {
+        let resource = self.original.library.resource(self.first_job.origin.input)?;
+        Some(&resource.patched.variants.get(self.variant?)?.root)
+    }
+
     fn member_jobs(&self) -> impl Iterator<Item = (usize, &'a Job)> {
         self.members.iter().filter_map(|index| Some((*index, self.jobs.get(*index)?)))
     }
 
     fn is_known_unprovable(&self) -> bool {
-        self.member_jobs().any(|(_, job)| {
-            job.provable.as_ref().is_some_and(|names| !names.contains(&self.source.name))
-                && job.places().iter().any(|place| self.source.owns(&place.id))
-        })
+        self.variant.is_none()
+            && self.member_jobs().any(|(_, job)| {
+                job.provable.as_ref().is_some_and(|names| !names.contains(&self.source.name))
+                    && job.places().iter().any(|place| self.source.owns(&place.id))
+            })
     }
 
     fn must_change(&self) -> bool {
@@ -106,7 +117,9 @@ impl<'a> Deployment<'a> {
         };
         let Some(before) = before else { return Ok(None) };
         Ok(Some(match after {
-            Ok(after) => rendering::compare(&before, &after, &self.claims(), self.source.tool == "helm"),
+            Ok(after) => {
+                rendering::compare(&before, &after, &self.claims(&before), self.source.tool == "helm")
+            }
             Err(Halt::Stop(stop)) => {
                 Comparison { flaws: vec![Flaw::Breaks(stop.problem.message)], changes: Vec::new() }
             }
@@ -123,13 +136,24 @@ impl<'a> Deployment<'a> {
         if subject.is_same(&job.origin.subject) && located.reads.hold_in(view) {
             return Ok(self.source.clone());
         }
-        let declared = writer.locate(self.context, view, job.target(&subject))?.sources;
+        let declared = match self.variant {
+            Some(index) => {
+                let view = view.in_variant(job.origin.input, index);
+                variants::declared(self.context, &view, job, job.sources_in(self.variant))?.sources
+            }
+            None => writer.locate(self.context, view, job.target(&subject))?.sources,
+        };
         Ok(declared.into_iter().find(|source| source.name == self.source.name).ok_or_else(lost)?)
     }
 
-    fn claims(&self) -> Vec<Claim<'a>> {
+    fn claims(&self, before: &Manifests) -> Vec<Claim<'a>> {
         let claim = |(index, job): (usize, &'a Job)| {
-            let source = job.sources().iter().find(|source| source.name == self.source.name)?;
+            let source =
+                job.sources_in(self.variant).iter().find(|source| source.name == self.source.name)?;
+            // An overlay may switch the image off.
+            if self.variant.is_some() && source.narrowed.is_none() {
+                before.uses_of(&job.rule.image.name).next()?;
+            }
             let own = job.wishes().filter(|(place, _)| source.owns(&place.id));
             let places = own.map(|(place, wish)| (&place.version, wish)).collect();
             Some(Claim {
@@ -160,12 +184,5 @@ impl<'a> Deployment<'a> {
             others.retain(|write| is_read(write) || is_of_sibling(write));
         }
         [own, others]
-    }
-}
-
-fn unless_refused<T>(result: Result<T, Halt>) -> Result<Option<T>, Halt> {
-    match result {
-        Err(Halt::Stop(Stop { status: Status::Refused, .. })) => Ok(None),
-        other => other.map(Some),
     }
 }

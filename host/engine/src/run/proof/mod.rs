@@ -5,8 +5,10 @@
 
 mod blame;
 mod deployment;
+mod variants;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use self::deployment::Deployment;
 use super::commit::Write;
@@ -15,15 +17,17 @@ use super::job::{Job, by_subject};
 use super::{Mode, Staged, wait_for};
 use crate::context::Context;
 use crate::documents::View;
-use crate::problem::{Halt, Problem, Stop};
+use crate::problem::{Finding, Halt, Problem, Stop};
+use crate::rendering::{Manifests, Source};
+use crate::sandbox::Place;
 use crate::{Status, workers};
 
 /// Finds out, for each job that will write, which of its sources can be rendered. True if a job must be
 /// located and decided again, since its writer spared itself a render that a write must rest on.
 pub(super) fn prepare(context: &Context, original: &View, jobs: &mut [Job], mode: Mode) -> Staged<bool> {
     let will_write = |job: &Job| if mode == Mode::Check { job.stop.is_none() } else { job.has_changes() };
-    let open =
-        jobs.iter_mut().filter(|job| job.provable.is_none() && !job.sources().is_empty() && will_write(job));
+    let has_sources = |job: &Job| !job.sources().is_empty() || !variants::of(original, job).is_empty();
+    let open = jobs.iter_mut().filter(|job| job.provable.is_none() && has_sources(job) && will_write(job));
     wait_for(workers::map(open, |job| {
         prepare_one(context, original, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default()
     }))?;
@@ -54,16 +58,9 @@ fn prepare_one(context: &Context, original: &View, job: &mut Job) -> Result<(), 
     let (mut provable, mut notes, mut needs) = (Vec::new(), Vec::new(), Vec::new());
     for source in job.sources() {
         let Some(place) = job.places().iter().find(|place| source.owns(&place.id)) else { continue };
-        match deployment::render(context, source, original) {
+        match render(context, source, original) {
             Ok(_) => provable.push(source.name.clone()),
-            Err(Halt::Stop(Stop { status: Status::Refused, problem: why })) => {
-                let message =
-                    format!("the write is not verified, as its source cannot be rendered: {}", why.message);
-                let help = Some(why.help).filter(|help| !help.is_empty());
-                let help =
-                    help.unwrap_or_else(|| format!("for proof, make {} render it as it is", source.tool));
-                notes.push(Problem::new("unverified", message).help(help).at(place.spot.clone()).note());
-            }
+            Err(Halt::Stop(why)) if why.status == Status::Refused => notes.push(unverified(&why, place)),
             Err(Halt::Needs(more)) => needs.extend(more),
             Err(failure) => return Err(failure),
         }
@@ -71,9 +68,19 @@ fn prepare_one(context: &Context, original: &View, job: &mut Job) -> Result<(), 
     if !needs.is_empty() {
         return Err(Halt::Needs(needs));
     }
+    let (variants, faults): (Vec<_>, Vec<_>) = variants::sources(context, original, job)?.into_iter().unzip();
+    let fault = faults.iter().flatten().zip(job.places()).next().filter(|_| !provable.is_empty());
+    notes.extend(fault.map(|(why, place)| unverified(why, place)));
+    job.variants = variants;
     job.findings.extend(notes);
     job.provable = Some(provable);
     Ok(())
+}
+
+fn unverified(Stop { problem: why, .. }: &Stop, place: &Place) -> Finding {
+    let message = format!("the write is not verified, as its source cannot be rendered: {}", why.message);
+    let help = if why.help.is_empty() { "for proof, make it render as it is" } else { &why.help };
+    Problem::new("unverified", message).help(help).at(place.spot.clone()).note()
 }
 
 /// Refuses the writes whose renders do not change as decided. True if there were any.
@@ -122,4 +129,16 @@ pub(super) fn refuse(
         }
     }
     Ok(any)
+}
+
+/// A refusal means that the source cannot be rendered.
+fn render(context: &Context, source: &Source, view: &View) -> Result<Arc<Manifests>, Halt> {
+    context.renders.get(&context.facts, &source.request(&context.facts, view)?)
+}
+
+fn unless_refused<T>(result: Result<T, Halt>) -> Result<Option<T>, Halt> {
+    match result {
+        Err(Halt::Stop(Stop { status: Status::Refused, .. })) => Ok(None),
+        other => other.map(Some),
+    }
 }

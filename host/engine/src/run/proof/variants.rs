@@ -1,0 +1,57 @@
+//! A resource that its overlays deploy in several ways, each of which must take the write.
+
+use crate::Status;
+use crate::context::Context;
+use crate::documents::{Variant, View};
+use crate::problem::{Halt, Problem, Stop, all};
+use crate::rendering::Source;
+use crate::run::job::Job;
+use crate::sandbox::{Declared, Place, Target};
+
+/// What a job's writer says of one variant. `unedited` is what it declared there before any edit.
+pub(super) fn declared(
+    context: &Context,
+    view: &View,
+    job: &Job,
+    unedited: &[Source],
+) -> Result<Declared, Halt> {
+    let Some(writer) = &job.writer else { return Ok(Declared::default()) };
+    writer.declare(context, view, Target { sources: unedited, ..job.target(&job.origin.subject) })
+}
+
+/// The sources of each variant, and why one cannot be rendered. That one must have the job's own places.
+pub(super) fn sources(
+    context: &Context,
+    original: &View,
+    job: &Job,
+) -> Result<Vec<(Vec<Source>, Option<Stop>)>, Halt> {
+    all(of(original, job).iter().enumerate().map(|(index, variant)| {
+        let view = original.in_variant(job.origin.input, index);
+        let Declared { sources, places } = declared(context, &view, job, &[])?;
+        let why = match all(sources.iter().map(|source| super::render(context, source, &view))) {
+            Ok(renders) if !renders.is_empty() => return Ok((sources, None)),
+            Ok(_) => Problem::new("render-unavailable", format!("{} names no source in sight", variant.root))
+                .refused(),
+            Err(Halt::Stop(why)) if why.status == Status::Refused => why,
+            Err(halt) => return Err(halt),
+        };
+        let spots = |places: &[Place]| places.iter().map(|it| it.spot.clone()).collect::<Vec<_>>();
+        if places.is_some_and(|places| spots(&places) == spots(job.places())) {
+            return Ok((sources, Some(why)));
+        }
+        let message = format!(
+            "as {} deploys {}, it cannot be rendered and does not take {} from the same place",
+            variant.root, job.origin.id, job.rule.image.name
+        );
+        let help =
+            "remove what that overlay sets for the image, or mark each overlay's tag with a setter comment";
+        let at = job.places().first().and_then(|place| place.spot.clone());
+        Err(Problem::new("conflicting-updates", message).help(help).at(at).refused().into())
+    }))
+}
+
+/// A setter comment is about its own line, and what is generated is no resource of an overlay.
+pub(super) fn of<'a>(original: &'a View, job: &Job) -> &'a [Variant] {
+    let has_any = job.rule.marks.is_empty() && job.origin.subject.metadata.is_none();
+    original.library.resource(job.origin.input).filter(|_| has_any).map_or(&[], |it| &it.patched.variants)
+}
