@@ -172,6 +172,11 @@ impl Catalog {
         Some(self.granted.get(&(tenant.grant.name.clone(), name.to_owned()))?.get_or_init(load).clone())
     }
 
+    /// The writer that claims a kind, unless it is one for any kind.
+    pub(crate) fn special_writer_for(&self, kind: &str) -> Option<Arc<Policy>> {
+        self.writer_for(kind).ok().filter(|it| it.says("kind", kind) && !it.says("kind", ANY_KIND))
+    }
+
     /// The writer that claims a kind, or else any kind. The operator's own come first.
     pub(crate) fn writer_for(&self, kind: &str) -> Result<Arc<Policy>, Stop> {
         let claiming = |kind| self.writers().iter().find(|writer| writer.says("kind", kind));

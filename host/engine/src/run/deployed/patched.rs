@@ -90,8 +90,7 @@ pub(super) fn all(
 /// Kubernetes' own kinds, so their writer must see them as they are stored.
 pub(super) fn is_read_whole(context: &Context, resource: &Resource) -> bool {
     let (id, kind) = (&resource.metadata.id, resource.metadata.id.group_kind());
-    let has_writer =
-        || context.catalog.writer_for(&kind).is_ok_and(|it| it.says("kind", &kind) && !it.says("kind", "*"));
+    let has_writer = || context.catalog.special_writer_for(&kind).is_some();
     id.api_version.contains('.') && (Rulebook::is_rule(resource) || has_writer())
         || id.api_version.starts_with("source.toolkit.fluxcd.io/")
 }

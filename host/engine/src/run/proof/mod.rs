@@ -5,6 +5,7 @@
 
 mod blame;
 mod deployment;
+mod marks;
 mod variants;
 
 use std::collections::BTreeMap;
@@ -91,6 +92,9 @@ pub(super) fn refuse(
     writes: &[Write],
     jobs: &mut [Job],
 ) -> Staged<bool> {
+    if marks::refuse(context, original, view, jobs)? {
+        return Ok(true);
+    }
     let deployments = Deployment::all(context, original, view, writes, jobs);
     let expansions = Expansions::new(context, view, deployments.iter().map(Deployment::first_job));
     let verdicts = workers::map(&deployments, |it| (it.members.clone(), blame::judge(it, view, &expansions)));
