@@ -7,7 +7,7 @@ use serde_json::Value;
 use tagwright_facts::{Facts, Need, Render, Rendered};
 
 use super::labels::Labels;
-use super::uses::{self, Use};
+use super::uses::{self, Kind, Use};
 use crate::problem::{Halt, Problem, Stop, known};
 
 pub(crate) struct Manifests {
@@ -78,6 +78,14 @@ impl Manifests {
     /// The uses of the image with a normalised name.
     pub(crate) fn uses_of<'a>(&'a self, image: &'a str) -> impl Iterator<Item = &'a Use> {
         self.resources.iter().flat_map(|it| &it.uses).filter(move |found| found.name() == image)
+    }
+
+    /// Each whole reference, with the kind and name of its resource.
+    pub(crate) fn images(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.resources.iter().flat_map(|it| {
+            let whole = it.uses.iter().filter(|found| found.kind != Kind::Word);
+            whole.map(|found| (&*it.kind, &*it.name, &*found.reference))
+        })
     }
 
     /// The resources of some kinds, whole. They are read on demand, since few callers want any.

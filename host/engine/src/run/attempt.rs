@@ -49,9 +49,7 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
     let unedited = siblings::traced(view, job).map(|_| View::new(&view.library));
     // No changes left: another job shares the value, and has written it.
     let written = match changes.is_empty() {
-        true => {
-            Called { value: Vec::new(), reads: Reads::default(), findings: Vec::new(), sources: Vec::new() }
-        }
+        true => Called::default(),
         false => match &unedited {
             Some(unedited) => job.trace.written(|| writer.write(context, unedited, target, &changes))?,
             None => writer.write(context, view, target, &changes)?,

@@ -11,8 +11,9 @@ use super::parents::{self, Parent};
 use crate::context::Context;
 use crate::documents::{Library, Metadata, Reads, Resource, View};
 use crate::problem::{Finding, Halt, Problem, Stop};
+use crate::rendering::Manifests;
 use crate::rules::Rulebook;
-use crate::sandbox::{Policy, Subject};
+use crate::sandbox::{Called, Policy, Subject};
 use crate::{Delivery, ResourceId};
 
 /// An input's subjects, before any edit.
@@ -122,7 +123,11 @@ fn id_of(subject: &Subject) -> Option<ResourceId> {
 }
 
 /// What a generating input stands for in some view.
-pub(super) struct Subjects(HashMap<Option<ResourceId>, Vec<Subject>>);
+pub(super) struct Subjects {
+    by_id: HashMap<Option<ResourceId>, Vec<Subject>>,
+    /// What they were taken from, if the input is a parent.
+    pub(super) renders: Vec<Arc<Manifests>>,
+}
 
 impl Subjects {
     pub(super) fn expand(context: &Context, view: &View, lineage: &Lineage) -> Result<Self, Halt> {
@@ -131,26 +136,26 @@ impl Subjects {
 
     pub(super) fn of(context: &Context, view: &View, writer: &Policy, input: u32) -> Result<Self, Halt> {
         let mut by_id = HashMap::<_, Vec<_>>::new();
-        let subjects = writer.expand(context, view, input)?.value;
+        let Called { value: subjects, renders, .. } = writer.expand(context, view, input)?;
         for subject in subjects.into_iter().filter(|subject| subject.stop.is_none()) {
             by_id.entry(id_of(&subject)).or_default().push(subject);
         }
-        Ok(Self(by_id))
+        Ok(Self { by_id, renders })
     }
 
     /// The generated resources that differ in `after`, are gone or are new.
     pub(super) fn changed_in<'a>(&'a self, after: &'a Self) -> impl Iterator<Item = &'a ResourceId> {
         let differs = move |id: &&Option<ResourceId>| {
-            let [old, new] = [self, after].map(|it| it.0.get(*id).map_or(&[][..], Vec::as_slice));
+            let [old, new] = [self, after].map(|it| it.by_id.get(*id).map_or(&[][..], Vec::as_slice));
             old.len() != new.len() || old.iter().zip(new).any(|(old, new)| !old.is_same_resource(new))
         };
-        self.0.keys().chain(after.0.keys()).filter(differs).flatten()
+        self.by_id.keys().chain(after.by_id.keys()).filter(differs).flatten()
     }
 
     /// What has become of a subject.
     pub(super) fn find(&self, origin: &Origin) -> Option<Cow<'_, Subject>> {
         let lineage = origin.lineage.as_ref()?;
-        let found = self.0.get(&lineage.id)?.get(lineage.namesakes)?;
+        let found = self.by_id.get(&lineage.id)?.get(lineage.namesakes)?;
         Some(match origin.input == lineage.generator {
             true => Cow::Borrowed(found),
             false => Cow::Owned(origin.subject.clone().reminded_by(found)),

@@ -1,9 +1,9 @@
-//! Values that a parent renders its children from, which must move no child that did not ask for it.
+//! Values that a parent renders its children from, which must move nothing that did not ask for it.
 //!
 //! Each such write is made and rendered on the documents as they were read. On top of the writes before
 //! it, each would wait a round for the render of the last.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use tagwright_syntax::pointer;
@@ -26,7 +26,7 @@ pub(super) struct Trace {
     moved: OnceLock<Moved>,
 }
 
-/// The children that a write changes, each with its parent.
+/// The resources that a write changes, each with its parent.
 type Moved = Vec<(u32, ResourceId)>;
 
 impl Trace {
@@ -70,11 +70,18 @@ pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs:
     let before = workers::map(parents, |(input, parent)| (input, expand(original, parent)));
     let before: HashMap<_, _> = before.into_iter().collect();
 
+    let is_own = |job: &&Job| job.origin.subject.metadata.is_none() && !job.sources().is_empty();
+    let with_own_proof: HashSet<_> = jobs.iter().filter(is_own).map(|job| job.origin.input).collect();
+
     let moved = |write: &Write, parent: &Parent| -> Result<Moved, Halt> {
         let Some(before) = before.get(&parent.input) else { return Ok(Vec::new()) };
         let after = expand(&original.with(&write.edits)?, parent)?;
-        let changed = before.as_ref().map_err(Halt::clone)?.changed_in(&after);
-        Ok(changed.map(|child| (parent.input, child.clone())).collect())
+        let before = before.as_ref().map_err(Halt::clone)?;
+        let is_proved = with_own_proof.contains(&parent.input);
+        let [old, new] = [before, &after].map(|it| beside_children(it, parent, is_proved));
+        let (old, new) = (old?, new?);
+        let others = old.symmetric_difference(&new).map(|(id, _)| id);
+        Ok(before.changed_in(&after).chain(others).map(|id| (parent.input, id.clone())).collect())
     };
     let check = |write: &Write, job: &Job, lineage: &Lineage| -> Result<(), Halt> {
         let of_all = || Ok(all(reached(write, lineage).map(|parent| moved(write, parent)))?.concat());
@@ -101,6 +108,30 @@ pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs:
     wait_for(needs.into_iter().filter_map(&mut halt))?;
     stops.into_iter().for_each(|stop| _ = halt(stop));
     Ok(any)
+}
+
+/// What else a parent renders that must stay: generators whole, since they are not expanded, and each image.
+/// The images are left to the parent's own proof if it has one, as its rules may want them to move.
+fn beside_children(
+    subjects: &Subjects,
+    parent: &Parent,
+    is_proved: bool,
+) -> Result<HashSet<(ResourceId, String)>, Stop> {
+    let id =
+        |kind: &str, name: &str| ResourceId { kind: kind.into(), name: name.into(), ..ResourceId::default() };
+    let is_child = |kind| parent.writer.described("deploys").any(|it| it.rsplit('/').next() == Some(kind));
+    let generators: Vec<_> = parent.writer.described("generates").map(str::to_owned).collect();
+    let mut found = HashSet::new();
+    for render in &subjects.renders {
+        let images = render.images().filter(|(kind, ..)| !is_proved && !is_child(kind));
+        found.extend(images.map(|(kind, name, reference)| (id(kind, name), reference.to_owned())));
+        for set in render.of_kinds(&generators)? {
+            let [kind, name] =
+                [&set["kind"], &set["metadata"]["name"]].map(|it| it.as_str().unwrap_or_default());
+            found.insert((id(kind, name), set["spec"].to_string()));
+        }
+    }
+    Ok(found)
 }
 
 /// The parents whose children a write may change.

@@ -1,5 +1,7 @@
 //! The `rendering` interface, answered from the run's facts.
 
+use std::sync::Arc;
+
 use tagwright_syntax::Reference;
 use wasmtime::Result;
 
@@ -8,7 +10,7 @@ use super::call::{Access, Call};
 use super::documents::answer;
 use crate::documents::{ConfigMaps, Name, View};
 use crate::problem::Halt;
-use crate::rendering::{Content, Mount, Source, UseKind};
+use crate::rendering::{Content, Manifests, Mount, Source, UseKind};
 
 /// Each render starts a program, which no fuel pays for.
 const TRIALS_PER_CALL: usize = 256;
@@ -26,6 +28,8 @@ pub(super) struct Sources {
     /// Whether the writer is told not to spare itself a render.
     pub(super) must_render: bool,
     pub(super) trials: usize,
+    /// What the trials of `expand` gave.
+    pub(super) renders: Vec<Arc<Manifests>>,
 }
 
 impl Call {
@@ -115,6 +119,8 @@ impl Call {
         };
         let texts = output.uses.iter().flat_map(|it| [&it.id, &it.reference]);
         self.charge(texts.chain(&output.resources).chain(&output.values).map(String::len).sum())?;
+        let sources = self.sources()?;
+        sources.renders.extend(sources.shows_edits.then_some(manifests));
         Ok(output)
     }
 

@@ -17,17 +17,19 @@ use crate::Version;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Metadata, Reads, Spot, View};
 use crate::problem::{Finding, Halt, Stop, all};
-use crate::rendering::Source;
+use crate::rendering::{Manifests, Source};
 use crate::rules::Rule;
 
 /// What a writer returned, and what came with it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Called<T> {
     pub(crate) value: T,
     pub(crate) reads: Reads,
     pub(crate) findings: Vec<Finding>,
     /// Those that it declared.
     pub(crate) sources: Vec<Source>,
+    /// What `expand` had rendered.
+    pub(crate) renders: Vec<Arc<Manifests>>,
 }
 
 /// How a writer would have a subject rendered, whether or not it finds the image there.
@@ -220,10 +222,10 @@ impl Policy {
             let value = check(answer.map_err(|stop| call.with_hidden_entry(call.stop(stop), rule))?, &call)?;
             let findings = call.findings()?;
             let (reads, sources) = match call.access {
-                Access::Documents(access) => (access.reads, access.sources.declared),
+                Access::Documents(access) => (access.reads, access.sources),
                 _ => Default::default(),
             };
-            Ok(Called { value, reads, findings, sources })
+            Ok(Called { value, reads, findings, sources: sources.declared, renders: sources.renders })
         };
         self.tally(context, tenant, checked())
     }
