@@ -99,6 +99,14 @@ impl Library {
                 resource.patch(patched, &stored);
             }
         }
+        self.with(resources, Arc::clone(&self.overlays))
+    }
+
+    pub(crate) fn with_overlays(&self, overlays: Overlays) -> Self {
+        self.with(self.resources.clone(), Arc::new(overlays))
+    }
+
+    fn with(&self, resources: Vec<Resource>, overlays: Arc<Overlays>) -> Self {
         Self {
             resources,
             tenants: self.tenants.clone(),
@@ -106,7 +114,7 @@ impl Library {
             by_name: self.by_name.clone(),
             by_owner: self.by_owner.clone(),
             sources: RwLock::new(self.sources.read().unwrap_or_else(PoisonError::into_inner).clone()),
-            overlays: Arc::clone(&self.overlays),
+            overlays,
             patches: self.patches.clone(),
         }
     }

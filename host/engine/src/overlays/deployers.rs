@@ -2,13 +2,13 @@
 //!
 //! Each works like one more overlay on that folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value, json};
 
 use super::{FILE_NAMES, Inputs, documents, joined, path_of, texts};
 use crate::Input;
-use crate::documents::Spot;
+use crate::documents::{DocumentId, Library, Resource, Spot};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io/";
 const ARGO_CD: &str = "argoproj.io/";
@@ -22,6 +22,9 @@ pub(super) struct Deployer {
     pub(super) kustomization: Value,
 }
 
+/// Each way in which a document is deployed, where patches change what it amends.
+pub(super) type PatchedDeployers = HashMap<DocumentId, Vec<Value>>;
+
 const AMENDMENTS: [&str; 4] = ["patches", "images", "components", "targetNamespace"];
 
 /// A quick test, since most runs have none.
@@ -31,18 +34,32 @@ pub(super) fn may_amend(input: &Input) -> bool {
         && AMENDMENTS.iter().any(|field| text.contains(field))
 }
 
+pub(super) fn patched(library: &Library) -> PatchedDeployers {
+    let forms = |resource: &Resource| {
+        let (stored, variants) = (library.document(resource)?, &resource.patched.variants);
+        let variants = variants.iter().map(Some).chain(variants.is_empty().then_some(None));
+        let read = |variant| Some(resource.deployed(stored.clone(), variant).get("", &[]).ok()??.value);
+        let (forms, stored): (Vec<_>, _) = (variants.filter_map(read).collect(), library.stored(resource));
+        let is_changed = forms.iter().any(|form| amendments(form) != amendments(&stored));
+        is_changed.then(|| (resource.spot.document.clone(), forms))
+    };
+    let is_patched = |it: &&Resource| !it.patched.changes.is_empty() || !it.patched.variants.is_empty();
+    library.resources().map(|(_, it)| it).filter(is_patched).filter_map(forms).collect()
+}
+
 /// Empty if none amends anything. One that does not still counts beside one that does, since the folder
 /// is then deployed in two ways.
-pub(super) fn all(given: &[Input], inputs: &Inputs) -> Vec<Deployer> {
-    if !given.iter().any(may_amend) {
+pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) -> Vec<Deployer> {
+    if patched.is_empty() && !given.iter().any(may_amend) {
         return Vec::new();
     }
     let mut found = Vec::new();
     for input in given.iter().filter(|it| [FLUX, ARGO_CD].iter().any(|group| it.file.text().contains(group)))
     {
-        for (document, json) in documents(&input.name, &input.file) {
+        for (document, stored) in documents(&input.name, &input.file) {
+            let forms = patched.get(&document).map_or(std::slice::from_ref(&stored), Vec::as_slice);
             let whole = Spot { document, pointer: String::new(), inner: Vec::new() };
-            for (pointer, path, fields) in amendments(&json) {
+            for (pointer, path, fields) in forms.iter().flat_map(amendments) {
                 let folder = folder_above(path_of(input), path, inputs);
                 found.extend(folder.map(|folder| (whole.descend(&pointer), folder, fields)));
             }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tagwright_yaml::File;
 
-use self::deployers::Deployer;
+use self::deployers::{Deployer, PatchedDeployers};
 pub(crate) use self::step::Step;
 pub(crate) use self::tree::{Substitutes, by_input};
 use crate::documents::{DocumentId, Library, Resource, Spot};
@@ -26,6 +26,10 @@ const MAX_DEPTH: usize = 32;
 #[derive(Default)]
 pub(crate) struct Overlays {
     kustomizations: Vec<Kustomization>,
+    /// What they were read from, unless there are none.
+    given: Arc<[Input]>,
+    /// The deployers that were taken as they are patched.
+    patched: PatchedDeployers,
 }
 
 struct Kustomization {
@@ -74,10 +78,20 @@ type Inputs<'a> = BTreeMap<String, &'a Input>;
 
 impl Overlays {
     pub(crate) fn read(given: &[Input]) -> Self {
-        let found: Vec<_> = given.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
-        if found.is_empty() && !given.iter().any(deployers::may_amend) {
-            return Self::default();
+        match given.iter().any(|input| folder_built_by(input).is_some() || deployers::may_amend(input)) {
+            true => Self::with(given, PatchedDeployers::new()),
+            false => Self::default(),
         }
+    }
+
+    /// The same with the deployers as `library` has them patched. None: that changes nothing.
+    pub(crate) fn read_again(&self, library: &Library) -> Option<Self> {
+        let patched = deployers::patched(library);
+        (patched != self.patched).then(|| Self::with(&self.given, patched))
+    }
+
+    fn with(given: &[Input], patched: PatchedDeployers) -> Self {
+        let found: Vec<_> = given.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
         let inputs = &given.iter().map(|input| (joined("", path_of(input)), input)).collect();
         let bases = found.iter().enumerate().map(|(index, (path, _))| (path.as_str(), index)).collect();
         let of_file = |(path, input): &(String, &Input)| {
@@ -91,8 +105,12 @@ impl Overlays {
         let of_deployer = |Deployer { at, folder, kustomization }| {
             Kustomization::new(kustomization, &at, Folder { path: &folder, inputs }, &bases)
         };
-        let deployers = deployers::all(given, inputs).into_iter().map(of_deployer);
-        Self { kustomizations: found.iter().map(of_file).chain(deployers).collect() }
+        let deployers = deployers::all(given, inputs, &patched).into_iter().map(of_deployer);
+        Self {
+            kustomizations: found.iter().map(of_file).chain(deployers).collect(),
+            given: given.into(),
+            patched,
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

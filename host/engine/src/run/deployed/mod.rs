@@ -21,9 +21,13 @@ use crate::overlays::{self, Root, Substitutes};
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::workers;
 
+/// A deployer may patch itself without end.
+const MAX_GENERATIONS: usize = 8;
+
 #[derive(Default)]
 pub(super) struct Deployed {
     is_patched: bool,
+    generations: usize,
     /// The jobs that were checked, by index and by whether they had been located again with a render.
     checked: HashSet<(usize, bool)>,
     /// Settings in patches that could not be applied.
@@ -40,12 +44,15 @@ struct Output {
 impl Deployed {
     /// Puts the patched resources in the place of those that were read.
     pub(super) fn patch(&mut self, context: &Context, original: &mut View) -> Staged {
-        if !self.is_patched {
-            let patched = patched::all(context, &original.library, &mut self.findings)?;
-            if !patched.is_empty() {
-                *original = View::new(&Arc::new(original.library.with_patched(patched)));
-            }
-            self.is_patched = true;
+        while !self.is_patched && !original.library.overlays().is_empty() {
+            let (stored, mut findings) = (&original.library, Vec::new());
+            let patched = stored.with_patched(patched::all(context, stored, &mut findings)?);
+            // A patch to a Flux Kustomization or an Application changes what that one patches in turn.
+            let again = stored.overlays().read_again(&patched).filter(|_| self.generations < MAX_GENERATIONS);
+            (self.is_patched, self.findings) = (again.is_none(), findings);
+            self.generations += 1;
+            *original =
+                View::new(&Arc::new(again.map_or(patched, |overlays| stored.with_overlays(overlays))));
         }
         Ok(())
     }
