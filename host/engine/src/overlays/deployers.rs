@@ -25,6 +25,9 @@ pub(super) struct Deployer {
 /// Each way in which a document is deployed, where patches change what it amends.
 pub(super) type PatchedDeployers = HashMap<DocumentId, Vec<Value>>;
 
+/// Those of a kustomization.
+type Fields = Map<String, Value>;
+
 const AMENDMENTS: [&str; 4] = ["patches", "images", "components", "targetNamespace"];
 
 /// A quick test, since most runs have none.
@@ -60,16 +63,19 @@ pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) 
             let forms = patched.get(&document).map_or(std::slice::from_ref(&stored), Vec::as_slice);
             let whole = Spot { document, pointer: String::new(), inner: Vec::new() };
             for (pointer, path, fields) in forms.iter().flat_map(amendments) {
-                let folder = folder_above(path_of(input), path, inputs);
-                found.extend(folder.map(|folder| (whole.descend(&pointer), folder, fields)));
+                let deployed = match joined("", path).is_empty() {
+                    true => at_the_top(fields, inputs),
+                    false => folder_above(path_of(input), path, inputs).map(|folder| (folder, fields)),
+                };
+                found.extend(deployed.map(|(folder, fields)| (whole.descend(&pointer), folder, fields)));
             }
         }
     }
-    let amends = |fields: &Map<_, _>| !fields.is_empty();
+    let amends = |fields: &Fields| !fields.is_empty();
     if !found.iter().any(|(.., fields)| amends(fields)) {
         return Vec::new();
     }
-    let deployer = |(at, folder, mut fields): (Spot, String, Map<_, _>)| {
+    let deployer = |(at, folder, mut fields): (Spot, String, Fields)| {
         fields.insert("resources".to_owned(), resources(&folder, inputs).into_iter().collect());
         Deployer { at, folder, kustomization: fields.into() }
     };
@@ -77,7 +83,7 @@ pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) 
 }
 
 /// For each folder that a resource deploys: the pointer to its amendments, its path, and their fields.
-fn amendments(resource: &Value) -> Vec<(String, &str, Map<String, Value>)> {
+fn amendments(resource: &Value) -> Vec<(String, &str, Fields)> {
     let is = |group, kind| {
         resource["kind"] == kind && resource["apiVersion"].as_str().is_some_and(|it| it.starts_with(group))
     };
@@ -99,12 +105,12 @@ fn amendments(resource: &Value) -> Vec<(String, &str, Map<String, Value>)> {
         if let Some(images) = fields.get_mut("images") {
             *images = texts(&source["kustomize"], "images").map(entry).collect();
         }
-        found.push((format!("{pointer}/kustomize"), source["path"].as_str().unwrap_or_default(), fields));
+        found.extend(source["path"].as_str().map(|path| (format!("{pointer}/kustomize"), path, fields)));
     }
     found
 }
 
-fn fields(given: &Value, namespace_key: &str) -> Map<String, Value> {
+fn fields(given: &Value, namespace_key: &str) -> Fields {
     let same = ["patches", "images", "components", "namePrefix", "nameSuffix"].map(|name| (name, name));
     let field = |(from, to): (&str, &str)| Some((to.to_owned(), given.get(from)?.clone()));
     same.into_iter().chain([(namespace_key, "namespace")]).filter_map(field).collect()
@@ -125,11 +131,24 @@ fn entry(text: &str) -> Value {
 }
 
 /// Inputs do not say where their repository starts, so that is the highest folder above `file` from
-/// which `path` leads to inputs. The root itself would fit any repository, and is left out.
+/// which `path` leads to inputs.
 fn folder_above(file: &str, path: &str, inputs: &Inputs) -> Option<String> {
-    let (file, path) = (joined("", file), Some(joined("", path)).filter(|path| !path.is_empty())?);
+    let (file, path) = (joined("", file), joined("", path));
     let starts = [""].into_iter().chain(file.match_indices('/').filter_map(|(at, _)| file.get(..at)));
     starts.map(|start| joined(start, &path)).find(|folder| below(folder, inputs).next().is_some())
+}
+
+/// A repository's root would fit any repository. So only its `images` count, which name what they are for,
+/// and only if the folder that holds all the inputs can be built as one.
+fn at_the_top(mut fields: Fields, inputs: &Inputs) -> Option<(String, Fields)> {
+    let images = fields.remove("images")?;
+    let (first, last) = (inputs.keys().next()?, inputs.keys().next_back()?);
+    let shared =
+        first.rmatch_indices('/').filter_map(|(at, _)| first.get(..=at)).find(|it| last.starts_with(it));
+    let top = joined("", shared.unwrap_or_default());
+    let is_one =
+        resources(&top, inputs).iter().all(|name| name == "." || inputs.contains_key(&joined(&top, name)));
+    is_one.then(|| (top, Map::from_iter([("images".to_owned(), images)])))
 }
 
 /// Each manifest below a folder, or else the highest folder above it that has a kustomization.
@@ -145,7 +164,7 @@ fn resources(folder: &str, inputs: &Inputs) -> BTreeSet<String> {
 
 /// The names of the YAML files below a folder, from there.
 fn below<'a>(folder: &str, inputs: &'a Inputs) -> impl Iterator<Item = &'a str> {
-    let start = format!("{folder}/");
+    let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
     let names = inputs.range(start.clone()..).map_while(move |(path, _)| path.strip_prefix(&start));
     names.filter(|name| [".yaml", ".yml", "Kustomization"].iter().any(|end| name.ends_with(end)))
 }
