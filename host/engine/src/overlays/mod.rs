@@ -13,7 +13,7 @@ use serde_json::Value;
 use tagwright_yaml::File;
 
 use self::deployers::{Deployer, PatchedDeployers};
-pub(crate) use self::step::Step;
+pub(crate) use self::step::{ENTRIES, Step};
 pub(crate) use self::tree::{Substitutes, by_input};
 use crate::documents::{DocumentId, Library, Resource, Spot};
 use crate::{Input, rules};
@@ -144,7 +144,10 @@ impl Overlays {
             return Vec::new();
         }
         let mut by_file = HashMap::<_, Vec<_>>::new();
-        for (input, resource) in library.resources().filter(|(_, it)| !it.metadata.id.kind.is_empty()) {
+        let files: HashSet<_> = self.kustomizations.iter().map(|it| &it.file).collect();
+        let counts =
+            |it: &Resource| !it.metadata.id.kind.is_empty() || files.contains(&it.spot.document.file);
+        for (input, resource) in library.resources().filter(|(_, it)| counts(it)) {
             by_file.entry(&*resource.spot.document.file).or_default().push((input, resource, None));
         }
         let included: HashSet<_> = self.kustomizations.iter().flat_map(Kustomization::included).collect();
@@ -234,6 +237,8 @@ impl<'a, 'r> Walk<'a, 'r> {
                 resources.extend(self.in_file(&id.file).filter(|(_, it, _)| it.spot.document == *id));
             }
         }
+        // Later entries may override those that it has marked.
+        resources.extend(self.in_file(&own.file).filter(|(_, it, _)| depth > 0 && !it.setters.is_empty()));
     }
 
     fn in_file(&self, name: &str) -> impl Iterator<Item = Numbered<'a, 'r>> {

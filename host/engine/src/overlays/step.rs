@@ -12,6 +12,9 @@ use crate::{ResourceId, rules};
 
 pub(super) const GENERATOR: &str = "configMapGenerator";
 
+/// Where a kustomization has its entries.
+pub(crate) const ENTRIES: &str = "/images/";
+
 pub(crate) struct Step {
     /// Where its kustomization lists it.
     pub(crate) at: Spot,
@@ -178,7 +181,7 @@ impl Step {
         if let Aim::Image(name, is_configured) = &self.aim {
             let last = name.rsplit('/').next().and_then(|last| last.split(':').next()).unwrap_or_default();
             return (is_pattern(name) || last == image)
-                && (*is_configured || pointer.contains("ontainers/"))
+                && (*is_configured || pointer.contains("ontainers/") || pointer.starts_with(ENTRIES))
                 && (["newTag", "digest"].iter().any(|field| said.contains(field)) || self.has_tag_in_name());
         }
         // A value is lost with the list that holds it, too.

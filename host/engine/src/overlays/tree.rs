@@ -61,9 +61,9 @@ impl Root<'_> {
         self.included.iter().filter_map(|index| overlays.kustomizations.get(*index)).flat_map(|it| &it.steps)
     }
 
-    /// Whether an input is one of its patches.
-    pub(crate) fn has_patch(&self, id: &DocumentId) -> bool {
-        self.met.iter().any(|step| step.document.as_ref() == Some(id))
+    /// Whether an input holds one of its steps, as a patch or a kustomization does.
+    pub(crate) fn has_step_in(&self, id: &DocumentId) -> bool {
+        self.met.iter().any(|step| step.document.as_ref().unwrap_or(&step.at.document) == id)
     }
 }
 
@@ -135,7 +135,9 @@ impl Tree<'_> {
 
     /// A step with its patch inline.
     fn item(&self, step: &Step) -> Value {
-        let mut item = step.item.clone();
+        let is_probed = step.field == "images" && self.substitutes.contains_key(&step.at.document);
+        let probed = self.value(&step.at.document, &step.at.pointer).filter(|it| is_probed && it.is_object());
+        let mut item = probed.unwrap_or_else(|| step.item.clone());
         let (Some(fields), Some(patch)) = (item.as_object_mut(), &step.patch) else { return item };
         let mut patch =
             step.document.as_ref().and_then(|id| self.value(id, "")).unwrap_or_else(|| patch.clone());

@@ -12,7 +12,7 @@ use super::patched::is_read_whole;
 use super::{Output, build};
 use crate::context::Context;
 use crate::documents::{Library, Resource, Spot};
-use crate::overlays::{Root, Step, Substitutes};
+use crate::overlays::{ENTRIES, Root, Step, Substitutes};
 use crate::problem::{Problem, Stop};
 use crate::run::Staged;
 use crate::run::job::Job;
@@ -40,7 +40,9 @@ struct Verdict<'a> {
 pub(super) fn all(context: &Context, library: &Library, jobs: &mut [&mut Job]) -> Staged {
     let (probes, substitutes) = probes(library, jobs);
     let matters = |input, step: &Step| {
-        let may_set = |probe: &Probe| step.is_patch() || step.seems_to_set(&probe.image, &probe.spot.pointer);
+        let may_set = |Probe { image, spot, .. }: &Probe| {
+            step.is_patch() && !spot.pointer.starts_with(ENTRIES) || step.seems_to_set(image, &spot.pointer)
+        };
         !step.only_annotates() && probes.get(&input).is_some_and(|probes| probes.iter().any(may_set))
     };
     let is_changing = |root: &Root| root.reached.values().any(|steps| !steps.is_empty());
@@ -128,7 +130,7 @@ fn survives(
     output: &Output,
 ) -> Option<bool> {
     let Some(deployed) = output.by_input.get(&input) else {
-        return root.has_patch(&resource.spot.document).then(|| output.text.contains(tag));
+        return root.has_step_in(&resource.spot.document).then(|| output.text.contains(tag));
     };
     // A writer that sees the patched resource means the same pointer there.
     let within =
