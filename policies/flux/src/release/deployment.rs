@@ -16,6 +16,9 @@ pub(super) const NAME: &str = "";
 /// Helm takes no longer name for a release.
 const LONGEST_RELEASE: usize = 53;
 
+/// Long enough for a chart that checks its passwords.
+const STAND_IN: &str = "a-value-that-is-not-read-by-tagwright";
+
 /// Err: why it cannot be rendered as Flux would.
 pub(super) fn of(release: &Part) -> Result<Source, Problem> {
     let mut helm = chart(release)?;
@@ -27,7 +30,9 @@ pub(super) fn of(release: &Part) -> Result<Source, Problem> {
         helm.option("skip-schema", "true");
     }
     for (index, item) in release.items("/spec/valuesFrom").enumerate() {
-        let text = given_text(release, &item).ok_or_else(|| {
+        // One unread value, such as a password, is no reason to do without the render.
+        let stand_in = || Some(STAND_IN.to_owned()).filter(|_| !item.text("/targetPath").is_empty());
+        let text = given_text(release, &item).or_else(stand_in).ok_or_else(|| {
             let message =
                 format!("the {} {} of `valuesFrom` is not read", item.text("/kind"), item.text("/name"));
             unrendered(
@@ -150,7 +155,7 @@ fn source(holder: &Part, reference: &str) -> Result<Part, Problem> {
         let [kind, name] = ["kind", "name"].map(|field| holder.text(&format!("{reference}/{field}")));
         let message = match name {
             "" => "it names no chart".to_owned(),
-            _ => format!("the {kind} {name} of its chart is not among the inputs, or is another tenant's"),
+            _ => format!("the {kind} {name} of its chart is not among the inputs, is another tenant's, or is there in forms that differ"),
         };
         unrendered(message, "for proof, give the source of the chart as an input too")
     })
