@@ -144,7 +144,7 @@ pub(super) fn below(start: &Key, dotted: &str) -> Key {
 }
 
 /// The name under which a dependency's values stand.
-fn key_name(dependency: &Part) -> &str {
+pub(super) fn key_name(dependency: &Part) -> &str {
     Some(dependency.text("/alias")).filter(|alias| !alias.is_empty()).unwrap_or(dependency.text("/name"))
 }
 

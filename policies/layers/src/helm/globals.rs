@@ -3,7 +3,7 @@
 use super::{Body, Chart, Findings, Shape, Site, Tree, Values};
 use crate::Key;
 
-const GLOBAL: &str = "global";
+pub(super) const GLOBAL: &str = "global";
 
 /// The value at a path below `global`, as a template that reads `key` sees it.
 pub(super) fn seen_from<'a>(values: &'a Tree, key: &Key, path: &[&str]) -> Option<&'a Tree> {

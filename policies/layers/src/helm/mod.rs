@@ -12,6 +12,7 @@ mod set;
 mod settings;
 mod sites;
 mod tree;
+mod umbrella;
 mod values;
 
 pub use chart::{Chart, PACKAGE_FOLDER, STORED_FOLDER, Subchart};
@@ -23,4 +24,5 @@ pub use set::{parse_value, retypes};
 pub use settings::{configured, require_no_template};
 pub use sites::{Naming, Site, as_digest, default_tags, digest_like};
 pub use tree::{Lookup, Shape, Tree};
+pub use umbrella::Umbrella;
 pub use values::{Body, Layer, Values};

@@ -19,7 +19,7 @@ use tagwright_guest::Problem;
 use tagwright_guest::writer::rendering;
 use tagwright_guest::writer::{Change, Edit, Layer, Place};
 use tagwright_layers::files::lacks_checkout;
-use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site};
+use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site, Tree, Umbrella};
 use tagwright_layers::{Edits, Key, Spelled, also_set};
 
 use self::dialect::Dialect;
@@ -39,6 +39,8 @@ pub(super) struct ValuesTool<'a> {
     label: String,
     /// The layers that could be read.
     visible: Stack<'a>,
+    /// For a chart without templates of its own, the visible values that reach its dependencies.
+    umbrella: Option<(Tree, Umbrella)>,
     /// The rule's own keys.
     configured: Vec<Site>,
     findings: Findings,
@@ -59,7 +61,8 @@ pub(super) fn open<'a>(
     let open = |visible: Stack<'a>| {
         let (source, values) = (visible.source, &visible.values.effective);
         let configured = visible.dialect.configured(scope.rule, values)?;
-        let mut findings = helm::find(values, scope.image);
+        let umbrella = visible.umbrella().map(|umbrella| (umbrella.live(values), umbrella));
+        let mut findings = helm::find(umbrella.as_ref().map_or(values, |(live, _)| live), scope.image);
         visible.chart.lift_globals(&mut findings, values);
         // A parent's template may read those values, and a file out of sight may switch the subchart on.
         if !scope.vouches() && visible.problems().next().is_none() {
@@ -75,6 +78,7 @@ pub(super) fn open<'a>(
             source,
             label: format!("source {}", source.label()),
             visible,
+            umbrella,
             configured,
             findings,
             running: scope.running.references().collect(),
@@ -115,7 +119,7 @@ impl<'a> ValuesTool<'a> {
         Search {
             rule: self.scope.rule,
             label: &self.label,
-            values: &self.visible.values.effective,
+            values: self.umbrella.as_ref().map_or(&self.visible.values.effective, |(live, _)| live),
             configured: &self.configured,
             findings: &self.findings,
             running: if self.visible.dialect == Dialect::Helm { &self.running } else { &[] },
@@ -133,7 +137,25 @@ impl<'a> ValuesTool<'a> {
             return Err(advice::no_variable(&self.visible));
         }
         let can_take = |site: &Site| self.stack().slot(&site.version, site, goal).is_ok();
-        self.search(self.rendered()).holders(&can_take).map_err(|problem| self.explained(problem))
+        let holders = self.search(self.rendered()).holders(&can_take);
+        // A dead key that names the image is the likely reason why no other was found.
+        let meant = match &holders {
+            Err(problem) if self.configured.is_empty() && problem.code == "image-not-found" => {
+                helm::find(&self.visible.values.effective, self.scope.image).sites
+            }
+            _ => self.configured.clone(),
+        };
+        meant.iter().try_for_each(|site| self.require_live(&site.version))?;
+        holders.map_err(|problem| self.explained(problem))
+    }
+
+    /// Refuses a key that an umbrella chart hands to no dependency, unless a render can judge it.
+    fn require_live(&self, key: &Key) -> Result<(), Problem> {
+        let Some((_, umbrella)) = self.umbrella.as_ref().filter(|_| self.rendered().is_none()) else {
+            return Ok(());
+        };
+        let at = self.visible.ruling(key).unwrap_or_else(|| self.source.spec.at.clone());
+        umbrella.require_live(key).map_err(|problem| problem.at(&at))
     }
 
     /// Adds to a failed search what kept it from seeing more.

@@ -4,13 +4,14 @@ use serde_json::Value;
 use tagwright_guest::writer::Layer;
 use tagwright_guest::{Location, Problem};
 use tagwright_layers::files::{Part, lacks_checkout};
-use tagwright_layers::helm::{self, Body, Chart, Naming, Site, Values};
+use tagwright_layers::helm::{self, Body, Chart, Naming, Site, Umbrella, Values};
 use tagwright_layers::kustomize::ChartValues;
 use tagwright_layers::{Key, Version};
 
 use super::dialect::Dialect;
 use super::files::{self, File};
 use super::layers::{self, Origin, Stored};
+use crate::application::paths;
 use crate::application::scope::Scope;
 use crate::application::source::{Kind, Source};
 use crate::application::target::Target;
@@ -150,6 +151,13 @@ impl Stack<'_> {
             wins: true,
         });
         Some(Version::parse(text))
+    }
+
+    /// None: the chart has templates of its own, or may get some from the source's copies.
+    pub(super) fn umbrella(&self) -> Option<Umbrella> {
+        let is_template = |name: &str| matches!(name.split('/').next(), Some("" | "templates" | "charts"));
+        let copies = paths::copied(self.scope, self.source).ok()?;
+        Umbrella::of(&self.chart).filter(|_| !copies.iter().any(|(to, _)| is_template(to)))
     }
 
     /// Whether Helm would have anything to render. A chart of values alone means what its values say.
