@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde_json::{Value, json};
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::{Problem, Rule};
 
@@ -87,6 +88,25 @@ impl Key {
     #[must_use]
     pub fn then(&self, step: Step) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
+    }
+
+    /// The key that `rest` leads to from this one.
+    #[must_use]
+    pub fn join(&self, rest: &Self) -> Self {
+        Self([self.steps(), rest.steps()].concat())
+    }
+
+    /// The value at this key, with maps made on the way. None: a list lacks the item.
+    pub fn make<'a>(&self, json: &'a mut Value) -> Option<&'a mut Value> {
+        self.0.iter().try_fold(json, |json, step| match step {
+            Step::Index(index) => json.get_mut(index),
+            Step::Name(name) => {
+                if !json.is_object() {
+                    *json = json!({});
+                }
+                Some(json.as_object_mut()?.entry(name).or_insert(Value::Null))
+            }
+        })
     }
 
     /// The first `depth` steps.

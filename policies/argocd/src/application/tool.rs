@@ -103,11 +103,9 @@ pub(super) fn open<'a>(
     for tool in kustomize::open(scope, &kustomized)? {
         let charts = if wants_values { tool.charts_reading_target() } else { Vec::new() };
         if wants_values && (scope.rule.is_on("indirect") || !charts.is_empty()) {
-            if !charts.is_empty() {
-                tool.declare();
-            }
+            let source = if charts.is_empty() { None } else { tool.declare().cloned() };
             keyed.push((tool.source, Kind::Kustomize));
-            inflated.push((tool.source.index, Inflation { charts, shadow: tool.over_charts() }));
+            inflated.push((tool.source.index, Inflation { source, charts, shadow: tool.over_charts() }));
         } else {
             tools.push(Box::new(tool));
         }

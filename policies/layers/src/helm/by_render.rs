@@ -155,7 +155,7 @@ fn configured_settings(
     }
 }
 
-fn digest_keys(
+pub(super) fn digest_keys(
     experiment: &mut Experiment,
     uses: &[&ImageUse],
     named: Option<&Key>,
@@ -259,7 +259,7 @@ fn digest_site(search: &Search, rendered: &Rendered, version: &Version) -> Optio
 }
 
 /// Where a digest is printed in place of the tag, the values still say which tag it is of.
-fn with_hidden_tag(rendered: &Rendered, site: &Site, version: Version) -> Version {
+pub(super) fn with_hidden_tag(rendered: &Rendered, site: &Site, version: Version) -> Version {
     let hidden = || {
         site.shown(&rendered.values)?.tag.filter(|tag| version.digest.is_some() && as_digest(tag).is_none())
     };

@@ -12,10 +12,6 @@ pub(super) fn seen_from<'a>(values: &'a Tree, key: &Key, path: &[&str]) -> Optio
     })
 }
 
-fn joined(start: &Key, rest: &Key) -> Key {
-    rest.steps().iter().fold(start.clone(), |key, step| key.then(step.clone()))
-}
-
 /// A null among a chart's own defaults does not reach its subcharts.
 fn drop_nulls_over(outer: &mut Tree, inner: &Tree, is_default: &dyn Fn(&Tree) -> bool) {
     let Shape::Map(map) = &mut outer.shape else { return };
@@ -56,15 +52,14 @@ impl Chart {
     pub fn outer_global(&self, key: &Key, values: &Tree) -> Option<Key> {
         let owner = &self.owner(key)?.key;
         let rest = key.under(&owner.child(GLOBAL))?;
-        let mut outer =
-            (0..owner.steps().len()).map(|depth| joined(&owner.prefix(depth).child(GLOBAL), &rest));
+        let mut outer = (0..owner.steps().len()).map(|depth| owner.prefix(depth).child(GLOBAL).join(&rest));
         outer.find(|outer| values.get(outer).is_some())
     }
 
     /// The keys of subcharts that this one of the top chart is copied over.
     pub fn inner_globals(&self, key: &Key, values: &Tree) -> Vec<Key> {
         let is_global = key.under(&Key::default().child(GLOBAL)).is_some();
-        let inner = self.0.iter().skip(1).filter(|_| is_global).map(|member| joined(&member.key, key));
+        let inner = self.0.iter().skip(1).filter(|_| is_global).map(|member| member.key.join(key));
         inner.filter(|inner| values.get(inner).is_some()).collect()
     }
 

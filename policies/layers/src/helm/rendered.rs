@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tagwright_guest::Problem;
-use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
+use tagwright_guest::writer::rendering::{self, ImageUse, Mount, Trial};
 
 use super::Tree;
 use crate::{Image, Version};
@@ -15,6 +15,14 @@ pub struct Rendered {
     /// The values that the templates saw, with the defaults of every subchart.
     pub(super) json: Value,
     pub(super) values: Tree,
+    /// None: Helm is run directly.
+    pub(super) carrier: Option<Box<dyn Carrier>>,
+}
+
+/// Gets the values of a trial to charts that another program has Helm render.
+pub(crate) trait Carrier: std::fmt::Debug {
+    /// The files that lay these values over all others.
+    fn mounts(&self, values: &Value) -> Vec<Mount>;
 }
 
 impl Rendered {
@@ -24,7 +32,13 @@ impl Rendered {
         trial.with_values = true;
         let output = rendering::render(trial)?;
         let values = Tree::new(&output.values, 0);
-        Ok(Self { source: source.to_owned(), uses: output.uses, json: output.values, values })
+        Ok(Self { source: source.to_owned(), uses: output.uses, json: output.values, values, carrier: None })
+    }
+
+    /// The same through another program. That tells no values, so `json` has only those that it is given.
+    pub(crate) fn carried(source: &str, json: Value, carrier: Box<dyn Carrier>) -> Result<Self, Problem> {
+        let (uses, values) = (rendering::render(Trial::of(source))?.uses, Tree::new(&json, 0));
+        Ok(Self { source: source.to_owned(), uses, json, values, carrier: Some(carrier) })
     }
 
     /// Whether any resource names the image.
@@ -42,7 +56,7 @@ impl Rendered {
     }
 
     /// The uses that must follow a change: a word in a text counts only if there is no other.
-    pub(super) fn required_uses(&self, image: Image) -> Vec<&ImageUse> {
+    pub(crate) fn required_uses(&self, image: Image) -> Vec<&ImageUse> {
         let mut uses = self.uses_of(image);
         let has_whole = uses.iter().any(|found| found.is_whole);
         uses.retain(|found| found.is_whole == has_whole);

@@ -52,7 +52,7 @@ pub(super) fn is_only_implied(site: &Site, rule: &Rule, values: &Tree) -> bool {
 }
 
 /// Why a configured site must not take the rule's tag. It may stand beside a mirror, or rename the image.
-pub(super) fn objection(site: &Site, rule: &Rule, values: &Tree) -> Option<String> {
+pub(crate) fn objection(site: &Site, rule: &Rule, values: &Tree) -> Option<String> {
     let image = Image::of(rule);
     let (Naming::Other(other), false) = (site.naming(values, image), site.may_rename()) else { return None };
     Some(format!("`{}` is the tag of {other}, not of {}", site.version, image.written))

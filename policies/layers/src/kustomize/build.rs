@@ -71,6 +71,16 @@ impl Build {
         Self { usages, ..build }
     }
 
+    /// The same without the usages that the top kustomization's chart values only seem to decide.
+    pub(super) fn without_values(&self) -> Self {
+        let is_of_values = |ruler: &Setter| {
+            matches!(ruler.cause, Cause::Values(_)) && self.folders.first() == Some(&ruler.folder)
+        };
+        let usages =
+            self.usages.iter().filter(|usage| !usage.ruler().is_some_and(is_of_values)).cloned().collect();
+        Self { usages, folders: self.folders.clone(), is_partial: self.is_partial, ..Self::default() }
+    }
+
     /// The resources and patches whose selectors may pin a label.
     pub fn selecting(&self, library: &Library) -> Vec<Part> {
         let patched =
@@ -97,8 +107,9 @@ impl Build {
         }
         usages.extend(has(&"helmCharts").then(Usage::for_charts));
         if let Some(image) = self.charts_for.as_ref().map(Image::of) {
-            let charts = kustomization.items("/helmCharts");
-            usages.extend(charts.flat_map(|chart| charts::usages(&chart, &folder, library, image)));
+            usages.extend(
+                library.charts(&folder).iter().flat_map(|chart| charts::usages(chart, library, image)),
+            );
         }
         for name in library::components(kustomization).iter().chain(&extras.components) {
             self.include(library, trail, name, usages);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tagwright_guest::{Path, Problem};
 
-use super::{ChartValues, Given, charts, late, patch, remote};
+use super::{ChartValues, Given, HelmChart, charts, late, patch, remote};
 use crate::files::{self, Part};
 use crate::manifest;
 
@@ -111,13 +111,20 @@ impl Library {
             .map_or(Ok(None), |found| found.as_ref().map(Option::as_ref).map_err(Clone::clone))
     }
 
-    /// The items of `helmCharts`, in the kustomizations of some folders, that take values from a file.
+    /// The items of `helmCharts` in the kustomization of a folder.
+    pub(super) fn charts(&self, folder: &Path) -> Vec<HelmChart> {
+        let items =
+            self.kustomization(folder).ok().flatten().into_iter().flat_map(|it| it.items("/helmCharts"));
+        items.enumerate().map(|(index, item)| HelmChart { folder: folder.clone(), index, item }).collect()
+    }
+
+    /// Those in some folders that take values from a file.
     pub fn charts_reading(&self, file: &Path, folders: &[Path]) -> Vec<ChartValues> {
-        let of_kustomization = |(folder, kustomization): (&Path, &Part)| {
-            let charts = kustomization.items("/helmCharts");
-            charts.filter_map(|chart| ChartValues::around(file, &chart, folder)).collect::<Vec<_>>()
-        };
-        self.readable().filter(|(folder, _)| folders.contains(folder)).flat_map(of_kustomization).collect()
+        let folders = self.kustomizations.keys().filter(|folder| folders.contains(folder));
+        folders
+            .flat_map(|folder| self.charts(folder))
+            .filter_map(|chart| ChartValues::around(file, chart))
+            .collect()
     }
 
     pub(super) fn manifests(&self, file: &Path) -> Result<&[Rc<Part>], Problem> {

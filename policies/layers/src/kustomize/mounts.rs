@@ -194,7 +194,15 @@ impl Walk<'_> {
             self.repositories.push(repository);
             self.repositories.len() - 1
         });
-        let root = if index == 0 { "repository".to_owned() } else { format!("remote-{index}") };
-        if path.name.is_empty() { root } else { format!("{root}/{}", path.name) }
+        if index == 0 { name_of(path) } else { below(&format!("remote-{index}"), path) }
     }
+}
+
+/// The name among the mounts of a path in the source's own repository.
+pub(super) fn name_of(path: &Path) -> String {
+    below("repository", path)
+}
+
+fn below(root: &str, path: &Path) -> String {
+    if path.name.is_empty() { root.to_owned() } else { format!("{root}/{}", path.name) }
 }

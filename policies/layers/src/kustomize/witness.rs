@@ -100,7 +100,7 @@ fn confirm(usage: &mut Usage, uses: &[ImageUse], image: Image) -> bool {
     }
 }
 
-fn is_in_container(image_use: &ImageUse) -> bool {
+pub(super) fn is_in_container(image_use: &ImageUse) -> bool {
     let list = image_use.id.strip_suffix("].image").and_then(|rest| rest.rsplit_once('['));
     list.is_some_and(|(list, _)| list.ends_with(".containers") || list.ends_with(".initContainers"))
 }

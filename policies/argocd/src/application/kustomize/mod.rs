@@ -4,14 +4,14 @@ pub(super) mod deployment;
 mod spot;
 mod usages;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-use tagwright_guest::writer::rendering::ImageUse;
+use tagwright_guest::writer::rendering::{self, ImageUse};
 use tagwright_guest::writer::{Change, Layer, Place};
 use tagwright_guest::{Path, Problem, host};
 use tagwright_layers::files::{self, Part};
-use tagwright_layers::kustomize::{Build, Cause, ChartValues, Entry, Extras, Library, Usage};
+use tagwright_layers::kustomize::{Build, Cause, ChartKeys, ChartValues, Entry, Extras, Library, Usage};
 use tagwright_layers::{Edits, Key, Step, Version, also_set, labels, last_part};
 
 use self::spot::Spot;
@@ -31,7 +31,9 @@ pub(super) struct Kustomize<'a> {
     build: Build,
     /// The folder that a `kustomization` target names.
     aim: Option<Path>,
-    is_declared: Cell<bool>,
+    /// Under `origin`, the charts of its own kustomization.
+    chart_keys: Option<ChartKeys<'a>>,
+    declared: OnceCell<rendering::Source>,
     rendered: OnceCell<Result<Vec<ImageUse>, Problem>>,
 }
 
@@ -64,10 +66,14 @@ pub(super) fn open<'a>(
         {
             (top, build) = (aim.clone(), Build::new(&library, aim, &Extras::default()));
         }
-        let (library, aim, (is_declared, rendered)) = (library.clone(), known.or(aim), Default::default());
-        Kustomize { scope, source, kind, library, top, build, aim, is_declared, rendered }
+        let chart_keys = match scope.target {
+            Target::Origin => ChartKeys::of(&library, &top, scope.rule)?,
+            _ => None,
+        };
+        let (library, aim, (declared, rendered)) = (library.clone(), known.or(aim), Default::default());
+        Ok(Kustomize { scope, source, kind, library, top, build, aim, chart_keys, declared, rendered })
     };
-    Ok(opened.into_iter().map(build).collect())
+    opened.into_iter().map(build).collect()
 }
 
 fn extras(scope: &Scope, source: &Source) -> Extras {
@@ -248,7 +254,7 @@ impl Tool for Kustomize<'_> {
             let id = self.source.place_id(&usage.id);
             let Some(change) = changes.iter().find(|change| change.place.id == id) else { continue };
             let spot = self.spot(usage)?;
-            spot.write(self.scope.image, change, self.rename(usage), edits);
+            spot.write(self.scope.image, change, self.rename(usage), edits)?;
             also_set::write(self.document(&spot, usage), change, rule, edits)?;
             self.warn_of_labels(change, self.document(&spot, usage), edits);
             match (&usage.owner, spot) {

@@ -40,7 +40,13 @@ impl Spot {
         }
     }
 
-    pub(super) fn write(&self, image: Image, change: &Change, rename: Option<&str>, edits: &mut Edits) {
+    pub(super) fn write(
+        &self,
+        image: Image,
+        change: &Change,
+        rename: Option<&str>,
+        edits: &mut Edits,
+    ) -> Result<(), Problem> {
         match self {
             Self::Entry(entry) => entry.write(change, rename, edits),
             Self::NewArgument(shelf, name) => {
@@ -52,12 +58,13 @@ impl Spot {
                     edits,
                 );
             }
-            Self::Values(_, site) => site.write(image, change, edits),
+            Self::Values(_, site) => site.write(image, change, edits)?,
             Self::NewEntry(list, name) => edits.append(list, Entry::new_map(name, rename, change)),
             Self::Manifest(at, name) | Self::Patch(at, name) => {
                 edits.set(at, format!("{name}:{}", change.version()))
             }
         }
+        Ok(())
     }
 }
 

@@ -2,22 +2,21 @@
 
 use tagwright_guest::Problem;
 use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
-use tagwright_layers::kustomize::{CLAIM, Claims, Usage};
+use tagwright_layers::kustomize::{CLAIM, ChartKeys, Claims, Usage};
 
 use super::{Kustomize, deployment};
 use crate::application::source::Kind;
 
 impl Kustomize<'_> {
     /// Tells the host how Argo CD builds the source, so that it proves each write.
-    pub(in crate::application) fn declare(&self) {
-        if let Some(folder) = self.source.folder.as_ref().filter(|_| self.is_declarable())
-            && !self.is_declared.replace(true)
-        {
+    pub(in crate::application) fn declare(&self) -> Option<&rendering::Source> {
+        let folder = self.source.folder.as_ref().filter(|_| self.is_declarable())?;
+        Some(self.declared.get_or_init(|| {
             let source = deployment::of(self.scope, self.source, folder);
-            let name = source.name.clone();
-            rendering::declare(source);
-            self.build.narrow(self.scope.rule, &name);
-        }
+            rendering::declare(source.clone());
+            self.build.narrow(self.scope.rule, &source.name);
+            source
+        }))
     }
 
     /// False for a plugin, a package, and a target that the source does not visibly read.
@@ -27,17 +26,18 @@ impl Kustomize<'_> {
 
     /// None: it is not declared.
     fn render(&self) -> Option<&Result<Vec<ImageUse>, Problem>> {
-        self.declare();
-        let render = || rendering::render(Trial::of(self.source.index.to_string())).map(|output| output.uses);
-        self.is_declarable().then(|| self.rendered.get_or_init(render))
+        let source = self.declare()?;
+        Some(
+            self.rendered
+                .get_or_init(|| rendering::render(Trial::of(&source.name)).map(|output| output.uses)),
+        )
     }
 
     /// This alias's usages, as far as a render can tell.
     fn witnessed(&self) -> Vec<Usage> {
-        match self.render() {
-            Some(Ok(uses)) => self.build.witnessed(self.scope.rule, uses),
-            _ => self.build.covered(self.scope.rule),
-        }
+        let Some(Ok(uses)) = self.render() else { return self.build.covered(self.scope.rule) };
+        let by_keys = || self.chart_keys.as_ref()?.witnessed(self.declare()?, &self.build, uses);
+        by_keys().unwrap_or_else(|| self.build.witnessed(self.scope.rule, uses))
     }
 
     /// The same without a render, if the files and the status agree.
@@ -60,10 +60,14 @@ impl Kustomize<'_> {
         self.build.is_partial && !matches!(self.render(), Some(Ok(_)))
     }
 
-    /// The usages found, or else one that stands for those which a setting claims out of sight.
+    /// The usages found, or else those that the rule's settings name out of sight.
     pub(super) fn or_claimed(&self, found: Vec<Usage>) -> Result<Vec<Usage>, Problem> {
         if !found.is_empty() {
             return Ok(found);
+        }
+        let configured = self.chart_keys.as_ref().filter(|_| self.may_hide_uses()).map(ChartKeys::configured);
+        if let Some(configured) = configured.filter(|usages| !usages.is_empty()) {
+            return Ok(configured);
         }
         let (claims, name, label) = (Claims(self.scope.rule), self.likely_name(), self.source.label());
         let problem = |message: String| Problem::new("image-not-found", message).at(&self.source.spec.at);

@@ -47,10 +47,14 @@ pub(super) struct ValuesTool<'a> {
     running: Vec<Spelled<'a>>,
     /// How Helm is run. None: there is nothing to render, or a layer is missing.
     deployment: Option<rendering::Source>,
+    /// Set if kustomize runs Helm instead.
+    inflation: Option<Inflation>,
     skips_render: Cell<bool>,
     /// The render, and the layers with the defaults of packaged charts that it shows.
-    rendered: OnceCell<Result<(Rendered, Stack<'a>), Problem>>,
+    rendered: OnceCell<Option<Render<'a>>>,
 }
+
+type Render<'a> = Result<(Rendered, Option<Stack<'a>>), Problem>;
 
 /// `inflated` is by the source's index.
 pub(super) fn open<'a>(
@@ -83,6 +87,7 @@ pub(super) fn open<'a>(
             findings,
             running: scope.running.references().collect(),
             deployment,
+            inflation: inflated.iter().find(|(index, _)| *index == source.index).map(|(_, it)| it.clone()),
             skips_render: Cell::new(false),
             rendered: OnceCell::new(),
         })
@@ -97,14 +102,18 @@ pub(super) fn deployments(scope: &Scope, sources: &[(&Source, Kind)]) -> Vec<ren
 
 impl<'a> ValuesTool<'a> {
     /// None: it is not tried.
-    fn render(&self) -> Option<&Result<(Rendered, Stack<'a>), Problem>> {
-        let deployment = self.deployment.as_ref().filter(|_| !self.skips_render.get())?;
-        Some(self.rendered.get_or_init(|| {
+    fn render(&self) -> Option<&Render<'a>> {
+        let by_helm = |deployment: &rendering::Source| {
             let rendered = Rendered::of(&deployment.name)?;
             let stack =
                 self.visible.with_packaged(rendered.packaged_defaults(&self.visible.values.effective));
-            Ok((rendered, stack))
-        }))
+            Ok((rendered, Some(stack)))
+        };
+        let render = || match &self.inflation {
+            Some(inflation) => Some(inflation.render()?.map(|rendered| (rendered, None))),
+            None => self.deployment.as_ref().map(by_helm),
+        };
+        if self.skips_render.get() { None } else { self.rendered.get_or_init(render).as_ref() }
     }
 
     fn rendered(&self) -> Option<&Rendered> {
@@ -112,7 +121,7 @@ impl<'a> ValuesTool<'a> {
     }
 
     fn stack(&self) -> &Stack<'a> {
-        self.render().and_then(|it| it.as_ref().ok()).map_or(&self.visible, |(_, stack)| stack)
+        self.render().and_then(|it| it.as_ref().ok()?.1.as_ref()).unwrap_or(&self.visible)
     }
 
     fn search<'s>(&'s self, rendered: Option<&'s Rendered>) -> Search<'s> {

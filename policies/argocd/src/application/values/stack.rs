@@ -1,11 +1,11 @@
 //! One source's layers of values, and what they say without a render.
 
 use serde_json::Value;
-use tagwright_guest::writer::Layer;
+use tagwright_guest::writer::{Layer, rendering};
 use tagwright_guest::{Location, Problem};
 use tagwright_layers::files::{Part, lacks_checkout};
-use tagwright_layers::helm::{self, Body, Chart, Naming, Site, Umbrella, Values};
-use tagwright_layers::kustomize::ChartValues;
+use tagwright_layers::helm::{self, Body, Chart, Naming, Rendered, Site, Umbrella, Values};
+use tagwright_layers::kustomize::{ChartValues, inflate};
 use tagwright_layers::{Key, Version};
 
 use super::dialect::Dialect;
@@ -32,10 +32,21 @@ pub(super) struct Stack<'a> {
 }
 
 /// What a kustomization does to the charts in it that read the `helmvalues` target.
+#[derive(Clone)]
 pub(in crate::application) struct Inflation {
+    /// How the kustomization is built. None: it is not declared.
+    pub(in crate::application) source: Option<rendering::Source>,
     pub(in crate::application) charts: Vec<ChartValues>,
     /// What sets the image after they are rendered.
     pub(in crate::application) shadow: Option<Problem>,
+}
+
+impl Inflation {
+    /// The target is one file for all its charts, so they get the same values on trial.
+    pub(super) fn render(&self) -> Option<Result<Rendered, Problem>> {
+        let charts: Vec<_> = self.charts.iter().map(|it| (Key::default(), &it.chart)).collect();
+        Some(inflate(self.source.as_ref()?, &charts))
+    }
 }
 
 /// Reads the files of all sources together.

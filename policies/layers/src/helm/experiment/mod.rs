@@ -28,13 +28,13 @@ pub(super) struct Experiment<'a> {
 }
 
 /// A key whose sentinel showed in a use of the image.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Reach {
     candidate: Candidate,
     /// The reference with the sentinel in it.
     reference: String,
     /// Whether the sentinel showed in something that is to stay, too.
-    is_shared: bool,
+    pub(super) is_shared: bool,
 }
 
 /// For each use that was asked about, the key that reaches it.
@@ -118,8 +118,18 @@ impl<'a> Experiment<'a> {
         if reaches.iter().any(Option::is_some) {
             return reaches;
         }
-        self.candidates.add(site.version.clone(), Role::Tag, Tier::Remote);
-        self.probe(Role::Tag, uses, &|it| it.key == site.version).0
+        self.these_keys(std::slice::from_ref(&site.version), uses)
+    }
+
+    /// Which uses some keys give their tags, if only those are set.
+    pub(super) fn these_keys(&mut self, keys: &[Key], uses: &[&ImageUse]) -> Reaches {
+        keys.iter().for_each(|key| _ = self.candidates.add(key.clone(), Role::Tag, Tier::Remote));
+        self.probe(Role::Tag, uses, &|it| keys.contains(&it.key)).0
+    }
+
+    /// Which uses take their tags from keys that hold one now.
+    pub(super) fn held_keys(&self, uses: &[&ImageUse]) -> Reaches {
+        self.probe(Role::Tag, uses, &|it| it.tier == Tier::Origin && !it.text.is_empty()).0
     }
 
     /// The keys that give some uses their digests. `named` is the one that the rule names.

@@ -46,13 +46,21 @@ impl Rendered {
     /// The source with some keys set over all its layers.
     pub fn trial(&self, settings: &[Setting]) -> Trial {
         let mut trial = Trial::of(&self.source);
+        let mut lists = Value::Null;
+        settings.iter().for_each(|(key, _)| self.repeat_list(key, &mut lists));
+        if let Some(carrier) = &self.carrier {
+            let mut values = lists;
+            for (key, text) in settings {
+                key.make(&mut values).into_iter().for_each(|slot| *slot = text.as_str().into());
+            }
+            trial.mounts = carrier.mounts(&values);
+            return trial;
+        }
         // A schema has no say in what a key does, and the proof of the real write checks it.
         trial.options.push(("skip-schema".to_owned(), "true".to_owned()));
-        let mut lists = Value::Null;
-        for (key, text) in settings {
-            self.repeat_list(key, &mut lists);
-            trial.options.push(("set-string".to_owned(), format!("{key}={text}")));
-        }
+        trial
+            .options
+            .extend(settings.iter().map(|(key, text)| ("set-string".to_owned(), format!("{key}={text}"))));
         if !lists.is_null() {
             trial.mounts.push(Mount::Text(LISTS_FILE.to_owned(), lists.to_string()));
             trial.options.push(("values".to_owned(), LISTS_FILE.to_owned()));
@@ -64,11 +72,8 @@ impl Rendered {
     fn repeat_list(&self, key: &Key, lists: &mut Value) {
         let Some(depth) = key.steps().iter().position(|step| matches!(step, Step::Index(_))) else { return };
         let list = key.prefix(depth);
-        let mut slot = lists;
-        for step in list.steps() {
-            let Step::Name(name) = step else { return };
-            slot = &mut slot[name];
+        if let Some(slot) = list.make(lists) {
+            *slot = self.json.pointer(&list.pointer()).cloned().unwrap_or(json!([]));
         }
-        *slot = self.json.pointer(&list.pointer()).cloned().unwrap_or(json!([]));
     }
 }
