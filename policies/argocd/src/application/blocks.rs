@@ -3,6 +3,7 @@
 //! Each file is a JSON merge patch: maps merge, and a list replaces the one below it whole.
 
 use serde_json::Value;
+use tagwright_guest::writer::documents::{self, Node};
 use tagwright_guest::{Location, Path, Problem, host};
 use tagwright_layers::Edits;
 use tagwright_layers::files::{self, Part};
@@ -16,6 +17,8 @@ struct Block {
     part: Part,
     /// Why the file cannot be used.
     problem: Option<Problem>,
+    /// Set if the file is changed on trial: its content, with numbers as numbers.
+    tried: Option<Value>,
 }
 
 /// Which of them: a higher one beats a lower.
@@ -42,15 +45,35 @@ pub(super) struct Shelf {
 
 impl Blocks {
     pub(super) fn new(spec: Part) -> Self {
-        Self(vec![Block { part: spec, problem: None }])
+        Self(vec![Block { part: spec, problem: None, tried: None }])
     }
 
     pub(super) fn push(&mut self, path: &Path, file: Result<Option<Part>, Problem>) {
         let empty = Part { at: path.root(), json: Value::Null };
         self.0.push(match file {
-            Ok(part) => Block { part: part.unwrap_or(empty), problem: None },
-            Err(problem) => Block { problem: Some(problem.at(&empty.at)), part: empty },
+            Ok(part) => Block { part: part.unwrap_or(empty), problem: None, tried: None },
+            Err(problem) => Block { problem: Some(problem.at(&empty.at)), part: empty, tried: None },
         });
+    }
+
+    /// The override files, whether or not they exist.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().skip(1).filter_map(|block| files::file_of(&block.part.at))
+    }
+
+    /// Gives an override file another content.
+    pub(super) fn try_out(&mut self, file: &Path, node: &Node) {
+        for block in self.0.iter_mut().skip(1).filter(|block| block.part.at == file.root()) {
+            (block.part, block.tried) = (Part::new(file.root(), node.clone()), Some(node.json.clone()));
+        }
+    }
+
+    /// A value of an override file, with its numbers as numbers.
+    pub(super) fn typed(&self, at: &Location) -> Option<Value> {
+        match self.0.iter().find(|block| block.part.at.document == at.document)?.tried.as_ref() {
+            Some(json) => json.pointer(&at.pointer).cloned(),
+            None => documents::read(at).ok().flatten().map(|node| node.json),
+        }
     }
 
     /// Whether a tool's block decides the source's type. Argo CD drops an empty one, but for `plugin`.

@@ -55,8 +55,20 @@ pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop>
 
 /// Declares each Helm and kustomize source that can be rendered, named `prefix` and its index.
 pub(crate) fn declare_sources(app: &Application, prefix: &str) -> Result<Vec<rendering::Source>, Problem> {
+    declare_sources_with(app, &[], prefix)
+}
+
+/// The same as if some of its override files had other contents.
+pub(crate) fn declare_sources_with(
+    app: &Application,
+    overrides: &[(Path, documents::Node)],
+    prefix: &str,
+) -> Result<Vec<rendering::Source>, Problem> {
     let rule = Rule::new("", "");
-    let scope = Scope::new(app, &rule)?;
+    let mut scope = Scope::new(app, &rule)?;
+    for source in &mut scope.sources {
+        overrides.iter().for_each(|(file, node)| source.blocks.try_out(file, node));
+    }
     let (mut charts, mut declared) = (Vec::new(), Vec::new());
     for source in scope.sources.iter().filter(|source| source.renders()) {
         match (source.kind(&rule, &scope.target)?, &source.folder) {
@@ -73,6 +85,13 @@ pub(crate) fn declare_sources(app: &Application, prefix: &str) -> Result<Vec<ren
         rendering::declare(source.clone());
     }
     Ok(declared)
+}
+
+/// The `.argocd-source` files that its sources would read.
+pub(crate) fn override_files(app: &Application) -> Vec<Path> {
+    let rule = Rule::new("", "");
+    let sources = Scope::new(app, &rule).map(|scope| scope.sources).unwrap_or_default();
+    sources.iter().flat_map(|source| source.blocks.files()).cloned().collect()
 }
 
 /// The files of the sources that are plain manifests.

@@ -12,14 +12,14 @@ use tagwright_guest::{Document, Location, Path};
 use tagwright_layers::files::{self, Part};
 use tagwright_layers::{last_part, manifest};
 
-use crate::application::Application;
+use crate::application::{self, Application};
 use crate::appset::tree;
 
 /// A file of a repository that the program reads, without this run's edits.
 #[derive(Clone)]
 pub(super) struct File {
-    /// Its name among the mounts.
-    pub(super) mount: String,
+    /// Its name among the mounts. None: it is an override file, which decides how the program is called.
+    pub(super) mount: Option<String>,
     pub(super) path: Path,
     pub(super) text: Rc<str>,
     is_changed: bool,
@@ -41,6 +41,10 @@ impl File {
         }
         found.sort();
         found.dedup();
+        Self::read(found.into_iter().map(|(mount, path)| (Some(mount), path)).collect())
+    }
+
+    fn read(found: Vec<(Option<String>, Path)>) -> Vec<Self> {
         let paths: Vec<_> = found.iter().map(|(_, path)| path.clone()).collect();
         let texts = if paths.is_empty() { Vec::new() } else { documents::text(&paths) };
         let file = |((mount, path), text): (_, Result<Option<String>, _>)| {
@@ -65,7 +69,9 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn new(parent: &Application, source: &Source) -> Self {
-        let (at, files) = (parent.at.clone(), File::all_of(source));
+        let overrides = application::override_files(parent).into_iter().map(|path| (None, path));
+        let (at, files) =
+            (parent.at.clone(), [File::read(overrides.collect()), File::all_of(source)].concat());
         Self { at, parent: Rc::new(parent.node.clone()), is_parent_changed: false, files }
     }
 
@@ -155,13 +161,19 @@ impl Draft {
         Some(())
     }
 
-    pub(super) fn changed_parent(&self) -> Option<Application> {
-        self.is_parent_changed.then(|| Application { at: self.at.clone(), node: Node::clone(&self.parent) })
+    /// The parent and its changed override files. None: the program is called as before.
+    pub(super) fn changed_call(&self) -> Option<(Application, Vec<(Path, Node)>)> {
+        let changed = self.files.iter().filter(|file| file.is_changed && file.mount.is_none());
+        let overrides: Vec<_> = changed
+            .filter_map(|file| Some((file.path.clone(), documents::parse(&file.text).ok()?)))
+            .collect();
+        (self.is_parent_changed || !overrides.is_empty())
+            .then(|| (Application { at: self.at.clone(), node: Node::clone(&self.parent) }, overrides))
     }
 
     pub(super) fn changed_files(&self) -> Vec<Mount> {
         let changed = self.files.iter().filter(|file| file.is_changed);
-        changed.map(|file| Mount::Text(file.mount.clone(), file.text.to_string())).collect()
+        changed.filter_map(|file| Some(Mount::Text(file.mount.clone()?, file.text.to_string()))).collect()
     }
 }
 

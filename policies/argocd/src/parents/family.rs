@@ -88,7 +88,7 @@ impl Brood {
         // Reading them also tells the host which edits reach these children, and which inputs they are made of.
         let is_values = |file: &File| {
             last_part(&file.path.name) == "values.yaml"
-                || source.options.iter().any(|(_, it)| *it == file.mount)
+                || source.options.iter().any(|(_, it)| Some(it) == file.mount.as_ref())
         };
         let used = files.iter().filter(|file| source.tool != "helm" || is_values(file));
         let used: Vec<_> = used.map(|file| file.path.clone()).collect();

@@ -158,14 +158,14 @@ impl Tracer<'_> {
 
     fn trial(&self, draft: &Draft) -> Option<Trial> {
         let mut trial = family::trial(&self.source);
-        if let Some(parent) = draft.changed_parent() {
+        if let Some((parent, overrides)) = draft.changed_call() {
             let prefix = format!(
                 "{}/{}/{}",
                 self.link.name,
                 self.declared.replace(self.declared.get() + 1),
                 family::PREFIX
             );
-            let sources = application::declare_sources(&parent, &prefix).ok()?;
+            let sources = application::declare_sources_with(&parent, &overrides, &prefix).ok()?;
             trial.source = sources.into_iter().find(|source| source.name.ends_with(&self.source.name))?.name;
         }
         trial.mounts = draft.changed_files();

@@ -1,7 +1,6 @@
 //! How Argo CD calls Helm for a source.
 
 use serde_json::Value;
-use tagwright_guest::writer::documents;
 use tagwright_guest::writer::rendering::{self, Mount};
 use tagwright_layers::files::{self, Part};
 use tagwright_layers::helm::{Body, PACKAGE_FOLDER};
@@ -93,9 +92,9 @@ fn inline_values(stack: &Stack) -> Option<String> {
 }
 
 /// A part holds numbers as their source text, but to a template a number is no string.
-fn with_numbers(Stack { scope, .. }: &Stack, part: &Part) -> Value {
+fn with_numbers(Stack { scope, source, .. }: &Stack, part: &Part) -> Value {
     let typed = match files::file_of(&part.at).filter(|_| part.at.document != scope.app.at.document) {
-        Some(_) => documents::read(&part.at).ok().flatten().map(|node| node.json),
+        Some(_) => source.blocks.typed(&part.at),
         None => part
             .at
             .pointer
