@@ -95,6 +95,10 @@ impl<'a> Directory<'a> {
         } else if self.source.listing.is_err() {
             problem(format!("source {label} is plain manifests, which only a commit can change"))
                 .help(use_git())
+        } else if let Some(file) = jsonnet_file(scope, self.source) {
+            let image = scope.image.written;
+            problem(format!("no plain manifest of source {label} uses {image}, and Jsonnet such as {} is not read", file.name))
+                .help("keep the workload in YAML or JSON, or have the Jsonnet import the tag from a YAML file with a setter comment")
         } else {
             problem(format!("no container in the manifests of source {label} uses {}", scope.image.written))
                 .help(format!(
@@ -182,6 +186,14 @@ fn use_git() -> String {
 }
 
 pub(super) fn manifest_files(scope: &Scope, source: &Source) -> Result<Vec<Path>, Problem> {
+    rendered_files(scope, source, manifest::is_file_name)
+}
+
+fn jsonnet_file(scope: &Scope, source: &Source) -> Option<Path> {
+    rendered_files(scope, source, |name| name.ends_with(".jsonnet")).ok()?.into_iter().next()
+}
+
+fn rendered_files(scope: &Scope, source: &Source, is_wanted: fn(&str) -> bool) -> Result<Vec<Path>, Problem> {
     let Some(folder) = source.folder.as_ref().filter(|_| source.listing.is_ok()) else {
         return Ok(Vec::new());
     };
@@ -191,9 +203,7 @@ pub(super) fn manifest_files(scope: &Scope, source: &Source) -> Result<Vec<Path>
         ["include", "exclude"].map(|name| option(name).as_str().unwrap_or_default().to_owned());
     let is_rendered = |file: &Path| {
         let name = files::under(&file.name, &folder.name).unwrap_or_default();
-        manifest::is_file_name(name)
-            && (include.is_empty() || matches(&include, name))
-            && !matches(&exclude, name)
+        is_wanted(name) && (include.is_empty() || matches(&include, name)) && !matches(&exclude, name)
     };
     paths::matching(scope, source, &files::pattern(folder, pattern), &is_rendered)
 }
