@@ -4,6 +4,7 @@ use tagwright_guest::writer::Place;
 use tagwright_guest::{Problem, host};
 use tagwright_layers::files::lacks_checkout;
 use tagwright_layers::helm::{Body, Findings, Naming, Site};
+use tagwright_layers::kustomize::FILE_NAMES;
 
 use super::layers::Origin;
 use super::stack::Stack;
@@ -35,7 +36,10 @@ pub(super) fn report_layers(stack: &Stack, places: &[Place]) {
 pub(super) fn note_undeclared(stack: &Stack) {
     if stack.kind == Kind::Plugin {
         let help = "for proof, let Argo CD render it with Helm or kustomize";
-        tool::unverified(stack.source, "only its plugin can render it", help);
+        // A target that only the plugin may read has its own note.
+        if !matches!(stack.aim, Ok(Some((_, false)))) {
+            tool::unverified(stack.source, "only its plugin can render it", help);
+        }
     } else if let Some(problem) =
         stack.problems().find(|it| !lacks_checkout(it)).filter(|_| stack.has_templates())
     {
@@ -77,8 +81,13 @@ pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings
 pub(super) fn no_variable(Stack { scope, source, .. }: &Stack) -> Problem {
     let message =
         format!("no variable of the plugin of source {} holds {}", source.label(), scope.image.written);
+    let names = source.listing.as_deref().unwrap_or_default();
+    let (what, target) = match names.iter().any(|name| FILE_NAMES.contains(&name.as_str())) {
+        true => ("what", "kustomization` or `helmvalues:FILE"),
+        false => ("the file that", "helmvalues:FILE"),
+    };
     let help = format!(
-        "name one with {}, or the file that the plugin reads with `tagwright.dev/write-back-target: helmvalues:FILE` under the git method",
+        "name one with {}, or {what} the plugin reads with `tagwright.dev/write-back-target: {target}` under the git method",
         scope.annotation("plugin.image-tag", "IMAGE_TAG")
     );
     Problem::new("image-not-found", message).help(help).at(&source.spec.at)
