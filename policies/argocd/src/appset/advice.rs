@@ -2,7 +2,7 @@
 
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
-use tagwright_guest::{Location, Path, Problem};
+use tagwright_guest::{Location, Path, Problem, Rule};
 
 use super::generated::{Generated, Owner};
 use super::ignore::Weakness;
@@ -11,6 +11,7 @@ use super::set::Set;
 use super::spread::Harm;
 use super::trace::Untraced;
 use super::tree;
+use crate::application;
 
 pub(super) const WRITE_TO_GIT: &str = "write to git, with these annotations:\n  \
     tagwright.dev/write-back-method: git\n  \
@@ -53,14 +54,21 @@ fn owned(generated: &Generated, at: &Location, why: &str, first_way: &str) -> Pr
     Problem::new("owned-by-applicationset", message).help(help).at(&generated.shown_at(at))
 }
 
-pub(super) fn owner_absent(generated: &Generated, at: &Location) -> Problem {
+/// The way out through a file, without the annotations if the rule has them.
+fn keep_in_file(rule: &Rule) -> String {
+    let then = if application::writes_origin(rule) { String::new() } else { format!(" and {WRITE_TO_GIT}") };
+    format!("keep the value in a values file or kustomization{then}")
+}
+
+pub(super) fn owner_absent(generated: &Generated, rule: &Rule, at: &Location) -> Problem {
     let why = "which is not among the inputs and would undo a change of the Application";
-    owned(generated, at, why, &format!("give that ApplicationSet as an input too; or {WRITE_TO_GIT}"))
+    owned(generated, at, why, &format!("give that ApplicationSet as an input too; or {}", keep_in_file(rule)))
 }
 
 pub(super) fn untraced(
     generated: &Generated,
     owner: &Owner,
+    rule: &Rule,
     Edit { at, value }: &Edit,
     untraced: &Untraced,
 ) -> Problem {
@@ -73,9 +81,12 @@ pub(super) fn untraced(
             let why = "whose template does not set this value and would undo a new entry";
             let place = [at.pointer.trim_end_matches("/-"), &at.inner.concat()].concat();
             let entry = value.as_ref().map_or_else(|| "the tag".to_owned(), ToString::to_string);
-            let help = format!(
-                "add {entry} to the template at {place}; or keep the value in a values file or kustomization and {WRITE_TO_GIT}"
-            );
+            let helm = place.strip_suffix("/parameters").and_then(|at| generated.app.node.json.pointer(at));
+            let inline = match helm.is_some_and(|it| it.get("values").or(it.get("valuesObject")).is_some()) {
+                true => ", or set that key once where its inline values come from",
+                false => "",
+            };
+            let help = format!("add {entry} to the template at {place}{inline}; or {}", keep_in_file(rule));
             owned(generated, at, why, &help)
         }
         Untraced::NoOrigin if is_out_of_sight => {
