@@ -19,12 +19,11 @@ pub(super) fn declared(
     writer.declare(context, view, Target { sources: unedited, ..job.target(&job.origin.subject) })
 }
 
-/// The sources of each variant, and why one cannot be rendered. That one must have the job's own places.
-pub(super) fn sources(
-    context: &Context,
-    original: &View,
-    job: &Job,
-) -> Result<Vec<(Vec<Source>, Option<Stop>)>, Halt> {
+/// A variant's sources, and why they cannot be rendered.
+type Checked = (Vec<Source>, Option<Stop>);
+
+/// The sources of each variant. One that cannot be rendered must have the job's own places.
+pub(super) fn sources(context: &Context, original: &View, job: &Job) -> Result<Vec<Checked>, Halt> {
     all(of(original, job).iter().enumerate().map(|(index, variant)| {
         let view = original.in_variant(job.origin.input, index);
         let Declared { sources, places } = declared(context, &view, job, &[])?;
