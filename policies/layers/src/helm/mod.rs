@@ -3,6 +3,7 @@
 mod by_render;
 mod by_values;
 mod chart;
+mod doubts;
 mod experiment;
 mod find;
 mod globals;

@@ -5,7 +5,7 @@ use tagwright_guest::{Problem, Rule};
 
 use super::experiment::Setting;
 use super::settings::objection;
-use super::{Findings, Naming, Rendered, Site, Tree, by_render, by_values};
+use super::{Findings, Naming, Rendered, Site, Tree, by_render, by_values, doubts};
 use crate::{Image, Key, Spelled, Version};
 
 /// All that is known of one image in one chart.
@@ -62,13 +62,17 @@ impl Search<'_> {
             return settings.try_for_each(|it| self.require_quotes(it, changes)).map(|()| all);
         }
         by_values::require_certain(self)?;
-        let of_site = |site: Site| {
-            let (_, change) = changes.iter().find(|(id, _)| *id == site.version.to_string())?;
+        let mut all = Vec::new();
+        for site in by_values::sites(self)? {
+            let Some((_, change)) = changes.iter().find(|(id, _)| *id == site.version.to_string()) else {
+                continue;
+            };
+            doubts::require_none(self, &site, change)?;
             let name = site.name.clone().filter(|name| !self.is_left_to_the_chart(name));
             let settings = Site { name, ..site.clone() }.assignments(self.values, self.image(), change);
-            Some((site, settings))
-        };
-        Ok(by_values::sites(self)?.into_iter().filter_map(of_site).collect())
+            all.push((site, settings));
+        }
+        Ok(all)
     }
 
     /// The configured sites, or else those where the values name the image beside its version.
