@@ -39,7 +39,7 @@ type SelectRequest struct {
 	Image string `json:"image"`
 	// Current is the tag in use, perhaps with @DIGEST.
 	Current string `json:"current,omitzero"`
-	// Strategy orders the tags. The default is "semver".
+	// Strategy orders the tags. The default is "auto".
 	Strategy string `json:"strategy,omitzero"`
 	// Settings are keyed as annotations are, without prefix or alias.
 	Settings map[string]string `json:"settings,omitzero"`

@@ -5,7 +5,11 @@ import { compare, keys, rankBy } from "./tagwright/strategy.js";
 const version = (tag) => /^v?(\d+)\.(\d+)\.(\d+)$/.exec(tag)?.slice(1).map(Number);
 
 export const about = {
-  describe: () => [["name", "minor-behind"], ["summary", "One minor version behind the newest"]],
+  describe: () => [
+    ["name", "minor-behind"],
+    ["summary", "One minor version behind the newest"],
+    ["constraint", "unread"],
+  ],
 };
 
 export const ordering = {

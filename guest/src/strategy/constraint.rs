@@ -76,7 +76,13 @@ impl<'a> Constraint<'a> {
         self.groups.iter().any(|group| (is_release || group.names_prerelease) && group.holds(version))
     }
 
-    /// The same, but where no term names a prerelease, a prerelease counts as its release.
+    /// Whether any term names a prerelease.
+    pub fn names_prerelease(&self) -> bool {
+        self.groups.iter().any(|group| group.names_prerelease)
+    }
+
+    /// The same as [`admits`](Self::admits), but where no term names a prerelease, a prerelease
+    /// counts as its release.
     pub fn admits_as_release(&self, version: &TagVersion) -> bool {
         let release = TagVersion { prerelease: "", ..*version };
         self.groups.iter().any(|group| group.holds(if group.names_prerelease { version } else { &release }))

@@ -13,6 +13,7 @@ use crate::bindings::strategy::exports::tagwright::policy::ordering as wit;
 /// | `name`, `summary` | what it is called, and one line about it |
 /// | `option` | the NAME of an `option.NAME` that it reads; may repeat |
 /// | `offer = "constraint"` | list no tags, and offer only the one that `constraint` names |
+/// | `constraint = "unread"` | it does not read `constraint`, so the host takes a glob for a filter and refuses a range |
 /// | `platforms = "ignored"` | the `platforms` setting does not apply |
 #[macro_export]
 macro_rules! strategy {
@@ -47,9 +48,11 @@ pub fn rank(strategy: Strategy, query: wit::Query) -> Result<wit::Ranking, wit::
     let query = Query { rule: rule.into(), current, tags, keys, limit: limit as usize, explain };
 
     let Ranking { candidates, rejected, reason, help, pin_digest, .. } = strategy(&query)?;
-    let candidates = candidates.into_iter().take(query.limit).map(Into::into).collect();
+    let checked = candidates.iter().take(query.limit).filter(|candidate| candidate.checks_age);
     let more = [("help", help), ("pin-digest", pin_digest.then(|| "true".to_owned()))];
-    let more = more.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    let more = more.into_iter().chain(checked.map(|it| ("check-age", Some(it.index.to_string()))));
+    let more = more.filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    let candidates = candidates.into_iter().take(query.limit).map(Into::into).collect();
     Ok(wit::Ranking { candidates, rejected, reason, more })
 }
 

@@ -98,7 +98,8 @@ impl<'a, K: Ord> Ranker<'a, K> {
                 Some(Ordering::Less) => Standing::Below,
                 None => Standing::Unknown,
             };
-            Candidate { index: tag.index, tag: tag.name().to_owned(), standing, tied }
+            let (name, key) = (tag.name().to_owned(), tag.key().to_owned());
+            Candidate { index: tag.index, tag: name, key, standing, tied, checks_age: false }
         };
         Ranking::new(self.best.into_iter().map(candidate).collect(), self.total, self.rejected)
     }

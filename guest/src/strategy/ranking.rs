@@ -18,10 +18,14 @@ pub struct Candidate {
     pub(super) index: u32,
     /// The whole tag.
     pub tag: String,
+    /// What it was ordered by: the part that the rule's `extract` picks, or else the tag.
+    pub key: String,
     /// How it compares with the current tag.
     pub standing: Standing,
     /// Whether nothing tells it from the next image.
     pub tied: bool,
+    /// See [`Ranking::with_age_check`].
+    pub checks_age: bool,
 }
 
 /// How a tag compares with the current one.
@@ -70,6 +74,14 @@ impl Ranking {
     #[must_use]
     pub fn with_pinned_digest(self, pin_digest: bool) -> Self {
         Self { pin_digest, ..self }
+    }
+
+    /// Has the host leave out, as strays, those of these candidates that were built over a year before
+    /// the current image. It looks up only the ones that it is about to take.
+    #[must_use]
+    pub fn with_age_check(mut self, is_doubted: impl Fn(&Candidate) -> bool) -> Self {
+        self.candidates.iter_mut().for_each(|candidate| candidate.checks_age = is_doubted(candidate));
+        self
     }
 
     /// Puts the candidates of a ranking of other tags after these.

@@ -19,6 +19,7 @@ macro_rules! built_in {
 /// The kinds are listed so that a run compiles only the strategies that it uses.
 static BUILT_IN: &[(Kind, &str, &[u8])] = &built_in![
     Strategy "alphabetical",
+    Strategy "auto",
     Strategy "calver",
     Strategy "digest",
     Strategy "follow",
@@ -130,8 +131,14 @@ impl Catalog {
         self.tenancy.grants.as_ref()
     }
 
-    pub(crate) fn strategy_of(&self, rule: &Rule) -> Result<Arc<Policy>, Stop> {
-        self.named(rule.tenant.as_deref(), Kind::Strategy, &rule.strategy(), "update-strategy")
+    /// A rule's strategy. If that reads no constraint, the rule's filter takes it over.
+    pub(crate) fn strategy_for(&self, rule: &mut Rule) -> Result<Arc<Policy>, Stop> {
+        let strategy =
+            self.named(rule.tenant.as_deref(), Kind::Strategy, &rule.strategy(), "update-strategy")?;
+        if strategy.says("constraint", "unread") {
+            rule.filter_by_constraint().map_err(Problem::refused)?;
+        }
+        Ok(strategy)
     }
 
     /// The policy that a rule names in `setting`. A tenant has the built-in ones and those of its grant.

@@ -31,7 +31,7 @@ pub(crate) fn select(
     let mut context = Context::new(engine, options);
     let strategy = match rule.fault.clone().or(denial).or_else(|| paused(&rule)) {
         Some(stop) => Err(stop),
-        None => workers::on_large_stack(|| context.catalog.strategy_of(&rule)),
+        None => workers::on_large_stack(|| context.catalog.strategy_for(&mut rule)),
     };
     let chosen = strategy
         .clone()

@@ -12,6 +12,7 @@ tagwright_guest::strategy!(
     name = "alphabetical",
     summary = "The greatest tag by bytes",
     option = "order",
+    constraint = "unread",
     platforms = "ignored",
 );
 

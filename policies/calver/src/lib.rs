@@ -18,6 +18,7 @@ tagwright_guest::strategy!(
     name = "calver",
     summary = "The latest date, then any further numbers",
     option = "layout",
+    constraint = "unread",
     platforms = "ignored",
 );
 

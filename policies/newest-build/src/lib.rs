@@ -15,6 +15,7 @@ tagwright_guest::strategy!(
     name = "newest-build",
     summary = "The image with the latest build time",
     option = "tie-break",
+    constraint = "unread",
 );
 
 /// An image, most significant part first. All its names share it.

@@ -12,6 +12,7 @@ tagwright_guest::strategy!(
     name = "numerical",
     summary = "The greatest tag as a number",
     option = "order",
+    constraint = "unread",
     platforms = "ignored",
 );
 

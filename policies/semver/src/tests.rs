@@ -69,8 +69,34 @@ fn options() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn it_neither_goes_down_nor_changes_the_variant() {
+    table(rank, &[
+        ["four parts", "7.2.5.880", "", "7.2.3 7.2.5", "held would-downgrade"],
+        ["past them", "7.2.5.880", "", "7.2.6", "updated 7.2.6"],
+        ["a build number", "17.0.8_7", "", "11.0.2", "held would-downgrade"],
+        ["a beta is below its release", "3.13.0b1", "", "3.13.0", "updated 3.13.0"],
+        ["and above the one before", "3.13.0b1", "", "3.12.9", "held would-downgrade"],
+        ["a counter", "2.0.1-rc10", "constraint=>=0-0", "2.0.1-rc9 2.0.1-rc10", "current"],
+        ["the next one", "2.0.1-rc9", "constraint=>=0-0", "2.0.1-rc9 2.0.1-rc10", "updated 2.0.1-rc10"],
+        ["a variant", "16.4-alpine", "", "16.6 16.6-alpine", "held would-change-variant"],
+        ["at its newest version", "16.6-alpine", "", "16.6 16.6-alpine", "held would-change-variant"],
+        ["one that lags", "16.4-alpine", "", "16.6 16.5-alpine", "held would-change-variant"],
+        ["one that has ended", "1.0.0-legacy", "", "1.0.0-legacy 2.0.0", "updated 2.0.0"],
+        ["a prerelease is none", "1.0.0-rc.1", "", "1.0.0 1.1.0-rc.1", "updated 1.0.0"],
+        ["filtered out", "!16.4-alpine", "", "16.4", "updated 16.4"],
+    ]);
+}
+
+#[test]
+fn no_later_candidate_is_of_another_variant() {
+    let ranking = rank(&query("1.0.0-slim", "constraint=1.x-0", "1.2.0-slim 1.1.0 1.1.0-slim")).unwrap();
+    assert_eq!(Vec::from_iter(ranking.candidates().iter().map(|it| &it.tag)), ["1.2.0-slim", "1.1.0-slim"]);
+}
+
+#[test]
 fn it_explains_itself() {
-    let query = query("1.0.0-alpine", "constraint=1.x", "1.1.0 1.2.0 1.3.0-alpine 2.0.0 2.0.0-rc1 latest");
+    let query = query("1.0.0-legacy", "constraint=1.x", "1.1.0 1.2.0 1.3.0-alpine 2.0.0 2.0.0-rc1 latest");
     let ranking = rank(&query).unwrap();
     assert_eq!(ranking.reason(), "highest of 2 tags within 1.x");
     assert!(ranking.help().unwrap().contains("try `variant`"));

@@ -76,9 +76,9 @@ fn check_listing(
     random: &mut Rng,
 ) -> bool {
     let order = |query: &Query, limit| {
-        let ranking = strategy(query).unwrap();
+        let ranking = strategy(query).map_err(|stop| stop.problem().message.clone())?;
         let head = ranking.candidates().iter().take(limit).map(|c| (c.tag.clone(), c.standing, c.tied));
-        (head.collect::<Vec<_>>(), ranking.reason().to_owned(), ranking.pins_digest())
+        Ok::<_, String>((head.collect::<Vec<_>>(), ranking.reason().to_owned(), ranking.pins_digest()))
     };
     let listing = tags.join(" ");
     let case = format!("from `{current}` with `{settings}` among {listing}");

@@ -24,6 +24,28 @@ fn choices() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn hashes_respins_and_runtimes() {
+    table(rank, &[
+        ["a hash is one word", "v2.9.0-41-gab7c1de", "", "v2.9.0-102-g77f01aa", "updated v2.9.0-102-g77f01aa"],
+        ["even without a letter", "1.0.0-ab7c1de", "", "1.1.0-1234567", "updated 1.1.0-1234567"],
+        ["as the current tag too", "1.0.0-64.9234567", "", "1.0.0-65.ab7c1de", "updated 1.0.0-65.ab7c1de"],
+        ["a date is none", "1.0-20240101", "", "1.0-20240101 1.1-ab7c1de0", "current"],
+        ["it has no order", "1.0.0-1b7c1de", "", "1.0.0-1b7c1de 1.0.0-9b7c1de", "current"],
+        ["so two may tie", "1.0.0-ab7c1de", "", "1.1.0-1b7c1de 1.1.0-9b7c1de", "refused ambiguous-order"],
+        ["alone it never moves", "main-ab7c1de", "", "main-ab7c1de main-9b7c1de", "held no-candidate"],
+        ["a part is gained", "17.0.8_7-jre", "", "17.0.8.1_1-jre", "updated 17.0.8.1_1-jre"],
+        ["and lost", "17.0.8.1_1-jre", "", "17.0.8_7-jre 17.0.9_9-jre", "updated 17.0.9_9-jre"],
+        ["a first release", "21_35-jre", "", "21.0.1_12-jre 21-jre", "updated 21.0.1_12-jre"],
+        ["a respin ends", "10.8.13-1", "", "10.8.13 10.8.13-1 10.9.0", "updated 10.9.0"],
+        ["but not at its original", "10.8.13-1", "", "10.8.13 10.8.13-1", "current"],
+        ["nor while it goes on", "10.8.13-1", "", "10.9.0 10.9.0-1", "updated 10.9.0-1"],
+        ["a machine", "1.0-arm32v7", "", "1.1-arm32v7 1.1-arm64v8", "updated 1.1-arm32v7"],
+        ["a runtime", "3.8-temurin-17", "", "3.9-temurin-17 3.9-temurin-21", "updated 3.9-temurin-17"],
+    ]);
+}
+
+#[test]
 fn the_reason_shows_the_shape() {
     let ranking = rank(&query("1.2-slim", "constraint=1.x", "1.2-slim 1.3-slim 1.4")).unwrap();
     assert_eq!(ranking.reason(), "highest of 2 tags shaped like N.N-slim within 1.x");

@@ -3,7 +3,12 @@
 import { rankBy, setting } from "./tagwright/strategy.js";
 
 export const about = {
-  describe: () => [["name", "__NAME__"], ["summary", "The highest build"], ["option", "prefix"]],
+  describe: () => [
+    ["name", "__NAME__"],
+    ["summary", "The highest build"],
+    ["option", "prefix"],
+    ["constraint", "unread"], // Remove this once `rank` reads that setting.
+  ],
 };
 
 export const ordering = {

@@ -6,7 +6,12 @@ from tagwright.strategy import Query, Ranking, rank_by
 
 class About:
     def describe(self) -> list[tuple[str, str]]:
-        return [("name", "__NAME__"), ("summary", "The highest build"), ("option", "prefix")]
+        return [
+            ("name", "__NAME__"),
+            ("summary", "The highest build"),
+            ("option", "prefix"),
+            ("constraint", "unread"),  # Remove this once `rank` reads that setting.
+        ]
 
 
 class Ordering:

@@ -12,4 +12,11 @@ fn rank(query: &Query) -> Result<Ranking, Stop> {
     }))
 }
 
-tagwright_guest::strategy!(rank, name = "__NAME__", summary = "The highest build", option = "prefix");
+tagwright_guest::strategy!(
+    rank,
+    name = "__NAME__",
+    summary = "The highest build",
+    option = "prefix",
+    // Remove this once `rank` calls `query.constraint()`.
+    constraint = "unread",
+);

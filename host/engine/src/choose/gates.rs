@@ -18,6 +18,8 @@ pub(super) struct Gates<'a> {
 pub(super) enum Obstacle {
     /// It would never do.
     Unfit(String),
+    /// It only seems to be a later version.
+    Stray(String),
     /// It is wanted, but not now. If nothing else is taken, this is why the image is held.
     Wait(Problem),
 }
@@ -65,7 +67,7 @@ fn covers(wanted: &str, platform: &str) -> bool {
 impl Obstacle {
     pub(super) fn reason(&self) -> &str {
         match self {
-            Self::Unfit(reason) => reason,
+            Self::Unfit(reason) | Self::Stray(reason) => reason,
             Self::Wait(problem) => &problem.message,
         }
     }

@@ -8,6 +8,7 @@ mod gates;
 mod offer;
 mod rollback;
 mod seat;
+mod stray;
 
 use std::collections::HashSet;
 

@@ -25,7 +25,7 @@ pub(crate) struct Offer {
 #[derive(Default)]
 pub(crate) struct Offers(Mutex<HashMap<OfferKey, Arc<OnceLock<Arc<Offer>>>>>);
 
-type OfferKey = (Image, [Option<String>; 3], String);
+type OfferKey = (Image, [Option<String>; 4], String);
 
 impl Offer {
     pub(super) fn new<'a>(listing: impl IntoIterator<Item = &'a str>, filter: &Filter) -> Self {
@@ -58,7 +58,9 @@ impl Offer {
             return Ok(Arc::new(Self::new(rule.get("constraint"), &rule.filter)));
         }
         let listing = known(context.facts.tags(&rule.image), || Need::Tags(rule.image.clone()))?;
-        let settings = ["allow-tags", "ignore-tags", "extract"].map(|key| rule.get(key).map(str::to_owned));
+        let glob = rule.get("constraint").filter(|_| rule.filter.has_glob());
+        let settings = [rule.get("allow-tags"), rule.get("ignore-tags"), rule.get("extract"), glob];
+        let settings = settings.map(|value| value.map(str::to_owned));
         let mut offers = context.offers.0.lock().unwrap_or_else(PoisonError::into_inner);
         let slot =
             Arc::clone(offers.entry((rule.image.clone(), settings, rule.filter.exclusions())).or_default());

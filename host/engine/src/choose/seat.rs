@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use tagwright_facts::Need;
 
-use super::Offer;
 use super::gates::{Gates, Obstacle};
 use super::rollback::Rollback;
+use super::{Offer, stray};
 use crate::Version;
 use crate::context::Context;
 use crate::problem::{Finding, Halt, Problem, Stop, all, known};
@@ -183,6 +183,15 @@ impl<'a> Seat<'a> {
     }
 
     fn obstacle(&self, tag: &str, position: usize) -> Result<Option<Obstacle>, Halt> {
+        let may_stray = self.offer.index_of(tag).is_some_and(|it| self.ranking.age_checked.contains(&it));
+        if let Some(current) = self.current.tag.as_ref().filter(|_| may_stray) {
+            let stray = stray::reason(self.context, self.rule, tag, current);
+            if let Some(reason) = stray.map_err(|halt| self.ask_ahead(halt, position))? {
+                // It may have been pushed again since its build was remembered.
+                self.confirm(tag)?;
+                return Ok(Some(Obstacle::Stray(reason)));
+            }
+        }
         if !self.gates.exist() {
             return Ok(None);
         }
@@ -247,7 +256,7 @@ impl<'a> Seat<'a> {
     pub(super) fn conclude(&self, verdict: Verdict) -> Choice {
         let wait = self.passed.iter().find_map(|(_, obstacle)| match obstacle {
             Obstacle::Wait(problem) => Some(problem.clone()),
-            Obstacle::Unfit(_) => None,
+            Obstacle::Unfit(_) | Obstacle::Stray(_) => None,
         });
         let to = match (verdict, wait) {
             (Verdict::Take(to), _) => Ok(to),
@@ -261,12 +270,13 @@ impl<'a> Seat<'a> {
             reason => reason.to_owned(),
         };
         reason.extend(self.first_passed().map(|passed| format!("; {passed}")));
-        Choice { to, reason, findings: self.ranking.findings.iter().cloned().chain(self.gone()).collect() }
+        let findings = self.ranking.findings.iter().cloned().chain(self.gone()).chain(self.strays());
+        Choice { to, reason, findings: findings.collect() }
     }
 
     fn first_passed(&self) -> Option<String> {
         self.passed.first().map(|(tag, obstacle)| match obstacle {
-            Obstacle::Unfit(reason) => format!("{tag} {reason}"),
+            Obstacle::Unfit(reason) | Obstacle::Stray(reason) => format!("{tag} {reason}"),
             Obstacle::Wait(problem) => problem.message.clone(),
         })
     }
@@ -307,15 +317,26 @@ impl<'a> Seat<'a> {
         Problem::new("no-candidate", message).help(help)
     }
 
+    fn strays(&self) -> Option<Finding> {
+        let mut strays = self.passed.iter().filter(|(_, obstacle)| matches!(obstacle, Obstacle::Stray(_)));
+        let (first, why) = strays.next()?;
+        let (name, others) = (&self.rule.image.name, and_more(strays.count()));
+        let message = format!("{name}:{first} {}; it was left out as a stray{others}", why.reason());
+        let help =
+            format!("if it is a real release, set `{}: semver`", self.rule.annotation("update-strategy"));
+        Some(Problem::new("stray-tag", message).help(help).note())
+    }
+
     fn gone(&self) -> Option<Finding> {
         let passed = self.passed.iter().filter(|(_, obstacle)| obstacle.reason() == GONE).map(|(tag, _)| tag);
         let gone = self.ranking.gone.iter().chain(passed);
         let first = gone.clone().min()?;
-        let others = Some(gone.count() - 1)
-            .filter(|count| *count > 0)
-            .map(|count| format!(", and so were {count} more"));
-        let message =
-            format!("{}:{first} {GONE}; it was left out{}", self.rule.image.name, others.unwrap_or_default());
+        let (name, others) = (&self.rule.image.name, and_more(gone.count() - 1));
+        let message = format!("{name}:{first} {GONE}; it was left out{others}");
         Some(Problem::new("tag-gone", message).help("if this stays so, list it in `ignore-tags`").warning())
     }
+}
+
+fn and_more(count: usize) -> String {
+    if count > 0 { format!(", and so were {count} more") } else { String::new() }
 }

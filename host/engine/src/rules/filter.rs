@@ -15,6 +15,8 @@ const COMPILED_BYTES: usize = 4 << 20;
 #[derive(Clone, Default)]
 pub(crate) struct Filter {
     pub(super) allow: Option<Regex>,
+    /// From a constraint that the strategy does not read.
+    pub(super) only: Option<Glob>,
     pub(super) ignore: Vec<Glob>,
     pub(super) exclude: Vec<Regex>,
     pub(super) extract: Option<String>,
@@ -35,6 +37,8 @@ impl Filter {
             Some("matches exclusionList")
         } else if self.allow.as_ref().is_some_and(|allow| !allow.is_match(tag.as_bytes())) {
             Some("does not match allow-tags")
+        } else if self.only.as_ref().is_some_and(|glob| !glob.matches(tag)) {
+            Some("does not match the constraint")
         } else {
             None
         }
@@ -43,6 +47,10 @@ impl Filter {
     /// The patterns of `exclude`, a line each. No setting shows them.
     pub(crate) fn exclusions(&self) -> String {
         self.exclude.iter().flat_map(|pattern| [pattern.as_str(), "\n"]).collect()
+    }
+
+    pub(crate) fn has_glob(&self) -> bool {
+        self.only.is_some()
     }
 
     pub(crate) fn extracts(&self) -> bool {

@@ -101,11 +101,18 @@ impl Rule {
     }
 
     pub(crate) fn strategy(&self) -> String {
-        match self.get("update-strategy").unwrap_or("semver").to_ascii_lowercase().as_str() {
+        match self.get("update-strategy").unwrap_or("auto").to_ascii_lowercase().as_str() {
             "name" => "alphabetical".to_owned(),
             "latest" => "newest-build".to_owned(),
             name => name.to_owned(),
         }
+    }
+
+    /// Obeys or refuses a constraint that the strategy does not read.
+    pub(crate) fn filter_by_constraint(&mut self) -> Result<(), Problem> {
+        let glob = self.parse("constraint", |text| values::unread_constraint(text, &self.strategy()))?;
+        self.filter.only = glob.flatten();
+        Ok(())
     }
 
     /// The NAME of each `option.NAME`.

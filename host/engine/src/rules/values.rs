@@ -1,6 +1,8 @@
 //! The values of the settings that the host reads. An error says what the value should be.
 
 use jiff::SignedDuration;
+use tagwright_syntax::glob::Glob;
+use tagwright_syntax::is_tag;
 
 /// As Go reads booleans.
 pub(crate) fn switch(text: &str) -> Result<bool, String> {
@@ -42,6 +44,24 @@ pub(super) fn platforms(text: &str) -> Result<Vec<String>, String> {
     list(text).map(platform).collect()
 }
 
+/// A constraint under a strategy that takes no range: a glob, or else a tag to start from, which limits nothing.
+pub(super) fn unread_constraint(text: &str, strategy: &str) -> Result<Option<Glob>, String> {
+    let numbers = text.trim_start_matches('v').split('-').next().unwrap_or_default();
+    let is_wild = |part: &str| matches!(part, "x" | "X");
+    let is_range = numbers.split('.').any(is_wild)
+        && numbers.split('.').all(|part| is_wild(part) || part == "*" || part.parse::<u64>().is_ok());
+    let is_glob = text.contains(['*', '?', '[']) && !text.contains(['<', '>', '=', '~', '|', ',', ' ']);
+    match text {
+        _ if is_tag(text) && !is_range => Ok(None),
+        _ if is_glob && !is_range && !text.starts_with('^') => {
+            Glob::new(text).map(Some).map_err(|why| format!("correct the glob: {why}"))
+        }
+        _ => Err(format!(
+            "the strategy {strategy} reads no range: write a glob such as `1.*`, or use `allow-tags`"
+        )),
+    }
+}
+
 pub(super) fn write_back_method(text: &str) -> Result<(), String> {
     let secret = text.strip_prefix("git:secret:");
     (matches!(text, "argocd" | "git" | "git:repocreds") || secret.is_some_and(|name| !name.is_empty()))
@@ -71,6 +91,19 @@ pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_unread_constraint_is_a_tag_a_glob_or_a_mistake() {
+        for (texts, want) in [
+            (&["latest", "1.2.3", "linux-x", "v1.2"][..], Some(false)),
+            (&["qa-*", "1.*", "*", "main-[0-9]?"], Some(true)),
+            (&["1.x", "v1.2.X-0", "x", "~1.2", "^1.*", ">=1.*", "1 - 2", "1.x.*", "qa-["], None),
+        ] {
+            for text in texts {
+                assert_eq!(unread_constraint(text, "calver").ok().map(|it| it.is_some()), want, "{text}");
+            }
+        }
+    }
 
     #[test]
     fn durations_need_a_unit() {

@@ -25,7 +25,7 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
         job.end(stop);
     }
     let catalog = &context.catalog;
-    match catalog.strategy_of(&job.rule) {
+    match catalog.strategy_for(&mut job.rule) {
         Ok(strategy) => job.strategy = Some(strategy),
         Err(stop) => job.end(stop),
     }

@@ -35,6 +35,8 @@ pub(crate) struct Ranking {
     pub(crate) reason: String,
     pub(crate) help: Option<String>,
     pub(crate) pins_digest: bool,
+    /// The indexes of the candidates that may be strays.
+    pub(crate) age_checked: HashSet<u32>,
     /// Whether it rests on builds, which may have come from an earlier run.
     pub(crate) read_builds: bool,
     pub(crate) gone: Vec<String>,
@@ -108,6 +110,11 @@ fn checked(ranking: ordering::Ranking, question: Question<'_>, mut call: Call) -
         reason: clip(reason),
         help: value("help"),
         pins_digest: value("pin-digest").as_deref() == Some("true"),
+        age_checked: more
+            .iter()
+            .filter(|it| it.0 == "check-age")
+            .filter_map(|it| it.1.parse().ok())
+            .collect(),
         read_builds,
         gone,
         findings,

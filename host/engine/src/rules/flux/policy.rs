@@ -45,7 +45,7 @@ pub(super) fn policy(spec: &Field<'_>, draft: &mut Draft) -> Result<Pinning, Pro
         let range = kind.get("range");
         draft
             .settings
-            .extend([range.says("constraint", range.required("1.x")?), kind.says("option.strict", "true")]);
+            .extend([range.says("constraint", range.required("1.x")?), kind.says("option.min-parts", "3")]);
     } else {
         only(&kind, &["order"])?;
         draft.settings.push(kind.get("order").setting("option.order")?);

@@ -6,9 +6,14 @@ use tagwright_guest::Problem;
 use tagwright_guest::strategy::{Constraint, Current, Query, TagVersion};
 use tagwright_ordering::{STAMP, choice, is_stamp};
 
+use crate::parts::variant_of;
+use crate::precedence::Precedence;
+
 pub(crate) struct Filter<'a> {
     pub(crate) current_key: Option<&'a str>,
-    pub(crate) current: Option<TagVersion<'a>>,
+    pub(crate) current: Option<Precedence<'a>>,
+    /// If set, only tags of this variant.
+    pub(crate) variant: Option<String>,
     pub(crate) admits_stamps: bool,
     /// Whether tags that are not versions come after the versions.
     pub(crate) fallback: bool,
@@ -45,22 +50,43 @@ pub(crate) enum Rejection<'a> {
 }
 
 impl<'a> Filter<'a> {
+    pub(crate) fn without_options(query: &'a Query) -> Result<Self, Problem> {
+        let current_key = query.current().and_then(Current::key);
+        Ok(Self {
+            current_key,
+            current: current_key.and_then(Precedence::of_current),
+            variant: None,
+            admits_stamps: false,
+            fallback: false,
+            constraint: query.constraint()?,
+            strict: false,
+            min_parts: 1,
+            bump: Bump::Major,
+            prerelease: None,
+        })
+    }
+
     pub(crate) fn new(query: &'a Query) -> Result<Self, Problem> {
         let rule = query.rule();
-        let current_key = query.current().and_then(Current::key);
         let bumps = [("major", Bump::Major), ("minor", Bump::Minor), ("patch", Bump::Patch)];
         let prereleases = [("same", Prerelease::Same), ("any", Prerelease::Any)];
         Ok(Self {
-            current_key,
-            current: current_key.and_then(TagVersion::parse),
-            admits_stamps: false,
             fallback: choice(rule, "option.fallback", &[("name", ())])?.is_some(),
-            constraint: query.constraint()?,
             strict: choice(rule, "option.strict", &[("true", true), ("false", false)])?.unwrap_or(false),
             min_parts: choice(rule, "option.min-parts", &[("1", 1), ("2", 2), ("3", 3)])?.unwrap_or(1),
             bump: choice(rule, "option.bump", &bumps)?.unwrap_or(Bump::Major),
             prerelease: choice(rule, "option.prerelease", &prereleases)?,
+            ..Self::without_options(query)?
         })
+    }
+
+    pub(crate) fn admits_any_suffix(&self) -> bool {
+        matches!(self.prerelease, Some(Prerelease::Any))
+    }
+
+    /// Whether the rule says that what follows a version is to be read as SemVer does.
+    pub(crate) fn asks_for_prereleases(&self) -> bool {
+        self.prerelease.is_some() || self.fallback || self.constraint.names_prerelease()
     }
 
     #[inline]
@@ -73,24 +99,39 @@ impl<'a> Filter<'a> {
             return Err(Rejection::FewParts);
         }
         self.check_constraint(&version)?;
-        let near = self.current.as_ref().is_none_or(|current| match self.bump {
-            Bump::Major => true,
-            Bump::Minor => version.major() == current.major(),
-            Bump::Patch => (version.major(), version.minor()) == (current.major(), current.minor()),
-        });
-        if !near {
-            return Err(Rejection::LargeStep);
-        }
+        self.check_step(&version)?;
         // A current tag such as `1234abc` is no version, so it vouches for nothing.
         if version.parts() == 1 && !self.admits_stamps && is_stamp(key, self.current.and(self.current_key)) {
             return Err(Rejection::Stamp);
         }
+        if self.variant.as_ref().is_some_and(|variant| variant_of(key) != *variant) {
+            return Err(Rejection::OtherPrerelease);
+        }
         Ok(version)
+    }
+
+    /// Judges the leading version of a tag that has more to it. None: its numbers are too large.
+    pub(crate) fn check_range(&self, version: Option<TagVersion>) -> Result<(), Rejection<'_>> {
+        match version {
+            Some(version) if self.constraint.admits(&version) => self.check_step(&version),
+            None if self.range().is_none() => Ok(()),
+            _ => Err(Rejection::Outside(&self.constraint)),
+        }
+    }
+
+    #[inline]
+    fn check_step(&self, version: &TagVersion) -> Result<(), Rejection<'_>> {
+        let is_near = self.current.is_none_or(|Precedence { version: current, .. }| match self.bump {
+            Bump::Major => true,
+            Bump::Minor => version.major() == current.major(),
+            Bump::Patch => (version.major(), version.minor()) == (current.major(), current.minor()),
+        });
+        if is_near { Ok(()) } else { Err(Rejection::LargeStep) }
     }
 
     #[inline]
     fn check_constraint(&self, version: &TagVersion) -> Result<(), Rejection<'_>> {
-        let current = || self.current.map_or("", |current| current.prerelease());
+        let current = || self.current.map_or("", |current| current.version.prerelease());
         match self.prerelease {
             None if self.constraint.admits(version) => Ok(()),
             None if version.prerelease().is_empty() => Err(Rejection::Outside(&self.constraint)),
@@ -101,16 +142,16 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// The range in words, for the reason.
-    pub(crate) fn scope(&self) -> String {
-        let step = self.current.and_then(|current| match self.bump {
+    /// The range in words, for the reason. None: any version will do.
+    pub(crate) fn range(&self) -> Option<String> {
+        let step = self.current.and_then(|Precedence { version: current, .. }| match self.bump {
             Bump::Major => None,
             Bump::Minor => Some(format!("{}.x", current.major())),
             Bump::Patch => Some(format!("{}.{}.x", current.major(), current.minor())),
         });
         let constraint = Some(self.constraint.to_string()).filter(|text| text != "*");
         let ranges: Vec<_> = constraint.into_iter().chain(step).collect();
-        if ranges.is_empty() { "by version".to_owned() } else { format!("within {}", ranges.join(" and ")) }
+        (!ranges.is_empty()).then(|| format!("within {}", ranges.join(" and ")))
     }
 }
 
