@@ -2,7 +2,7 @@
 
 use tagwright_guest::syntax::{is_digest, is_tag};
 use tagwright_guest::writer::{Change, Place};
-use tagwright_guest::{Location, Reference, Rule};
+use tagwright_guest::{Location, Problem, Reference, Rule, Stop};
 
 /// What starts a part that some tool fills in later.
 const PLACEHOLDERS: [&str; 3] = ["{{", "<no value>", "$"];
@@ -91,6 +91,15 @@ pub struct Image<'a> {
     pub normalized: &'a str,
     /// As the user spelled it.
     pub written: &'a str,
+}
+
+/// Why a rule finds no place. One for many resources is not meant for those that show no sign of its image.
+pub fn unless_unrelated(mut problem: Problem, rule: &Rule, is_named: bool) -> Stop {
+    if is_named || !rule.is_on("is-wide") || rule.is_on("force-update") {
+        return problem.into();
+    }
+    "image-not-used".clone_into(&mut problem.code);
+    Stop::Held(problem)
 }
 
 impl<'a> Image<'a> {

@@ -12,5 +12,5 @@ pub mod labels;
 pub mod manifest;
 
 pub use edits::Edits;
-pub use image::{Image, Spelled, Version, last_part};
+pub use image::{Image, Spelled, Version, last_part, unless_unrelated};
 pub use key::{Key, Step};

@@ -118,7 +118,9 @@ impl<'a> Frame<'_, 'a> {
         let turns: Box<dyn Iterator<Item = (Value, Value)>> = match subject {
             Value::List(items) => Box::new((0..).map(Value::Int).zip(items.iter().cloned())),
             Value::Map(map) => {
-                Box::new(map.entries.iter().map(|(key, item)| (key.as_str().into(), item.clone())))
+                let key =
+                    |key: &String| map.struct_keys.get(key).cloned().unwrap_or_else(|| key.as_str().into());
+                Box::new(map.entries.iter().map(move |(name, item)| (key(name), item.clone())))
             }
             Value::Int(count) => Box::new((0..*count).map(|turn| (Value::Int(turn), Value::Int(turn)))),
             _ => Box::new(std::iter::empty()),

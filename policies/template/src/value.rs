@@ -35,6 +35,10 @@ pub struct Map {
     pub entries: BTreeMap<String, Value>,
     /// Whether it has more entries, which are unknown.
     pub open: bool,
+    /// Set if it stands for a Go struct that prints as this.
+    pub printed: Option<String>,
+    /// What `range` gives for those keys that stand for structs.
+    pub struct_keys: BTreeMap<String, Value>,
 }
 
 impl Map {
@@ -171,6 +175,7 @@ impl fmt::Display for Value {
                 write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(" "))
             }
             Self::Map(map) if map.open => f.write_str(&unknown::mark("parameters")),
+            Self::Map(map) if let Some(printed) = &map.printed => f.write_str(printed),
             Self::Map(map) => {
                 let entries: Vec<_> =
                     map.entries.iter().map(|(key, value)| format!("{key}:{value}")).collect();

@@ -2,6 +2,7 @@
 
 mod marks;
 mod references;
+mod span;
 #[cfg(test)]
 mod tests;
 
@@ -55,7 +56,7 @@ impl Writer for Workload {
         let mut edits = Edits::default();
         for change in changes {
             if !target.marks.is_empty() {
-                marks::write(&resource, target, change, &mut edits);
+                marks::write(&resource, target, change, &mut edits)?;
             } else if let Some(reference) = Image::of(rule).in_reference(resource.text(&change.place.id)) {
                 edits.set(&change.place.at, reference.with(change));
             }

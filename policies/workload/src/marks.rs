@@ -1,11 +1,15 @@
 //! Values that setter comments mark as an image's reference, name, tag or digest.
 
+use std::ops::Range;
+
 use tagwright_guest::syntax::{is_tag, pointer};
 use tagwright_guest::writer::{Change, Layer, Place, Target};
 use tagwright_guest::{Problem, Stop};
 use tagwright_layers::files::Part;
 use tagwright_layers::helm::{as_digest, digest_like};
 use tagwright_layers::{Edits, Image, Spelled, Version};
+
+use crate::span;
 
 /// A mark that holds a version, with the name and digest marks that belong to it.
 struct Group<'a> {
@@ -24,53 +28,116 @@ enum Kind {
     Digest,
 }
 
+/// A resource's values, of which a marked one counts only with the part that its comment is about.
+struct Marked<'a> {
+    resource: &'a Part,
+    target: &'a Target,
+}
+
+impl<'a> Marked<'a> {
+    fn new(resource: &'a Part, target: &'a Target) -> Result<Self, Problem> {
+        let marked = Self { resource, target };
+        let Some((pointer, part)) = target.marks.iter().find(|(at, _)| marked.span(at).is_none()) else {
+            return Ok(marked);
+        };
+        Err(marked.unclear(pointer, part))
+    }
+
+    fn span(&self, pointer: &str) -> Option<Range<usize>> {
+        let (text, mark) = (self.resource.text(pointer), self.target.marks.iter().find(|it| it.0 == pointer));
+        mark.map_or(Some(0..text.len()), |(_, part)| span::find(text, part, Image::of(&self.target.rule)))
+    }
+
+    fn text(&self, pointer: &str) -> &'a str {
+        self.span(pointer).and_then(|span| self.resource.text(pointer).get(span)).unwrap_or_default()
+    }
+
+    fn set(&self, pointer: &str, part: &str, edits: &mut Edits) {
+        let old = self.resource.text(pointer);
+        let mut new = old.to_owned();
+        new.replace_range(self.span(pointer).unwrap_or(0..old.len()), part);
+        edits.replace(&self.resource.at.descend(pointer), Some(old), &new);
+    }
+
+    /// The value is not quoted, since it may be a whole file of variables.
+    fn unclear(&self, pointer: &str, part: &str) -> Problem {
+        Problem::new("unwritable", format!("nothing tells which part of the marked value is the {part}"))
+            .help(
+                "give it a value of its own, or end the value with `NAME=` and it; a tag alone takes `:tag`",
+            )
+            .at(&self.resource.at.descend(pointer))
+    }
+}
+
 pub(crate) fn locate(resource: &Part, target: &Target) -> Result<Vec<Place>, Stop> {
-    let groups = groups(resource, target);
+    let (marked, groups) = (Marked::new(resource, target)?, groups(resource, target));
     if groups.is_empty() {
         let message = "the setter comments here mark only the image's name, so there is no version to update";
         return Err(Stop::Held(Problem::new("image-not-used", message).help("mark the tag with `:tag`")));
     }
-    groups.iter().map(|group| Ok(group.place(resource, target)?)).collect()
+    groups.iter().map(|group| Ok(group.place(&marked)?)).collect()
 }
 
-pub(crate) fn write(resource: &Part, target: &Target, change: &Change, edits: &mut Edits) {
-    let image = Image::of(&target.rule);
+pub(crate) fn write(
+    resource: &Part,
+    target: &Target,
+    change: &Change,
+    edits: &mut Edits,
+) -> Result<(), Problem> {
+    let (image, marked) = (Image::of(&target.rule), Marked::new(resource, target)?);
     let Some(group) = groups(resource, target).into_iter().find(|group| group.pointer == change.place.id)
     else {
-        return;
+        return Ok(());
     };
-    let mut set = |pointer: &str, new: &str| {
-        edits.replace(&resource.at.descend(pointer), Some(resource.text(pointer)), new)
-    };
-    let old = resource.text(group.pointer);
+    let mut set = |pointer: &str, new: &str| marked.set(pointer, new, edits);
+    let old = marked.text(group.pointer);
     let version =
         if group.digests.is_empty() || old.contains('@') { change.version() } else { change.tag.clone() };
     match group.kind {
         Kind::Reference => {
-            set(
-                group.pointer,
-                &format!("{}:{version}", image.in_reference(old).map_or(image.written, |old| old.name)),
-            );
+            let name = reference(old, image).map_or(image.written, |old| old.name);
+            set(group.pointer, &format!("{name}:{version}"));
         }
+        Kind::Tag if would_lose_a_name(old, &change.tag) => return Err(marked.unclear(group.pointer, "tag")),
         Kind::Tag => set(group.pointer, &version),
         Kind::Digest => {
             tag_beside(resource, group.pointer).iter().for_each(|pointer| set(pointer, &change.tag))
         }
     }
-    for name in group.names.iter().filter(|name| !image.is(resource.text(name))) {
+    for name in group.names.iter().filter(|name| reference(marked.text(name), image).is_none()) {
         set(name, image.written);
     }
     for pointer in &group.digests {
-        change.digest.iter().for_each(|digest| set(pointer, &digest_like(resource.text(pointer), digest)));
+        change.digest.iter().for_each(|digest| set(pointer, &digest_like(marked.text(pointer), digest)));
     }
+    Ok(())
+}
+
+/// A reference whose name stays: the image's own, or one with a variable for its registry.
+fn reference<'t>(text: &'t str, image: Image) -> Option<Spelled<'t>> {
+    let with_variable = || {
+        let folder =
+            text.rfind('/').filter(|_| text.contains(['$', '{']) && span::is_reference_to(text, image))?;
+        let (name, rest) =
+            text.split_at(text.get(folder..)?.find([':', '@']).map_or(text.len(), |at| folder + at));
+        Some(Spelled { name, rest })
+    };
+    image.in_reference(text).or_else(with_variable)
+}
+
+/// As from `migrate-1.0.0` to `1.1.0`. The old text may be a name with a version in it, or a tag.
+fn would_lose_a_name(old: &str, new: &str) -> bool {
+    let mut versions = old.match_indices(['-', '_']).filter_map(|(at, _)| old.get(at + 1..));
+    let has_name = old.trim_start_matches('v').starts_with(char::is_alphabetic);
+    span::is_version(new) && has_name && versions.any(span::is_version)
 }
 
 impl Group<'_> {
-    fn place(&self, resource: &Part, target: &Target) -> Result<Place, Problem> {
+    fn place(&self, marked @ Marked { resource, target }: &Marked) -> Result<Place, Problem> {
         let image = Image::of(&target.rule);
-        let (text, at) = (resource.text(self.pointer), resource.at.descend(self.pointer));
+        let (text, at) = (marked.text(self.pointer), resource.at.descend(self.pointer));
         let mut version = match self.kind {
-            Kind::Reference => image.in_reference(text).as_ref().map(Spelled::version).unwrap_or_default(),
+            Kind::Reference => reference(text, image).as_ref().map(Spelled::version).unwrap_or_default(),
             Kind::Tag => Version::parse(text),
             Kind::Digest => {
                 let beside = tag_beside(resource, self.pointer).map(|pointer| resource.text(&pointer));
@@ -87,10 +154,10 @@ impl Group<'_> {
                 Version::parse(tag)
             }
         };
-        let mut digests = self.digests.iter().map(|pointer| resource.text(pointer));
+        let mut digests = self.digests.iter().map(|pointer| marked.text(pointer));
         version.digest = digests.find_map(as_digest).or(version.digest);
         // The tag of another image says nothing about this one.
-        if !self.names.iter().all(|name| image.is(resource.text(name))) {
+        if !self.names.iter().all(|name| reference(marked.text(name), image).is_some()) {
             version.tag = None;
         }
         let mut place = version.place(self.pointer.to_owned(), at.clone());

@@ -88,7 +88,7 @@ fn absent(resource: &Part, rule: &Rule, candidates: &[(String, String)]) -> Stop
     // A rule that selects many resources is not meant for each. In a resource's own list it is a mistake.
     let annotations = resource.json["metadata"]["annotations"].as_object();
     let has_own_list = annotations.is_some_and(|all| all.keys().any(|key| key.ends_with("/image-list")));
-    if has_own_list || rule.is_on("force-update") {
+    if has_own_list && !rule.is_on("is-wide") || rule.is_on("force-update") {
         not_found.help("correct the image's name, or take it out of `image-list`").into()
     } else {
         Stop::Held(Problem::new("image-not-used", message).help("narrow the rule's targets to silence this"))

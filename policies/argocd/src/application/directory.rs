@@ -205,7 +205,9 @@ fn rendered_files(scope: &Scope, source: &Source, is_wanted: fn(&str) -> bool) -
         let name = files::under(&file.name, &folder.name).unwrap_or_default();
         is_wanted(name) && (include.is_empty() || matches(&include, name)) && !matches(&exclude, name)
     };
-    paths::matching(scope, source, &files::pattern(folder, pattern), &is_rendered)
+    Ok(paths::matching(scope, source, &files::pattern(folder, pattern), &is_rendered)?
+        .into_values()
+        .collect())
 }
 
 fn is_skipped(resource: &Part) -> bool {

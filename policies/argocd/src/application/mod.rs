@@ -21,7 +21,7 @@ mod variables;
 
 use tagwright_guest::writer::{Change, Edit, Place, documents, rendering};
 use tagwright_guest::{Location, Path, Problem, Rule, Stop};
-use tagwright_layers::Edits;
+use tagwright_layers::{Edits, unless_unrelated};
 
 pub(crate) use self::directory::SKIP_MARK;
 pub(crate) use self::followed::require_followed;
@@ -48,7 +48,10 @@ pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop>
     }
     choice::require_in_use(&scope, &tools)?;
     scope.target.warn_if_ignored(rule);
-    let places = places(&scope, &tools).map_err(|problem| root_cause(&scope, &tools, problem))?;
+    let places = places(&scope, &tools).map_err(|problem| {
+        let may_name = tools.iter().any(|tool| tool.survey().names_image || tool.blind_spot().is_some());
+        unless_unrelated(root_cause(&scope, &tools, problem), rule, may_name || scope.vouches())
+    })?;
     status::warn_if_not_deployed(&scope, &places);
     Ok(places)
 }

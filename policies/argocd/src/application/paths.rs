@@ -37,14 +37,14 @@ pub(super) fn candidates(scope: &Scope, source: &Source, name: &str) -> Result<V
     Ok(found)
 }
 
-/// Where the files are kept that match a pattern once a source's copies are made, in the order of their
-/// names there. `is_wanted` sees those names too.
+/// Where the files are kept that match a pattern once a source's copies are made, by their names there.
+/// `is_wanted` sees those names too.
 pub(super) fn matching(
     scope: &Scope,
     source: &Source,
     pattern: &Path,
     is_wanted: &dyn Fn(&Path) -> bool,
-) -> Result<Vec<Path>, Problem> {
+) -> Result<BTreeMap<Path, Path>, Problem> {
     let list = |pattern: Path| files::list(&[pattern]).pop().unwrap_or(Ok(Vec::new()));
     let own = if source.root.is_some() { list(pattern.clone())? } else { Vec::new() };
     let mut found: BTreeMap<_, _> = own.into_iter().map(|path| (path.clone(), path)).collect();
@@ -67,7 +67,7 @@ pub(super) fn matching(
         found.extend(copied.into_iter().filter(|(name, _)| glob.iter().any(|glob| glob.matches(&name.name))));
     }
     found.retain(|name, _| !name.name.ends_with('/') && is_wanted(name));
-    Ok(found.into_values().collect())
+    Ok(found)
 }
 
 /// What a source copies into its folder, lowest first: each name from that folder, and where it is kept.

@@ -4,7 +4,7 @@ mod deployment;
 
 use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
 use tagwright_guest::writer::{Change, Place};
-use tagwright_guest::{Path, Problem, Rule, host};
+use tagwright_guest::{Path, Problem, Rule, Stop, host};
 use tagwright_layers::files::{self, Part};
 use tagwright_layers::kustomize::{Build, CLAIM, Cause, Claims, Entry, Extras, Library, Usage};
 use tagwright_layers::{Edits, Image, Version, also_set};
@@ -63,14 +63,14 @@ impl<'a> Kustomization<'a> {
         Ok(Self { resource, rule, image: Image::of(rule), folder, usages, rendered, is_in_sight })
     }
 
-    pub(crate) fn locate(&self) -> Result<Vec<Place>, Problem> {
+    pub(crate) fn locate(&self) -> Result<Vec<Place>, Stop> {
         for ImageUse { reference, .. } in self.rendered.iter().flatten().flatten().filter(|it| it.is_whole) {
             if self.image.in_reference(&deployment::substituted(reference, self.resource)).is_some() {
                 require_no_variable(reference, &self.resource.at.descend("/spec/postBuild"))?;
             }
         }
         if self.usages.is_empty() {
-            return Err(self.not_found());
+            return Err(tagwright_layers::unless_unrelated(self.not_found(), self.rule, false));
         }
         also_set::paths(self.resource, self.rule)?;
         if self.rendered.is_none() {
@@ -79,7 +79,7 @@ impl<'a> Kustomization<'a> {
                 Problem::new("unverified", message).help("give the GitRepository and a checkout of it"),
             );
         }
-        self.usages.iter().map(|usage| self.place(usage)).collect()
+        self.usages.iter().map(|usage| Ok(self.place(usage)?)).collect()
     }
 
     pub(crate) fn write(&self, changes: &[Change], edits: &mut Edits) -> Result<(), Problem> {

@@ -5,11 +5,11 @@ mod renderers;
 mod values;
 
 use tagwright_guest::writer::{Change, Layer, Place, rendering};
-use tagwright_guest::{Problem, Rule, host};
+use tagwright_guest::{Problem, Rule, Stop, host};
 use tagwright_layers::files::Part;
 use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site, Tree};
 use tagwright_layers::kustomize::{Claims, Entry};
-use tagwright_layers::{Edits, Image, Key, Version, also_set};
+use tagwright_layers::{Edits, Image, Key, Version, also_set, unless_unrelated};
 
 use self::renderers::Rulers;
 use self::values::Layers;
@@ -50,9 +50,19 @@ impl<'a> Release<'a> {
         Ok(Self { rule, image, layers, rulers, also_set, configured, findings, undeclared, rendered })
     }
 
-    pub(crate) fn locate(&self) -> Result<Vec<Place>, Problem> {
+    pub(crate) fn locate(&self) -> Result<Vec<Place>, Stop> {
+        self.places().map_err(|problem| unless_unrelated(problem, self.rule, self.names_image()))
+    }
+
+    fn places(&self) -> Result<Vec<Place>, Problem> {
         let in_values = self.open_holders()?.into_iter().map(|holder| self.values_place(holder));
         self.rulers.entries.iter().map(|entry| self.entry_place(entry)).chain(in_values).collect()
+    }
+
+    fn names_image(&self) -> bool {
+        let is_in_values = !self.findings.sites.is_empty() || !self.findings.mentions.is_empty();
+        is_in_values
+            || self.rendered.as_ref().is_none_or(|it| it.as_ref().is_ok_and(|it| it.shows(self.image)))
     }
 
     pub(crate) fn write(&self, changes: &[Change], edits: &mut Edits) -> Result<(), Problem> {

@@ -1,6 +1,7 @@
 //! Sprig's regular expressions.
 
 use regex_lite::{NoExpand, Regex};
+use tagwright_guest::syntax::pattern::{NAMESAKE, from_go};
 
 use super::{Failure, Outcome, count, room_for, string};
 use crate::Value;
@@ -9,8 +10,9 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
     let (Some(action), [pattern, text, rest @ ..]) = (name.strip_prefix("regex"), arguments) else {
         return Err(Failure::Unknown);
     };
-    // Go accepts some patterns that this library does not.
-    let regex = Regex::new(string(pattern)?).map_err(|_| Failure::Unknown)?;
+    // This library lacks some of Go's classes, and cannot expand a name that two groups have.
+    let pattern = Some(from_go(string(pattern)?)).filter(|it| !it.contains(&format!("{NAMESAKE}>")));
+    let regex = pattern.and_then(|pattern| Regex::new(&pattern).ok()).ok_or(Failure::Unknown)?;
     let text = string(text)?;
     let at_most = |limit: &Value| count(limit).unwrap_or(usize::MAX);
     Ok(match (action, rest) {

@@ -158,7 +158,8 @@ pub(super) fn not_read(scope: &Scope, source: &Source, file: &str) -> Problem {
     target::not_read(format!("source {} does not read {file}", source.label())).help(ways.join(", or "))
 }
 
-/// The files of `valueFiles` in order. One that is also listed by name takes that place, not its glob's.
+/// The files of `valueFiles` in order. One that is also listed by name takes that place, not its glob's,
+/// and one that is listed twice keeps the first.
 fn expand_globs(scope: &Scope, source: &Source) -> Vec<File> {
     let is_optional =
         source.blocks.get("helm", "ignoreMissingValueFiles").is_some_and(|(_, it)| it.json == true);
@@ -172,14 +173,19 @@ fn expand_globs(scope: &Scope, source: &Source) -> Vec<File> {
     let mut matches = files::list(&patterns).into_iter();
     let mut found = Vec::from_iter(copied_defaults(scope, source));
     for entry in &entries {
-        let listed = is_glob(entry).then(|| matches.next()).flatten();
+        let by_name = |paths: Vec<Path>| paths.into_iter().map(|path| (path.clone(), path)).collect();
+        let listed = is_glob(entry).then(|| matches.next()).flatten().map(|paths| paths.map(by_name));
         let with_copies =
             entry.pattern.as_ref().map(|pattern| paths::matching(scope, source, pattern, &|_| true));
         match with_copies.or(listed) {
+            None if entry.path.is_some()
+                && found.iter().any(|it| it.path == entry.path && !it.replaces_defaults) => {}
             None => found.push(entry.clone()),
             Some(Err(problem)) => found.push(File { path: None, problem: Some(problem), ..entry.clone() }),
             Some(Ok(paths)) => {
-                for path in paths.into_iter().filter(|path| !path.name.ends_with('/')) {
+                let mut paths = Vec::from_iter(paths);
+                paths.sort_by_cached_key(|(seen, _)| order_in_glob(&seen.name, entry.name.contains("**")));
+                for (_, path) in paths.into_iter().filter(|(_, path)| !path.name.ends_with('/')) {
                     if entries.iter().chain(&found).all(|file| file.path.as_ref() != Some(&path)) {
                         found.push(File { name: path.name.clone(), path: Some(path), ..File::default() });
                     }
@@ -188,6 +194,13 @@ fn expand_globs(scope: &Scope, source: &Source) -> Vec<File> {
         }
     }
     found
+}
+
+/// Argo CD walks folder by folder, and under `**` takes a folder's own files before its subfolders.
+fn order_in_glob(name: &str, is_recursive: bool) -> (Vec<String>, String) {
+    let mut parts: Vec<_> = name.split('/').map(str::to_owned).collect();
+    let file = if is_recursive { parts.pop().unwrap_or_default() } else { String::new() };
+    (parts, file)
 }
 
 fn resolve(scope: &Scope, source: &Source, entry: &Part, is_optional: bool) -> File {

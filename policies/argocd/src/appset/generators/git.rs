@@ -173,8 +173,9 @@ impl Generators<'_> {
 
 impl Search {
     fn globs(&self) -> impl Iterator<Item = Path> {
-        let name = |pattern: &String| if self.is_directories { pattern.clone() } else { widen(pattern) };
-        self.included.iter().map(name).map(|name| Path { name, ..self.root.clone() })
+        let names =
+            |pattern: &String| if self.is_directories { vec![pattern.clone()] } else { widen(pattern) };
+        self.included.iter().flat_map(names).map(|name| Path { name, ..self.root.clone() })
     }
 
     /// What some pattern includes and none excludes.
@@ -197,20 +198,30 @@ impl Search {
     }
 }
 
-/// Argo CD gives file patterns to `git ls-files`, where `*` crosses folders.
+/// Argo CD gives file patterns to `git ls-files`, where `*` crosses folders and a folder stands for all in it.
 fn matcher(pattern: &str, crosses_folders: bool) -> impl Fn(&str) -> bool + use<> {
     let in_one_part = |text: &str| text.replace('/', "\0");
     let plain = Glob::new(pattern).ok();
     let greedy = Glob::new(&in_one_part(pattern)).ok().filter(|_| crosses_folders);
+    let folder = as_folder(pattern).filter(|_| crosses_folders);
     move |name| {
-        plain.iter().any(|glob| glob.matches(name))
+        folder.as_ref().is_some_and(|folder| name.starts_with(folder))
+            || plain.iter().any(|glob| glob.matches(name))
             || greedy.iter().any(|glob| glob.matches(&in_one_part(name)))
     }
 }
 
-/// A plain glob that finds at least the files that [`matcher`] accepts.
-fn widen(pattern: &str) -> String {
-    let Some((_, tail)) = pattern.rsplit_once(['*', '?', ']']) else { return pattern.to_owned() };
+/// What the files under a pattern without wildcards start with.
+fn as_folder(pattern: &str) -> Option<String> {
+    let folder = if pattern == "." { String::new() } else { format!("{}/", pattern.trim_end_matches('/')) };
+    (!pattern.contains(['*', '?', '['])).then_some(folder)
+}
+
+/// Plain globs that find at least the files that [`matcher`] accepts.
+fn widen(pattern: &str) -> Vec<String> {
+    let Some((_, tail)) = pattern.rsplit_once(['*', '?', ']']) else {
+        return [pattern.to_owned()].into_iter().chain(as_folder(pattern).map(|it| it + "**/*")).collect();
+    };
     let file = tail.rsplit_once('/').map_or_else(|| format!("*{tail}"), |(_, file)| file.to_owned());
-    format!("{}/**/{file}", glob::fixed_prefix(pattern)).trim_start_matches('/').to_owned()
+    vec![format!("{}/**/{file}", glob::fixed_prefix(pattern)).trim_start_matches('/').to_owned()]
 }
