@@ -135,6 +135,7 @@ impl Catalog {
     pub(crate) fn strategy_for(&self, rule: &mut Rule) -> Result<Arc<Policy>, Stop> {
         let strategy =
             self.named(rule.tenant.as_deref(), Kind::Strategy, &rule.strategy(), "update-strategy")?;
+        crate::choose::require_no_slip(rule, &strategy)?;
         if strategy.says("constraint", "unread") {
             rule.filter_by_constraint().map_err(Problem::refused)?;
         }

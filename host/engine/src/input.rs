@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::rules;
+use crate::{RepoFile, rules};
 
 /// A parsed YAML or JSON text of any number of resources. `kind: List` is opened.
 #[derive(Clone)]
 pub struct Input {
     pub(crate) name: String,
     pub(crate) identity: String,
+    pub(crate) stored: Option<RepoFile>,
     pub(crate) file: tagwright_yaml::File,
     /// Set if it is a chart's template, whose `file` is empty.
     pub(crate) template: Option<Arc<str>>,
@@ -20,7 +21,7 @@ impl Input {
     pub fn parse(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
         let name = name.into();
         match tagwright_yaml::File::parse(text) {
-            Ok(file) => Ok(Self { identity: name.clone(), name, file, template: None }),
+            Ok(file) => Ok(Self { identity: name.clone(), name, stored: None, file, template: None }),
             Err(error) => Err(InputError::new(name, &error)),
         }
     }
@@ -46,6 +47,13 @@ impl Input {
     #[must_use]
     pub fn identity(self, identity: impl Into<String>) -> Self {
         Self { identity: identity.into(), ..self }
+    }
+
+    /// Says where in git it is. Its history then goes by repository and branch, and Flux's paths count from
+    /// that root.
+    #[must_use]
+    pub fn stored_as(self, file: RepoFile) -> Self {
+        Self { stored: Some(file), ..self }
     }
 
     /// Whether a text seems to configure images, so that it must not be passed over if it does not parse.

@@ -38,6 +38,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod automation;
 mod catalog;
 mod choose;
 mod context;
@@ -59,6 +60,7 @@ mod sandbox;
 mod select;
 mod workers;
 
+pub use automation::Automation;
 pub use engine::{Builder, Engine, Error};
 pub use grants::{GrantedPolicy, Grants};
 pub use input::{Input, InputError};
@@ -73,6 +75,6 @@ pub use plan::{
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};
 pub use tagwright_facts::{
-    Answer, Blob, Build, Checkout, Facts, Failure, File, Image, Need, Provider, Render, Rendered, RepoPath,
-    StoredFile, render,
+    Answer, Blob, Build, Checkout, Facts, Failure, File, Image, Need, Provider, Render, Rendered, RepoFile,
+    RepoPath, StoredFile, render,
 };

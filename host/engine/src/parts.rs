@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tagwright_facts::Failure;
 
-use crate::{Diagnostic, Plan, Severity, Status, Update};
+use crate::{Automation, Diagnostic, Plan, Severity, Status, Update};
 
 /// Names one configured image in every plan of the same inputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,6 +18,7 @@ pub(crate) struct Share {
     /// Its place among all the updates of the inputs.
     pub(crate) rank: usize,
     pub(crate) input: String,
+    pub(crate) is_unused: bool,
     pub(crate) grant: Option<String>,
     pub(crate) git_method: Option<String>,
     pub(crate) labels: Vec<(String, String)>,
@@ -52,6 +53,22 @@ impl Update {
     /// Its method, as in [`RepoPath::method`](crate::RepoPath::method).
     pub fn git_method(&self) -> Option<&str> {
         self.provenance.share.git_method.as_deref()
+    }
+
+    /// The Flux automation that it is under.
+    pub fn automation(&self) -> Option<&Automation> {
+        self.provenance.automation.as_deref()
+    }
+
+    /// What each of its setter comments marks: `image`, `name`, `tag` or `digest`.
+    pub fn marked_parts(&self) -> &[String] {
+        &self.provenance.marked_parts
+    }
+
+    /// Whether it only stands for one of a wide rule's many resources that do not use the image. One
+    /// diagnostic of the plan counts those.
+    pub fn is_unused(&self) -> bool {
+        self.provenance.share.is_unused
     }
 
     /// The labels of the chosen image, if the choice needed its details.

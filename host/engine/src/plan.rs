@@ -154,6 +154,8 @@ pub struct Update {
 pub(crate) struct Provenance {
     pub(crate) settings: Vec<(String, String)>,
     pub(crate) rule_resource: Option<ResourceId>,
+    pub(crate) automation: Option<Arc<crate::Automation>>,
+    pub(crate) marked_parts: Vec<String>,
     pub(crate) documents: Vec<(Arc<str>, usize)>,
     pub(crate) share: crate::parts::Share,
 }
@@ -241,7 +243,7 @@ impl fmt::Display for Version {
 }
 
 /// Names a Kubernetes resource. It is displayed as `Kind/name`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ResourceId {

@@ -89,23 +89,52 @@ pub struct File {
     pub text: Option<Arc<str>>,
     /// Its name from the repository's root once links are followed, which a grant must allow too.
     pub resolved: Option<String>,
+    /// Where in git it is, if that is known.
+    pub stored: Option<RepoFile>,
+}
+
+/// Where in git a file is, whichever folder or cache it was read from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RepoFile {
+    /// None: the checkout has no remote.
+    pub url: Option<String>,
+    /// None: it is not known.
+    pub branch: Option<String>,
+    /// Whether the branch is only local, and so may be work for any other.
+    pub is_topic: bool,
+    /// From the repository's root, separated by `/`.
+    pub name: String,
+}
+
+impl RepoFile {
+    /// A file on a branch that the repository has.
+    pub fn new(url: Option<String>, branch: Option<String>, name: impl Into<String>) -> Self {
+        Self { url, branch, is_topic: false, name: name.into() }
+    }
 }
 
 impl File {
     /// A file that exists.
     pub fn new(name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
-        Self { name: name.into(), text: Some(text.into()), resolved: None }
+        Self { name: name.into(), text: Some(text.into()), resolved: None, stored: None }
     }
 
     /// A file that would have this name if it were created.
     pub fn absent(name: impl Into<String>) -> Self {
-        Self { name: name.into(), text: None, resolved: None }
+        Self { name: name.into(), text: None, resolved: None, stored: None }
     }
 
     /// Says where links led. A provider that follows links must call this.
     #[must_use]
     pub fn resolved_to(self, name: impl Into<String>) -> Self {
         Self { resolved: Some(name.into()), ..self }
+    }
+
+    /// Says where in git it is, so that its history goes by repository and branch.
+    #[must_use]
+    pub fn stored_as(self, file: RepoFile) -> Self {
+        Self { stored: Some(file), ..self }
     }
 }
 

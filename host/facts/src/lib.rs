@@ -28,7 +28,7 @@ pub mod render;
 
 use std::sync::Arc;
 
-pub use answer::{Answer, Build, Checkout, Failure, File};
+pub use answer::{Answer, Build, Checkout, Failure, File, RepoFile};
 pub use blob::{Blob, StoredFile};
 pub use facts::Facts;
 pub use need::{Image, Need, RepoPath};

@@ -40,14 +40,27 @@ pub struct Image {
     pub unqualified: bool,
     /// The rule's `pull-secret`, such as `env:LOGIN`. It names a secret and holds none.
     pub credential: Option<String>,
+    /// The pod's own pull secrets, as `NAMESPACE/NAME`. The first with a login for the image counts,
+    /// unless there is a `credential`.
+    pub pod_secrets: Vec<String>,
     /// The grant that asks. Answers must not be shared between grants. None: the operator.
     pub grant: Option<String>,
+    /// Whether the operator's own logins may be used for it.
+    pub may_use_own_login: bool,
 }
 
 impl Image {
     /// The repository with this normalised name, for the operator and with the default login.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), unqualified: false, credential: None, grant: None }
+        let (credential, pod_secrets, grant) = Default::default();
+        Self {
+            name: name.into(),
+            unqualified: false,
+            credential,
+            pod_secrets,
+            grant,
+            may_use_own_login: true,
+        }
     }
 }
 

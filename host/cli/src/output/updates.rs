@@ -9,6 +9,7 @@ use super::table::{Row, table};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 pub(crate) fn updates(page: &mut Page, updates: &[Update]) {
+    let updates: Vec<_> = updates.iter().filter(|update| !update.is_unused()).collect();
     if updates.is_empty() {
         return;
     }

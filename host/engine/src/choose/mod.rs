@@ -20,7 +20,7 @@ pub(crate) use seat::{Choice, Seat};
 use crate::Version;
 use crate::context::Context;
 use crate::problem::{Finding, Halt, Problem, Stop, did_you_mean};
-use crate::rules::Rule;
+use crate::rules::{Rule, near_miss};
 use crate::sandbox::{Policy, Question};
 
 /// Takes the best candidate that nothing stands in the way of.
@@ -92,6 +92,17 @@ pub(crate) fn validate(context: &Context, rule: &Rule, strategy: &Policy) -> Res
         Err(Halt::Stop(stop)) if stop.status != crate::Status::Held => Err(stop),
         _ => Ok(()),
     }
+}
+
+/// Refuses a misspelled `option.bump`, without which any step would be taken.
+pub(crate) fn require_no_slip(rule: &Rule, strategy: &Policy) -> Result<(), Stop> {
+    let is_slip = |option: &&str| !strategy.says("option", option) && near_miss::is_near(option, "bump");
+    let Some(option) = rule.options().find(is_slip) else { return Ok(()) };
+    let problem =
+        Problem::new("unknown-option", format!("`option.{option}` is not an option of {}", strategy.id.name))
+            .help("`option.bump` limits the step under `auto` and `semver`")
+            .setting(&format!("option.{option}"));
+    Err(near_miss::refusal(problem).refused())
 }
 
 /// Settings that none of a rule's policies will look at.

@@ -9,7 +9,7 @@ use tagwright_yaml::Document;
 use super::{DocumentId, Patched, Resource, SETTER, Spot};
 use crate::grants::{Tenant, tenant_of};
 use crate::overlays::Overlays;
-use crate::{Grants, Input, Options, workers};
+use crate::{Grants, Input, Options, RepoFile, workers};
 
 pub(crate) struct Library {
     resources: Vec<Resource>,
@@ -30,6 +30,7 @@ pub(crate) struct Source {
     pub(crate) name: Arc<str>,
     /// What identifies it from run to run.
     pub(crate) identity: String,
+    pub(crate) stored: Option<RepoFile>,
     /// None: it does not exist, and parses as one empty document that an edit can fill.
     pub(crate) text: Option<Arc<str>>,
     parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
@@ -59,7 +60,7 @@ impl Library {
     pub(crate) fn new(inputs: Vec<Input>) -> Self {
         let overlays = Arc::new(Overlays::read(&inputs));
         let (mut documents, mut sources) = (Vec::new(), HashMap::new());
-        for Input { name, identity, file, .. } in inputs {
+        for Input { name, identity, stored, file, .. } in inputs {
             let name = unused_name(name, &sources);
             let read =
                 if file.text().contains(SETTER) { Resource::all_with_setters } else { Resource::all_in };
@@ -69,7 +70,7 @@ impl Library {
             let (text, parsed) = (Some(file.text().into()), OnceLock::from(Ok(file)));
             sources.insert(
                 Arc::clone(&name),
-                Arc::new(Source { name, identity, text, parsed, may_have_aliases: OnceLock::new() }),
+                Arc::new(Source { name, identity, stored, text, parsed, may_have_aliases: OnceLock::new() }),
             );
         }
         let resources = workers::map(documents, |(read, id, document)| read(&id, &document));
@@ -189,6 +190,11 @@ impl Library {
         inputs.into_iter().flatten().filter_map(|&input| Some((input, self.resource(input)?)))
     }
 
+    /// The names of the files that hold resources.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &str> + Clone {
+        self.resources.iter().map(|resource| &*resource.spot.document.file)
+    }
+
     pub(crate) fn source(&self, name: &str) -> Option<Arc<Source>> {
         self.sources.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
     }
@@ -202,6 +208,7 @@ impl Library {
             let source = Source {
                 name: Arc::clone(&name),
                 identity,
+                stored: file.stored.clone(),
                 text,
                 parsed: OnceLock::new(),
                 may_have_aliases: OnceLock::new(),

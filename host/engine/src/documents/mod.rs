@@ -45,11 +45,9 @@ impl Spot {
 
     /// The value at a pointer from here.
     pub(crate) fn descend(&self, pointer: &str) -> Self {
-        Self {
-            document: self.document.clone(),
-            pointer: [&self.pointer, pointer].concat(),
-            inner: Vec::new(),
-        }
+        let mut below = self.clone();
+        below.inner.last_mut().unwrap_or(&mut below.pointer).push_str(pointer);
+        below
     }
 }
 

@@ -7,7 +7,7 @@ use tagwright_yaml::{Document, Fragment};
 use super::{DocumentId, Patched, Spot};
 use crate::ResourceId;
 
-/// One resource of an input, or a document with setter comments, which then has no kind.
+/// One resource of an input, or values with setter comments or Keel's block, which have no kind.
 #[derive(Clone)]
 pub(crate) struct Resource {
     pub(crate) spot: Spot,
@@ -59,7 +59,10 @@ impl Metadata {
 impl Resource {
     /// The resources of a document: itself, the items of a `List`, or none.
     pub(crate) fn all_in(id: &DocumentId, document: &Document) -> Vec<Self> {
-        let Some(whole) = Self::at(id, document, String::new()) else { return Vec::new() };
+        let Some(whole) = Self::at(id, document, String::new()) else {
+            let has_keel_block = document.len("/keel/images").is_some();
+            return Vec::from_iter(has_keel_block.then(|| Self::bare(id, String::new())));
+        };
         match document.len("/items").filter(|_| whole.metadata.id.kind.ends_with("List")) {
             Some(count) => {
                 (0..count).filter_map(|item| Self::at(id, document, format!("/items/{item}"))).collect()

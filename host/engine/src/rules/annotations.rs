@@ -3,8 +3,8 @@
 use serde_json::Value;
 use tagwright_syntax::pointer;
 
-use super::{Candidate, Draft, Setting, image_list, keys};
-use crate::documents::{Metadata, Spot};
+use super::{Draft, Setting, image_list, keys, near_miss};
+use crate::documents::{Metadata, Resource, Spot};
 use crate::problem::{Finding, Problem, did_you_mean};
 
 /// The later one wins.
@@ -13,6 +13,11 @@ const IMAGE_LIST: &str = "image-list";
 
 pub(super) fn mentioned_in(text: &str) -> bool {
     PREFIXES.iter().any(|prefix| text.contains(prefix))
+}
+
+/// The annotations under either prefix, with their values.
+pub(super) fn ours(metadata: &Metadata) -> Vec<(String, Value)> {
+    metadata.annotations.clone().into_iter().filter(|(name, _)| mentioned_in(name)).collect()
 }
 
 struct Annotation<'a> {
@@ -24,50 +29,110 @@ struct Annotation<'a> {
     is_inherited: bool,
 }
 
-/// The drafts of a subject, and what is amiss in its annotations. It inherits those of its generator.
-pub(super) fn from_annotations<'a>(candidate: &Candidate<'a>) -> (Vec<Draft>, Vec<Finding>) {
-    let Candidate { metadata, root, generator, .. } = *candidate;
-    let of_generator = generator.map(|generator| (&generator.metadata, &generator.spot, true));
-    let holders = of_generator.into_iter().chain([(metadata, root, false)]);
-    let under = |((metadata, root, is_inherited), prefix): ((&'a Metadata, &'a Spot, bool), &'static str)| {
-        metadata.annotations.iter().filter_map(move |(name, value)| {
-            let key = name.strip_prefix(prefix)?;
-            Some(Annotation { name, key, value, spot: spot_of(name, root), is_inherited })
-        })
-    };
-    let (lists, annotations): (Vec<_>, Vec<_>) = holders
-        .flat_map(|holder| PREFIXES.map(|prefix| (holder, prefix)))
-        .flat_map(under)
-        .partition(|a| a.key == IMAGE_LIST);
-    let mut drafts = lists.last().map(listed).unwrap_or_default();
-    let aliases: Vec<_> = drafts.iter().map(|draft| draft.alias.replace('/', "_")).collect();
+/// The annotations of a subject, and those that it inherits from its generator.
+pub(super) struct Annotations<'a> {
+    lists: Vec<Annotation<'a>>,
+    settings: Vec<Annotation<'a>>,
+    /// Keys that would be settings under the right prefix or among the annotations, each with its warning.
+    astray: Vec<(&'a str, Problem)>,
+}
 
-    let mut findings: Vec<_> =
-        metadata.annotations.keys().filter_map(|name| misspelled_prefix(name, root)).collect();
-    let scoped: Vec<_> =
-        annotations.iter().map(|annotation| (scope(annotation.key, &aliases), annotation)).collect();
-    for ((alias, key), annotation) in &scoped {
-        let problem = match alias {
-            Some(alias) if !aliases.iter().any(|known| known == alias) => {
-                Some(unknown_alias(alias, annotation, &aliases))
-            }
-            _ => keys::unknown_key(key, annotation.name),
-        };
-        findings.extend(problem.map(|problem| problem.at(Some(annotation.spot.clone())).warning()));
+impl<'a> Annotations<'a> {
+    pub(super) fn of(metadata: &'a Metadata, root: &'a Spot, generator: Option<&'a Resource>) -> Self {
+        let of_generator = generator.map(|generator| (&generator.metadata, &generator.spot, true));
+        let holders = of_generator.into_iter().chain([(metadata, root, false)]);
+        let under =
+            |((metadata, root, is_inherited), prefix): ((&'a Metadata, &'a Spot, bool), &'static str)| {
+                metadata.annotations.iter().filter_map(move |(name, value)| {
+                    let key = name.strip_prefix(prefix)?;
+                    Some(Annotation { name, key, value, spot: spot_of(name, root), is_inherited })
+                })
+            };
+        let (lists, settings) = holders
+            .flat_map(|holder| PREFIXES.map(|prefix| (holder, prefix)))
+            .flat_map(under)
+            .partition(|a| a.key == IMAGE_LIST);
+        let misspelled = metadata.annotations.keys().filter_map(|name| misspelled_prefix(name, root));
+        let astray = misspelled.chain(metadata.labels.keys().filter_map(|name| among_labels(name, root)));
+        Self { lists, settings, astray: astray.collect() }
     }
-    for (draft, alias) in drafts.iter_mut().zip(&aliases) {
-        // From the weakest: the resource's keys, the list's constraint, the image's keys. But what is
-        // inherited for the image yields to the constraint in a list of the subject's own.
-        let in_list = std::mem::take(&mut draft.settings);
-        let within = |wanted| scoped.iter().filter(move |((alias, _), _)| *alias == wanted);
-        let has_own_list = lists.last().is_some_and(|list| !list.is_inherited);
+
+    pub(super) fn has_list(&self) -> bool {
+        !self.lists.is_empty()
+    }
+
+    /// The drafts of its image list. `others` are the aliases that the subject has from other dialects.
+    pub(super) fn drafts(&self, others: &[String]) -> Vec<Draft> {
+        let mut drafts = self.lists.last().map(listed).unwrap_or_default();
+        let aliases = self.aliases(others);
+        drafts.iter_mut().for_each(|draft| self.add_to(draft, &aliases, true));
+        drafts
+    }
+
+    /// Those of its image list and of `others`, as keys spell them.
+    pub(super) fn aliases(&self, others: &[String]) -> Vec<String> {
+        let own = self.lists.last().map(listed).unwrap_or_default().into_iter().map(|draft| draft.alias);
+        own.chain(others.iter().cloned()).map(|alias| alias.replace('/', "_")).collect()
+    }
+
+    /// Gives a draft its settings. With `yields`, those without an alias are weaker than the draft's own.
+    pub(super) fn add_to(&self, draft: &mut Draft, aliases: &[String], yields: bool) {
+        let alias = draft.alias.replace('/', "_");
+        let scoped = self.settings.iter().map(|annotation| (scope(annotation.key, aliases), annotation));
+        let within = |wanted| scoped.clone().filter(move |((alias, _), _)| *alias == wanted);
+        // What is inherited for the image yields to the constraint in a list of the subject's own.
+        let has_own_list = self.lists.last().is_some_and(|list| !list.is_inherited);
         let (below, above): (Vec<_>, Vec<_>) =
             within(Some(alias.as_str())).partition(|(_, annotation)| annotation.is_inherited && has_own_list);
+        let own = if yields { std::mem::take(&mut draft.settings) } else { Vec::new() };
         within(None).chain(below).for_each(|((_, key), annotation)| set(draft, key, annotation));
-        draft.settings.extend(in_list);
+        draft.settings.extend(own);
         above.into_iter().for_each(|((_, key), annotation)| set(draft, key, annotation));
+
+        let slip = self.unread(aliases).find(|(key, _)| may_restrain(key, draft, aliases));
+        draft.take(slip.map_or(Ok(Vec::new()), |(_, problem)| Err(near_miss::refusal(problem))));
     }
-    (drafts, findings)
+
+    /// The warnings for the keys that have no effect, but for those that refuse one of the drafts.
+    pub(super) fn warnings(&self, aliases: &[String], drafts: &[Draft]) -> Vec<Finding> {
+        let refuses = |key| drafts.iter().any(|draft| may_restrain(key, draft, aliases));
+        self.unread(aliases).filter(|(key, _)| !refuses(key)).map(|(_, problem)| problem.warning()).collect()
+    }
+
+    fn unread(&self, aliases: &[String]) -> impl Iterator<Item = (&'a str, Problem)> {
+        let unknown = self.settings.iter().filter_map(move |annotation| {
+            let problem = match scope(annotation.key, aliases) {
+                (Some(alias), _) if !aliases.iter().any(|known| known == alias) => {
+                    unknown_alias(alias, annotation, aliases)
+                }
+                (_, key) => keys::unknown_key(key, annotation.name)?,
+            };
+            Some((annotation.key, problem.at(Some(annotation.spot.clone()))))
+        });
+        self.astray.iter().cloned().chain(unknown)
+    }
+}
+
+/// Whether a key that has no effect seems meant to hold this image back.
+fn may_restrain(key: &str, draft: &Draft, aliases: &[String]) -> bool {
+    let (alias, setting) = match scope(key, aliases) {
+        (None, key) => key.rsplit_once('.').map_or((None, key), |(alias, setting)| (Some(alias), setting)),
+        scoped => scoped,
+    };
+    let (own, name) = (draft.alias.replace('/', "_"), draft.name.rsplit('/').next().unwrap_or_default());
+    let is_meant = |alias: &str| match aliases.iter().any(|known| known == alias) {
+        true => alias == own,
+        false => near_miss::is_near(alias, &own) || alias == name,
+    };
+    near_miss::is_restraint(setting) && alias.is_none_or(is_meant)
+}
+
+fn among_labels<'a>(name: &'a str, root: &Spot) -> Option<(&'a str, Problem)> {
+    let key = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix))?;
+    let problem = Problem::new("misplaced-setting", format!("the label `{name}` has no effect"))
+        .help("move it to `metadata.annotations`")
+        .at(Some(root.descend(&pointer::join("/metadata/labels", name))));
+    keys::is_known(scope(key, &[]).1).then_some((key, problem))
 }
 
 fn spot_of(name: &str, root: &Spot) -> Spot {
@@ -75,7 +140,7 @@ fn spot_of(name: &str, root: &Spot) -> Spot {
 }
 
 /// The warning for an annotation such as `tagwright.io/image-list`.
-fn misspelled_prefix(name: &str, root: &Spot) -> Option<Finding> {
+fn misspelled_prefix<'a>(name: &'a str, root: &Spot) -> Option<(&'a str, Problem)> {
     let (prefix, key) =
         name.split_once('/').filter(|_| !PREFIXES.iter().any(|ours| name.starts_with(ours)))?;
     let prefix = prefix.to_ascii_lowercase();
@@ -85,7 +150,7 @@ fn misspelled_prefix(name: &str, root: &Spot) -> Option<Finding> {
     let (meant, _) =
         PREFIXES.into_iter().zip(["image-updater", "tagwright"]).filter(|_| is_setting).find(is_meant)?;
     let problem = keys::no_setting(name).help(format!("did you mean `{meant}{key}`?"));
-    Some(problem.at(Some(spot_of(name, root))).warning())
+    Some((key, problem.at(Some(spot_of(name, root)))))
 }
 
 fn listed(list: &Annotation<'_>) -> Vec<Draft> {

@@ -2,20 +2,22 @@
 
 use std::collections::HashMap;
 
-use tagwright_yaml::Fragment;
+use tagwright_yaml::{Document, Fragment};
 
+use super::annotations::Annotations;
 use super::field::Field;
 use super::flux::{self, Flux, Reach};
 use super::image_rule::{self, ImageRule};
 use super::image_updater::{self, ImageUpdater};
 use super::scope::Scope;
 use super::{Draft, Patterns, annotations, keel};
-use crate::documents::{Build, Library, Metadata, Resource, SETTER, Spot};
+use crate::documents::{Build, Library, Metadata, Resource, SETTER, Source, Spot};
 use crate::grants::Tenant;
 use crate::problem::{Finding, Problem};
 use crate::{Options, ResourceId};
 
-const KINDS: [&str; 4] = [image_updater::KIND, image_rule::KIND, flux::POLICY, flux::REPOSITORY];
+const KINDS: [&str; 5] =
+    [image_updater::KIND, image_rule::KIND, flux::POLICY, flux::REPOSITORY, flux::AUTOMATION];
 
 #[derive(Default)]
 pub(crate) struct Rulebook {
@@ -41,6 +43,8 @@ pub(crate) struct Candidate<'a> {
     /// That of the input which it is, or is generated from.
     pub(crate) input: &'a Metadata,
     pub(crate) root: &'a Spot,
+    /// The document that holds it. None: it is generated.
+    pub(crate) document: Option<Document>,
     /// Those of that input.
     pub(crate) builds: &'a [Build],
     /// The input that generates it.
@@ -58,7 +62,7 @@ pub(crate) struct Candidate<'a> {
 /// Whether a text seems to configure images, in any dialect.
 pub(crate) fn mentioned_in(text: &str) -> bool {
     annotations::mentioned_in(text)
-        || [SETTER, flux::GROUP, keel::POLICY].iter().any(|word| text.contains(word))
+        || [SETTER, flux::GROUP].iter().chain(&keel::POLICY_KEYS).any(|word| text.contains(word))
 }
 
 fn kind_of(resource: &Resource) -> Option<&'static str> {
@@ -71,7 +75,8 @@ impl Rulebook {
         let mut book = Self::default();
         for (input, resource) in library.resources() {
             let id = &resource.metadata.id;
-            let Some(kind) = kind_of(resource) else { continue };
+            let is_source = || (id.group_kind() == flux::SOURCE).then_some(flux::SOURCE);
+            let Some(kind) = kind_of(resource).or_else(is_source) else { continue };
             let spot = resource.spot.descend("/spec");
             let document = library.document(resource).map(|stored| resource.deployed(stored, None));
             let value = document.and_then(|document| document.get(&spot.pointer, &[]).ok()?);
@@ -83,9 +88,10 @@ impl Rulebook {
             match kind {
                 image_updater::KIND => book.updaters.push((ImageUpdater::read(id, &spec, remarks), scope())),
                 image_rule::KIND => book.rules.push((ImageRule::read(id, &spec, remarks), scope())),
-                _ => book.flux.add(kind, id, &spec, doubt),
+                _ => book.flux.add(kind, resource, &spec, doubt),
             }
         }
+        book.flux.read_automations(library);
         book
     }
 
@@ -110,29 +116,43 @@ impl Rulebook {
         options: &Options,
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
-        let mut drafts = Vec::new();
-        if !resource.is_copy() {
-            drafts = self.annotated_or_claimed(candidate, options, findings);
-        }
-        for (rule, scope) in self.rules.iter().filter(|(_, scope)| scope.includes(candidate, options)) {
-            drafts.extend(
-                rule.drafts(candidate).iter().map(|it| scope.checked(it.clone(), candidate, options)),
-            );
-        }
+        let annotations = Annotations::of(candidate.metadata, candidate.root, candidate.generator);
+        let mut others = keel::values::drafts(candidate, findings);
         if keel::applies_to(resource) {
-            drafts.extend(keel::drafts(candidate, &self.patterns, findings));
+            others.extend(keel::drafts(candidate, &self.patterns, findings));
         }
+        let of_keel = others.len();
+        for (rule, scope) in self.rules.iter().filter(|(_, scope)| scope.includes(candidate, options)) {
+            others.extend(rule.drafts(candidate).into_iter().map(|it| scope.checked(it, candidate, options)));
+        }
+        if resource.is_copy() {
+            return others;
+        }
+        let named = others.iter().map(|draft| draft.alias.clone()).chain(flux::aliases(resource));
+        let named: Vec<_> = named.collect();
+        let (listed, aliases) = (annotations.drafts(&named), annotations.aliases(&named));
+        // Beside an image list, the settings are for that list, and a rule resource has its own.
+        for (index, draft) in
+            others.iter_mut().enumerate().filter(|it| it.0 < of_keel || !annotations.has_list())
+        {
+            annotations.add_to(draft, &aliases, annotations.has_list() || index >= of_keel);
+        }
+        let mut amiss = annotations.warnings(&aliases, &[&listed[..], &others].concat());
+        amiss.retain(|_| candidate.is_rendered);
+        let mut drafts = self.annotated_or_claimed(candidate, (listed, amiss), options, findings);
+        drafts.extend(others);
         drafts
     }
 
-    /// The drafts of the setter comments in an input.
+    /// The drafts of the setter comments in an input, which is in `file`.
     pub(crate) fn marked(
         &self,
         resource: &Resource,
+        file: &Source,
         reach: Reach<'_>,
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
-        self.flux.drafts(resource, reach, findings)
+        self.flux.drafts(resource, file, reach, findings)
     }
 
     /// The rule resources that applied to nothing. It holds once every subject has been asked about.
@@ -148,11 +168,10 @@ impl Rulebook {
     fn annotated_or_claimed(
         &self,
         candidate: &Candidate<'_>,
+        (annotated, mut amiss): (Vec<Draft>, Vec<Finding>),
         options: &Options,
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
-        let (annotated, mut amiss) = annotations::from_annotations(candidate);
-        amiss.retain(|_| candidate.is_rendered);
         let is_application = !self.updaters.is_empty() && candidate.is_application();
         let (mut drafts, mut claimant, mut has_annotated) = (Vec::new(), None, false);
         for (updater, scope) in

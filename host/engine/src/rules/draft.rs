@@ -1,13 +1,14 @@
 //! A rule as a dialect found it, before it is checked.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::field::Field;
 use super::help::Dialect;
 use super::image_list::Item;
-use crate::ResourceId;
 use crate::documents::Spot;
 use crate::problem::{Problem, Stop};
+use crate::{Automation, ResourceId};
 
 #[derive(Clone, Default)]
 pub(crate) struct Draft {
@@ -28,6 +29,11 @@ pub(crate) struct Draft {
     pub(super) exclusions: Vec<Setting>,
     /// Whether to add a digest that then stays for as long as its tag does.
     pub(super) pins_once: bool,
+    /// Whether it is stamped on many resources, of which only some may use the image.
+    pub(super) is_wide: bool,
+    pub(super) automation: Option<Arc<Automation>>,
+    /// As in [`Image::pod_secrets`](crate::Image::pod_secrets).
+    pub(super) pod_secrets: Vec<String>,
 }
 
 #[derive(Clone)]

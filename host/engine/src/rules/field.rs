@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tagwright_syntax::pointer;
 
-use super::{Setting, keys, values};
+use super::{Setting, keys, near_miss, values};
 use crate::documents::Spot;
 use crate::problem::{Finding, Problem, did_you_mean};
 
@@ -80,7 +80,8 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Warns of the fields of this map that are not `known`, and refuses one that promises a check.
+    /// Warns of the fields of this map that are not `known`, and refuses one that promises a check or
+    /// seems to hold updates back.
     pub(super) fn expect(&self, known: &[&str], findings: &mut Vec<Finding>) -> Result<(), Problem> {
         let mut strays = self.entries()?.into_iter().filter(|entry| !known.contains(&entry.name));
         strays.try_for_each(|stray| stray.unknown(known.iter().copied(), findings))
@@ -94,8 +95,11 @@ impl<'a> Field<'a> {
         if keys::sounds_like_assurance(&keys::kebab_case(self.name)) {
             return Err(self.unsupported());
         }
-        let problem = keys::no_setting(self.name).help(did_you_mean(self.name, known));
-        findings.push(problem.at(self.origin()).warning());
+        let problem = keys::no_setting(self.name).help(did_you_mean(self.name, known)).at(self.origin());
+        if near_miss::is_restraint(self.name) {
+            return Err(near_miss::refusal(problem));
+        }
+        findings.push(problem.warning());
         Ok(())
     }
 

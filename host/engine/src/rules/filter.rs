@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use regex::bytes::{Regex, RegexBuilder};
 use tagwright_syntax::glob::Glob;
+use tagwright_syntax::pattern::{NAMESAKE, from_go};
 
 use super::values;
 
@@ -60,12 +61,21 @@ impl Filter {
     /// What to order a tag by. None: `extract` does not match it.
     pub(crate) fn key(&self, tag: &str) -> Option<String> {
         let (Some(template), Some(allow)) = (&self.extract, &self.allow) else { return Some(tag.to_owned()) };
-        let mut key = Vec::new();
-        allow.captures(tag.as_bytes())?.expand(template.as_bytes(), &mut key);
+        let (captures, mut template, mut key) =
+            (allow.captures(tag.as_bytes())?, template.clone(), Vec::new());
+        // Of groups with one name, Go expands the first that took part.
+        for namesake in allow.capture_names().flatten().filter(|name| name.ends_with(NAMESAKE)) {
+            let name = namesake.trim_end_matches(NAMESAKE);
+            if captures.name(name).is_none() && captures.name(namesake).is_some() {
+                template = template.replace(&format!("${{{name}}}"), &format!("${{{namesake}}}"));
+            }
+        }
+        captures.expand(template.as_bytes(), &mut key);
         String::from_utf8(key).ok()
     }
 
     /// Checks that a template names only groups that `allow` has: any other would silently be empty.
+    /// The result has braces around each.
     pub(super) fn template(&self, template: &str) -> Result<String, String> {
         let allow = self.allow.as_ref().ok_or("it needs an `allow-tags` of the form `regexp:PATTERN`")?;
         let unescaped = template.replace("$$", "");
@@ -81,7 +91,7 @@ impl Filter {
             None if groups.is_empty() || template.len() > 256 || template.contains('\n') => {
                 Err("write one short line that names a group of `allow-tags`, such as `$1`".to_owned())
             }
-            None => Ok(template.to_owned()),
+            None => Ok(template.split("$$").map(with_braces).collect::<Vec<_>>().join("$$")),
         }
     }
 }
@@ -120,10 +130,19 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
     if pattern.len() > PATTERN_BYTES {
         return Err(format!("keep the pattern under {PATTERN_BYTES} bytes"));
     }
-    RegexBuilder::new(pattern).unicode(false).size_limit(COMPILED_BYTES).build().map_err(|error| {
+    RegexBuilder::new(&from_go(pattern)).unicode(false).size_limit(COMPILED_BYTES).build().map_err(|error| {
         let error = error.to_string();
         format!("correct the pattern: {}", error.rsplit("error: ").next().unwrap_or_default())
     })
+}
+
+fn with_braces(template: &str) -> String {
+    let mut pieces = template.split('$');
+    let braced = |piece: &str| match piece.strip_prefix(group_name(piece)) {
+        Some(rest) if !piece.starts_with('{') => format!("${{{}}}{rest}", group_name(piece)),
+        _ => format!("${piece}"),
+    };
+    pieces.next().map(str::to_owned).into_iter().chain(pieces.map(braced)).collect()
 }
 
 /// The name at the start of what follows a `$`.

@@ -54,14 +54,16 @@ impl ImageRule {
     }
 
     /// Its images, if some target selects the subject or what generates it.
-    pub(super) fn drafts(&self, candidate: &Candidate<'_>) -> &[Draft] {
+    pub(super) fn drafts(&self, candidate: &Candidate<'_>) -> Vec<Draft> {
         let selects = |target: &&Target| {
             // Without a kind, Services and all else of the same name or labels would be refused.
             (target.kind.is_some() || candidate.has_own_writer)
                 && (target.matches(candidate.metadata) || target.matches(candidate.input))
         };
         let matched = self.targets.iter().filter(selects).inspect(|target| target.selector.mark_used());
-        if matched.count() > 0 { &self.drafts } else { &[] }
+        let is_wide = matched.map(|it| it.selector.is_wider_than(&candidate.metadata.id.name)).min();
+        let stamp = |is_wide| self.drafts.iter().map(move |draft| Draft { is_wide, ..draft.clone() });
+        is_wide.into_iter().flat_map(stamp).collect()
     }
 
     pub(super) fn unused(&self) -> Vec<Finding> {
@@ -79,7 +81,7 @@ impl Target {
         Ok(Self {
             group: given("apiVersion")?.map(|api_version| group(api_version).to_owned()),
             kind: given("kind")?.map(str::to_owned),
-            selector: Selector::new(item, selector::pattern(&item.get("name"))?, &item.get("selector"))?,
+            selector: Selector::new(item, &item.get("name"), &item.get("selector"))?,
         })
     }
 

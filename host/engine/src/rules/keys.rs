@@ -2,13 +2,14 @@
 
 use crate::problem::{Problem, did_you_mean};
 
-pub(super) const SWITCHES: [&str; 7] = [
+pub(super) const SWITCHES: [&str; 8] = [
     "allow-downgrade",
     "drive-rollout",
     "force-update",
     "indirect",
     "paused",
     "pin-digest",
+    "shared",
     "sync-version-label",
 ];
 

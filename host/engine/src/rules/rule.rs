@@ -13,7 +13,7 @@ use crate::documents::Spot;
 use crate::grants::Tenant;
 use crate::plan::Provenance;
 use crate::problem::{Problem, Stop};
-use crate::{Delivery, Options, ResourceId};
+use crate::{Automation, Delivery, Options, ResourceId};
 
 /// Of a value, in a message.
 const QUOTED_CHARS: usize = 200;
@@ -35,8 +35,12 @@ pub(crate) struct Rule {
     pub(crate) every_platform: Vec<String>,
     pub(crate) marks: Vec<(String, String)>,
     pub(crate) pins_once: bool,
+    /// The rule resource that it came from.
+    pub(crate) resource: Option<ResourceId>,
+    /// Whether another rule of its subject follows another tag of the same image.
+    pub(crate) has_rival: bool,
+    automation: Option<Arc<Automation>>,
     dialect: Dialect,
-    resource: Option<ResourceId>,
     settings: BTreeMap<String, Setting>,
 }
 
@@ -53,6 +57,9 @@ impl Rule {
             marks,
             exclusions,
             pins_once,
+            is_wide,
+            automation,
+            pod_secrets,
         } = draft;
         let mut settings = BTreeMap::new();
         // As in Image Updater, an empty value leaves a weaker one in force, except to ignore nothing.
@@ -77,13 +84,19 @@ impl Rule {
             every_platform: Vec::new(),
             marks,
             pins_once,
+            has_rival: false,
+            automation,
             dialect,
             resource,
             settings,
         };
         let checked = rule.read_name(&name).and_then(|()| rule.read_settings(patterns, options));
         let checked = checked.and_then(|()| rule.read_exclusions(&exclusions, patterns));
+        rule.image.pod_secrets = pod_secrets;
         rule.derive("image-as-written", &name);
+        if is_wide {
+            rule.derive("is-wide", "true");
+        }
         rule.fault = fault.or(checked.err().map(Problem::refused));
         rule
     }
@@ -137,7 +150,9 @@ impl Rule {
 
     pub(crate) fn provenance(&self) -> Provenance {
         let (settings, rule_resource) = (self.settings_for_policies(), self.resource.clone());
-        Provenance { settings, rule_resource, ..Provenance::default() }
+        let marked_parts = self.marks.iter().map(|(_, part)| part.clone()).collect();
+        let automation = self.automation.clone();
+        Provenance { settings, rule_resource, automation, marked_parts, ..Provenance::default() }
     }
 
     /// Sets what only the host may set.
@@ -250,7 +265,12 @@ pub(crate) fn share_claims(rules: &mut [Rule]) {
     let claims: std::collections::BTreeSet<_> =
         rules.iter().filter_map(|rule| rule.get(KEY)).map(str::to_owned).collect();
     let images: Vec<_> = rules.iter().map(|rule| format!("{}={}", rule.alias, rule.image.name)).collect();
+    let followed = |rule: &Rule| Some((rule.image.name.clone(), rule.get("constraint")?.to_owned()));
+    let tags: Vec<_> =
+        rules.iter().filter_map(followed).filter(|(_, tag)| tagwright_syntax::is_tag(tag)).collect();
     for (own, rule) in rules.iter_mut().enumerate() {
+        rule.has_rival =
+            followed(rule).is_some_and(|own| tags.iter().any(|it| it.0 == own.0 && it.1 != own.1));
         let mut others = images.clone();
         others.remove(own);
         if !others.is_empty() {

@@ -14,6 +14,8 @@ use crate::problem::{Finding, Problem, did_you_mean};
 /// A name pattern and a label selector, of which both must match.
 pub(super) struct Selector {
     name: Option<Glob>,
+    /// As it was written.
+    pattern: String,
     labels: Value,
     spot: Spot,
     is_used: AtomicBool,
@@ -21,7 +23,8 @@ pub(super) struct Selector {
 
 impl Selector {
     /// An absent pattern matches any name, and absent labels any labels.
-    pub(super) fn new(holder: &Field<'_>, name: Option<Glob>, labels: &Field<'_>) -> Result<Self, Problem> {
+    pub(super) fn new(holder: &Field<'_>, name: &Field<'_>, labels: &Field<'_>) -> Result<Self, Problem> {
+        let (name, pattern) = (pattern(name)?, name.text()?.to_owned());
         // A key that was passed over would select more than was meant.
         only(labels, &["matchLabels", "matchExpressions"])?;
         labels.get("matchLabels").entries()?.iter().try_for_each(|label| label.text().map(drop))?;
@@ -31,13 +34,24 @@ impl Selector {
         }
         selector::matches(labels.value, |_| None)
             .map_err(|why| labels.invalid("is no label selector", why))?;
-        Ok(Self { name, labels: labels.value.clone(), spot: holder.spot.clone(), is_used: false.into() })
+        Ok(Self {
+            name,
+            pattern,
+            labels: labels.value.clone(),
+            spot: holder.spot.clone(),
+            is_used: false.into(),
+        })
     }
 
     pub(super) fn matches(&self, metadata: &Metadata) -> bool {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         self.name.as_ref().is_none_or(|pattern| pattern.matches(&metadata.id.name))
             && selector::matches(&self.labels, |key| metadata.labels.get(key).map(text)) == Ok(true)
+    }
+
+    /// Whether it may match resources other than the one with this name.
+    pub(super) fn is_wider_than(&self, name: &str) -> bool {
+        self.pattern != name
     }
 
     pub(super) fn mark_used(&self) {

@@ -154,6 +154,12 @@ impl Finder<'_> {
             generator,
             input: if is_child { metadata } else { &resource.metadata },
             root: &origin.root,
+            document: origin
+                .subject
+                .metadata
+                .is_none()
+                .then(|| self.view.library.document(resource))
+                .flatten(),
             builds: if is_child { Build::as_stored() } else { resource.builds() },
             images: &origin.subject.images,
             tenant: self.view.library.tenant(origin.input).map(Arc::as_ref),
@@ -178,10 +184,11 @@ impl Finder<'_> {
 
     /// Setter comments are about the input's own text, whatever it generates.
     fn read_setters(&self, input: u32, resource: &Resource, found: &mut Found) {
-        if !resource.setters.is_empty() {
+        let file = || self.view.library.source(&resource.spot.document.file);
+        if let Some(file) = (!resource.setters.is_empty()).then(file).flatten() {
             let tenant = self.view.library.tenant(input).map(Arc::as_ref);
             let reach = Reach { tenant, default_namespace: &self.context.options.argocd_namespace };
-            let drafts = self.book.marked(resource, reach, &mut found.findings);
+            let drafts = self.book.marked(resource, &file, reach, &mut found.findings);
             self.add_jobs(self.origin(input, resource, Subject::default(), None), drafts, found);
         }
     }

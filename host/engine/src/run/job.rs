@@ -171,6 +171,11 @@ impl Job {
         self.changes().next().is_some()
     }
 
+    /// Whether its rule selects many resources, and this one does not use the image.
+    pub(super) fn is_unused(&self) -> bool {
+        self.rule.is_on("is-wide") && self.stop.as_ref().is_some_and(|it| it.problem.code == "image-not-used")
+    }
+
     /// The name of its group, which reaches no further than its subject.
     pub(super) fn group(&self) -> Option<&str> {
         self.rule.get("group")

@@ -24,6 +24,7 @@ mod report;
 mod siblings;
 mod strays;
 mod templates;
+mod unused;
 
 use std::sync::Arc;
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::job::Job;
+use super::unused;
 use crate::context::Context;
 use crate::documents::{Library, Spot};
 use crate::parts::Share;
@@ -18,6 +19,7 @@ pub(super) fn plan<'a>(
 ) -> Plan {
     let mut plan = Plan::new(context.facts.checkouts().cloned().collect());
     plan.diagnostics.extend(of_resources.map(|finding| placed(library, finding, None)));
+    plan.diagnostics.extend(unused::summaries(jobs).iter().map(|finding| placed(library, finding, None)));
     let reported = jobs.iter().enumerate().filter(|(_, job)| !job.is_left_out);
     let report = |(rank, job)| (update(context, library, job), share(context, library, job, rank));
     for (mut update, share) in workers::map(reported, report) {
@@ -38,13 +40,14 @@ pub(super) fn plan<'a>(
 fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share {
     let stop = job.stop.clone().map(Finding::from);
     let of_write = job.write_findings.iter().flatten().filter(|_| stop.is_none());
-    let findings = stop.iter().chain(&job.findings).chain(of_write);
+    let findings = stop.iter().chain(&job.findings).chain(of_write).filter(|_| !job.is_unused());
     let build =
         |to: &Version| context.facts.build(&job.rule.image, to.tag.as_ref()?)?.as_ref().ok()?.as_ref();
     let build = job.changes().next().and_then(|(_, to)| build(to));
     Share {
         id: job.id.clone(),
         rank,
+        is_unused: job.is_unused(),
         input: job.origin.root.document.file.to_string(),
         grant: job.rule.image.grant.clone(),
         git_method: job.rule.git_method.clone(),

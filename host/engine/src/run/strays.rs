@@ -1,4 +1,4 @@
-//! Image lists that stand near where they are read, and would otherwise be passed over without a word.
+//! Image lists and Keel policies that stand near where they are read, and would otherwise be passed over without a word.
 
 use std::iter::repeat;
 
@@ -8,6 +8,7 @@ use tagwright_yaml::Document;
 
 use crate::documents::{DocumentId, Spot};
 use crate::problem::{Finding, Problem};
+use crate::rules::KEEL_POLICY_KEYS;
 use crate::{Input, workers};
 
 const IMAGE_LIST: &str = "/image-list";
@@ -19,7 +20,8 @@ const NEAR_MISSES: [&str; 5] =
 const TEMPLATES: [&str; 2] = ["/spec/template", "/spec/jobTemplate/spec/template"];
 
 pub(super) fn in_all(inputs: &[Input]) -> Vec<Finding> {
-    let inputs = inputs.iter().filter(|input| input.file.text().contains(IMAGE_LIST));
+    let words = || KEEL_POLICY_KEYS.iter().chain(&[IMAGE_LIST]);
+    let inputs = inputs.iter().filter(|input| words().any(|word| input.file.text().contains(word)));
     let documents = inputs.flat_map(|input| input.file.documents().iter().enumerate().zip(repeat(input)));
     let found = workers::map(documents, |((index, document), input)| {
         let mut findings = Vec::new();
@@ -73,6 +75,26 @@ impl Search<'_> {
             let message = format!("this image list has no effect: {why}");
             Problem::new("misplaced-setting", message).help(help).at(Some(list)).warning()
         }));
+        self.findings.extend(self.policy_of_pods(root).map(|policy| {
+            Problem::new("misplaced-setting", "Keel's policy has no effect on a pod template")
+                .help("move its keys to the workload's own annotations or labels")
+                .at(Some(policy))
+                .warning()
+        }));
+    }
+
+    /// Charts often stamp the same labels on both, so one that the workload has too is no mistake.
+    fn policy_of_pods(&self, root: &Spot) -> Option<Spot> {
+        let policy = |holder: &Spot| {
+            let keys = KEEL_POLICY_KEYS
+                .iter()
+                .flat_map(|key| [ANNOTATIONS, "/metadata/labels"].map(|map| pointer::join(map, key)));
+            keys.map(|at| holder.descend(&at)).find(|spot| self.get(spot, "").is_some())
+        };
+        TEMPLATES
+            .iter()
+            .find_map(|template| policy(&root.descend(template)))
+            .filter(|_| policy(root).is_none())
     }
 
     fn misplaced(&self, root: &Spot) -> Option<Spot> {

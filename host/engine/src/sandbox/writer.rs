@@ -129,7 +129,7 @@ impl Policy {
             if places.iter().map(|place| &place.id).collect::<HashSet<_>>().len() < places.len() {
                 return Err(call.bad_output("two places with one id").into());
             }
-            Ok(places.into_iter().map(|place| call.place(place)).collect())
+            Ok(own_places(target.rule, places.into_iter().map(|place| call.place(place)).collect()))
         })
     }
 
@@ -229,6 +229,15 @@ impl Policy {
         };
         self.tally(context, tenant, checked())
     }
+}
+
+/// Rules that follow two tags of one image each take the places that show theirs.
+fn own_places(rule: &Rule, mut places: Vec<Place>) -> Vec<Place> {
+    let is_own = |place: &Place| place.version.tag.as_deref() == rule.get("constraint");
+    if rule.has_rival && places.iter().any(is_own) {
+        places.retain(is_own);
+    }
+    places
 }
 
 const EDITS_PER_CHANGE: usize = 256;

@@ -58,7 +58,7 @@ impl Outcome {
     }
 
     fn of(update: &Update, scope: &Scope) -> Option<Self> {
-        let input = scope.own(update.input())?;
+        let input = scope.own(update.input()).filter(|_| !update.is_unused())?;
         let (code, version) = (update.code.clone().unwrap_or_default(), |it: &Option<Version>| {
             it.iter().map(Version::to_string).collect()
         });

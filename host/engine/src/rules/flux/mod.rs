@@ -1,19 +1,23 @@
 //! Rules from Flux: an `ImagePolicy` and its `ImageRepository` say what, and setter comments say where.
 
+mod automation;
 mod marker;
 mod policy;
+mod root;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 
+use self::automation::Automated;
 use self::marker::{Marker, Marks};
+use self::root::Roots;
 use super::Draft;
+use super::annotations::{self, Annotations};
 use super::field::Field;
 use super::help::Dialect;
-use crate::ResourceId;
-use crate::documents::{Resource, Spot};
+use crate::documents::{Library, Metadata, Resource, Source, Spot};
 use crate::grants::Tenant;
 use crate::problem::{Finding, Problem, Stop, did_you_mean};
 
@@ -21,16 +25,20 @@ pub(super) const GROUP: &str = "image.toolkit.fluxcd.io/";
 pub(super) const POLICY: &str = "image.toolkit.fluxcd.io/ImagePolicy";
 pub(super) const REPOSITORY: &str = "image.toolkit.fluxcd.io/ImageRepository";
 
+pub(super) const AUTOMATION: &str = "image.toolkit.fluxcd.io/ImageUpdateAutomation";
+pub(super) const SOURCE: &str = "source.toolkit.fluxcd.io/GitRepository";
+
 #[derive(Default)]
 pub(super) struct Flux {
-    policies: Vec<Object>,
-    repositories: Vec<Object>,
-    /// Indexes into either list, by kind and name.
+    objects: Vec<(&'static str, Object)>,
+    /// Indexes into those, by kind and name.
     by_name: HashMap<(&'static str, String), Vec<usize>>,
+    automations: Vec<Automated>,
 }
 
 struct Object {
-    id: ResourceId,
+    metadata: Metadata,
+    root: Spot,
     spec: Value,
     spot: Spot,
     /// Why it is not known how its kustomizations patch it.
@@ -58,25 +66,50 @@ impl Reach<'_> {
     }
 }
 
+/// The aliases that keys on a resource may name: those of its setter comments or, on a policy, its own.
+pub(super) fn aliases(resource: &Resource) -> impl Iterator<Item = String> {
+    let own = Some(&resource.metadata.id).filter(|id| id.group_kind() == POLICY).map(|id| id.name.clone());
+    marker::read(resource, &mut Vec::new()).into_keys().map(|marker| marker.name).chain(own)
+}
+
 impl Flux {
     pub(super) fn add(
         &mut self,
         kind: &'static str,
-        id: &ResourceId,
+        resource: &Resource,
         spec: &Field<'_>,
         doubt: Option<&Stop>,
     ) {
-        let list = if kind == POLICY { &mut self.policies } else { &mut self.repositories };
-        self.by_name.entry((kind, id.name.clone())).or_default().push(list.len());
-        let (id, spot) = (id.clone(), spec.spot.clone());
+        let (metadata, root, spot) = (resource.metadata.clone(), resource.spot.clone(), spec.spot.clone());
+        self.by_name.entry((kind, metadata.id.name.clone())).or_default().push(self.objects.len());
         let doubt = doubt.map(|stop| Problem::clone(&stop.problem));
-        list.push(Object { id, spec: spec.value.clone(), spot, doubt, is_used: false.into() });
+        let object = Object { metadata, root, spec: spec.value.clone(), spot, doubt, is_used: false.into() };
+        self.objects.push((kind, object));
+    }
+
+    /// Call this once every object is added.
+    pub(super) fn read_automations(&mut self, library: &Library) {
+        let roots = std::cell::LazyCell::new(|| Roots::of(library.files()));
+        let read = |automation: &Object| {
+            let source = &automation.spec["sourceRef"];
+            let namespace = source["namespace"].as_str().or(automation.metadata.id.namespace.as_deref());
+            let (name, reach) = (source["name"].as_str(), Reach { tenant: None, default_namespace: "" });
+            let repository =
+                self.find(SOURCE, namespace.unwrap_or_default(), name.unwrap_or_default(), reach);
+            Automated::read(automation, repository.ok().flatten(), library, &roots)
+        };
+        self.automations = self.of_kind(AUTOMATION).map(read).collect();
+    }
+
+    fn of_kind(&self, wanted: &str) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, object)| object)
     }
 
     /// The drafts that a resource's setter comments ask for.
     pub(super) fn drafts(
         &self,
         resource: &Resource,
+        file: &Source,
         reach: Reach<'_>,
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
@@ -84,11 +117,17 @@ impl Flux {
         for (Marker { namespace, name }, marks) in marker::read(resource, findings) {
             let origin = marks.first(resource);
             match self.find(POLICY, &namespace, &name, reach) {
-                Ok(Some(policy)) => drafts.extend(self.marked(policy, &namespace, marks, resource, reach)),
+                Ok(Some(policy)) => {
+                    let mut marked = self.marked(policy, &namespace, marks, resource, reach);
+                    marked.iter_mut().for_each(|draft| self.automate(policy, &namespace, file, reach, draft));
+                    drafts.extend(marked);
+                }
                 Ok(None) => {
-                    let known =
-                        self.policies.iter().filter(|policy| reach.covers(policy.id.namespace.as_deref()));
-                    let known: Vec<_> = known.map(|policy| marker::spell(&policy.id, &namespace)).collect();
+                    let known = self
+                        .of_kind(POLICY)
+                        .filter(|policy| reach.covers(policy.metadata.id.namespace.as_deref()));
+                    let known: Vec<_> =
+                        known.map(|policy| marker::spell(&policy.metadata.id, &namespace)).collect();
                     findings
                         .push(unknown_policy(&format!("{namespace}:{name}"), &known).at(origin).warning());
                 }
@@ -101,14 +140,17 @@ impl Flux {
     }
 
     pub(super) fn unused(&self) -> impl Iterator<Item = Finding> {
-        self.policies.iter().filter(|policy| !policy.is_used.load(Ordering::Relaxed)).map(|policy| {
-            let marker = marker::spell(&policy.id, "NAMESPACE");
-            Problem::new("rule-unused", format!("no setter comment among the inputs names {}", policy.id))
-                .help(format!(
-                    "put `# {{\"$imagepolicy\": \"{marker}\"}}` after the image, and give that file too"
-                ))
-                .at(Some(policy.spot.clone()))
-                .warning()
+        self.of_kind(POLICY).filter(|policy| !policy.is_used.load(Ordering::Relaxed)).map(|policy| {
+            let marker = marker::spell(&policy.metadata.id, "NAMESPACE");
+            Problem::new(
+                "rule-unused",
+                format!("no setter comment among the inputs names {}", policy.metadata.id),
+            )
+            .help(format!(
+                "put `# {{\"$imagepolicy\": \"{marker}\"}}` after the image, and give that file too"
+            ))
+            .at(Some(policy.spot.clone()))
+            .warning()
         })
     }
 
@@ -120,16 +162,30 @@ impl Flux {
         resource: &Resource,
         reach: Reach<'_>,
     ) -> Vec<Draft> {
-        let mut draft = Draft::new(&policy.id.name, "", marks.first(resource));
-        (draft.dialect, draft.resource) = (Dialect::Flux, Some(policy.id.clone()));
+        let mut draft = Draft::new(&policy.metadata.id.name, "", marks.first(resource));
+        (draft.dialect, draft.resource) = (Dialect::Flux, Some(policy.metadata.id.clone()));
         let pinning = self.repository(policy, namespace, reach).and_then(|(repository, namespace)| {
             policy::repository(&repository.spec(), namespace, &mut draft)?;
             policy.doubt.clone().or_else(|| repository.doubt.clone()).map_or(Ok(()), Err)?;
-            policy::policy(&policy.spec(), &mut draft)
+            let pinning = policy::policy(&policy.spec(), &mut draft)?;
+            annotate(policy, resource, &mut draft);
+            [repository, policy].iter().try_for_each(|it| policy::suspend(&it.spec(), &mut draft))?;
+            Ok(pinning)
         });
         match pinning {
             Ok(pinning) => marks.drafts(&draft, &pinning, resource),
             Err(problem) => vec![Draft { fault: Some(problem.refused()), marks: marks.pairs(), ..draft }],
+        }
+    }
+
+    /// With no automation among the inputs, they alone say which files change.
+    fn automate(&self, policy: &Object, namespace: &str, file: &Source, reach: Reach<'_>, draft: &mut Draft) {
+        let in_reach = self.automations.iter().filter(|it| reach.covers(it.id.namespace.as_deref()));
+        let near: Vec<_> =
+            in_reach.clone().filter(|it| it.id.namespace.iter().all(|own| own == namespace)).collect();
+        if in_reach.count() > 0 {
+            let stop = automation::govern(&near, policy, file, draft).err();
+            draft.fault = draft.fault.take().or(stop);
         }
     }
 
@@ -164,11 +220,10 @@ impl Flux {
             let act = format!("use Flux resources of the namespace {namespace}");
             return Err(tenant.denial(act, "namespaces"));
         }
-        let list = if kind == POLICY { &self.policies } else { &self.repositories };
-        let named =
-            self.by_name.get(&(kind, name.to_owned())).into_iter().flatten().filter_map(|at| list.get(*at));
+        let indexes = self.by_name.get(&(kind, name.to_owned())).into_iter().flatten();
+        let named = indexes.filter_map(|at| Some(&self.objects.get(*at)?.1));
         let within = |namespace: Option<&str>| -> Vec<_> {
-            named.clone().filter(|object| object.id.namespace.as_deref() == namespace).collect()
+            named.clone().filter(|object| object.metadata.id.namespace.as_deref() == namespace).collect()
         };
         let mut found = within(Some(namespace));
         if found.is_empty() && reach.covers(None) {
@@ -176,15 +231,27 @@ impl Flux {
         }
         found.iter().for_each(|object| object.is_used.store(true, Ordering::Relaxed));
         let Some(first) = found.first() else { return Ok(None) };
-        match found.iter().find(|other| other.spec != first.spec || other.doubt != first.doubt) {
+        let says = |it: &Object| (it.spec.clone(), it.doubt.clone(), annotations::ours(&it.metadata));
+        match found.iter().skip(1).find(|other| says(other) != says(first)) {
             None => Ok(Some(first)),
             Some(other) => {
-                let message =
-                    format!("{} is defined differently here and in {}", other.id, first.spot.document.file);
+                let message = format!(
+                    "{} is defined differently here and in {}",
+                    other.metadata.id, first.spot.document.file
+                );
                 let help = "give the files of one cluster at a time";
                 Err(Problem::new("invalid-rule", message).help(help).at(Some(other.spot.clone())))
             }
         }
+    }
+}
+
+/// Adds the annotations of the policy, and then those of the marked resource.
+fn annotate(policy: &Object, marked: &Resource, draft: &mut Draft) {
+    let named: Vec<_> = aliases(marked).collect();
+    for (metadata, root) in [(&policy.metadata, &policy.root), (&marked.metadata, &marked.spot)] {
+        let annotations = Annotations::of(metadata, root, None);
+        annotations.add_to(draft, &annotations.aliases(&named), annotations.has_list());
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::problem::Problem;
 use crate::rules::field::Field;
 use crate::rules::selector::only;
-use crate::rules::{Draft, Setting};
+use crate::rules::{Draft, Setting, near_miss};
 
 /// What an `ImageRepository` leaves out unless it has a list of its own.
 const DEFAULT_EXCLUSION: &str = r"^.*\.sig$";
@@ -27,7 +27,7 @@ pub(super) fn repository(spec: &Field<'_>, namespace: &str, draft: &mut Draft) -
     if draft.exclusions.is_empty() {
         draft.exclusions.push(exclusions.says("exclusionList", DEFAULT_EXCLUSION));
     }
-    suspend(spec, draft)
+    refuse_slips(spec, &["exclusionList", "suspend"])
 }
 
 pub(super) fn policy(spec: &Field<'_>, draft: &mut Draft) -> Result<Pinning, Problem> {
@@ -55,7 +55,7 @@ pub(super) fn policy(spec: &Field<'_>, draft: &mut Draft) -> Result<Pinning, Pro
         draft.settings.push(pattern.says("allow-tags", &format!("regexp:{}", pattern.text()?)));
     }
     draft.settings.push(filter.get("extract").setting("extract")?);
-    suspend(spec, draft)?;
+    refuse_slips(spec, &["filterTags", "policy", "suspend"])?;
 
     let reflection = spec.get("digestReflectionPolicy");
     match reflection.text()? {
@@ -68,7 +68,14 @@ pub(super) fn policy(spec: &Field<'_>, draft: &mut Draft) -> Result<Pinning, Pro
     }
 }
 
-fn suspend(spec: &Field<'_>, draft: &mut Draft) -> Result<(), Problem> {
+/// Flux adds fields from time to time, so only a slip of one that holds updates back is refused.
+fn refuse_slips(spec: &Field<'_>, known: &[&str]) -> Result<(), Problem> {
+    let mut slips = spec.entries()?.into_iter().filter(|it| near_miss::is_restraint(it.name));
+    let slip = slips.find(|it| !known.contains(&it.name));
+    slip.map_or(Ok(()), |slip| slip.unknown(known.iter().copied(), &mut Vec::new()))
+}
+
+pub(super) fn suspend(spec: &Field<'_>, draft: &mut Draft) -> Result<(), Problem> {
     let suspend = spec.get("suspend");
     if suspend.switch()? == Some(true) {
         draft.settings.push(suspend.says("paused", "true"));

@@ -107,13 +107,15 @@ impl ImageUpdater {
             Images::Listed(_) => None,
             Images::Annotated(refusal) => refusal.as_ref(),
         };
+        let uses_annotations = matches!(chosen.images, Images::Annotated(_));
         let adopt = |draft: &Draft| Draft {
+            is_wide: !uses_annotations && chosen.selector.is_wider_than(&application.id.name),
             resource: Some(self.id.clone()),
             fault: self.fault.as_ref().or(refusal).or(draft.fault.as_ref()).cloned(),
             ..draft.clone()
         };
         let drafts = chosen.drafts(annotated).iter().map(adopt).collect();
-        Some(Claim { drafts, uses_annotations: matches!(chosen.images, Images::Annotated(_)) })
+        Some(Claim { drafts, uses_annotations })
     }
 
     pub(super) fn unused(&self) -> Vec<Finding> {
@@ -131,7 +133,8 @@ impl Ref {
         item.expect(&REF_FIELDS, findings)?;
         let (pattern, labels) = (item.get("namePattern"), item.get("labelSelectors"));
         let score = score(pattern.required("\"shop-*\"")?, &labels);
-        let selector = Selector::new(item, selector::pattern(&pattern)?, &labels);
+        selector::pattern(&pattern)?;
+        let selector = Selector::new(item, &pattern, &labels);
         let selector = match require_no_other_selector(item).and(selector) {
             Ok(selector) => selector,
             Err(problem) => {

@@ -1,5 +1,7 @@
 //! Rules from Keel's annotations and labels: one for each container.
 
+pub(super) mod values;
+
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -13,7 +15,11 @@ use super::{Candidate, Draft, Patterns, Setting, filter};
 use crate::documents::Resource;
 use crate::problem::{Finding, Problem, did_you_mean};
 
-pub(super) const POLICY: &str = "keel.sh/policy";
+const POLICY: &str = "keel.sh/policy";
+/// Keel still obeys the key that it had at first.
+const OLD_POLICY: &str = "keel.observer/policy";
+pub(crate) const POLICY_KEYS: [&str; 2] = [POLICY, OLD_POLICY];
+const POD_SPECS: [&str; 3] = ["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
 const PREFIX: &str = "keel.sh/";
 const POLICIES: [&str; 8] = ["major", "minor", "patch", "all", "force", "never", "glob:", "regexp:"];
 const KEYS: [&str; 16] = [
@@ -40,7 +46,8 @@ const INIT: &str = "init:";
 /// Whether a resource has a policy of its own, and not one that its controller copied to it.
 pub(super) fn applies_to(resource: &Resource) -> bool {
     let metadata = &resource.metadata;
-    (metadata.annotations.contains_key(POLICY) || metadata.labels.contains_key(POLICY)) && !resource.is_copy()
+    let has = |key: &&str| metadata.annotations.contains_key(*key) || metadata.labels.contains_key(*key);
+    POLICY_KEYS.iter().any(has) && !resource.is_copy()
 }
 
 pub(super) fn drafts(
@@ -51,6 +58,7 @@ pub(super) fn drafts(
     let keel = Keel::of(candidate);
     let Some(policy) = keel.get("policy") else { return Vec::new() };
     let common = keel.common(candidate.metadata.id.namespace.as_deref(), findings);
+    let pod_secrets = pod_secrets(candidate);
     let monitored = keel.get("monitorContainers").map(|field| {
         patterns.regex(field.text()?).map_err(|help| field.invalid("is no regular expression", help))
     });
@@ -68,13 +76,8 @@ pub(super) fn drafts(
         let mut draft = Draft { dialect: Dialect::Keel, ..Draft::new(name, image.name, policy.origin()) };
         draft.settings.push(policy.says("container", container));
         draft.take(monitored.clone().transpose().and(common.clone()));
-        draft.take(keel.choice(policy, running));
-        if matches!(policy.text(), Ok("major" | "minor" | "patch" | "all")) && !is_base(running) {
-            let message =
-                format!("Keel's policy counts from the running version, and `{reference}` has none");
-            let help = "deploy a version once, or use the policy `force`";
-            draft.fault.get_or_insert(Problem::new("no-candidate", message).help(help).held());
-        }
+        draft.pod_secrets.clone_from(&pod_secrets);
+        keel.choose(policy, running, &mut draft);
         drafts.push(draft);
     }
     // Charts stamp their labels on Services too.
@@ -88,6 +91,16 @@ pub(super) fn drafts(
     drafts
 }
 
+/// The `imagePullSecrets` of a workload's pods.
+fn pod_secrets(Candidate { document, root, metadata, .. }: &Candidate<'_>) -> Vec<String> {
+    let read = |spec: &&str| {
+        Some(document.as_ref()?.get(&format!("{}{spec}/imagePullSecrets", root.pointer), &[]).ok()??.value)
+    };
+    let (secrets, namespace) = (POD_SPECS.iter().find_map(read), metadata.id.namespace.as_deref());
+    let names = secrets.iter().filter_map(Value::as_array).flatten().filter_map(|it| it["name"].as_str());
+    names.map(|name| format!("{}/{name}", namespace.unwrap_or("default"))).collect()
+}
+
 /// Whether Keel's version policies move on from this tag.
 fn is_base(tag: &str) -> bool {
     static BASE: LazyLock<Result<Regex, String>> =
@@ -95,7 +108,7 @@ fn is_base(tag: &str) -> bool {
     BASE.as_ref().is_ok_and(|base| base.is_match(tag.as_bytes()))
 }
 
-/// A resource's `keel.sh/` keys: its annotations, which win, and then its labels.
+/// The fields of a `keel` block, or a resource's `keel.sh/` keys: its annotations, which win, and then its labels.
 struct Keel<'a>(Vec<Field<'a>>);
 
 impl<'a> Keel<'a> {
@@ -110,6 +123,7 @@ impl<'a> Keel<'a> {
                 name,
             };
             fields.extend(map.iter().filter(|(name, _)| name.starts_with(PREFIX)).map(field));
+            fields.extend(map.iter().filter(|(name, _)| *name == OLD_POLICY).map(field));
         }
         Self(fields)
     }
@@ -142,6 +156,17 @@ impl<'a> Keel<'a> {
         }
         let Some(secret) = self.get("imagePullSecret") else { return Ok(Vec::new()) };
         Ok(vec![secret.pull_secret(namespace)?])
+    }
+
+    /// Has a draft choose as the policy would.
+    fn choose(&self, policy: &Field<'_>, running: &str, draft: &mut Draft) {
+        draft.take(self.choice(policy, running));
+        if matches!(policy.text(), Ok("major" | "minor" | "patch" | "all")) && !is_base(running) {
+            let message =
+                format!("Keel's policy counts from the running version, and {} has none", draft.name);
+            let help = "deploy a version once, or use the policy `force`";
+            draft.fault.get_or_insert(Problem::new("no-candidate", message).help(help).held());
+        }
     }
 
     /// The settings that choose a tag as the policy would, from the running one.
@@ -186,5 +211,5 @@ impl<'a> Keel<'a> {
 
 /// Keel reads several of its keys in any case.
 fn is_key(field: &Field<'_>, key: &str) -> bool {
-    field.name.strip_prefix(PREFIX).is_some_and(|name| name.eq_ignore_ascii_case(key))
+    field.name.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(key))
 }
