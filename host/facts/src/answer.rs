@@ -23,17 +23,27 @@ pub struct Failure {
     /// Whether the configuration is at fault, so that trying again cannot help. The image is then
     /// `refused` rather than `failed`, and a writer may work without the file.
     pub lasting: bool,
+    /// Whether a lasting failure will pass after all. A writer may still work without the file, but no
+    /// value that the file could decide is written.
+    pub is_outage: bool,
 }
 
 impl Failure {
     /// A fault, such as an outage.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), help: String::new(), lasting: false }
+        let (code, message) = (code.into(), message.into());
+        Self { code, message, help: String::new(), lasting: false, is_outage: false }
     }
 
     /// A consequence of the configuration.
     pub fn lasting(code: impl Into<String>, message: impl Into<String>) -> Self {
         Self { lasting: true, ..Self::new(code, message) }
+    }
+
+    /// Sets [`is_outage`](Self::is_outage).
+    #[must_use]
+    pub fn outage(self, is_outage: bool) -> Self {
+        Self { is_outage, ..self }
     }
 
     /// Adds what to do.

@@ -68,6 +68,11 @@ impl Facts {
         self.files.insert(path.clone(), file);
     }
 
+    /// Every file that was given, with how it was asked for.
+    pub fn files(&self) -> impl Iterator<Item = (&RepoPath, &File)> {
+        self.files.iter().filter_map(|(path, file)| Some((path, file.as_ref().ok()?)))
+    }
+
     /// The answer to [`Need::File`].
     pub fn file(&self, path: &RepoPath) -> Option<&Answer<File>> {
         self.files.get(path)

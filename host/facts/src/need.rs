@@ -79,11 +79,16 @@ pub struct RepoPath {
     /// The rule's `write-back-method`, if it is one of git's. A secret that it names has its namespace
     /// spelled out, and is within the grant.
     pub method: Option<String>,
+    /// Whether the rule writes to this repository. A secret that has no `url` must go to no other.
+    pub is_written: bool,
+    /// The Argo CD project that asks. A secret of another project must not be used.
+    pub project: Option<String>,
 }
 
 impl RepoPath {
     /// A name at a revision of a repository.
     pub fn new(url: impl Into<String>, revision: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { url: url.into(), revision: revision.into(), name: name.into(), grant: None, method: None }
+        let (url, revision, name) = (url.into(), revision.into(), name.into());
+        Self { url, revision, name, grant: None, method: None, is_written: true, project: None }
     }
 }

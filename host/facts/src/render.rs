@@ -133,6 +133,8 @@ pub struct Requester {
     pub grant: Option<String>,
     /// The grant's `repositories`. None allows any.
     pub repositories: Option<Vec<Glob>>,
+    /// The Argo CD project that asks. A secret of another project must not be used.
+    pub project: Option<String>,
 }
 
 impl Requester {

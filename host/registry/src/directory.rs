@@ -29,6 +29,10 @@ const MOUNTED_AUTHORITIES: &str = "/app/config/tls";
 struct AccountKey {
     server: Server,
     credential: Option<Credential>,
+    pod_secrets: Vec<Credential>,
+    /// Set if a pull secret is used, which may have a login for each path.
+    repository: Option<String>,
+    may_use_own_login: bool,
     access: Access,
 }
 
@@ -121,17 +125,32 @@ impl Directory {
         let (server, path) = self.registries.route(image);
         let settings = self.settings(&server).ok_or_else(|| invalid_name(&image.name))?;
         let credential = image.credential.as_deref().map(Credential::parse).transpose()?;
-        let key = AccountKey { server: server.clone(), credential, access };
+        let of_pod = image.pod_secrets.iter().filter(|_| credential.is_none());
+        let pod_secrets: Vec<_> =
+            of_pod.filter_map(|name| Credential::parse(&format!("pullsecret:{name}")).ok()).collect();
         let entry = self.registries.entry(&server);
+        let of_entry = entry.and_then(|it| it.credential.as_ref()).filter(|_| image.may_use_own_login);
+        let goes_by_path = matches!(access.identity, Identity::PullSecret(_))
+            || credential
+                .iter()
+                .chain(&pod_secrets)
+                .chain(of_entry)
+                .any(|it| matches!(it, Credential::PullSecret(_)));
+        let key = AccountKey {
+            server: server.clone(),
+            credential,
+            pod_secrets,
+            repository: goes_by_path.then(|| path.clone()),
+            may_use_own_login: image.may_use_own_login,
+            access,
+        };
         let account = self.accounts.get(key.clone(), || Account {
             keyring: self.keyring.clone(),
             host: authority(&settings.url),
-            credentials: key
-                .credential
-                .iter()
-                .chain(entry.and_then(|it| it.credential.as_ref()))
-                .cloned()
-                .collect(),
+            repository: key.repository.clone().unwrap_or_default(),
+            pod_secrets: key.pod_secrets.clone(),
+            credentials: key.credential.iter().chain(of_entry).cloned().collect(),
+            may_use_own_login: key.may_use_own_login,
             identity: key.access.identity.clone(),
             grant: key.access.grant.clone(),
             lifetime: entry.and_then(|entry| entry.credential_lifetime),

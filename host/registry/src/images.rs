@@ -1,5 +1,7 @@
 //! From a tag to its digest, and from a digest to its details.
 
+use std::collections::VecDeque;
+
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, StatusCode};
 use tagwright_facts::{Answer, Build, Failure};
@@ -77,16 +79,28 @@ pub(crate) async fn content(session: &Session, target: &Target) -> Answer<Conten
 
 /// The images of an index, and whether any is gone: a mirror may hold only some platforms.
 async fn children(session: &Session, children: Vec<Child>) -> Answer<(Vec<(String, Build)>, bool)> {
-    if children.len() > MOST_PLATFORMS {
-        let message = format!("an index in {} has more than {MOST_PLATFORMS} images", session.name());
-        return Err(Failure::new("registry-too-large", message).help("leave its tag out with `ignore-tags`"));
-    }
-    let (mut images, mut any_gone) = (Vec::new(), false);
-    for Child { digest, platform } in children {
-        match single(session, download(session, &digest).await?.and_then(|target| target.manifest)).await? {
-            Content::Image(build) => images.push((platform, build)),
-            Content::Gone => any_gone = true,
-            Content::Other => {}
+    let (mut images, mut any_gone, mut count) = (Vec::new(), false, children.len());
+    let mut open = VecDeque::from(children);
+    while let Some(Child { digest, platform }) = open.pop_front() {
+        if count > MOST_PLATFORMS {
+            let message = format!("an index in {} has more than {MOST_PLATFORMS} images", session.name());
+            return Err(
+                Failure::new("registry-too-large", message).help("leave its tag out with `ignore-tags`")
+            );
+        }
+        match download(session, &digest).await?.and_then(|target| target.manifest) {
+            Some(Manifest::Index { images: nested, .. }) => {
+                count += nested.len();
+                open.extend(nested);
+            }
+            manifest => match single(session, manifest).await? {
+                Content::Image(build) => {
+                    images
+                        .extend(platform.or_else(|| build.platforms.first().cloned()).map(|it| (it, build)));
+                }
+                Content::Gone => any_gone = true,
+                Content::Other => {}
+            },
         }
     }
     Ok((images, any_gone))

@@ -40,10 +40,13 @@ pub(crate) async fn tags(session: &Session) -> Answer<Vec<String>> {
         let link = headers::next_link(&response.headers);
         gives_links |= link.is_some();
         let next = match (link, full_up_to) {
-            (Some(link), _) => response
-                .url
-                .join(&link)
-                .map_err(|_| session.bad_answer("its link to the next page is no URL"))?,
+            (Some(link), _) => {
+                let link = response.url.join(&link);
+                linked_page(
+                    &list,
+                    link.map_err(|_| session.bad_answer("its link to the next page is no URL"))?,
+                )
+            }
             // The specification lets a registry leave the link out, so a full page may not be the last.
             (None, Some(last)) if !gives_links && pages_without_news == 0 => page_url(&list, Some(&last)),
             (None, _) => return Ok(tags),
@@ -69,6 +72,16 @@ async fn first_page(session: &Session, list: &Url) -> Answer<Response> {
             ));
     }
     Ok(response)
+}
+
+/// Behind a proxy, as Artifactory and Nexus often are, a link has the path or host of the server within.
+fn linked_page(list: &Url, link: Url) -> Url {
+    if link.query().is_none() {
+        return link;
+    }
+    let mut url = list.clone();
+    url.set_query(link.query());
+    url
 }
 
 fn page_url(list: &Url, after: Option<&str>) -> Url {

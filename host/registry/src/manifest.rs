@@ -38,7 +38,8 @@ pub(crate) enum Manifest {
 #[derive(Clone)]
 pub(crate) struct Child {
     pub(crate) digest: String,
-    pub(crate) platform: String,
+    /// None: only its own configuration tells, or it is an index too.
+    pub(crate) platform: Option<String>,
 }
 
 impl Manifest {
@@ -53,7 +54,8 @@ impl Manifest {
         if let Some(entries) = json["manifests"].as_array() {
             let mut images = Vec::new();
             for entry in entries.iter().filter(|entry| !is_attestation(entry)) {
-                if let Some(platform) = platform(&entry["platform"]) {
+                let platform = platform(&entry["platform"]);
+                if platform.is_some() || entry["platform"]["os"] != "unknown" {
                     images.push(Child { digest: digest_in(entry)?, platform });
                 }
             }

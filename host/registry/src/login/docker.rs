@@ -45,17 +45,15 @@ pub(super) async fn login(config: Option<&Path>, host: &str, timeout: Duration) 
     }
 }
 
-/// The login in a pull secret. A helper that it names is never run.
-pub(super) fn login_in_secret(text: &str, host: &str) -> Result<Secret, String> {
-    stored(&parse(text)?, host)?.ok_or_else(|| "it has no login for this registry".to_owned())
-}
-
-fn parse(text: &str) -> Result<Value, String> {
+pub(super) fn parse(text: &str) -> Result<Value, String> {
     serde_json::from_str(text).map_err(|error| format!("line {} is not JSON", error.line()))
 }
 
 fn stored(config: &Value, host: &str) -> Result<Option<Secret>, String> {
-    let Some(entry) = entry(&config["auths"], host) else { return Ok(None) };
+    entry(&config["auths"], host).map_or(Ok(None), secret_in)
+}
+
+pub(super) fn secret_in(entry: &Value) -> Result<Option<Secret>, String> {
     if let Some(token) = filled(&entry["identitytoken"]) {
         return Ok(Some(Secret::IdentityToken(token.to_owned())));
     }
@@ -106,7 +104,7 @@ fn entry<'a>(entries: &'a Value, host: &str) -> Option<&'a Value> {
     entries.get(host).or_else(|| entries.iter().find(|(key, _)| bare_host(key) == wanted).map(|(_, it)| it))
 }
 
-fn bare_host(key: &str) -> String {
+pub(super) fn bare_host(key: &str) -> String {
     let rest = key.split_once("://").map_or(key, |(_, rest)| rest);
     let host = rest.split('/').next().unwrap_or(rest).trim_end_matches(":443").to_ascii_lowercase();
     if names_docker_hub(&host) { DOCKER_HUB.to_owned() } else { host }

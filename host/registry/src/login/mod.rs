@@ -3,6 +3,7 @@
 mod credential;
 mod docker;
 mod program;
+mod pull_secret;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,6 +23,8 @@ use crate::text::printable;
 
 /// A login without a stated lifetime is also read again whenever it is rejected.
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(12 * 3600);
+
+const UNAVAILABLE: &str = "login-unavailable";
 
 pub(crate) type SecretReader = dyn Fn(&SecretKey, Option<&str>) -> Answer<String> + Send + Sync;
 
@@ -82,8 +85,14 @@ pub(crate) struct Account {
     pub(crate) keyring: Arc<Keyring>,
     /// The registry's host and port.
     pub(crate) host: String,
+    /// The path of the repository, by which a pull secret's login is chosen.
+    pub(crate) repository: String,
+    /// They come first, and as for the kubelet, one that is of no use is passed over.
+    pub(crate) pod_secrets: Vec<Credential>,
     /// The image's own, then the registry's. The Docker config comes last.
     pub(crate) credentials: Vec<Credential>,
+    /// Whether the Docker config counts.
+    pub(crate) may_use_own_login: bool,
     pub(crate) identity: Identity,
     pub(crate) grant: Option<String>,
     pub(crate) lifetime: Option<Duration>,
@@ -109,10 +118,12 @@ impl Account {
             Identity::Password(user, password) => {
                 Some(Secret::Password { user: user.clone(), password: password.clone() })
             }
-            Identity::PullSecret(text) => Some(docker::login_in_secret(text, &self.host).map_err(|why| {
-                unavailable(format!("cannot log in to {} with the Secret: {why}", self.host))
-                    .help(format!("give the secret an entry under `auths` for {}", self.host))
-            })?),
+            Identity::PullSecret(text) => {
+                Some(pull_secret::login(text, &self.host, &self.repository).map_err(|why| {
+                    unavailable(format!("cannot log in to {} with the Secret: {why}", self.host))
+                        .help(format!("give the secret an entry under `auths` for {}", self.host))
+                })?)
+            }
         };
         Ok(Login { secret, advice: "check the name and the login".to_owned(), trouble: None })
     }
@@ -120,14 +131,24 @@ impl Account {
     /// `first` is a `config.json` that comes before Docker's.
     async fn read_own(&self, first: Option<&Path>) -> Answer<Login> {
         let mut passed_over = String::new();
-        for credential in &self.credentials {
-            let name = printable(&credential.to_string());
-            if let Some(secret) = self.secret(credential, &name).await? {
+        for credential in self.pod_secrets.iter().chain(&self.credentials) {
+            let (name, is_of_pod) =
+                (printable(&credential.to_string()), self.pod_secrets.contains(credential));
+            let secret = match self.secret(credential, &name).await {
+                Err(failure) if is_of_pod && (failure.lasting || failure.code == UNAVAILABLE) => continue,
+                secret => secret?,
+            };
+            if let Some(secret) = secret {
                 let advice =
                     format!("{passed_over}check the login in `{name}`, and that it may read this repository");
                 return Ok(Login { secret: Some(secret), advice, trouble: None });
             }
             passed_over = format!("`{name}` can only be read in a cluster, so the default login was used; ");
+        }
+        if !self.may_use_own_login {
+            let advice = "check the image's name, and name a `pull-secret`; the operator's own logins serve \
+                          only a grant that lists `registries`";
+            return Ok(Login { secret: None, advice: format!("{passed_over}{advice}"), trouble: None });
         }
         let (host, config) = (&self.host, self.keyring.docker_config.as_deref());
         let found = match docker::login(first, host, self.keyring.program_timeout).await {
@@ -165,14 +186,23 @@ impl Account {
             Credential::Secret(key) | Credential::PullSecret(key) => {
                 let Some(read) = self.keyring.secrets.clone() else { return Ok(None) };
                 let (key, grant) = (key.clone(), self.grant.clone());
-                let reading = tokio::task::spawn_blocking(move || read(&key, grant.as_deref()));
+                let is_pull_secret = matches!(credential, Credential::PullSecret(_));
+                let reading = tokio::task::spawn_blocking(move || match read(&key, grant.as_deref()) {
+                    Err(failure) if failure.lasting && is_pull_secret => {
+                        let older = SecretKey { field: ".dockercfg".to_owned(), ..key };
+                        read(&older, grant.as_deref()).map_err(|_| failure)
+                    }
+                    text => text,
+                });
                 reading.await.map_err(|_| fault("reading the secret broke off"))??
             }
         };
         let secret = match credential {
-            Credential::PullSecret(_) => docker::login_in_secret(&text, &self.host).map_err(|why| {
-                fault(&why).help(format!("give the secret an entry under `auths` for {}", self.host))
-            }),
+            Credential::PullSecret(_) => {
+                pull_secret::login(&text, &self.host, &self.repository).map_err(|why| {
+                    fault(&why).help(format!("give the secret an entry under `auths` for {}", self.host))
+                })
+            }
             _ => Secret::from_pair(&text).ok_or_else(|| {
                 fault("it gives no `user:password`").help("make it one line, `user:password`")
             }),
@@ -182,5 +212,5 @@ impl Account {
 }
 
 fn unavailable(message: String) -> Failure {
-    Failure::new("login-unavailable", message)
+    Failure::new(UNAVAILABLE, message)
 }
