@@ -1,6 +1,7 @@
 //! Small grammars that the tagwright host and its policies must agree on.
 
 pub mod glob;
+pub mod key;
 pub mod pattern;
 pub mod pointer;
 mod reference;

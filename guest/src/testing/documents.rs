@@ -94,6 +94,8 @@ pub(crate) fn rewrite(text: &str, pointer: &str, new: &str) -> Found<String> {
     Ok(root.to_string())
 }
 
+pub(crate) fn introduce(_repository: &str, _project: Option<&str>, _is_written: bool) {}
+
 fn file_text(path: &wit::Path) -> Found<Option<String>> {
     in_repository(path, |files, name| files.get(name).cloned())
 }

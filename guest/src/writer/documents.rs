@@ -80,6 +80,12 @@ pub fn rewrite(text: &str, pointer: &str, value: &Value) -> Result<String, Probl
     Ok(imports::rewrite(text, pointer, &value.to_string())?)
 }
 
+/// Says, before a repository's first read, which Argo CD project asks and whether the rule writes to it.
+/// That decides which logins it is read with.
+pub fn introduce(repository: &str, project: Option<&str>, is_written: bool) {
+    imports::introduce(repository, project, is_written);
+}
+
 fn paths(paths: &[Path]) -> Vec<wit::Path> {
     paths.iter().cloned().map(wit::Path::from).collect()
 }

@@ -21,6 +21,7 @@ pub(crate) struct Share {
     pub(crate) is_unused: bool,
     pub(crate) grant: Option<String>,
     pub(crate) git_method: Option<String>,
+    pub(crate) project: Option<String>,
     pub(crate) labels: Vec<(String, String)>,
     pub(crate) written: Vec<(String, String)>,
     pub(crate) diagnostics: Vec<Diagnostic>,
@@ -53,6 +54,11 @@ impl Update {
     /// Its method, as in [`RepoPath::method`](crate::RepoPath::method).
     pub fn git_method(&self) -> Option<&str> {
         self.provenance.share.git_method.as_deref()
+    }
+
+    /// Its Argo CD project, as in [`RepoPath::project`](crate::RepoPath::project).
+    pub fn project(&self) -> Option<&str> {
+        self.provenance.share.project.as_deref()
     }
 
     /// The Flux automation that it is under.

@@ -12,6 +12,8 @@ pub(crate) struct Problem {
     pub(crate) message: String,
     pub(crate) help: String,
     pub(crate) blame: Blame,
+    /// As in [`Failure::is_outage`].
+    pub(crate) is_outage: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +46,8 @@ pub(crate) enum Halt {
 
 impl Problem {
     pub(crate) fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), help: String::new(), blame: Blame::Rule }
+        let (code, message) = (code.into(), message.into());
+        Self { code, message, help: String::new(), blame: Blame::Rule, is_outage: false }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
@@ -83,6 +86,7 @@ impl Problem {
 impl From<&Failure> for Stop {
     fn from(failure: &Failure) -> Self {
         let problem = Problem::new(&failure.code, &failure.message).help(&failure.help);
+        let problem = Problem { is_outage: failure.is_outage, ..problem };
         if failure.lasting { problem.refused() } else { problem.failed() }
     }
 }

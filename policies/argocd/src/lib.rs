@@ -21,6 +21,9 @@ impl Writer for ArgoCd {
     }
 
     fn locate(target: &Target) -> Result<Vec<Place>, Stop> {
+        if target.rule.is_on("is-survey") {
+            return Ok(application::survey(Resource::of(target)?.app(), &target.rule, &target.input.root())?);
+        }
         let (places, obstacle) = match Resource::of(target)? {
             Resource::Plain(app, obstacle) => (application::locate(&app, &target.rule)?, obstacle),
             Resource::Generated(generated) => (appset::locate(&generated, &target.rule)?, None),
@@ -55,6 +58,14 @@ enum Resource {
 }
 
 impl Resource {
+    fn app(&self) -> &Application {
+        match self {
+            Self::Plain(app, _) => app,
+            Self::Generated(generated) => &generated.app,
+            Self::Child(child) => &child.app,
+        }
+    }
+
     fn of(Target { input, subject, rule, .. }: &Target) -> Result<Self, Problem> {
         if subject.json.is_some() {
             return Ok(match Child::from_memo(input, &subject.memo)? {
@@ -81,6 +92,8 @@ tagwright_guest::writer!(
     kind = "argoproj.io/ApplicationSet",
     generates = "argoproj.io/ApplicationSet",
     deploys = "argoproj.io/Application",
+    surveys = "argoproj.io/Application",
+    surveys = "argoproj.io/ApplicationSet",
     inventory = "/status/resources",
     destination = "/spec/destination",
 );

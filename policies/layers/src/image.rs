@@ -93,6 +93,16 @@ pub struct Image<'a> {
     pub written: &'a str,
 }
 
+/// Whether an image may go on sharing a key with others, since they are meant to move together.
+pub(crate) fn may_share(rule: &Rule) -> bool {
+    rule.get("group").is_some() || rule.is_on("shared")
+}
+
+/// The way out of a refusal to move something that has no rule.
+pub fn or_share(rule: &Rule) -> String {
+    format!("if it is meant to follow, add `{}: \"true\"`", rule.annotation("shared"))
+}
+
 /// Why a rule finds no place. One for many resources is not meant for those that show no sign of its image.
 pub fn unless_unrelated(mut problem: Problem, rule: &Rule, is_named: bool) -> Stop {
     if is_named || !rule.is_on("is-wide") || rule.is_on("force-update") {

@@ -12,5 +12,6 @@ pub mod labels;
 pub mod manifest;
 
 pub use edits::Edits;
-pub use image::{Image, Spelled, Version, last_part, unless_unrelated};
+use image::may_share;
+pub use image::{Image, Spelled, Version, last_part, or_share, unless_unrelated};
 pub use key::{Key, Step};

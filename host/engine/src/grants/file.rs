@@ -35,6 +35,7 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {
     Ok(grants)
 }
 
+const LONGEST_NAMESPACE: usize = 63;
 const BOUNDS: [&str; 7] =
     ["policies", "registries", "repositories", "files", "pointers", "credentials", "limits"];
 
@@ -42,8 +43,8 @@ fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
     node.only(&[&["name", "namespaces", "projects", "trusted"], &BOUNDS[..]].concat())?;
     let globs = |key| node.get(key).map(|list| list.globs(str::to_owned)).transpose();
     let mut grant = Grant::named(node.required("name")?.name()?);
-    grant.namespaces = globs("namespaces")?.unwrap_or_default();
-    grant.projects = globs("projects")?.unwrap_or_default();
+    grant.namespaces = names(node, "namespaces", "-")?;
+    grant.projects = names(node, "projects", "-.")?;
     grant.is_trusted = node.get("trusted").map(|on| on.parse(rules::switch)).transpose()?.unwrap_or(false);
     if let Some(bound) = BOUNDS.into_iter().find_map(|key| node.get(key)).filter(|_| grant.is_trusted) {
         return Err(bound.error("a trusted grant is bound by nothing", "remove this, or `trusted`"));
@@ -65,6 +66,23 @@ fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
     }
     grant.limits = node.get("limits").map(|node| limits(&node)).transpose()?;
     Ok(grant)
+}
+
+/// Patterns for the names of Kubernetes objects. One that can match none would leave its tenant unbound.
+fn names(grant: &Node<'_>, key: &str, punctuation: &str) -> Result<Vec<Glob>, InputError> {
+    let Some(list) = grant.get(key) else { return Ok(Vec::new()) };
+    let is_allowed = |c: char| {
+        c.is_ascii_lowercase() || c.is_ascii_digit() || punctuation.contains(c) || "*?[]!^".contains(c)
+    };
+    let check = |text: &str| {
+        let has_ends = !text.is_empty() && !text.starts_with(['-', '.']) && !text.ends_with(['-', '.']);
+        let fits = key != "namespaces" || text.len() <= LONGEST_NAMESPACE || text.contains(['*', '[']);
+        let help =
+            "no such name can exist: give each an item of its own, in lower-case letters, digits and `-`";
+        (has_ends && fits && text.chars().all(is_allowed)).then_some(()).ok_or_else(|| help.to_owned())
+    };
+    list.items()?.iter().try_for_each(|item| item.parse(check))?;
+    list.globs(str::to_owned)
 }
 
 fn policy(node: &Node<'_>) -> Result<GrantedPolicy, InputError> {

@@ -126,7 +126,8 @@ pub(crate) fn tenant_of(
     // The secrets beside a project's Applications are Argo CD's, and a caller can claim any namespace.
     let owns_namespace =
         grant.projects.is_empty() && (options.tenant.is_none() || any(&grant.namespaces, namespace));
-    (!grant.is_trusted).then(|| Arc::new(Tenant::new(grant, namespace, owns_namespace)))
+    let is_home = namespace == options.argocd_namespace;
+    (!grant.is_trusted).then(|| Arc::new(Tenant::new(grant, namespace, owns_namespace, is_home)))
 }
 
 fn project(library: &Library, resource: &Resource) -> Option<String> {

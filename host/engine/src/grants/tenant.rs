@@ -18,12 +18,16 @@ pub(crate) struct Tenant {
     namespace: String,
     /// Whether the secrets of that namespace are its own.
     owns_namespace: bool,
+    /// Whether the operator's own logins to registries serve it.
+    may_use_own_login: bool,
 }
 
 impl Tenant {
-    pub(super) fn new(grant: Arc<Grant>, namespace: &str, owns_namespace: bool) -> Self {
+    /// `is_home`: the namespace is Argo CD's.
+    pub(super) fn new(grant: Arc<Grant>, namespace: &str, owns_namespace: bool, is_home: bool) -> Self {
         let id = if grant.name.is_empty() { format!("namespace:{namespace}") } else { grant.name.clone() };
-        Self { grant, id, namespace: namespace.to_owned(), owns_namespace }
+        let may_use_own_login = grant.registries.is_some() || owns_namespace && is_home;
+        Self { grant, id, namespace: namespace.to_owned(), owns_namespace, may_use_own_login }
     }
 
     pub(crate) fn covers_namespace(&self, namespace: &str) -> bool {
@@ -34,6 +38,8 @@ impl Tenant {
     pub(crate) fn bind(self: &Arc<Self>, rule: &mut Rule) -> Result<(), Stop> {
         rule.tenant = Some(Arc::clone(self));
         rule.image.grant = Some(self.id.clone());
+        rule.image.may_use_own_login = self.may_use_own_login;
+        rule.image.pod_secrets.retain(|name| self.credential(&format!("pullsecret:{name}"), "").is_ok());
         // A refused rule is still located, and must not read with a secret that it was not granted.
         let secret = rule.git_method.take_if(|method| method.starts_with("git:secret:"));
         if !allows(self.grant.registries.as_deref(), &rule.image.name) {
@@ -115,7 +121,7 @@ mod tests {
     #[test]
     fn a_url_is_granted_only_if_every_client_reads_it_so() {
         let repositories = Some(vec![Glob::new("git.example/shop/**").unwrap()]);
-        let tenant = Tenant::new(Grant { repositories, ..Grant::named("shop") }.into(), "shop", true);
+        let tenant = Tenant::new(Grant { repositories, ..Grant::named("shop") }.into(), "shop", true, false);
         assert!(tenant.check_repository("https://user@git.example/shop/env.git").is_ok());
         for url in [
             "https://other.example#@git.example/shop/env",

@@ -19,6 +19,7 @@ pub(super) fn parse<'a>(
     for (key, value) in options {
         match (key.as_str(), &mut render.tool) {
             ("kube-version", _) => render.cluster.kube_version.clone_from(value),
+            ("project", _) => render.requester.project = Some(value.clone()),
             ("api-version", _) => render.cluster.api_versions.push(value.clone()),
             (_, Tool::Helm(helm)) => set_for_helm(helm, key, value.clone())?,
             (_, Tool::Kustomize(kustomize)) => set_for_kustomize(kustomize, key, value)?,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use tagwright_facts::Image;
+use tagwright_facts::{Image, RepoPath};
 use tagwright_syntax::Reference;
 
 use super::help::Dialect;
@@ -98,6 +98,23 @@ impl Rule {
             rule.derive("is-wide", "true");
         }
         rule.fault = fault.or(checked.err().map(Problem::refused));
+        rule
+    }
+
+    /// Has a writer survey a resource. `written` is how a file that it may share was read, whose login
+    /// serves within one grant.
+    pub(crate) fn survey(
+        written: Option<&RepoPath>,
+        tenant: Option<&Arc<Tenant>>,
+        options: &Options,
+    ) -> Self {
+        let mut rule = Self::new(Draft::new("", "survey", None), &Patterns::default(), options);
+        rule.derive("is-survey", "true");
+        rule.tenant = tenant.cloned();
+        if let Some(path) = written.filter(|path| path.grant.as_ref() == tenant.map(|tenant| &tenant.id)) {
+            rule.derive("git-repository", &path.url);
+            rule.git_method.clone_from(&path.method);
+        }
         rule
     }
 

@@ -2,16 +2,27 @@
 
 use std::collections::HashSet;
 
-use tagwright_syntax::pointer;
+use serde_json::Value;
+use tagwright_syntax::{Reference, key, pointer};
 
+use super::commit::Write;
 use super::job::Job;
-use crate::documents::{Edit, Spot, View};
+use crate::documents::{DocumentId, Edit, Spot, View};
 use crate::patch;
 use crate::problem::{Finding, Problem};
 
-/// A warning for each document in which something changed that is neither an edit nor a place of the job.
-pub(super) fn followers(job: &Job, before: &View, after: &View, edits: &[Edit]) -> Vec<Finding> {
-    let path = |spot: &Spot| [spot.pointer.as_str(), &spot.inner.concat()].concat();
+/// The keys that name the image beside a version.
+const NAME_KEYS: [&str; 3] = ["repository", "image", "newName"];
+
+/// What changed that is neither an edit nor a place of the job, and belongs to another image. Each is given
+/// with its inner pointers joined to the outer. Anything else that changed gets a warning.
+pub(super) fn followers(
+    job: &Job,
+    before: &View,
+    after: &View,
+    edits: &[Edit],
+    findings: &mut Vec<Finding>,
+) -> Vec<Spot> {
     let own: Vec<_> = edits
         .iter()
         .map(|edit| &edit.spot)
@@ -22,32 +33,81 @@ pub(super) fn followers(job: &Job, before: &View, after: &View, edits: &[Edit]) 
         let document = source.as_ref().and_then(|source| source.document(spot.document.index));
         document.is_some_and(|document| !spot.inner.is_empty() || document.has_aliases())
     };
-    let mut seen = HashSet::new();
-    let warn = |edit: &Edit| {
-        let reach = Some(edit.spot.whole()).filter(|reach| seen.insert(reach.clone()))?;
-        let is_own = |changed: &str| {
-            let covers = |spot: &&Spot| {
-                spot.document == reach.document && pointer::under(changed, &path(spot)).is_some()
-            };
-            own.iter().any(covers)
+    let (mut seen, mut images) = (HashSet::new(), Vec::new());
+    for edit in edits.iter().filter(may_be_anchored).filter(|_| !job.rule.is_on("shared")) {
+        let Some(reach) = Some(edit.spot.whole()).filter(|reach| seen.insert(reach.clone())) else {
+            continue;
         };
+        let (root, new) = (path(&reach), after.fragment(&reach).value);
+        let is_own = |changed: &&str| own.iter().any(|spot| covers(spot, &reach.document, changed));
         // What is added or filled in is the edit itself; an alias shows as a replaced string.
-        let operations =
-            patch::diff(&path(&reach), &before.fragment(&reach).value, &after.fragment(&reach).value);
+        let operations = patch::diff(&root, &before.fragment(&reach).value, &new);
         let replaced = operations
             .iter()
             .filter(|operation| operation["op"] == "replace" && operation["value"].is_string());
-        let changed = replaced.filter_map(|operation| operation["path"].as_str());
-        let others: Vec<_> = changed.filter(|changed| !is_own(changed)).collect();
-        (!others.is_empty()).then(|| {
-            Problem::new(
-                "shared-anchor",
-                format!("through a YAML alias, this change also sets {}", others.join(", ")),
-            )
-            .help("if that is another image's tag, write its value in place of the alias")
-            .at(Some(edit.spot.clone()))
-            .warning()
-        })
+        let changed = replaced.filter_map(|operation| operation["path"].as_str()).filter(|it| !is_own(it));
+        let (of_images, others): (Vec<_>, Vec<_>) =
+            changed.partition(|at| is_another_image(job, &new, at.strip_prefix(&root).unwrap_or(at)));
+        let spot =
+            |at: &str| Spot { document: reach.document.clone(), pointer: at.to_owned(), inner: Vec::new() };
+        images.extend(of_images.into_iter().map(spot));
+        findings.extend((!others.is_empty()).then(|| {
+            let message = format!("through a YAML alias, this change also sets {}", others.join(", "));
+            let help = "if it must not follow, write its value in place of the alias";
+            Problem::new("shared-anchor", message).help(help).at(Some(edit.spot.clone())).warning()
+        }));
+    }
+    images
+}
+
+fn path(spot: &Spot) -> String {
+    [spot.pointer.as_str(), &spot.inner.concat()].concat()
+}
+
+fn covers(spot: &Spot, document: &DocumentId, changed: &str) -> bool {
+    spot.document == *document && pointer::under(changed, &path(spot)).is_some()
+}
+
+/// Whether the value at a pointer is the version of an image that the job's rule does not name.
+fn is_another_image(job: &Job, root: &Value, at: &str) -> bool {
+    let (above, key) = at.rsplit_once('/').unwrap_or_default();
+    let holder = root.pointer(above).unwrap_or(&Value::Null);
+    let is_own = |text: &str| {
+        let name = Reference::parse(text).map(|it| it.normalized());
+        name.is_ok_and(|name| name == job.rule.image.name)
+            || text.contains('/') && job.rule.image.name.ends_with(&format!("/{text}"))
     };
-    edits.iter().filter(may_be_anchored).filter_map(warn).collect()
+    if root.pointer(at).and_then(Value::as_str).is_some_and(is_own) {
+        // The rule picks among the uses of its own image.
+        return job.rule.get("container").is_some() && key == "image";
+    }
+    match NAME_KEYS.iter().filter(|name| **name != key).find_map(|name| holder[name].as_str()) {
+        Some(name) => !is_own(name) && (key::is_of_image(key) || key == "version"),
+        None if key == "value" => holder["name"].as_str().is_some_and(key::is_of_image),
+        None => key::is_of_image(at),
+    }
+}
+
+/// Refuses each write that moves an image for which no rule speaks. True if there were any.
+pub(super) fn refuse(writes: &[Write], jobs: &mut [Job]) -> bool {
+    let mut leading = writes.iter().filter(|write| !write.followers.is_empty()).peekable();
+    if leading.peek().is_none() {
+        return false;
+    }
+    let spots = jobs.iter().flat_map(Job::places).flat_map(|place| &place.spot);
+    let ruled: HashSet<_> = spots.map(|spot| (spot.document.clone(), path(spot))).collect();
+    let mut any = false;
+    for write in leading {
+        let is_ruled = |it: &&Spot| ruled.contains(&(it.document.clone(), it.pointer.clone()));
+        let (Some(follower), Some(job)) =
+            (write.followers.iter().find(|it| !is_ruled(it)), jobs.get_mut(write.job))
+        else {
+            continue;
+        };
+        let effect =
+            format!("through a YAML alias that would also set {}, which has no rule", follower.pointer);
+        job.end(job.moves_another(&effect, "write that value in place of the alias", write.edits.first()));
+        any = true;
+    }
+    any
 }

@@ -7,7 +7,7 @@ use super::job::Job;
 use super::{aliases, siblings};
 use crate::Version;
 use crate::context::Context;
-use crate::documents::{Edit, Edits, Reads, View};
+use crate::documents::{Edit, Edits, Reads, Spot, View};
 use crate::grants::check_edits;
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::sandbox::{Called, Change, Place, Policy};
@@ -21,6 +21,8 @@ pub(super) struct Attempt {
     /// What the writer read when it located again, with the edits applied.
     pub(super) relocated: Reads,
     pub(super) findings: Vec<Finding>,
+    /// The values of other images that follow it through a YAML alias.
+    pub(super) followers: Vec<Spot>,
 }
 
 /// A place that does not show what was decided for it.
@@ -74,8 +76,8 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
     premises.add(&after.reads, view);
     written.value.iter().for_each(|edit| premises.add_document(&edit.spot.document, view));
     let Called { value: edits, mut findings, .. } = written;
-    findings.extend(aliases::followers(job, view, &edited, &edits));
-    Ok(Attempt { edits, trial: edited.into_trial(), premises, relocated: after.reads, findings })
+    let followers = aliases::followers(job, view, &edited, &edits, &mut findings);
+    Ok(Attempt { edits, trial: edited.into_trial(), premises, relocated: after.reads, findings, followers })
 }
 
 /// Expanding again for every job would take a large set the square of its size, so that waits for

@@ -1,12 +1,13 @@
 //! Writing every job's changes, each on top of those before it, until all of them stand together.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use super::attempt::{Attempt, attempt};
-use super::job::{Job, hold_incomplete_groups};
-use super::{Staged, conflicts, proof, siblings, wait_for};
+use super::job::{Job, Origin, hold_incomplete_groups};
+use super::{Staged, aliases, bystanders, conflicts, proof, siblings, wait_for};
 use crate::context::Context;
-use crate::documents::{DocumentId, Edit, Reads, View};
+use crate::documents::{DocumentId, Edit, Reads, Spot, View};
 use crate::problem::{Halt, Stop};
 use crate::{FileChange, workers};
 
@@ -16,17 +17,26 @@ pub(super) struct Write {
     pub(super) edits: Vec<Edit>,
     /// What the writer read when it located again.
     pub(super) relocated: Reads,
+    /// The values of other images that follow it through a YAML alias.
+    pub(super) followers: Vec<Spot>,
 }
 
 /// The documents with every write that stands, and the files that this changes.
-pub(super) fn all(context: &Context, original: &View, jobs: &mut [Job]) -> Staged<(View, Vec<FileChange>)> {
+pub(super) fn all(
+    context: &Context,
+    original: &View,
+    jobs: &mut [Job],
+    unruled: &[Arc<Origin>],
+) -> Staged<(View, Vec<FileChange>)> {
     // Each pass that does not end the loop stops at least one more job that had changes.
     loop {
         let (view, writes) = write_all(context, original, jobs)?;
         if hold_incomplete_groups(jobs)
+            || aliases::refuse(&writes, jobs)
             || siblings::refuse(context, original, &writes, jobs)?
             || conflicts::refuse(context, original, &view, &writes, jobs)?
             || proof::refuse(context, original, &view, &writes, jobs)?
+            || bystanders::refuse(context, original, &writes, jobs, unruled)?
         {
             continue;
         }
@@ -60,11 +70,11 @@ fn write_all(context: &Context, original: &View, jobs: &mut [Job]) -> Staged<(Vi
             _ => attempt(context, &view, job),
         };
         match attempted {
-            Ok(Attempt { edits, trial, relocated, findings, .. }) => {
+            Ok(Attempt { edits, trial, relocated, findings, followers, .. }) => {
                 job.edited = edited(job, &edits, &relocated, &view);
                 view.accept(trial);
                 job.write_findings = Some(findings);
-                writes.push(Write { job: index, edits, relocated });
+                writes.push(Write { job: index, edits, relocated, followers });
             }
             Err(Halt::Stop(stop)) => stopped.push((job, stop)),
             Err(needs) => waiting.push(job.halt(context, needs)),

@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use tagwright_facts::Need;
 
 use super::job::{Job, by_subject, hold_incomplete_groups};
-use super::{Staged, wait_for};
+use super::{Staged, history, wait_for};
 use crate::choose::{self, Choice, Seat};
 use crate::context::Context;
-use crate::problem::{self, Finding, Halt, known};
+use crate::documents::Library;
+use crate::problem::{self, Finding, Halt};
 use crate::sandbox::Place;
 use crate::{Version, workers};
 
-pub(super) fn all(context: &Context, jobs: &mut [Job]) -> Staged {
+pub(super) fn all(context: &Context, library: &Library, jobs: &mut [Job]) -> Staged {
     hold_incomplete_groups(jobs);
     let units: Vec<_> = by_subject(jobs).flat_map(undecided).collect();
-    wait_for(workers::map(units, |mut unit| decide(context, &mut unit)))?;
+    wait_for(workers::map(units, |mut unit| decide(context, library, &mut unit)))?;
     hold_incomplete_groups(jobs);
     Ok(())
 }
@@ -33,8 +34,8 @@ fn undecided(jobs: &mut [Job]) -> Vec<Vec<&mut Job>> {
     alone.into_iter().chain(groups.into_values()).collect()
 }
 
-fn decide(context: &Context, unit: &mut [&mut Job]) -> Vec<Need> {
-    match choices(context, unit) {
+fn decide(context: &Context, library: &Library, unit: &mut [&mut Job]) -> Vec<Need> {
+    match choices(context, library, unit) {
         Ok(choices) => {
             let mut choices = choices.into_iter();
             for job in unit {
@@ -53,8 +54,12 @@ fn decide(context: &Context, unit: &mut [&mut Job]) -> Vec<Need> {
 }
 
 /// A choice for each place of each job, or else what halts each job.
-fn choices(context: &Context, unit: &[&mut Job]) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
-    let seated = choose::each(unit.iter().map(|job| seats(context, job)))?;
+fn choices(
+    context: &Context,
+    library: &Library,
+    unit: &[&mut Job],
+) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
+    let seated = choose::each(unit.iter().map(|job| seats(context, library, job)))?;
     let mut seats: Vec<_> = seated.into_iter().flatten().collect();
     if unit.iter().all(|job| job.group().is_none()) {
         return problem::all(seats.iter_mut().map(choose::alone)).map_err(|halt| vec![Some(halt)]);
@@ -69,21 +74,15 @@ fn choices(context: &Context, unit: &[&mut Job]) -> Result<Vec<Choice>, Vec<Opti
     })
 }
 
-fn seats<'a>(context: &'a Context, job: &'a Job) -> Result<Vec<Seat<'a>>, Halt> {
+fn seats<'a>(context: &'a Context, library: &Library, job: &'a Job) -> Result<Vec<Seat<'a>>, Halt> {
     let Some(strategy) = job.strategy.as_deref() else { return Ok(Vec::new()) };
-    let written = problem::all(job.places().iter().map(|place| last_written(context, job, place)))?;
+    let written =
+        problem::all(job.places().iter().map(|place| history::last_written(context, library, job, place)))?;
     let seat = |(place, written): (&'a Place, Option<Version>)| {
         Seat::new(context, &job.rule, strategy, &place.version, written.as_ref())
     };
     problem::all(job.places().iter().zip(written).map(seat))
         .map_err(|halt| choose::blame_settings_first(context, &job.rule, strategy, halt))
-}
-
-fn last_written(context: &Context, job: &Job, place: &Place) -> Result<Option<Version>, Halt> {
-    let key = job.history_key(place);
-    Ok(known(context.facts.last_written(&key), || Need::LastWritten(key.clone()))?
-        .as_deref()
-        .map(Version::parse))
 }
 
 /// A held place holds the job, unless another place is updated; then it only warns.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::expand::{Expanded, Lineage};
 use super::job::{Job, Origin};
-use super::{Staged, bystanders, parents, wait_for};
+use super::{Staged, parents, wait_for};
 use crate::context::Context;
 use crate::documents::{Build, Library, Resource, View};
 use crate::problem::{Blame, Finding};
@@ -20,6 +20,8 @@ pub(super) struct Discovery {
     expects_parents: bool,
     /// What concerns a resource rather than one image.
     pub(super) findings: Vec<Finding>,
+    /// The subjects without a rule, which a write for another may move.
+    pub(super) unruled: Vec<Arc<Origin>>,
 }
 
 /// What the rules of one input give.
@@ -27,14 +29,13 @@ struct Found {
     input: u32,
     jobs: Vec<Job>,
     findings: Vec<Finding>,
-    /// What it generates without a rule.
-    bystanders: Vec<Arc<Origin>>,
+    unruled: Vec<Arc<Origin>>,
 }
 
 impl Discovery {
     pub(super) fn new(library: &Library, expects_parents: bool) -> Self {
         let inputs = library.resources().map(|_| Expanded::default()).collect();
-        Self { inputs, expects_parents, findings: Vec::new() }
+        Self { inputs, expects_parents, findings: Vec::new(), unruled: Vec::new() }
     }
 
     /// The jobs, in the order of the inputs. They are handed over once.
@@ -75,11 +76,8 @@ impl Discovery {
         found.sort_by_key(|found| found.input);
         self.findings.extend(found.iter_mut().flat_map(|found| std::mem::take(&mut found.findings)));
         self.findings.extend(book.unused());
-        let bystanders: Vec<_> =
-            found.iter_mut().flat_map(|found| std::mem::take(&mut found.bystanders)).collect();
-        let mut jobs: Vec<_> = found.into_iter().flat_map(|found| found.jobs).collect();
-        jobs.extend(bystanders::guard(&bystanders, &jobs));
-        Ok(jobs)
+        self.unruled.extend(found.iter_mut().flat_map(|found| std::mem::take(&mut found.unruled)));
+        Ok(found.into_iter().flat_map(|found| found.jobs).collect())
     }
 }
 
@@ -105,17 +103,14 @@ struct Finder<'a> {
 impl Finder<'_> {
     fn find(&self, input: u32, resource: &Resource, expanded: Expanded) -> Found {
         let kind = resource.metadata.id.group_kind();
-        let has_own_writer =
-            self.context.catalog.writer_for(&kind).is_ok_and(|writer| writer.says("kind", &kind));
-        let mut found =
-            Found { input, jobs: Vec::new(), findings: expanded.findings, bystanders: Vec::new() };
+        let says = |key| self.context.catalog.writer_for(&kind).is_ok_and(|writer| writer.says(key, &kind));
+        let (has_own_writer, is_surveyed) = (says("kind"), says("surveys"));
+        let mut found = Found { input, jobs: Vec::new(), findings: expanded.findings, unruled: Vec::new() };
         for (subject, lineage) in expanded.subjects {
             let origin = self.origin(input, resource, subject, lineage);
             let drafts = self.drafts(resource, &origin, has_own_writer, &mut found.findings);
-            // A parent's children have a guard of their own, in `siblings`.
-            let is_row = |lineage: &Lineage| lineage.generator == input && !lineage.is_child;
-            if drafts.is_empty() && origin.lineage.as_ref().is_some_and(is_row) {
-                found.bystanders.push(Arc::new(origin));
+            if drafts.is_empty() && is_surveyed && origin.subject.stop.is_none() {
+                found.unruled.push(Arc::new(origin));
             } else {
                 self.add_jobs(origin, drafts, &mut found);
             }
@@ -133,8 +128,9 @@ impl Finder<'_> {
         let source = self.view.library.source(&resource.spot.document.file);
         let file = source.as_ref().map_or("", |source| &source.identity);
         let name = if id.name.is_empty() { &resource.spot.document.index.to_string() } else { &id.name };
-        let identity = [file, &id.group_kind(), id.namespace.as_deref().unwrap_or_default(), name].join(" ");
-        Origin { input, id, root: resource.spot.descend(&subject.pointer), subject, lineage, identity }
+        let name = [&id.group_kind(), id.namespace.as_deref().unwrap_or_default(), name].join(" ");
+        let (root, identity) = (resource.spot.descend(&subject.pointer), format!("{file} {name}"));
+        Origin { input, id, root, subject, lineage, name, identity }
     }
 
     fn drafts(

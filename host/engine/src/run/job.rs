@@ -9,7 +9,7 @@ use super::expand::Lineage;
 use super::siblings::Trace;
 use crate::choose::Choice;
 use crate::context::Context;
-use crate::documents::{DocumentId, Spot};
+use crate::documents::{DocumentId, Edit, Spot};
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rendering::Source;
 use crate::rules::Rule;
@@ -25,7 +25,9 @@ pub(super) struct Origin {
     pub(super) subject: Subject,
     /// Set if an input generates it.
     pub(super) lineage: Option<Lineage>,
-    /// What names it from run to run.
+    /// What names it within its file, from run to run.
+    pub(super) name: String,
+    /// The same after its input's identity.
     pub(super) identity: String,
 }
 
@@ -171,6 +173,17 @@ impl Job {
         self.changes().next().is_some()
     }
 
+    /// The refusal of a write that would move something without a rule.
+    pub(super) fn moves_another(&self, effect: &str, way_out: &str, edit: Option<&Edit>) -> Stop {
+        let (place, wish) = self.changes().next().unzip();
+        let wish = wish.map(Version::to_string).unwrap_or_default();
+        let shared = self.rule.annotation("shared");
+        Problem::new("conflicting-updates", format!("{self} wants {wish}, but {effect}"))
+            .help(format!("{way_out}; if it is meant to follow, add `{shared}: \"true\"`"))
+            .at(edit.map(|edit| edit.spot.clone()).or_else(|| place?.spot.clone()))
+            .refused()
+    }
+
     /// Whether its rule selects many resources, and this one does not use the image.
     pub(super) fn is_unused(&self) -> bool {
         self.rule.is_on("is-wide") && self.stop.as_ref().is_some_and(|it| it.problem.code == "image-not-used")
@@ -179,11 +192,6 @@ impl Job {
     /// The name of its group, which reaches no further than its subject.
     pub(super) fn group(&self) -> Option<&str> {
         self.rule.get("group")
-    }
-
-    /// The key under which a place's last write is remembered.
-    pub(super) fn history_key(&self, place: &Place) -> String {
-        serde_json::json!([self.origin.identity, self.rule.alias, self.rule.image.name, place.id]).to_string()
     }
 }
 

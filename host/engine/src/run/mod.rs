@@ -14,6 +14,7 @@ mod deployed;
 mod discover;
 mod expand;
 mod expansions;
+mod history;
 mod job;
 mod locate;
 mod parents;
@@ -144,7 +145,7 @@ impl Run {
             locate::all(context, original, jobs)?;
             deployed.check(context, original, jobs)?;
             if *mode == Mode::Plan {
-                decide::all(context, jobs)?;
+                decide::all(context, &original.library, jobs)?;
             }
             if !proof::prepare(context, original, jobs, *mode)? {
                 break;
@@ -154,7 +155,7 @@ impl Run {
             probe::all(context, original, jobs)?;
             (original.clone(), Vec::new())
         } else {
-            commit::all(context, original, jobs)?
+            commit::all(context, original, jobs, &discovery.unruled)?
         };
         let mut plan = report::plan(
             context,

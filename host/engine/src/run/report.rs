@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::job::Job;
-use super::unused;
+use super::{history, unused};
 use crate::context::Context;
 use crate::documents::{Library, Spot};
 use crate::parts::Share;
@@ -51,8 +51,14 @@ fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share 
         input: job.origin.root.document.file.to_string(),
         grant: job.rule.image.grant.clone(),
         git_method: job.rule.git_method.clone(),
+        project: job.located.as_ref().and_then(|located| located.project.clone()),
         labels: build.into_iter().flat_map(|build| build.labels.clone()).collect(),
-        written: job.changes().map(|(place, to)| (job.history_key(place), to.to_string())).collect(),
+        written: job
+            .changes()
+            .filter_map(|(place, to)| {
+                Some((history::keys(context, library, job, place).next()?, to.to_string()))
+            })
+            .collect(),
         diagnostics: findings.map(|finding| placed(library, finding, Some(job))).collect(),
         position: position(library, Some(job.rule.origin.as_ref().unwrap_or(&job.origin.root))),
     }

@@ -15,7 +15,7 @@ use super::parents::Parent;
 use super::{Staged, wait_for};
 use crate::context::Context;
 use crate::documents::{Edit, Spot, View};
-use crate::problem::{Halt, Problem, Stop, all};
+use crate::problem::{Halt, Stop, all};
 use crate::sandbox::Called;
 use crate::{ResourceId, workers};
 
@@ -96,10 +96,15 @@ pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs:
             return Ok(());
         };
         let parent = original.library.resource(*parent).map_or("", |it| &it.metadata.id.name);
-        Err(conflict(job, write, parent, sibling).into())
+        let effect = format!("{parent} also renders {sibling} from that value, which must not follow");
+        Err(job
+            .moves_another(&effect, "give each a value of its own, or the same settings", write.edits.first())
+            .into())
     };
     let faults =
-        workers::map(traced, |(write, job, lineage)| Some((write.job, check(write, job, lineage).err()?)));
+        workers::map(traced.filter(|(_, job, _)| !job.rule.is_on("shared")), |(write, job, lineage)| {
+            Some((write.job, check(write, job, lineage).err()?))
+        });
 
     let (stops, needs): (Vec<_>, Vec<_>) =
         faults.into_iter().flatten().partition(|(_, halt)| matches!(halt, Halt::Stop(_)));
@@ -138,15 +143,4 @@ fn beside_children(
 fn reached<'a>(write: &'a Write, lineage: &'a Lineage) -> impl Iterator<Item = &'a Parent> {
     let reads = |parent: &Parent| write.edits.iter().any(|edit| parent.reads.includes(&edit.spot.document));
     lineage.parents.iter().filter(move |parent| parent.input == lineage.generator || reads(parent))
-}
-
-fn conflict(job: &Job, write: &Write, parent: &str, sibling: &ResourceId) -> Stop {
-    let wish = job.changes().next().map(|(_, wish)| wish.to_string()).unwrap_or_default();
-    let message = format!(
-        "{job} wants {wish}, but {parent} also renders {sibling} from that value, which must not follow"
-    );
-    Problem::new("conflicting-updates", message)
-        .help("give each a value of its own, or the same settings")
-        .at(write.edits.first().map(|edit| edit.spot.clone()))
-        .refused()
 }

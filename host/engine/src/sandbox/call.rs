@@ -153,7 +153,7 @@ impl Call {
             }
             None => Blame::Rule,
         };
-        Ok(Problem { code, message: clip(message), help: clip(help), blame })
+        Ok(Problem { blame, ..Problem::new(code, clip(message)).help(clip(help)) })
     }
 
     fn report(&mut self, severity: Severity, mut problem: types::Problem) -> Result<()> {

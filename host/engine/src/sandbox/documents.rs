@@ -9,6 +9,8 @@ use wasmtime::Result;
 
 use super::bindings::{documents, types};
 use super::call::{Access, Call};
+use super::logins::Logins;
+use super::outage::{self, Outages};
 use super::rendering::Sources;
 use crate::Status;
 use crate::documents::{DocumentId, Reads, Resource, Source, Spot, View};
@@ -21,8 +23,8 @@ pub(super) struct DocumentAccess {
     pub(super) reads: Reads,
     /// The resource that the call is about.
     pub(super) input: u32,
-    /// Of the rule that the call is for.
-    pub(super) git_method: Option<String>,
+    pub(super) logins: Logins,
+    pub(super) outages: Outages,
     /// The bytes of the largest value read, and its file.
     pub(super) largest: Option<(usize, Arc<str>)>,
     pub(super) sources: Sources,
@@ -44,6 +46,14 @@ impl Call {
         if let Access::Documents(access) = &mut self.access {
             read(&mut access.reads, &access.view);
         }
+    }
+
+    /// The same as [`answer`] for what a repository gave.
+    fn stored<T>(&mut self, result: Result<T, Halt>, at: Option<types::Location>) -> Result<Answer<T>, Halt> {
+        if let Access::Documents(access) = &mut self.access {
+            outage::note(&mut access.outages.of_files, &result);
+        }
+        answer(result, at)
     }
 
     /// Where a location is, if it is within reach and its file has been fetched.
@@ -95,7 +105,7 @@ impl Call {
     /// The need's form of a path, if its repository is within the grant.
     pub(super) fn repo_path(&self, path: &types::Path) -> Result<RepoPath, Halt> {
         let mut path = inside_repository(path)?;
-        path.method.clone_from(&self.documents()?.git_method);
+        self.documents()?.logins.add_to(&mut path);
         if let Some(tenant) = self.tenant()? {
             tenant.check_repository(&path.url)?;
             path.grant = Some(tenant.id.clone());
@@ -189,23 +199,40 @@ const WRITERS_TEXT: &str = "the text";
 
 impl documents::Host for Call {
     fn read(&mut self, locations: Vec<types::Location>) -> Result<Vec<Answer<Option<documents::Value>>>> {
-        self.batch(locations, |call, location| answer(call.read_one(&location), Some(location)))
+        self.batch(locations, |call, location| {
+            let value = call.read_one(&location);
+            call.stored(value, Some(location))
+        })
     }
 
     fn text(&mut self, files: Vec<types::Path>) -> Result<Vec<Answer<Option<String>>>> {
         self.batch(files, |call, path| {
             let text = call.source(&path).map(|source| source.text.as_deref().map(str::to_owned));
             call.charge(text.iter().flatten().map(String::len).sum())?;
-            answer(text, None)
+            call.stored(text, None)
         })
     }
 
     fn glob(&mut self, patterns: Vec<types::Path>) -> Result<Vec<Answer<Vec<String>>>> {
-        self.batch(patterns, |call, pattern| answer(call.glob_one(&pattern), None))
+        self.batch(patterns, |call, pattern| {
+            let names = call.glob_one(&pattern);
+            call.stored(names, None)
+        })
     }
 
     fn find(&mut self, kind: String, name: Option<String>) -> Result<Vec<u32>> {
         self.import((kind, name), |call, (kind, name)| call.find_inputs(&kind, name.as_deref()))
+    }
+
+    fn introduce(&mut self, repository: String, project: Option<String>, is_written: bool) -> Result<()> {
+        self.import((repository, project, is_written), |call, (repository, project, is_written)| {
+            call.charge(repository.len() + project.as_ref().map_or(0, String::len))?;
+            call.documents()?;
+            if let Access::Documents(access) = &mut call.access {
+                access.logins.introduce(&repository, project, is_written);
+            }
+            Ok(())
+        })
     }
 
     fn parse(&mut self, text: String) -> Result<Answer<documents::Value>> {

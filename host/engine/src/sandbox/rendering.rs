@@ -8,6 +8,7 @@ use wasmtime::Result;
 use super::bindings::{rendering, types};
 use super::call::{Access, Call};
 use super::documents::answer;
+use super::outage;
 use crate::documents::{ConfigMaps, Name, View};
 use crate::problem::Halt;
 use crate::rendering::{Content, Manifests, Mount, Source, UseKind};
@@ -168,7 +169,13 @@ impl rendering::Host for Call {
         &mut self,
         trials: Vec<rendering::Trial>,
     ) -> Result<Vec<Result<rendering::Output, types::Problem>>> {
-        self.batch(trials, |call, trial| answer(call.render_one(trial), None))
+        self.batch(trials, |call, trial| {
+            let output = call.render_one(trial);
+            if let Access::Documents(access) = &mut call.access {
+                outage::note(&mut access.outages.of_charts, &output);
+            }
+            answer(output, None)
+        })
     }
 
     fn lookup(&mut self, kind: String, namespace: String, name: String) -> Result<Option<String>> {

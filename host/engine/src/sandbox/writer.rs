@@ -11,6 +11,8 @@ use super::Policy;
 use super::bindings::{mapping, types};
 use super::call::{Access, Call, clip};
 use super::documents::{DocumentAccess, unreadable};
+use super::logins::Logins;
+use super::outage::Outages;
 use super::policy::Exports;
 use super::rendering::Sources;
 use crate::Version;
@@ -30,6 +32,8 @@ pub(crate) struct Called<T> {
     pub(crate) sources: Vec<Source>,
     /// What `expand` had rendered.
     pub(crate) renders: Vec<Arc<Manifests>>,
+    /// The Argo CD project that it read for.
+    pub(crate) project: Option<String>,
 }
 
 /// How a writer would have a subject rendered, whether or not it finds the image there.
@@ -124,8 +128,12 @@ impl Policy {
         target: Target<'_>,
     ) -> Result<Called<Vec<Place>>, Halt> {
         let given = target.into();
-        let export = |writer: &mapping::Guest, store: &mut _| writer.call_locate(store, &given);
-        self.map(context, view, (target.input, Some(target)), ("locate", &given), export, |places, call| {
+        let export = |writer: &mapping::Guest, store: &mut _| Ok(Ok(writer.call_locate(store, &given)?));
+        self.map(context, view, (target.input, Some(target)), ("locate", &given), export, |found, call| {
+            if !target.rule.is_on("is-survey") {
+                call.documents()?.outages.check(found.as_deref().ok())?;
+            }
+            let places = found.map_err(|stop| call.with_hidden_entry(call.stop(stop), target.rule))?;
             if places.iter().map(|place| &place.id).collect::<HashSet<_>>().len() < places.len() {
                 return Err(call.bad_output("two places with one id").into());
             }
@@ -194,12 +202,12 @@ impl Policy {
         let rule = target.map(|target| target.rule);
         let access = || {
             let unedited = target.map(|target| target.sources.to_vec()).unwrap_or_default();
-            let (view, git_method) = (view.clone(), rule.and_then(|rule| rule.git_method.clone()));
             Access::Documents(DocumentAccess {
-                view,
+                view: view.clone(),
                 reads: Reads::default(),
                 input,
-                git_method,
+                logins: Logins::of(rule),
+                outages: Outages::default(),
                 largest: None,
                 sources: Sources {
                     unedited,
@@ -219,13 +227,20 @@ impl Policy {
                     }
                     Exports::Strategy(_) => wasmtime::bail!("a strategy cannot write"),
                 })?;
-            let value = check(answer.map_err(|stop| call.with_hidden_entry(call.stop(stop), rule))?, &call)?;
+            let value = check(answer.map_err(|stop| call.stop(stop))?, &call)?;
             let findings = call.findings()?;
-            let (reads, sources) = match call.access {
-                Access::Documents(access) => (access.reads, access.sources),
+            let (reads, sources, project) = match call.access {
+                Access::Documents(access) => (access.reads, access.sources, access.logins.project),
                 _ => Default::default(),
             };
-            Ok(Called { value, reads, findings, sources: sources.declared, renders: sources.renders })
+            Ok(Called {
+                value,
+                reads,
+                findings,
+                sources: sources.declared,
+                renders: sources.renders,
+                project,
+            })
         };
         self.tally(context, tenant, checked())
     }
@@ -244,12 +259,9 @@ const EDITS_PER_CHANGE: usize = 256;
 
 impl Call {
     /// Names the repeated key that keeps an image from the writer, which sees only the later entry.
-    fn with_hidden_entry(&self, mut stop: Stop, rule: Option<&Rule>) -> Stop {
-        let (
-            Access::Documents(DocumentAccess { view, reads, .. }),
-            Some(rule),
-            "image-not-found" | "image-not-used",
-        ) = (&self.access, rule, stop.problem.code.as_str())
+    fn with_hidden_entry(&self, mut stop: Stop, rule: &Rule) -> Stop {
+        let (Access::Documents(DocumentAccess { view, reads, .. }), "image-not-found" | "image-not-used") =
+            (&self.access, stop.problem.code.as_str())
         else {
             return stop;
         };

@@ -1,8 +1,8 @@
 //! Keeping a write for one source from changing another that reads the same file.
 
+use tagwright_guest::Problem;
 use tagwright_guest::writer::{Change, Edit};
-use tagwright_guest::{Problem, host};
-use tagwright_layers::files;
+use tagwright_layers::{files, or_share};
 
 use super::choice;
 use super::scope::Scope;
@@ -44,48 +44,31 @@ fn keep_lists(scope: &Scope, edit: &Edit) -> Result<(), Problem> {
 fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) -> Result<(), Problem> {
     let is_written = changes.iter().any(|change| tool.source().owns(&change.place));
     for rider in tool.riders(edit, is_written) {
-        let label = tool.source().label();
-        let (other, tag) = match rider {
-            Rider::Replaced(other) => {
-                let image = scope.image.written;
-                let message =
-                    format!("source {label} reads this key too, and would run {image} in place of {other}");
-                return Err(conflict(message).at(&edit.at));
-            }
-            Rider::Reshaped(key) => {
-                let message = format!(
-                    "source {label} reads this file too, and only one of the two has a map at `{key}`"
-                );
-                return Err(conflict(message).at(&edit.at));
-            }
-            Rider::Unseen { key, is_new } => {
-                let message = format!(
-                    "source {label} reads this file too, and its chart, which is out of sight, may take `{key}` for another image"
-                );
-                let problem = conflict(message).at(&edit.at);
-                if is_new {
-                    return Err(problem);
-                }
-                // They share the key today, so they may well run one image.
-                host::warn(Problem::new("shared-tag", problem.message).help(problem.help).at(&edit.at));
-                continue;
-            }
-            // The host compares what the two rules want.
-            Rider::Retagged { name, .. } if choice::has_rule(scope, &name) => continue,
-            Rider::Retagged { name, tag } => (name, tag),
+        let (label, is_shared) = (tool.source().label(), scope.rule.is_on("shared"));
+        let may_be_meant = |message| {
+            let problem = conflict(message);
+            let help = format!("{}; {}", problem.help, or_share(scope.rule));
+            problem.help(help)
         };
-        let message = format!(
-            "source {label} takes the tag of {other} from this key too, and that image may lack the new tag"
-        );
-        // Images that have the same tag today may well be released together.
-        if tag.is_some() && changes.iter().all(|change| change.place.tag != tag) {
-            return Err(conflict(message).at(&edit.at));
-        }
-        let help = format!(
-            "give that source a tag of its own, or list {other} too and give both images {}",
-            scope.annotation("group", "NAME")
-        );
-        host::warn(Problem::new("shared-tag", message).help(help).at(&edit.at));
+        let problem = match rider {
+            Rider::Replaced(other) => conflict(format!(
+                "source {label} reads this key too, and would run {} in place of {other}",
+                scope.image.written
+            )),
+            Rider::Reshaped(key) => conflict(format!(
+                "source {label} reads this file too, and only one of the two has a map at `{key}`"
+            )),
+            Rider::Unseen(_) | Rider::Retagged(_) if is_shared => continue,
+            Rider::Unseen(key) => may_be_meant(format!(
+                "source {label} reads this file too, and its chart, which is out of sight, may take `{key}` for another image"
+            )),
+            // The host compares what the two rules want.
+            Rider::Retagged(other) if choice::has_rule(scope, &other) => continue,
+            Rider::Retagged(other) => may_be_meant(format!(
+                "source {label} takes the tag of {other} from this key too, and that image may lack the new tag"
+            )),
+        };
+        return Err(problem.at(&edit.at));
     }
     Ok(())
 }

@@ -108,6 +108,6 @@ fn is_fixed(revision: &str) -> bool {
         && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_commit
         || revision.starts_with("refs/tags/")
-        || revision.contains(['*', '^', '~'])
-        || revision.starts_with(['>', '<'])
+        || revision.contains(['*', '^', '~', ' '])
+        || revision.starts_with(['>', '<', '='])
 }

@@ -7,8 +7,8 @@ use tagwright_layers::kustomize::FILE_NAMES;
 use tagwright_layers::last_part;
 
 use super::blocks::Blocks;
-use super::followed;
 use super::target::Target;
+use super::{followed, logins};
 
 pub(super) struct Source {
     pub(super) index: usize,
@@ -71,6 +71,7 @@ pub(super) fn load(app: &Part, instance: &str, rule: &Rule, target: &Target) -> 
         let (spec, blocks) = (spec.clone(), Blocks::new(spec.clone()));
         sources.push(Source { index, spec, root, folder, listing: Ok(Vec::new()), blocks, last_type });
     }
+    logins::introduce(app, &sources, target);
     look_into_folders(&mut sources, instance);
     Ok(sources)
 }

@@ -57,13 +57,13 @@ pub(super) struct ConfiguredKey {
 /// An image that a write for another would change.
 pub(super) enum Rider {
     /// It would lose the tag that it has now.
-    Retagged { name: String, tag: Option<String> },
+    Retagged(String),
     /// The other would take its place.
     Replaced(String),
     /// A map would take the place of its value at this key, or the reverse.
     Reshaped(String),
-    /// The source's chart is out of sight, and many charts read this key. `is_new`: nothing sets it yet.
-    Unseen { key: String, is_new: bool },
+    /// The source's chart is out of sight, and many charts read this key.
+    Unseen(String),
 }
 
 #[derive(Clone, Copy, Debug, Default)]

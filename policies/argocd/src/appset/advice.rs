@@ -178,6 +178,14 @@ pub(super) fn harmful(generated: &Generated, at: &Location, origin: &Origin, har
     }
 }
 
+pub(super) fn moves_another(generated: &Generated, rule: &Rule, origin: &Origin, pointer: &str) -> Problem {
+    let message =
+        format!("this value also sets an image without a rule, at {pointer} of {}", generated.name());
+    Problem::new("conflicting-updates", message)
+        .help(format!("give the tag a parameter of its own; {}", tagwright_layers::or_share(rule)))
+        .at(&origin.at())
+}
+
 pub(super) fn also_changes(generated: &Generated, origin: &Origin, pointer: &str) -> Problem {
     let message =
         format!("besides the image, this value changes something at {pointer} of {}", generated.name());

@@ -30,7 +30,7 @@ pub(crate) struct Generated {
     pub(super) is_input: bool,
     /// The Application now: the input, or else what the set has generated.
     pub(super) stored: Node,
-    pub(super) app: Application,
+    pub(crate) app: Application,
 }
 
 pub(super) struct Owner {

@@ -17,6 +17,7 @@ mod set;
 pub(crate) mod spread;
 mod trace;
 pub(crate) mod tree;
+mod unseen;
 
 pub(crate) use expand::{expand, is_setting, lists_images};
 pub(crate) use generated::Generated;

@@ -8,8 +8,9 @@ use tagwright_template::unknown;
 
 use super::generated::{Generated, Owner};
 use super::inputs::Origin;
+use super::spread::Bystander;
 use super::trace::{self, Tracer, Untraced};
-use super::{advice, placeholder, rolling, spread, tree};
+use super::{advice, placeholder, rolling, spread, tree, unseen};
 use crate::application;
 
 /// The places of the Application, each at the origin of its value.
@@ -67,12 +68,20 @@ pub(crate) fn write(generated: &Generated, rule: &Rule, changes: &[Change]) -> R
                 check_changes(generated, rule, owner, &tracer, &edit.at)?;
             }
             let bystander = spread::bystander(&owner.state.rendered.json, &tracer.state.rendered.json, &own);
-            if let Some((pointer, (origin, _))) = bystander.zip(tracer.changes.first()) {
+            if let Some((Bystander { pointer, is_image }, (origin, _))) =
+                bystander.zip(tracer.changes.first())
+                && !rule.is_on("shared")
+            {
+                // The host compares what two rules want.
+                if is_image && rule.get("other-images").is_none() {
+                    return Err(advice::moves_another(generated, rule, origin, &pointer).into());
+                }
                 host::note(advice::also_changes(generated, origin, &pointer));
             }
             edits.extend(tracer.changes.iter().map(|(origin, value)| Edit::set(&origin.at(), value.clone())));
         }
     }
+    unseen::protect(generated, owner, rule, &edits)?;
     let origin = tracer.changes.first().map(|(origin, _)| origin);
     rolling::stall(generated, owner, &tracer.state.effective.json, &edits, origin)
         .into_iter()

@@ -16,6 +16,8 @@ pub(super) struct Set {
     /// `create-only` or `create-delete`, under which an Application is never updated.
     pub(super) create_policy: Option<String>,
     pub(super) is_rolling: bool,
+    /// Whose logins its git generators use. None: the template computes it.
+    pub(super) project: Option<String>,
 }
 
 impl Set {
@@ -27,6 +29,7 @@ impl Set {
             "/spec/ignoreApplicationDifferences",
             "/spec/syncPolicy/applicationsSync",
             "/spec/strategy/type",
+            "/spec/template/spec/project",
         ];
         let mut found = documents::read_all(&pointers.map(|pointer| document.at(pointer))).into_iter();
         let mut next = || Ok::<_, Problem>(found.next().transpose()?.flatten().unwrap_or_default().json);
@@ -42,6 +45,7 @@ impl Set {
                 .filter(|policy| ["create-only", "create-delete"].contains(policy))
                 .map(Into::into),
             is_rolling: next()? == "RollingSync",
+            project: next()?.as_str().filter(|project| !project.contains("{{")).map(Into::into),
         })
     }
 

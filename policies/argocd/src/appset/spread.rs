@@ -1,7 +1,7 @@
 //! What else changes when a traced input does.
 
 use serde_json::Value;
-use tagwright_guest::syntax::pointer;
+use tagwright_guest::syntax::{key, pointer};
 use tagwright_guest::writer::Edit;
 
 use super::generated::{Owner, State};
@@ -37,22 +37,32 @@ pub(super) fn harm(owner: &Owner, after: &State) -> Option<Harm> {
     changed(&before.rendered.json, &after.rendered.json).find(is_harmful).map(|(at, _)| Harm::Feeds(at))
 }
 
-/// A part of a source that changes besides the edits, such as another image. A marker source is meant to.
-pub(super) fn bystander(before: &Value, after: &Value, edits: &[Edit]) -> Option<String> {
+/// A part of a source that changes besides the edits.
+pub(super) struct Bystander {
+    pub(super) pointer: String,
+    pub(super) is_image: bool,
+}
+
+/// An image if there is one, or else the first. A marker source is meant to change.
+pub(super) fn bystander(before: &Value, after: &Value, edits: &[Edit]) -> Option<Bystander> {
     let is_marker = |at: &str| {
         let lacks = |source: &str, field| tree::text(after, &format!("{source}/{field}")).is_empty();
         at.strip_suffix("/targetRevision")
             .is_some_and(|source| lacks(source, "path") && lacks(source, "chart"))
     };
-    let exceeds_edits = |(at, value): &(String, &Value)| {
-        let lines = tree::text(value, "").lines().zip(tree::text(before, at).lines());
-        lines.filter(|(new, old)| new != old).count()
-            > edits.iter().filter(|edit| edit.at.pointer == *at).count()
+    let beside_edits = |(at, value): (String, &Value)| {
+        let (text, name) = (tree::text(value, ""), at.strip_suffix("/value").map(|it| format!("{it}/name")));
+        let lines = text.lines().zip(tree::text(before, &at).lines()).filter(|(new, old)| new != old);
+        let is_of_image = |(line, _): &(&str, &str)| match text.contains('\n') {
+            true => key::is_of_image(line.split(':').next().unwrap_or_default()),
+            false => key::is_of_image(name.as_ref().map_or(&at, |name| tree::text(after, name))),
+        };
+        let own = edits.iter().filter(|edit| edit.at.pointer == at).count();
+        let (count, is_image) = (lines.clone().count(), lines.filter(is_of_image).count() > own);
+        (count > own).then_some(Bystander { pointer: at, is_image })
     };
-    changed(before, after)
-        .filter(exceeds_edits)
-        .map(|(at, _)| at)
-        .find(|at| within_source(at).is_some() && !is_marker(at))
+    let in_sources = changed(before, after).filter(|(at, _)| within_source(at).is_some() && !is_marker(at));
+    in_sources.filter_map(beside_edits).min_by_key(|found| !found.is_image)
 }
 
 /// The scalars of `after` that `before` lacks.

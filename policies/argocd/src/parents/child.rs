@@ -11,7 +11,7 @@ use crate::application::{self, Application};
 use crate::appset::tree;
 
 pub(crate) struct Child {
-    pub(super) app: Application,
+    pub(crate) app: Application,
     root: Document,
     memo: Memo,
     /// Whether the call is about the root, which can then be edited.

@@ -89,8 +89,7 @@ fn found_settings(
         wanted.extend(unseen.into_iter().map(|found| (found, *change)));
     }
     let uses: Vec<_> = wanted.iter().map(|(found, _)| *found).collect();
-    // The images of a group move together, so they may go on sharing a key.
-    let tags = experiment.tag_keys(&uses, search.rule.get("group").is_some());
+    let tags = experiment.tag_keys(&uses, crate::may_share(search.rule));
     let named =
         tags.iter().flatten().find_map(|reach| search.named_digest_key(reach.key(), changes.len() == 1));
     let digests =

@@ -103,7 +103,7 @@ impl<'a> ChartKeys<'a> {
 
     /// An entry is preferred to a new or a shared key, but it reaches only containers.
     fn found(&self, rendered: &Rendered) -> Vec<Reached> {
-        let (image, may_share) = (Image::of(self.rule), self.rule.get("group").is_some());
+        let (image, may_share) = (Image::of(self.rule), crate::may_share(self.rule));
         let mut held = rendered.reached_by_held(image);
         // Two charts may read one file.
         let at = |key: &Key| Some(self.slot(key)?.at);

@@ -286,7 +286,8 @@ fn names_a_version(label: &str) -> bool {
     };
     ends_in("tag", "Tag")
         || ends_in("digest", "Digest")
-        || matches!(label, "appVersion" | "imageVersion" | "IMAGE_VERSION" | "tagOverride")
+        || ends_in("tagOverride", "TagOverride")
+        || matches!(label, "appVersion" | "imageVersion" | "IMAGE_VERSION")
         || label.ends_with("/version")
 }
 

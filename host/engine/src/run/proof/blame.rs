@@ -21,7 +21,7 @@ pub(super) fn judge(
     view: &View,
     expansions: &Expansions,
 ) -> Result<Verdict, Halt> {
-    let comparison = match deployment.compare(view, expansions) {
+    let mut comparison = match deployment.compare(view, expansions) {
         Ok(comparison) => comparison.unwrap_or_default(),
         // It broke a limit even unchanged, so no write that reaches it can be proved.
         Err(Halt::Stop(stop)) => {
@@ -31,6 +31,14 @@ pub(super) fn judge(
         }
         Err(needs) => return Err(needs),
     };
+    // What has no rule may follow a write whose rule says so, but no other.
+    let is_any_shared = deployment.suspects().concat().iter().any(|write| is_shared(deployment, write));
+    if is_any_shared && comparison.flaws.iter().any(is_unruled) {
+        let others = deployment.suspects().concat().into_iter().filter(|write| !is_shared(deployment, write));
+        if all(others.map(|write| harm_alone(deployment, write)))?.iter().all(Option::is_none) {
+            comparison.flaws.retain(|flaw| !is_unruled(flaw));
+        }
+    }
     if comparison.flaws.is_empty() {
         return Ok(Verdict::Proved(comparison.changes));
     }
@@ -46,6 +54,14 @@ pub(super) fn judge(
 /// A write that merely has no effect needs no search: its job is known.
 fn is_harm(flaw: &Flaw) -> bool {
     !matches!(flaw, Flaw::Stays { .. })
+}
+
+fn is_unruled(flaw: &Flaw) -> bool {
+    matches!(flaw, Flaw::Moves { job: None, .. })
+}
+
+fn is_shared(deployment: &Deployment<'_>, write: &Write) -> bool {
+    deployment.jobs.get(write.job).is_some_and(|job| job.rule.is_on("shared"))
 }
 
 fn with_its_job(flaw: Flaw) -> Option<(usize, Flaw)> {
@@ -71,7 +87,8 @@ fn harm_alone(deployment: &Deployment<'_>, write: &Write) -> Result<Option<(usiz
     let Ok(view) = deployment.original.with(&write.edits) else { return Ok(None) };
     let expansions = Expansions::new(deployment.context, &view, [deployment.first_job()].into_iter());
     let flaws = deployment.compare(&view, &expansions)?.unwrap_or_default().flaws;
-    Ok(flaws.into_iter().find(is_harm).map(|flaw| (write.job, flaw)))
+    let counts = |flaw: &Flaw| is_harm(flaw) && !(is_unruled(flaw) && is_shared(deployment, write));
+    Ok(flaws.into_iter().find(counts).map(|flaw| (write.job, flaw)))
 }
 
 fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
@@ -113,12 +130,9 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
                         .help("give each a value of its own, or the same settings")
                 }
                 None => {
-                    let message = format!(
-                        "{job} wants {wish}, but that would change another image of {subject}: {effect}"
-                    );
-                    let help =
-                        "give the image a value of its own, or list both and give them the same `group`";
-                    Problem::new("conflicting-updates", message).help(help)
+                    let effect = format!("that would change another image of {subject}: {effect}");
+                    let way_out = "give the image a value of its own, or list both and give them the same `group`";
+                    *job.moves_another(&effect, way_out, None).problem
                 }
             }
         }

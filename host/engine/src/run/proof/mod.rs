@@ -136,7 +136,7 @@ pub(super) fn refuse(
 }
 
 /// A refusal means that the source cannot be rendered.
-fn render(context: &Context, source: &Source, view: &View) -> Result<Arc<Manifests>, Halt> {
+pub(super) fn render(context: &Context, source: &Source, view: &View) -> Result<Arc<Manifests>, Halt> {
     context.renders.get(&context.facts, &source.request(&context.facts, view)?)
 }
 

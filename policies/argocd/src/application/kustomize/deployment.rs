@@ -8,7 +8,7 @@ use tagwright_layers::kustomize::amended_source;
 
 use crate::application::scope::Scope;
 use crate::application::source::Source;
-use crate::application::{paths, variables};
+use crate::application::{logins, paths, variables};
 
 pub(in crate::application) fn of(scope: &Scope, source: &Source, folder: &Path) -> rendering::Source {
     let options = Options { scope, source };
@@ -23,6 +23,7 @@ pub(in crate::application) fn of(scope: &Scope, source: &Source, folder: &Path) 
     for edit in options.edits() {
         built.option("edit", json!(edit).to_string());
     }
+    built.option("project", logins::project(&scope.app));
     built.option("kube-version", options.text("kubeVersion"));
     options.texts("apiVersions").into_iter().for_each(|version| built.option("api-version", version));
     built

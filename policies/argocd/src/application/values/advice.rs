@@ -5,11 +5,12 @@ use tagwright_guest::{Problem, host};
 use tagwright_layers::files::lacks_checkout;
 use tagwright_layers::helm::{Body, Findings, Naming, Site};
 use tagwright_layers::kustomize::FILE_NAMES;
+use tagwright_layers::or_share;
 
 use super::layers::Origin;
 use super::stack::Stack;
 use crate::application::source::Kind;
-use crate::application::tool;
+use crate::application::{choice, tool};
 
 /// Tells of layers that cannot be read, or do not exist.
 pub(super) fn report_layers(stack: &Stack, places: &[Place]) {
@@ -48,8 +49,8 @@ pub(super) fn note_undeclared(stack: &Stack) {
     }
 }
 
-/// Warns of what the values alone say against the keys, where no render can judge them.
-pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings) {
+/// What the values alone say against the keys, where no render can judge them.
+pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings) -> Result<(), Problem> {
     let inner_globals = |site: &Site| stack.chart.inner_globals(&site.version, &stack.values.effective);
     let is_known = |site: &Site| {
         stack.values.ruler(&site.version).is_some()
@@ -72,10 +73,16 @@ pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings
         (if configured.is_empty() { &findings.sites } else { configured }).iter().flat_map(inner_globals)
     {
         let Naming::Other(other) = stack.naming(&Site::tag(key.clone())) else { continue };
+        let rule = stack.scope.rule;
+        if rule.is_on("shared") || choice::has_rule(stack.scope, &other) {
+            continue;
+        }
         let message = format!("Helm copies the tag to `{key}` too, and {other} may lack the new one");
         let help = "set each subchart's tag under its own key, and none in the `global` above them";
-        host::warn(Problem::new("shared-tag", message).help(help).at(&stack.source.spec.at));
+        let problem = Problem::new("conflicting-updates", message);
+        return Err(problem.help(format!("{help}; {}", or_share(rule))).at(&stack.source.spec.at));
     }
+    Ok(())
 }
 
 pub(super) fn no_variable(Stack { scope, source, .. }: &Stack) -> Problem {

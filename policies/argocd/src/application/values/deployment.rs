@@ -10,7 +10,7 @@ use super::layers::Origin;
 use super::stack::Stack;
 use crate::application::blocks::{self, Level};
 use crate::application::source::Kind;
-use crate::application::{paths, variables};
+use crate::application::{logins, paths, variables};
 
 /// Helm takes no longer name for a release.
 const LONGEST_RELEASE: usize = 53;
@@ -34,6 +34,7 @@ pub(super) fn of(stack: &Stack) -> Option<rendering::Source> {
     for (to, from) in paths::copied(scope, source).ok()? {
         helm.mounts.push(Mount::Stored(format!("{}/{to}", helm.folder), from));
     }
+    helm.option("project", logins::project(&scope.app));
     add_release(stack, &mut helm);
     stack.files.iter().enumerate().for_each(|(index, file)| add_file(stack, index, file, &mut helm));
     if let Some(text) = inline_values(stack) {

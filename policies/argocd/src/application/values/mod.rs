@@ -100,6 +100,14 @@ pub(super) fn deployments(scope: &Scope, sources: &[(&Source, Kind)]) -> Vec<ren
     stack::load(scope, sources, &[]).iter().filter_map(deployment::of).collect()
 }
 
+/// Declares a Helm source, and gives its merged values and its charts' `appVersion`s.
+pub(super) fn survey(scope: &Scope, source: &Source) -> Vec<String> {
+    let Some(stack) = stack::load(scope, &[(source, Kind::Helm)], &[]).pop() else { return Vec::new() };
+    deployment::of(&stack).into_iter().for_each(rendering::declare);
+    let versions = stack.chart.0.iter().filter_map(|chart| chart.app_version().map(str::to_owned));
+    versions.chain([format!("{:?}", stack.values.effective)]).collect()
+}
+
 impl<'a> ValuesTool<'a> {
     /// None: it is not tried.
     fn render(&self) -> Option<&Render<'a>> {
@@ -282,7 +290,7 @@ impl Tool for ValuesTool<'_> {
             self.holders(goal)?.iter().map(|it| self.place(it, goal)).collect::<Result<Vec<_>, _>>()?;
         advice::report_layers(&self.visible, &places);
         if self.rendered().is_none() {
-            advice::doubt_keys(&self.visible, &self.configured, &self.findings);
+            advice::doubt_keys(&self.visible, &self.configured, &self.findings)?;
         }
         Ok(places)
     }

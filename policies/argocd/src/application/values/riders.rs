@@ -5,7 +5,7 @@ use tagwright_guest::Location;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
 use tagwright_layers::helm::{Body, Naming, Shape, Site};
-use tagwright_layers::{Key, Spelled, Version, files, last_part};
+use tagwright_layers::{Key, Spelled, files, last_part};
 
 use super::stack::Stack;
 use crate::application::source::Kind;
@@ -65,8 +65,7 @@ impl Stack<'_> {
             Some(key).filter(|key| key.name().is_some_and(|it| it == "tag" || Some(it) == other_name))?,
         );
         let Naming::Other(name) = self.naming(&site) else { return None };
-        let app_version = || Some(Version::parse(self.chart.owner(&site.version)?.app_version()?));
-        Some(Rider::Retagged { name, tag: site.shown(values).or_else(app_version).and_then(|it| it.tag) })
+        Some(Rider::Retagged(name))
     }
 
     fn reshaped(&self, key: &Key) -> Option<Rider> {
@@ -88,10 +87,7 @@ impl Stack<'_> {
             && self.chart.0.is_empty()
             && self.naming(&Site::tag(key.clone())) == Naming::Nothing
             && !runs_no_other;
-        is_at_risk.then(|| Rider::Unseen {
-            key: key.to_string(),
-            is_new: self.values.effective.text_at(key).is_none(),
-        })
+        is_at_risk.then(|| Rider::Unseen(key.to_string()))
     }
 }
 

@@ -104,6 +104,7 @@ impl Generators<'_> {
                 })
                 .collect()
         };
+        self.introduce(&text("/repoURL"));
         Ok(unknown::first(&settings.to_string()).is_none().then(|| Search {
             root: Path { repository: text("/repoURL"), revision: text("/revision"), name: String::new() },
             prefix: text("/pathParamPrefix"),
@@ -111,6 +112,10 @@ impl Generators<'_> {
             included: patterns(false),
             excluded: patterns(true),
         }))
+    }
+
+    fn introduce(&self, repository: &str) {
+        documents::introduce(repository, self.set.project.as_deref(), false);
     }
 
     /// A file holds one row, or a list of them.
@@ -128,6 +133,7 @@ impl Generators<'_> {
     }
 
     pub(super) fn git_entry(&mut self, entry: &Entry, outer: Outer) -> Result<Map, Problem> {
+        self.introduce(&entry.repository);
         let mut parameters = Map::default();
         if let Some(at) = entry.row.as_ref().map(|row| entry.file().descend(row)) {
             let content = self.inputs.get(&at)?;

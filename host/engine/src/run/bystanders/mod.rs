@@ -1,0 +1,112 @@
+//! Resources that have no rule for an image, which must not move along with one that has.
+
+mod choice;
+mod survey;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use self::survey::Bystander;
+use super::Staged;
+use super::commit::Write;
+use super::job::{Job, Origin};
+use crate::context::Context;
+use crate::documents::{Edit, View};
+use crate::problem::{Halt, all};
+use crate::workers;
+
+/// A write, whom it moves, and how.
+struct Harm<'w, 'a> {
+    write: &'w Write,
+    bystander: &'a Bystander<'a>,
+    effect: String,
+}
+
+/// Refuses each write that moves one, unless its rule says `shared`. True if there were any.
+pub(super) fn refuse(
+    context: &Context,
+    original: &View,
+    writes: &[Write],
+    jobs: &mut [Job],
+    unruled: &[Arc<Origin>],
+) -> Staged<bool> {
+    let is_guarded = |job: &Job| {
+        job.writer.as_ref().is_some_and(|writer| writer.described("surveys").next().is_some())
+            && !job.rule.is_on("shared")
+    };
+    let guarded = writes.iter().filter(|it| !it.edits.is_empty() && jobs.get(it.job).is_some_and(is_guarded));
+    let guarded: Vec<_> = guarded.collect();
+    let Some(first) = guarded.first() else { return Ok(false) };
+    let effects = match effects(context, original, &guarded, jobs, unruled) {
+        Ok(effects) => effects,
+        Err(halt) => {
+            let needs = jobs.get_mut(first.job).map(|job| job.halt(context, halt)).unwrap_or_default();
+            return if needs.is_empty() { Ok(true) } else { Err(needs) };
+        }
+    };
+    // A job that shares the value would only make the same write in the next pass.
+    let spots = |job: &Job| job.changes().filter_map(|(place, _)| place.spot.clone()).collect::<Vec<_>>();
+    let by_spots: HashMap<_, _> =
+        effects.iter().filter_map(|(job, it)| Some((spots(jobs.get(*job)?), it))).collect();
+    let idle: HashSet<_> = writes.iter().filter(|it| it.edits.is_empty()).map(|it| it.job).collect();
+    for (index, job) in jobs.iter_mut().enumerate() {
+        let shares =
+            || by_spots.get(&spots(job)).copied().filter(|_| idle.contains(&index) && is_guarded(job));
+        if let Some((edit, effect)) = effects.get(&index).or_else(shares) {
+            job.end(job.moves_another(effect, "give each a value of its own, or the same rule", *edit));
+        }
+    }
+    Ok(!effects.is_empty())
+}
+
+/// For each job whose write moves one: its first edit, and what that does.
+fn effects<'w>(
+    context: &Context,
+    original: &View,
+    writes: &[&'w Write],
+    jobs: &[Job],
+    unruled: &[Arc<Origin>],
+) -> Result<HashMap<usize, (Option<&'w Edit>, String)>, Halt> {
+    let bystanders = choice::within_reach(context, original, writes, jobs, unruled);
+    let harms = search(context, original, writes, bystanders.iter().collect())?;
+    let counting = harms.into_iter().rev().filter(|harm| counts(harm, jobs));
+    Ok(counting.map(|Harm { write, effect, .. }| (write.job, (write.edits.first(), effect))).collect())
+}
+
+/// Halves the writes for as long as they move anybody, since most runs move nobody.
+fn search<'w, 'a>(
+    context: &Context,
+    original: &View,
+    writes: &[&'w Write],
+    bystanders: Vec<&'a Bystander<'a>>,
+) -> Result<Vec<Harm<'w, 'a>>, Halt> {
+    if bystanders.is_empty() {
+        return Ok(Vec::new());
+    }
+    let views = survey::Views::new(context, original, writes);
+    let effects = all(workers::map(&bystanders, |bystander| bystander.effect(context, original, &views)))?;
+    let moved: Vec<_> =
+        bystanders.into_iter().zip(effects).filter_map(|(it, effect)| Some((it, effect?))).collect();
+    let mut harms = Vec::new();
+    if writes.len() > 1 {
+        let halves = writes.chunks(writes.len().div_ceil(2));
+        let within = |half| search(context, original, half, moved.iter().map(|(it, _)| *it).collect());
+        harms.extend(all(halves.map(within))?.into_iter().flatten());
+    }
+    // What no half does alone, they do together.
+    if harms.is_empty() {
+        for (bystander, effect) in moved {
+            harms.extend(writes.iter().map(|write| Harm { write, bystander, effect: effect.clone() }));
+        }
+    }
+    Ok(harms)
+}
+
+/// False if another stage has judged it: the bystander has a rule for the image, or renders the writer.
+fn counts(Harm { write, bystander, .. }: &Harm<'_, '_>, jobs: &[Job]) -> bool {
+    let Some(job) = jobs.get(write.job) else { return false };
+    let mut parents = job.origin.lineage.iter().flat_map(|lineage| lineage.parents.iter());
+    let is_parent =
+        bystander.origin.subject.metadata.is_none() && parents.any(|it| it.input == bystander.origin.input);
+    !is_parent && !bystander.ruled.contains(job.rule.image.name.as_str())
+}

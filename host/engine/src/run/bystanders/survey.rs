@@ -1,0 +1,111 @@
+//! Whether some writes move an image of one bystander.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::context::Context;
+use crate::documents::{Edit, View};
+use crate::problem::{Halt, all};
+use crate::rendering::{self, Flaw};
+use crate::rules::Rule;
+use crate::run::commit::Write;
+use crate::run::job::Origin;
+use crate::run::proof::render;
+use crate::sandbox::{Called, Place, Policy, Target};
+
+pub(super) struct Bystander<'a> {
+    pub(super) origin: &'a Origin,
+    /// The images that it has rules for.
+    pub(super) ruled: HashSet<&'a str>,
+    pub(super) writer: Arc<Policy>,
+    pub(super) rule: Rule,
+    /// Whether it is generated from a resource that has an edit.
+    pub(super) follows_owner: bool,
+}
+
+/// The documents after some writes.
+pub(super) struct Views {
+    whole: View,
+    /// Without the edits of Applications and their like. Whoever deploys one of those is meant to follow.
+    of_files: View,
+}
+
+impl Views {
+    pub(super) fn new(context: &Context, original: &View, writes: &[&Write]) -> Self {
+        let is_surveyed =
+            |kind: String| context.catalog.writer_for(&kind).is_ok_and(|it| it.says("surveys", &kind));
+        let resources = original.library.resources().map(|(_, resource)| resource);
+        let edited: HashSet<_> = writes.iter().flat_map(|it| &it.edits).map(|it| &it.spot.document).collect();
+        let surveyed: HashSet<_> = resources
+            .filter(|it| edited.contains(&it.spot.document) && is_surveyed(it.metadata.id.group_kind()))
+            .map(|it| &it.spot.document)
+            .collect();
+        let with = |keeps: &dyn Fn(&Edit) -> bool| {
+            let mut view = original.clone();
+            for write in writes {
+                let edits: Vec<_> = write.edits.iter().filter(|edit| keeps(edit)).cloned().collect();
+                // Edits that build on another write cannot be tried without it.
+                if let Ok(trial) = view.with(&edits).map(View::into_trial) {
+                    view.accept(trial);
+                }
+            }
+            view
+        };
+        Self { whole: with(&|_| true), of_files: with(&|edit| !surveyed.contains(&edit.spot.document)) }
+    }
+}
+
+impl Bystander<'_> {
+    /// What the writes do to it. Err: only needs.
+    pub(super) fn effect(
+        &self,
+        context: &Context,
+        original: &View,
+        views: &Views,
+    ) -> Result<Option<String>, Halt> {
+        let view = if self.follows_owner { &views.whole } else { &views.of_files };
+        // What cannot be deployed as it is has nothing to lose.
+        let Some(before) = self.survey(context, original)?.filter(|it| !it.reads.hold_in(view)) else {
+            return Ok(None);
+        };
+        let id = &self.origin.id;
+        let Some(after) = self.survey(context, view)? else {
+            return Ok(Some(format!("{id}, which has no rule for it, could then not be read")));
+        };
+        let is_kept =
+            |old: &&Place| after.value.iter().any(|new| (&new.id, &new.version) == (&old.id, &old.version));
+        for place in before.value.iter().filter(|place| !is_kept(place)) {
+            let rendered = |(found, view): (&Called<_>, &View)| {
+                let source = found.sources.iter().find(|source| source.owns(&place.id));
+                source.map_or(Ok(None), |source| unless_stopped(render(context, source, view)))
+            };
+            let [Some(old), Some(new)] = &all([(&before, original), (&after, view)].map(rendered))?[..]
+            else {
+                let doubt = "and it cannot be rendered to show that its images stay";
+                return Ok(Some(format!("{id}, which has no rule for it, reads that value too, {doubt}")));
+            };
+            let effect = match rendering::compare(old, new, &[], false).flaws.into_iter().next() {
+                Some(Flaw::Moves { change, .. }) => {
+                    format!("would run {}", change.after.unwrap_or("less".into()))
+                }
+                Some(Flaw::Breaks(why)) => format!("could not be deployed: {why}"),
+                Some(Flaw::Stays { .. }) | None => continue,
+            };
+            return Ok(Some(format!("{id}, which has no rule for it, reads that value too and {effect}")));
+        }
+        Ok(None)
+    }
+
+    fn survey(&self, context: &Context, view: &View) -> Result<Option<Called<Vec<Place>>>, Halt> {
+        let Origin { input, subject, .. } = self.origin;
+        let target = Target { input: *input, subject, rule: &self.rule, sources: &[], must_render: false };
+        unless_stopped(self.writer.locate(context, view, target))
+    }
+}
+
+fn unless_stopped<T>(result: Result<T, Halt>) -> Result<Option<T>, Halt> {
+    match result {
+        Err(Halt::Stop(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}

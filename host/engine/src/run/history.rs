@@ -1,0 +1,49 @@
+//! The keys under which a place's last write is remembered.
+
+use tagwright_facts::Need;
+use tagwright_syntax::repository::normalize_url;
+
+use super::job::Job;
+use crate::context::Context;
+use crate::documents::{Library, Spot};
+use crate::problem::{Halt, all, known};
+use crate::sandbox::Place;
+use crate::{Delivery, Version};
+
+/// The first is the one that is written. Where there is a repository and a branch it goes by those, so
+/// that it holds in any clone. The last goes by the input alone, as all history of a place may.
+pub(super) fn keys(
+    context: &Context,
+    library: &Library,
+    job: &Job,
+    place: &Place,
+) -> impl Iterator<Item = String> {
+    let in_git = |spot: &Spot| {
+        let stored = library.source(&spot.document.file)?.stored.clone()?;
+        Some(format!(
+            "{}@{}:{} {}",
+            normalize_url(&stored.url?),
+            stored.branch?,
+            stored.name,
+            job.origin.name
+        ))
+    };
+    let in_git = [&job.origin.root].into_iter().chain(&place.spot).find_map(in_git);
+    // An object of a cluster is the same one wherever its values are.
+    let identities = in_git.filter(|_| context.options.delivery == Delivery::Files).into_iter();
+    let rest = (job.rule.alias.clone(), job.rule.image.name.clone(), place.id.clone());
+    identities
+        .chain([job.origin.identity.clone()])
+        .map(move |identity| serde_json::json!([identity, rest.0, rest.1, rest.2]).to_string())
+}
+
+pub(super) fn last_written(
+    context: &Context,
+    library: &Library,
+    job: &Job,
+    place: &Place,
+) -> Result<Option<Version>, Halt> {
+    let recall = |key: String| known(context.facts.last_written(&key), || Need::LastWritten(key.clone()));
+    let found = all(keys(context, library, job, place).map(recall))?;
+    Ok(found.into_iter().flatten().next().map(|text| Version::parse(text)))
+}
