@@ -10,6 +10,8 @@ use crate::address::{Address, shown_url};
 use crate::failure::{not_granted, unavailable, unsafe_chart};
 
 const REDIRECTS: usize = 10;
+/// The codes of the registry client's failures that pass.
+const OUTAGES: [&str; 4] = ["rate-limited", "registry-error", "registry-timeout", "registry-unreachable"];
 
 /// Who asks for which chart, and with what login.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -63,7 +65,10 @@ impl Visit {
             404 => "check the repository's URL; some also hide until you log in".to_owned(),
             _ => "try again later".to_owned(),
         };
-        unavailable(format!("{} answered {status}", url.host_str().unwrap_or_default())).help(help)
+        let is_outage = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        unavailable(format!("{} answered {status}", url.host_str().unwrap_or_default()))
+            .help(help)
+            .outage(is_outage)
     }
 
     /// What a failure of the registry client means for a chart.
@@ -86,7 +91,8 @@ impl Visit {
             "registry-unsafe" => "have the repository name an HTTPS address".to_owned(),
             _ => failure.help,
         };
-        unavailable(failure.message).help(help)
+        let is_outage = OUTAGES.contains(&failure.code.as_str());
+        unavailable(failure.message).help(help).outage(is_outage)
     }
 
     fn login_help(&self) -> String {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use tagwright_facts::{Answer, Checkout, Facts, Failure, Need, Provider, RepoPath};
+use tagwright_facts::{Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath};
 use tagwright_syntax::repository::normalize_url;
 
 use crate::name::file_name;
@@ -82,6 +82,15 @@ impl Checkouts {
         }
     }
 
+    /// Where in git a file is, if it is in a checkout that was [discovered](Self::discover).
+    pub fn stored(&self, file: &Path) -> Option<RepoFile> {
+        let file = file.canonicalize().ok()?;
+        let root = root_of(&file)?;
+        let mut stored = self.discovered.iter().find(|known| known.path == root)?.git()?.stored(None);
+        stored.name = folder::name_below(root, &file);
+        Some(stored)
+    }
+
     fn named<'a>(&'a self, repository: &'a str) -> impl Iterator<Item = Candidate<'a>> {
         self.named.iter().filter(move |(url, _)| normalize_url(url) == repository).map(|(url, folder)| {
             let git =
@@ -96,7 +105,11 @@ impl Checkouts {
         })
     }
 
-    fn choose(&self, path: &RepoPath, followed: &BTreeSet<String>) -> Answer<(PathBuf, Checkout)> {
+    fn choose(
+        &self,
+        path: &RepoPath,
+        followed: &BTreeSet<String>,
+    ) -> Answer<(PathBuf, Checkout, Option<RepoFile>)> {
         let (repository, url) = (normalize_url(&path.url), without_login(&path.url));
         let judge = |git: &Worktree| fit(git, &repository, &path.revision, followed);
         let mut ranked = rank(self.named(&repository), judge);
@@ -120,12 +133,22 @@ impl Checkouts {
                     "check out {branch} or a new branch from its tip, or add such a worktree with `--repo {url}=DIR`"
                 ),
             )),
-            [(Fit::Trusted, found), ..] if resembles_tag(revision) => Err(not_read(
+            [(Fit::Trusted | Fit::Unknown, found), ..] if resembles_tag(revision) => Err(not_read(
                 format!(
                     "the source follows {revision} of {url}, which seems to be a tag, and {}",
                     found.describe()
                 ),
                 format!("if it is a branch, give a git checkout of it, or follow `refs/heads/{revision}`"),
+            )),
+            [(Fit::Unknown, found), ..] => Err(not_read(
+                format!(
+                    "the source follows {revision} of {url}, but {} and does not know that revision",
+                    found.describe()
+                ),
+                match revision {
+                    "HEAD" => "fetch the default branch, and run `git remote set-head origin --auto`".into(),
+                    _ => format!("fetch {revision}, and check it out or a new branch from its tip"),
+                },
             )),
             [(best, one), (next, other), ..] if best == next => Err(not_read(
                 format!(
@@ -137,7 +160,8 @@ impl Checkouts {
             )),
             [(_, found), ..] => {
                 let commit = found.git.and_then(|git| git.head.clone());
-                Ok((found.root.to_owned(), Checkout::new(without_login(found.url), commit)))
+                let stored = found.git.map(|git| git.stored(Some(found.url)));
+                Ok((found.root.to_owned(), Checkout::new(without_login(found.url), commit), stored))
             }
         }
     }
@@ -162,10 +186,13 @@ impl Provider for Checkouts {
                 .or_insert_with(|| self.choose(path, followed.entry(normalize_url(&path.url)).or_default()));
             match choice {
                 Err(failure) => facts.fail(need, failure.clone()),
-                Ok((root, checkout)) => {
+                Ok((root, checkout, stored)) => {
                     facts.add_checkout(checkout.clone());
                     match need {
-                        Need::File(_) => facts.set_file(path, folder::read(root, &path.name)),
+                        Need::File(_) => facts.set_file(
+                            path,
+                            folder::read(root, &path.name).map(|file| stored_in(file, stored.as_ref())),
+                        ),
                         Need::Contents(_) => facts.set_contents(path, folder::contents(root, &path.name)),
                         _ => facts.set_names(path, folder::names(root, &path.name)),
                     }
@@ -173,6 +200,12 @@ impl Provider for Checkouts {
             }
         }
     }
+}
+
+fn stored_in(file: File, root: Option<&RepoFile>) -> File {
+    let Some((mut stored, name)) = root.cloned().zip(file.resolved.clone()) else { return file };
+    stored.name = name;
+    file.stored_as(stored)
 }
 
 /// Best first, each folder once.
@@ -184,10 +217,6 @@ fn rank<'a>(
         candidates.map(|found| (found.git.map_or(Fit::Trusted, &judge), found)).collect();
     ranked.sort_by(|a, b| (&a.0, a.1.root).cmp(&(&b.0, b.1.root)));
     ranked.dedup_by_key(|(_, found)| found.root);
-    // A checkout that never heard of the revision is not trusted over one that has.
-    if ranked.iter().any(|(fit, _)| *fit > Fit::Trusted) {
-        ranked.retain(|(fit, found)| *fit != Fit::Trusted || found.git.is_none());
-    }
     ranked
 }
 

@@ -22,7 +22,7 @@ pub(crate) fn read(root: &Path, name: &str) -> Answer<File> {
     Ok(read_resolved(&path, name)?.resolved_to(name_below(root, &path)))
 }
 
-fn name_below(root: &Path, path: &Path) -> String {
+pub(crate) fn name_below(root: &Path, path: &Path) -> String {
     let parts: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(OsStr::to_string_lossy).collect();
     parts.join("/")
 }

@@ -35,7 +35,7 @@ mod worktree;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use checkouts::Checkouts;
-pub use deliver::{Outcome, Receipt};
+pub use deliver::{Journal, Outcome, Receipt};
 pub use name::file_name;
 pub use remote::Remotes;
 pub use remote::commit::Signing;

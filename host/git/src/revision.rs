@@ -14,12 +14,14 @@ pub(crate) enum Fit {
     Exact,
     /// Work that grew from the branch is checked out, as for a pull request.
     Topic,
-    /// Nothing speaks against it.
+    /// A plain folder, which is taken at the user's word.
     Trusted,
     /// The revision is this branch, and something else is checked out.
     OtherBranch(String),
     /// The revision is a "tag" or a "commit", which no write can change.
     Fixed(&'static str),
+    /// The checkout has never heard of it, as a clone of one other branch has not.
+    Unknown,
 }
 
 /// `followed` holds every revision of the repository that sources are known to follow. Those
@@ -29,10 +31,18 @@ pub(crate) fn fit(git: &Worktree, repository: &str, revision: &str, followed: &B
     let default = git.default_branch(repository);
     let branch = match (revision, default) {
         ("" | "HEAD", Some(default)) => default,
-        ("" | "HEAD", None) if current.is_some_and(|name| USUAL_DEFAULTS.contains(&name)) => {
+        // Without a remote, HEAD is the checkout's own.
+        ("" | "HEAD", None)
+            if !git.has_remote() || current.is_some_and(|it| USUAL_DEFAULTS.contains(&it)) =>
+        {
             return Fit::Exact;
         }
-        ("" | "HEAD", None) => return Fit::Trusted,
+        ("" | "HEAD", None) => {
+            match USUAL_DEFAULTS.into_iter().find(|it| !git.tips(repository, it).is_empty()) {
+                Some(usual) => usual,
+                None => return Fit::Unknown,
+            }
+        }
         _ => branch_name(revision),
     };
     if current == Some(branch) {
@@ -43,7 +53,7 @@ pub(crate) fn fit(git: &Worktree, repository: &str, revision: &str, followed: &B
         return match revision.strip_prefix("refs/tags/").unwrap_or(revision) {
             tag if git.has_tag(tag) => Fit::Fixed("tag"),
             id if git.has_commit(id) => Fit::Fixed("commit"),
-            _ => Fit::Trusted,
+            _ => Fit::Unknown,
         };
     }
 

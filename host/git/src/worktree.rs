@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use tagwright_facts::RepoFile;
 use tagwright_syntax::repository::normalize_url;
 
 use crate::command::Git;
@@ -66,6 +67,29 @@ impl Worktree {
     pub(crate) fn default_branch(&self, repository: &str) -> Option<&str> {
         self.tracking_prefixes(repository)
             .find_map(|prefix| self.refs.get(&format!("{prefix}HEAD"))?.target.strip_prefix(&prefix))
+    }
+
+    pub(crate) fn has_remote(&self) -> bool {
+        !self.remotes.is_empty()
+    }
+
+    /// Its root, as a part of the repository at `url` or else of its only remote or `origin`.
+    pub(crate) fn stored(&self, url: Option<&str>) -> RepoFile {
+        let is_alone = |name: &String| self.remotes.iter().all(|(other, _)| other == name);
+        let own =
+            self.remotes.iter().find(|(name, _)| name == "origin" || is_alone(name)).map(|(_, url)| &**url);
+        let url = url.or(own);
+        let prefixes: Vec<_> = self.tracking_prefixes(&normalize_url(url.unwrap_or_default())).collect();
+        let tracked = self.refs.iter().filter(|(_, it)| it.target.is_empty()).filter_map(|(name, it)| {
+            Some((prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))?, &it.object))
+        });
+        // CI often checks a branch's commit out without the branch.
+        let at_head: Vec<_> = tracked.clone().filter(|(_, tip)| Some(*tip) == self.head.as_ref()).collect();
+        let detached = at_head.first().filter(|_| at_head.len() == 1).map(|(name, _)| (*name).to_owned());
+        let mut stored = RepoFile::new(url.map(str::to_owned), self.branch.clone().or(detached), "");
+        stored.is_topic =
+            stored.branch.as_ref().is_none_or(|own| tracked.clone().all(|(name, _)| name != own));
+        stored
     }
 
     pub(crate) fn has_tag(&self, tag: &str) -> bool {

@@ -44,7 +44,8 @@ impl Secrets {
     /// Adds a secret of Argo CD's own namespace, with the value of its `secret-type` label.
     pub fn add_argocd(&mut self, secret_type: &str, fields: Fields) {
         self.of_argo_cd.push((secret_type.to_owned(), fields));
-        self.of_argo_cd.sort_by_key(|(_, fields)| field(fields, "project").is_some());
+        // As in Argo CD, a project's own secret comes first.
+        self.of_argo_cd.sort_by_key(|(_, fields)| field(fields, "project").is_none());
     }
 }
 
@@ -54,10 +55,10 @@ impl SecretStore for Secrets {
     }
 
     fn of_argo_cd(&self, requester: &Requester) -> Answer<Vec<(String, Fields)>> {
-        // A project's secret is not for other tenants, and a grant does not say whose project asks.
-        let may_use = |(_, fields): &&(String, Fields)| {
-            requester.grant.is_none()
-                || (requester.repositories.is_some() && field(fields, "project").is_none())
+        // A tenant names its project itself, so that proves nothing here.
+        let may_use = |(_, fields): &&(String, Fields)| match field(fields, "project") {
+            Some(project) => requester.grant.is_none() && requester.project.as_deref() == Some(project),
+            None => requester.grant.is_none() || requester.repositories.is_some(),
         };
         Ok(self.of_argo_cd.iter().filter(may_use).cloned().collect())
     }
@@ -72,7 +73,7 @@ impl std::fmt::Debug for Secrets {
 pub(super) fn of_flux(fields: &Fields) -> Access {
     let text = |keys: [&str; 2]| keys.iter().find_map(|key| field(fields, key)).map(str::to_owned);
     let mut access = Access::default();
-    let pull_secret = field(fields, ".dockerconfigjson").map(|text| Identity::PullSecret(text.to_owned()));
+    let pull_secret = text([".dockerconfigjson", ".dockercfg"]).map(Identity::PullSecret);
     access.identity = password(fields).or(pull_secret).unwrap_or_default();
     access.transport.authorities = text(["ca.crt", "caFile"]);
     access.transport.certificate = text(["tls.crt", "certFile"]).zip(text(["tls.key", "keyFile"]));

@@ -1,5 +1,6 @@
 //! From a plan to commits: plan, route, push, and plan again for whatever lost a race.
 
+mod automation;
 mod groups;
 mod outcome;
 mod route;
@@ -28,6 +29,19 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
 type Planner<'a> = dyn FnMut(&Snapshot<'_>, &Options) -> Answer<Plan> + 'a;
+
+/// Is told of each push that takes effect at once, so that a run that is killed leaves a record of it.
+pub trait Journal {
+    /// These entries of [`Plan::written`] are about to be pushed on top of the commit `parent`.
+    ///
+    /// # Errors
+    ///
+    /// Any failure stops the push.
+    fn intend(&self, written: &[(String, String)], parent: &str) -> Answer<()>;
+
+    /// That push did not go through.
+    fn withdraw(&self, parent: &str);
+}
 
 impl Remotes {
     /// Plans, and makes one commit and one push for each repository and branch.
@@ -59,10 +73,34 @@ impl Remotes {
         goes_on: &dyn Fn() -> bool,
         mut plan: impl FnMut(&Snapshot<'_>, &Options) -> Answer<Plan>,
     ) -> Answer<Outcome> {
-        let mut planning = Planning::new(self, options, &mut plan);
+        self.deliver_all(options, goes_on, None, &mut plan)
+    }
+
+    /// Like [`deliver`](Self::deliver), with a journal.
+    ///
+    /// # Errors
+    ///
+    /// As for [`deliver`](Self::deliver).
+    pub fn deliver_recorded(
+        &self,
+        options: &Options,
+        journal: &dyn Journal,
+        mut plan: impl FnMut(&Snapshot<'_>, &Options) -> Answer<Plan>,
+    ) -> Answer<Outcome> {
+        self.deliver_all(options, &|| true, Some(journal), &mut plan)
+    }
+
+    fn deliver_all<'a>(
+        &'a self,
+        options: &Options,
+        goes_on: &'a dyn Fn() -> bool,
+        journal: Option<&'a dyn Journal>,
+        plan: &'a mut Planner<'a>,
+    ) -> Answer<Outcome> {
+        let mut planning = Planning::new(self, options, plan);
         let (plan, batches) = planning.routable()?;
         let mut delivery =
-            Delivery { ledger: Ledger::new(&plan), planning, rebuffs: BTreeMap::new(), goes_on };
+            Delivery { ledger: Ledger::new(&plan), planning, rebuffs: BTreeMap::new(), goes_on, journal };
         let mut again = delivery.round(plan, batches);
         while !again.is_empty() {
             delivery.planning.options.only = Some(again.clone());
@@ -132,6 +170,7 @@ struct Delivery<'a> {
     /// How often each update's push was rejected.
     rebuffs: BTreeMap<UpdateId, u32>,
     goes_on: &'a dyn Fn() -> bool,
+    journal: Option<&'a dyn Journal>,
 }
 
 impl Delivery<'_> {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use tagwright::{Plan, Status, Update, UpdateId};
+use tagwright::{Automation, Plan, Status, Update, UpdateId};
 use tagwright_facts::{Answer, Failure};
 
+use super::automation;
 use super::words::{self, Change};
 use crate::forge::Forge;
 use crate::hash::fingerprint;
@@ -21,6 +22,7 @@ pub(super) struct Route {
     /// Whether we chose the name of `branch`, so that nothing else follows it.
     pub(super) is_ours: bool,
     pub(super) review: Option<Review>,
+    pub(super) automation: Option<Automation>,
     access: String,
 }
 
@@ -85,7 +87,9 @@ fn routes<'u>(
         };
         (path.grant, path.method) =
             (update.grant().map(str::to_owned), update.git_method().map(str::to_owned));
+        path.project = update.project().map(str::to_owned);
         let base = snapshot.view(&path, Purpose::Push)?;
+        update.automation().map_or(Ok(()), |it| automation::check(it, update, snapshot.remotes))?;
         routes.push((Route::new(update, siblings, &base)?, base, file));
     }
     match (local, routes.first()) {
@@ -122,6 +126,7 @@ impl Route {
             base,
             is_ours: false,
             review,
+            automation: update.automation().cloned(),
             access: remote.access.clone(),
         };
         if !template.is_empty() {

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use tagwright::{FileChange, Plan, Status, Update, UpdateId};
 use tagwright_facts::{Answer, Failure};
 
-use super::Delivery;
 use super::outcome::{Fate, Receipt};
 use super::route::{Batch, Route, files};
 use super::words::{self, Change};
+use super::{Delivery, automation};
 use crate::forge::{Proposal, Requests, Standing};
 use crate::hash::fingerprint;
 use crate::remote::commit::{Draft, sealed_change};
@@ -60,8 +60,8 @@ impl Delivery<'_> {
         }
         let mut pull_request = None;
         if let Some((requests, open, labels)) = review {
-            let (changes, template) = (cargo.changes(), remotes.message_template.as_deref());
-            let proposal = Proposal::new(&words::message(template, &changes)?, template.is_some(), &changes);
+            let has_template = remotes.message_template.is_some() || route.automation.is_some();
+            let proposal = Proposal::new(&self.message(route, &cargo)?, has_template, &cargo.changes());
             self.check_going_on()?;
             pull_request = Some(requests.publish(open, &proposal, labels)?);
         }
@@ -163,13 +163,24 @@ impl Delivery<'_> {
         let draft = Draft {
             parent,
             files: cargo.files.iter().map(|(name, file)| (name.as_str(), file.after.as_str())).collect(),
-            message: &words::message(remotes.message_template.as_deref(), &cargo.changes())?,
+            message: &self.message(route, cargo)?,
             change: change.as_deref(),
         };
-        let commit = draft.commit(remote, &remotes.authorship)?;
+        let commit = draft.commit(remote, &remotes.authorship.under(route.automation.as_ref()))?;
         self.check_going_on()?;
-        remote.push(&commit, &route.branch, tip, change.is_some())?;
-        Ok(Landed { commit, pushed: true })
+        let written: Vec<_> = cargo.updates.iter().flat_map(|update| update.written()).cloned().collect();
+        let journal = self.journal.filter(|_| route.is_direct());
+        journal.map_or(Ok(()), |journal| journal.intend(&written, &parent.commit))?;
+        let pushed = remote.push(&commit, &route.branch, tip, change.is_some());
+        journal.filter(|_| pushed.is_err()).into_iter().for_each(|journal| journal.withdraw(&parent.commit));
+        pushed.map(|()| Landed { commit, pushed: true })
+    }
+
+    fn message(&self, route: &Route, cargo: &Cargo<'_>) -> Answer<String> {
+        match &route.automation {
+            Some(automation) => automation::message(automation, &cargo.updates),
+            None => words::message(self.planning.remotes.message_template.as_deref(), &cargo.changes()),
+        }
     }
 
     /// Plans a batch without the other updates, and records what that says of those it now stops.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
 use tagwright::{Update, Version};
 use tagwright_facts::{Answer, Failure};
 use tagwright_template::{Options, Value, unknown};
@@ -90,8 +90,12 @@ pub(crate) fn message(template: Option<&str>, changes: &[Change]) -> Answer<Stri
     };
     let data =
         json!({"AppName": application, "AppChanges": changes.iter().map(variables).collect::<Vec<_>>()});
+    render_message(template.unwrap_or(DEFAULT_MESSAGE), &Value::from_json(&data, &|_| None))
+}
+
+pub(super) fn render_message(template: &str, data: &Value) -> Answer<String> {
     let unusable = |why: String| Failure::new("commit-failed", format!("the message template {why}"));
-    let text = render(template.unwrap_or(DEFAULT_MESSAGE), &data).map_err(unusable)?;
+    let text = render(template, data).map_err(unusable)?;
     match text.trim() {
         "" => Err(unusable("gives an empty message".into())),
         text => Ok(text.to_owned()),
@@ -115,16 +119,16 @@ pub(crate) fn branch(template: &str, changes: &[Change]) -> Answer<String> {
         Failure::lasting("invalid-rule", format!("the push branch of `git-branch` {why}"))
             .help("write `BASE:PUSH`, as in `main:images-{{.SHA256}}`")
     };
-    let text = render(template, &data).map_err(invalid)?;
+    let text = render(template, &Value::from_json(&data, &|_| None)).map_err(invalid)?;
     let text = text.trim();
     let name = text.strip_prefix("refs/heads/").unwrap_or(text);
     let name = name.get(..name.floor_char_boundary(MAX_BRANCH_BYTES)).unwrap_or(name);
     if is_branch_name(name) { Ok(name.to_owned()) } else { Err(invalid(format!("cannot be named `{name}`"))) }
 }
 
-fn render(template: &str, data: &Json) -> Result<String, String> {
+fn render(template: &str, data: &Value) -> Result<String, String> {
     let options = Options { strict: false, parse_yaml: |_| None };
-    let text = tagwright_template::render(template, &Value::from_json(data, &|_| None), options)
+    let text = tagwright_template::render(template, data, options)
         .map_err(|error| format!("does not work: {error}"))?;
     match unknown::first(&text) {
         Some(what) => Err(format!("uses {what}, which is not supported")),
@@ -132,12 +136,12 @@ fn render(template: &str, data: &Json) -> Result<String, String> {
     }
 }
 
-fn name(text: &str) -> String {
+pub(super) fn name(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-+/:".contains(c);
     text.chars().take(MAX_VALUE_CHARS).map(|c| if is_plain(c) { c } else { '_' }).collect()
 }
 
-fn line(text: &str) -> String {
+pub(super) fn line(text: &str) -> String {
     // The brackets are how the template engine marks what it cannot compute.
     let is_special = |c: char| c.is_control() || c.is_whitespace() || "⟦⟧".contains(c);
     text.chars().take(MAX_VALUE_CHARS).map(|c| if is_special(c) { ' ' } else { c }).collect()

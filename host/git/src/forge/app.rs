@@ -46,6 +46,15 @@ impl Forges {
             unusable(format!("the key of the GitHub App {app_id} is not an RSA private key in PEM"))
         })?;
         let api = Api::new(self, &root, &jwt, "git-credentials", timeout)?;
+        let installation_id = match installation_id {
+            Some(id) => *id,
+            None => {
+                let url =
+                    api.url(["repos"].into_iter().chain(address.path.split('/')).chain(["installation"]));
+                let found = api.accept(api.send(Method::GET, &url, None)?)?.json;
+                found["id"].as_u64().ok_or_else(|| api.failure("named no installation"))?
+            }
+        };
         let url = api.url(["app", "installations", &installation_id.to_string(), "access_tokens"]);
         let answer =
             api.call(Method::POST, &url, &json!({"repositories": [address.path.rsplit('/').next()]}))?;
@@ -117,7 +126,7 @@ mod tests {
             ("https://other.example/api/v3", false),
         ] {
             let (app_id, private_key, api_url) = ("1".into(), String::new(), Some(url.into()));
-            let app = Credential::GitHubApp { app_id, installation_id: 1, private_key, api_url };
+            let app = Credential::GitHubApp { app_id, installation_id: Some(1), private_key, api_url };
             assert_eq!(api_root(Forge::GitHub, &address, &app).is_ok(), is_allowed, "{url}");
         }
     }

@@ -55,8 +55,22 @@ impl<'a> Requests<'a> {
                 .help("use an HTTPS URL with a token or a GitHub App, or store a token in git's credential helper")
         })?;
         let root = app::api_root(forge, &remote.address, &remote.login.credential)?;
-        let api = Api::new(&remotes.forges, &root, &token, "pull-request-failed", remotes.timeout)?;
-        Ok(Self { api, forge, project: &remote.address.path, base, head })
+        let at = |root: &str, project| {
+            let api = Api::new(&remotes.forges, root, &token, "pull-request-failed", remotes.timeout)?;
+            Ok(Self { api, forge, project, base, head })
+        };
+        let (path, origin) = (&*remote.address.path, remote.address.origin());
+        let plain = at(&root, path)?;
+        // GitLab may live under a path, and no URL tells that from a group.
+        let splits =
+            path.match_indices('/').filter_map(|(at, _)| Some((path.get(..at)?, path.get(at + 1..)?)));
+        let mut splits = splits.filter(|(_, project)| project.contains('/')).peekable();
+        if forge != Forge::GitLab || splits.peek().is_none() || plain.list().is_ok() {
+            return Ok(plain);
+        }
+        let mut others =
+            splits.filter_map(|(above, project)| at(&format!("{origin}/{above}/api/v4"), project).ok());
+        Ok(others.find(|it| it.list().is_ok()).unwrap_or(plain))
     }
 
     pub(crate) fn standing(&self, changes: &[Change]) -> Answer<Standing> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::{fs, io};
 
+use tagwright::Automation;
 use tagwright_facts::{Answer, Failure};
 
 use super::connection::Remote;
@@ -28,12 +29,22 @@ pub enum Signing {
     X509(String),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Authorship {
     pub(crate) name: String,
     pub(crate) email: String,
     pub(crate) sign_off: bool,
     pub(crate) signing: Option<Signing>,
+}
+
+impl Authorship {
+    /// An automation's author comes before the operator's.
+    pub(crate) fn under(&self, automation: Option<&Automation>) -> Self {
+        let or_own =
+            |given: Option<&String>, own: &String| given.filter(|it| !it.is_empty()).unwrap_or(own).clone();
+        let name = or_own(automation.map(|it| &it.author_name), &self.name);
+        Self { name, email: or_own(automation.map(|it| &it.author_email), &self.email), ..self.clone() }
+    }
 }
 
 pub(crate) struct Draft<'a> {

@@ -15,6 +15,9 @@ use super::refs::{Refs, Revision};
 use crate::command::{Complaint, Git, presentable};
 use crate::hash::fingerprint;
 
+/// Unlike `--unshallow`, this suits a copy that is whole already.
+const WHOLE_HISTORY: &str = "--depth=2147483647";
+
 /// The way to a repository.
 pub(crate) struct Remote {
     pub(crate) address: Address,
@@ -98,7 +101,15 @@ impl Remote {
         } else {
             ""
         };
-        Failure::new(code, format!("cannot {doing} {}: {why}", self.address.url)).help(help)
+        let is_absent = says(&[
+            "not found",
+            "not be found",
+            "not appear to be a git repository",
+            "error: 40",
+            "not exported",
+        ]);
+        let is_outage = help.is_empty() && (!is_absent || says(&["error: 408"]));
+        Failure::new(code, format!("cannot {doing} {}: {why}", self.address.url)).help(help).outage(is_outage)
     }
 
     pub(super) fn list(&self, patterns: &[&str]) -> Result<Refs, Complaint> {
@@ -116,7 +127,7 @@ impl Remote {
     /// The commit of a revision, which is fetched unless the cache has it.
     pub(super) fn fetch(&self, revision: &Revision) -> Result<String, Complaint> {
         let (_lock, kept) = (self.lock()?, kept_as(&revision.name));
-        if self.object(&kept).ok().as_ref() != Some(&revision.object) {
+        if !self.object(&kept).is_ok_and(|object| object.starts_with(&revision.object)) {
             self.download(revision, &kept).or_else(|complaint| {
                 if self.git().args(["rev-list", "--objects", "--all", "--quiet"]).text().is_ok() {
                     return Err(complaint);
@@ -138,7 +149,14 @@ impl Remote {
         for stale in ["shallow.lock".to_owned(), format!("{kept}.lock")] {
             _ = fs::remove_file(self.repository().join(stale));
         }
-        self.transfer("--depth=1", &format!("+{}:{kept}", revision.name))
+        if !revision.is_abbreviated() {
+            return self.transfer("--depth=1", &format!("+{}:{kept}", revision.name));
+        }
+        // No server looks up a short hash, so that takes the whole history.
+        for kind in ["heads", "tags"] {
+            self.transfer(WHOLE_HISTORY, &format!("+refs/{kind}/*:refs/listed/{kind}/*"))?;
+        }
+        self.git().args(["update-ref", kept, &format!("{}^{{commit}}", revision.object)]).text().map(drop)
     }
 
     /// `extent` is the option that says how much history to take. The folder must be locked.

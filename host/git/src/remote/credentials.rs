@@ -33,6 +33,10 @@ pub struct Asker {
     pub url: String,
     /// The rule's `write-back-method`, if it is `git` or starts with `git:`.
     pub method: Option<String>,
+    /// Whether the rule writes to this repository. A secret that has no `url` must go to no other.
+    pub is_written: bool,
+    /// The Argo CD project that asks. A secret of another project must not be used.
+    pub project: Option<String>,
     /// None: the operator.
     pub grant: Option<String>,
 }
@@ -40,7 +44,7 @@ pub struct Asker {
 impl Asker {
     /// The operator, with no rule.
     pub fn new(url: impl Into<String>) -> Self {
-        Self { url: url.into(), method: None, grant: None }
+        Self { url: url.into(), method: None, is_written: true, project: None, grant: None }
     }
 
     /// The `NAMESPACE/NAME` of a `git:secret:` method.
@@ -65,6 +69,8 @@ pub enum Credential {
         /// A password or a token.
         password: String,
     },
+    /// Over HTTP, as `Authorization: Bearer`.
+    Bearer(String),
     /// Over SSH. The host's key is always verified.
     #[non_exhaustive]
     SshKey {
@@ -78,8 +84,8 @@ pub enum Credential {
     GitHubApp {
         /// The App's ID or client ID.
         app_id: String,
-        /// The installation's ID.
-        installation_id: u64,
+        /// None: the forge is asked for the repository's.
+        installation_id: Option<u64>,
         /// In PEM.
         private_key: String,
         /// None: it follows from the repository's host.
@@ -101,11 +107,11 @@ impl Credential {
     /// Makes a [`GitHubApp`](Self::GitHubApp).
     pub fn github_app(
         app_id: String,
-        installation_id: u64,
+        installation_id: impl Into<Option<u64>>,
         private_key: String,
         api_url: Option<String>,
     ) -> Self {
-        Self::GitHubApp { app_id, installation_id, private_key, api_url }
+        Self::GitHubApp { app_id, installation_id: installation_id.into(), private_key, api_url }
     }
 
     /// The user's own for the operator, and none for a tenant.
@@ -118,13 +124,14 @@ impl Credential {
         match self {
             Self::Own | Self::Anonymous => self.kind().to_owned(),
             Self::Password { username, password } => fingerprint([self.kind(), username, password]),
+            Self::Bearer(token) => fingerprint([self.kind(), token]),
             Self::SshKey { private_key, known_hosts } => {
                 fingerprint([self.kind(), private_key, known_hosts.as_deref().unwrap_or_default()])
             }
             Self::GitHubApp { app_id, installation_id, private_key, api_url } => fingerprint([
                 self.kind(),
                 app_id,
-                &installation_id.to_string(),
+                &installation_id.unwrap_or_default().to_string(),
                 private_key,
                 api_url.as_deref().unwrap_or_default(),
             ]),
@@ -136,6 +143,7 @@ impl Credential {
             Self::Own => "Own",
             Self::Anonymous => "Anonymous",
             Self::Password { .. } => "Password",
+            Self::Bearer(_) => "Bearer",
             Self::SshKey { .. } => "SshKey",
             Self::GitHubApp { .. } => "GitHubApp",
         }

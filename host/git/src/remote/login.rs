@@ -54,6 +54,12 @@ impl Login {
                 }
                 Some((username.clone(), password.clone()))
             }
+            (Credential::Bearer(token), _) if address.is_http() => {
+                if token.contains(char::is_control) {
+                    return Err(unusable(format!("the login for {url} holds a control character")));
+                }
+                None
+            }
             (Credential::GitHubApp { .. }, _) if address.is_http() => {
                 let token = remotes.forges.installation_token(address, &credential, remotes.timeout)?;
                 Some((TOKEN_USER.to_owned(), token))
@@ -67,7 +73,10 @@ impl Login {
     }
 
     pub(crate) fn password(&self) -> Option<&str> {
-        self.basic.as_ref().map(|(_, password)| password.as_str())
+        match &self.credential {
+            Credential::Bearer(token) => Some(token),
+            _ => self.basic.as_ref().map(|(_, password)| password.as_str()),
+        }
     }
 
     /// `plain` makes a git without a login. `home` is a folder that holds none of a user's files.
@@ -94,6 +103,11 @@ impl Login {
             )]),
             (Credential::Own, None) if address.transport != Transport::Ssh || has_own_ssh(plain()) => plain(),
             (Credential::Own, None) => plain().env("GIT_SSH_COMMAND", STRICT_SSH),
+            // After a redirect, git would send the header to the new host.
+            (Credential::Bearer(token), _) => stranger()
+                .setting("http.followRedirects=false")
+                .env("TAGWRIGHT_GIT_HEADER", format!("Authorization: Bearer {token}"))
+                .args(["--config-env=http.extraHeader=TAGWRIGHT_GIT_HEADER"]),
             (Credential::SshKey { private_key, known_hosts }, _) => {
                 with_key(stranger(), private_key, known_hosts.as_deref())?
             }

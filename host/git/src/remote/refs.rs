@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use tagwright_guest::strategy::{Constraint, TagVersion};
+
 /// What `git ls-remote --symref` said.
 pub(crate) struct Refs {
     /// By full name.
@@ -21,6 +23,10 @@ pub(crate) struct Revision {
 impl Revision {
     pub(crate) fn branch(&self) -> Option<&str> {
         self.name.strip_prefix("refs/heads/")
+    }
+
+    pub(crate) fn is_abbreviated(&self) -> bool {
+        !is_object_id(&self.object)
     }
 
     /// One spelling, whatever the manifest's was.
@@ -48,15 +54,32 @@ impl Refs {
         self.named(&format!("refs/heads/{name}"))
     }
 
-    /// Only what the repository listed, or a full id, ever reaches git.
+    /// Only what the repository listed, or an id, ever reaches git.
     pub(crate) fn resolve(&self, revision: &str) -> Option<Revision> {
         match revision {
             "" | "HEAD" => self.named(self.default.as_deref().unwrap_or("HEAD")),
             id if is_object_id(id) => Some(Revision { name: id.to_lowercase(), object: id.to_lowercase() }),
             name => {
-                ["refs/heads/", "refs/tags/", ""].iter().find_map(|kind| self.named(&format!("{kind}{name}")))
+                let listed = ["refs/heads/", "refs/tags/", ""]
+                    .iter()
+                    .find_map(|kind| self.named(&format!("{kind}{name}")));
+                let short = || {
+                    is_short_id(name)
+                        .then(|| Revision { name: name.to_lowercase(), object: name.to_lowercase() })
+                };
+                listed.or_else(short).or_else(|| self.highest_tag(name))
             }
         }
+    }
+
+    /// Argo CD takes any other revision for a range of versions.
+    fn highest_tag(&self, range: &str) -> Option<Revision> {
+        let range = Constraint::parse(range).ok()?;
+        let tags = self
+            .objects
+            .keys()
+            .filter_map(|name| Some((TagVersion::parse(name.strip_prefix("refs/tags/")?)?, name)));
+        self.named(tags.filter(|(version, _)| range.admits(version)).max()?.1)
     }
 
     fn named(&self, name: &str) -> Option<Revision> {
@@ -66,6 +89,10 @@ impl Refs {
 
 fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn is_short_id(text: &str) -> bool {
+    (7..40).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn is_ref_name(name: &str) -> bool {

@@ -11,8 +11,8 @@ type Fields = BTreeMap<String, String>;
 
 /// Kubernetes Secrets, each given as its decoded fields.
 ///
-/// A `git:secret:` method takes the secret that it names, unless that has the `url` of another server.
-/// Any other takes the repository's own secret, else the template with the longest matching URL, else
+/// A `git:secret:` method takes the secret that it names for the server of its `url`, or without one, for
+/// the repository that is written. Any other takes the repository's own secret, else the template with the longest matching URL, else
 /// [`Credential::default_for`].
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -58,13 +58,13 @@ impl Secrets {
             true => own.origin() == address.origin(),
             false => own.host_name() == address.host_name(),
         };
-        if field(fields, "url").is_some() && !server(fields).is_some_and(is_here) {
+        if !field(fields, "url").map_or(asker.is_written, |_| server(fields).is_some_and(is_here)) {
             return self.by_url(asker, address);
         }
         self.read(fields, address)?.ok_or_else(|| {
             unusable(format!("the secret `{name}` holds no login for {}", address.url)).help(
-                "for SSH give `sshPrivateKey`; for HTTPS, `username` and `password`, or `githubAppID`, \
-                 `githubAppInstallationID` and `githubAppPrivateKey`",
+                "for SSH give `sshPrivateKey`; for HTTPS, `username` and `password`, `bearerToken`, or \
+                 `githubAppID` and `githubAppPrivateKey`",
             )
         })
     }
@@ -72,13 +72,14 @@ impl Secrets {
     fn by_url(&self, asker: &Asker, address: &Address) -> Answer<Credential> {
         let path = address.path.to_lowercase();
         let may_serve = |(other, fields): &&(Address, Fields)| {
-            // A project's secret is not for other tenants, and a grant does not say whose project asks.
+            // A tenant names its project itself, so that proves nothing here.
+            let is_own = |project| asker.grant.is_none() && asker.project.as_deref() == Some(project);
             (other.transport, &other.host) == (address.transport, &address.host)
-                && (field(fields, "project").is_none() || asker.grant.is_none())
+                && field(fields, "project").is_none_or(is_own)
         };
         let mut own: Vec<_> = self.repositories.iter().filter(may_serve).collect();
         own.retain(|(other, _)| other.path.to_lowercase() == path);
-        own.sort_by_key(|(_, fields)| field(fields, "project").is_some());
+        own.sort_by_key(|(_, fields)| field(fields, "project").is_none());
         let templates = self.templates.iter().filter(may_serve);
         let template = templates
             .filter(|(other, _)| path.starts_with(&prefix(other)))
@@ -99,16 +100,18 @@ impl Secrets {
             return Ok(None);
         }
         if let Some(private_key) = text("githubAppPrivateKey") {
-            let installation = field(fields, "githubAppInstallationID").and_then(|id| id.parse().ok());
+            let installation =
+                field(fields, "githubAppInstallationID").map(str::parse::<u64>).transpose().ok();
             let (app_id, installation_id) = text("githubAppID").zip(installation).ok_or_else(|| {
                 unusable(format!("the secret for {} has only part of a GitHub App", address.url))
-                    .help("give `githubAppID`, and a number as `githubAppInstallationID`")
+                    .help("give `githubAppID`; `githubAppInstallationID` must be a number, or absent")
             })?;
             let api_url = text("githubAppEnterpriseBaseUrl");
             return Ok(Some(Credential::github_app(app_id, installation_id, private_key, api_url)));
         }
         let username = text("username").unwrap_or_else(|| TOKEN_USER.to_owned());
-        Ok(text("password").map(|password| Credential::password(username, password)))
+        let password = text("password").map(|password| Credential::password(username, password));
+        Ok(password.or_else(|| text("bearerToken").map(Credential::Bearer)))
     }
 }
 

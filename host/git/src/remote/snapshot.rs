@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use tagwright_facts::{Answer, Checkout, Facts, Failure, File, Need, Provider, RepoPath, StoredFile};
+use tagwright_facts::{
+    Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath, StoredFile,
+};
 use tagwright_syntax::repository::normalize_url;
 
 use super::Remotes;
@@ -23,7 +25,7 @@ const PARALLEL_FETCHES: usize = 8;
 /// A file is named `git.example/ops/env@main:prod/values.yaml`, however a manifest spells the URL and
 /// the branch, and with its symlinks resolved.
 pub struct Snapshot<'a> {
-    remotes: &'a Remotes,
+    pub(crate) remotes: &'a Remotes,
     /// By normalised URL.
     repositories: Mutex<HashMap<String, Arc<Mutex<Repository>>>>,
     /// How each file was asked for, by its name in a plan. The paths have resolved names.
@@ -166,15 +168,20 @@ impl<'a> Snapshot<'a> {
                 return Ok(Arc::clone(mirror));
             }
             let opened = Mirror::open(Remote::new(self.remotes, address, credential, grant)?);
-            // A rule that writes no file goes on without the repository, as it does without a checkout.
-            let mirror = Arc::new(opened.map_err(|why| match asker.method {
-                None => Failure::lasting("missing-repository", why.message).help(why.help),
-                Some(_) => why,
+            // A rule that writes no file there goes on without the repository, as it does without a checkout.
+            let mirror = Arc::new(opened.map_err(|why| {
+                match asker.method.is_some() && asker.is_written {
+                    false => Failure::lasting("missing-repository", why.message)
+                        .help(why.help)
+                        .outage(why.is_outage),
+                    true => why,
+                }
             })?);
             mirrors.insert(key, Arc::clone(&mirror));
             Ok::<_, Failure>(mirror)
         };
-        let asker = Asker { url: path.url.clone(), method: path.method.clone(), grant: path.grant.clone() };
+        let RepoPath { url, method, is_written, project, grant, .. } = path.clone();
+        let asker = Asker { url, method, is_written: is_written || purpose == Purpose::Push, project, grant };
         by_asker.entry((asker, purpose)).or_insert_with_key(open).clone()
     }
 
@@ -183,8 +190,13 @@ impl<'a> Snapshot<'a> {
         real.name = view.tree.resolve(&path.name)?;
         let name = view.name_of(&real.name);
         let text = view.tree.text(&view.mirror.remote, &real.name)?;
-        let file =
-            text.map_or_else(|| File::absent(&name), |text| File::new(&name, text)).resolved_to(&real.name);
+        let stored = RepoFile::new(
+            Some(view.mirror.remote.address.url.clone()),
+            Some(view.revision.label().to_owned()),
+            &real.name,
+        );
+        let file = text.map_or_else(|| File::absent(&name), |text| File::new(&name, text));
+        let file = file.resolved_to(&real.name).stored_as(stored);
         let mut served = locked(&self.served);
         let paths = served.entry(name).or_default();
         if paths.iter().all(|known| known.grant != real.grant) {
@@ -198,7 +210,7 @@ impl<'a> Snapshot<'a> {
         let mut by_view = BTreeMap::<_, Vec<_>>::new();
         for (need, path) in needs {
             by_view
-                .entry((&path.url, &path.revision, &path.method, &path.grant))
+                .entry((&path.url, &path.revision, &path.method, path.is_written, &path.project, &path.grant))
                 .or_default()
                 .push((need, path));
         }
