@@ -7,6 +7,7 @@ mod folders;
 mod grants;
 mod identity;
 mod inputs;
+mod intents;
 mod output;
 mod providers;
 mod remote;

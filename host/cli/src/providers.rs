@@ -4,11 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use tagwright::{Answer, Facts, Failure, Need, Provider, Severity, Timestamp};
-use tagwright_git::Checkouts;
+use tagwright::{Answer, Facts, Failure, Input, Need, Provider, Severity, Timestamp};
+use tagwright_git::{Checkouts, Journal};
 use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile};
 use tagwright_render::Renderer;
-use tagwright_state::State;
+use tagwright_state::{State, Witness};
 
 use crate::flags::{RegistryFlags, Shared};
 use crate::output::{self, Progress};
@@ -27,6 +27,15 @@ pub(crate) fn checkouts<'a>(flags: &Shared, inputs: impl IntoIterator<Item = &'a
     Ok(checkouts)
 }
 
+/// Says of each input where in git it is.
+pub(crate) fn stored(checkouts: &Checkouts, inputs: Vec<Input>) -> Vec<Input> {
+    let locate = |input: Input| match checkouts.stored(Path::new(input.name())) {
+        Some(file) => input.stored_as(file),
+        None => input,
+    };
+    inputs.into_iter().map(locate).collect()
+}
+
 /// The files that flags name are read at once. The client and the state are set up when they are
 /// first needed, and if that fails, so do the images that needed them.
 pub(crate) struct Providers {
@@ -36,7 +45,11 @@ pub(crate) struct Providers {
     source: OnceCell<Answer<Box<dyn Source>>>,
     state_folder: Option<PathBuf>,
     state: OnceCell<Answer<State>>,
+    /// Whether the run goes on without a state folder that cannot be used.
+    is_state_optional: bool,
     now: Option<Timestamp>,
+    /// Whether the run writes. One that does not leaves the history alone under `--now`.
+    writes: bool,
     progress: Progress,
 }
 
@@ -57,7 +70,9 @@ impl Providers {
             source,
             state_folder: flags.state_folder(),
             state: OnceCell::new(),
+            is_state_optional: flags.state.is_none(),
             now: flags.now,
+            writes: false,
             progress: Progress::default(),
         })
     }
@@ -68,11 +83,24 @@ impl Providers {
         Self { renderer: Some(renderer(flags, charts_of_one_run().client(client).secrets(secrets))), ..self }
     }
 
+    /// For a run that writes, and so must be able to remember it.
+    pub(crate) fn writing(self) -> Self {
+        Self { writes: true, is_state_optional: false, ..self }
+    }
+
     /// Lends the providers to `work`, with progress on a terminal.
     pub(crate) fn serve<T>(&self, work: impl FnOnce(&dyn Provider) -> T) -> T {
         let result = self.progress.show(|| work(self));
-        if let Some(Ok(state)) = self.state.get() {
-            state.take_warnings().iter().for_each(|warning| output::aside(Severity::Warning, warning));
+        match self.state.get() {
+            Some(Ok(state)) => {
+                state.take_warnings().iter().for_each(|it| output::aside(Severity::Warning, it))
+            }
+            Some(Err(failure)) if self.can_do_without(failure) => {
+                let mut failure = failure.clone();
+                failure.message += "; this run went on without it, and so knew of no rollback";
+                output::aside(Severity::Warning, &failure);
+            }
+            _ => {}
         }
         result
     }
@@ -89,9 +117,16 @@ impl Providers {
         record().context("the files are written, but a rollback of them will not be recognised")
     }
 
-    fn state(&self) -> Answer<Option<&State>> {
+    pub(crate) fn state(&self) -> Answer<Option<&State>> {
         let Some(folder) = &self.state_folder else { return Ok(None) };
-        self.state.get_or_init(|| State::open(folder)).as_ref().map(Some).map_err(Failure::clone)
+        match self.state.get_or_init(|| State::open(folder)) {
+            Err(failure) if self.can_do_without(failure) => Ok(None),
+            state => state.as_ref().map(Some).map_err(Failure::clone),
+        }
+    }
+
+    fn can_do_without(&self, failure: &Failure) -> bool {
+        self.is_state_optional && failure.code == "state-unavailable"
     }
 
     fn source(&self) -> Answer<&dyn Source> {
@@ -109,12 +144,27 @@ impl Providers {
     fn fetch_images(&self, needs: &[Need], facts: &mut Facts) -> Answer<()> {
         let source = self.source()?;
         match self.state()? {
-            Some(state) => {
-                state.around(source).at(self.now.unwrap_or_else(Timestamp::now)).fetch(needs, facts)
+            Some(state) if let Some(now) = self.now.filter(|_| self.writes) => {
+                state.around(source).at(now).fetch(needs, facts)
             }
+            Some(state) => state.around(source).trial(self.now.is_some()).fetch(needs, facts),
             None => source.fetch(needs, facts),
         }
         Ok(())
+    }
+}
+
+impl Journal for Providers {
+    fn intend(&self, written: &[(String, String)], parent: &str) -> Answer<()> {
+        let intents = written.iter().map(|entry| (entry, Witness::Commit(parent.to_owned())));
+        self.state()?.map_or(Ok(()), |state| state.intend(intents))
+    }
+
+    /// If this fails, the update is at worst held later as if it had been rolled back.
+    fn withdraw(&self, parent: &str) {
+        if let Ok(Some(state)) = self.state() {
+            _ = state.withdraw([Witness::Commit(parent.to_owned())]);
+        }
     }
 }
 

@@ -17,16 +17,25 @@ pub struct Trigger(Arc<Mutex<Option<Requests>>>);
 pub(crate) struct Requests {
     pub(crate) objects_changed: bool,
     pub(crate) repositories: BTreeSet<String>,
+    /// Each with the path of its repository.
+    pub(crate) tags: BTreeSet<(String, String)>,
 }
 
 impl Trigger {
     /// Has the repositories whose names end in this path listed again, on whichever registry: a mirror's
     /// name differs from the sender's. False: this process does not lead, and will do nothing.
     pub fn scan(&self, path: &str) -> bool {
+        self.scan_tags(path, Vec::new())
+    }
+
+    /// The same, and these tags are looked up anew even if their images are remembered.
+    pub fn scan_tags(&self, path: &str, named: Vec<String>) -> bool {
         let mut requests = lock(&self.0);
-        let Some(Requests { repositories, .. }) = requests.as_mut() else { return false };
+        let Some(Requests { repositories, tags, .. }) = requests.as_mut() else { return false };
         if repositories.len() < MOST_REPOSITORIES && path.len() <= LONGEST_PATH {
             repositories.insert(path.to_owned());
+            let room = MOST_REPOSITORIES.saturating_sub(tags.len());
+            tags.extend(named.into_iter().take(room).map(|tag| (tag, path.to_owned())));
         }
         true
     }

@@ -94,11 +94,35 @@ impl Sender {
         if secret.is_empty() || !self.proof.holds(request, body, secret) {
             return Err(Rejection::Secret);
         }
-        let event = serde_json::from_slice(body).ok().filter(Value::is_object).ok_or(Rejection::Malformed)?;
+        let event = event(body).ok_or(Rejection::Malformed)?;
         (self.read)(&event)
             .map(|path| path.map(|path| path.to_lowercase()).ok_or(Rejection::Malformed))
             .transpose()
     }
+}
+
+/// The tags that an event of any sender names, for [`Trigger::scan_tags`](crate::Trigger::scan_tags).
+pub fn tags(body: &[u8]) -> Vec<String> {
+    let event = event(body).unwrap_or_default();
+    let package = event.get("package").unwrap_or(&event["registry_package"]);
+    let single = [
+        &event["push_data"]["tag"],
+        &event["target"]["tag"],
+        &event["data"]["imageTag"],
+        &event["data"]["tag"],
+        &package["package_version"]["container_metadata"]["tag"]["name"],
+    ];
+    let resources = event["event_data"]["resources"].as_array().into_iter().flatten().map(|it| &it["tag"]);
+    let named = event["updated_tags"].as_array().into_iter().flatten().chain(resources).chain(single);
+    let subject = event["subject"].as_str().and_then(|subject| Some(subject.rsplit_once(':')?.1.to_owned()));
+    named.filter_map(text).chain(subject).filter(|tag| tagwright_syntax::is_tag(tag)).collect()
+}
+
+/// GitHub sends a form unless it is told otherwise.
+fn event(body: &[u8]) -> Option<Value> {
+    let form = body.strip_prefix(b"payload=").map(|form| String::from_utf8_lossy(form).replace('+', " "));
+    let json = form.map(|form| percent_decode_str(&form).collect::<Vec<_>>());
+    serde_json::from_slice(json.as_deref().unwrap_or(body)).ok().filter(Value::is_object)
 }
 
 impl Proof {

@@ -67,11 +67,11 @@ impl Worker {
             if start >= next_interval {
                 next_interval = start + settings.interval;
                 leader.begin_interval();
-                leader.cycle("interval")?;
+                leader.cycle("interval", requests.tags)?;
             } else if leader.forget_repositories(&requests.repositories) {
-                leader.cycle("webhook")?;
+                leader.cycle("webhook", requests.tags)?;
             } else if requests.objects_changed {
-                leader.cycle("change")?;
+                leader.cycle("change", requests.tags)?;
             } else if !leader.has_rollouts() {
                 continue;
             }

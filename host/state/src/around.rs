@@ -7,9 +7,9 @@ use serde_json::json;
 use tagwright_facts::{Facts, Image, Need, Provider};
 use tagwright_registry::Source;
 
-use crate::State;
 use crate::history::{Appearances, Ledger};
 use crate::recall::Recall;
+use crate::{State, intent};
 
 /// A source with a memory; see [`State::around`].
 ///
@@ -20,11 +20,18 @@ pub struct Around<S> {
     state: State,
     source: S,
     now: Option<Timestamp>,
+    is_trial: bool,
 }
 
 impl<S> Around<S> {
     pub(crate) fn new(state: State, source: S) -> Self {
-        Self { state, source, now: None }
+        Self { state, source, now: None, is_trial: false }
+    }
+
+    /// Sets whether the history is left as it is.
+    #[must_use]
+    pub fn trial(self, is_trial: bool) -> Self {
+        Self { is_trial, ..self }
     }
 
     /// Takes this for the present, in place of the system's clock.
@@ -50,14 +57,15 @@ impl<S: Source> Provider for Around<S> {
         if !needs.iter().any(|need| concerns_history(&need)) {
             return;
         }
-        let outcome = self.state.history().transact(|ledger| {
+        let outcome = self.state.history().within(!self.is_trial, |ledger| {
             for (image, needs) in &by_image {
                 let appearances = self.witness(ledger, image, needs, facts, now)?;
                 date_builds(needs, &appearances, facts);
             }
             for need in needs {
                 if let Need::LastWritten(key) = need {
-                    facts.set_last_written(key, Ok(ledger.last_written(key)?));
+                    let tag = ledger.last_written(key, |witness| intent::stands(witness, facts))?;
+                    facts.set_last_written(key, Ok(tag));
                 }
             }
             Ok(())

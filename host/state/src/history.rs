@@ -19,6 +19,11 @@ const SCHEMA: &str = "
         repository INTEGER, digest TEXT, appeared INTEGER, PRIMARY KEY (repository, digest)
     ) STRICT, WITHOUT ROWID;";
 
+/// Added when a history is opened. A release that lacks it can still use the file.
+const INTENTS: &str = "
+    CREATE TABLE IF NOT EXISTS intents (key TEXT PRIMARY KEY, tag TEXT NOT NULL, witness TEXT NOT NULL) STRICT;
+    CREATE INDEX IF NOT EXISTS intents_by_witness ON intents (witness);";
+
 #[derive(Debug)]
 pub(crate) struct History {
     path: PathBuf,
@@ -31,7 +36,10 @@ impl History {
         let connection = database::open(&path, SCHEMA)?;
         // Damage can read as a missing row, which would pass for "never written".
         match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
-            Ok(verdict) if verdict == "ok" => Ok(Self { path, connection }),
+            Ok(verdict) if verdict == "ok" => match connection.execute_batch(INTENTS) {
+                Ok(()) => Ok(Self { path, connection }),
+                Err(error) => Err(Error::from_sqlite(&path, &error)),
+            },
             Ok(verdict) => Err(Error::damaged(&path, verdict.replace('\n', " "))),
             Err(error) => Err(Error::from_sqlite(&path, &error)),
         }
@@ -39,10 +47,19 @@ impl History {
 
     /// Does all of `work` or none of it, with other runs kept out.
     pub(crate) fn transact<T>(&mut self, work: impl FnOnce(&Ledger) -> Result<T>) -> Result<T, Error> {
+        self.within(true, work)
+    }
+
+    /// Like [`transact`](Self::transact), but only if `keeps` does anything of it last.
+    pub(crate) fn within<T>(
+        &mut self,
+        keeps: bool,
+        work: impl FnOnce(&Ledger) -> Result<T>,
+    ) -> Result<T, Error> {
         let outcome =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|open| {
                 let value = work(&Ledger(&open))?;
-                open.commit().map(|()| value)
+                if keeps { open.commit() } else { open.rollback() }.map(|()| value)
             });
         outcome.map_err(|error| Error::from_sqlite(&self.path, &error))
     }
@@ -55,7 +72,14 @@ pub(crate) struct Ledger<'a>(&'a Connection);
 pub(crate) type Appearances = HashMap<String, Timestamp>;
 
 impl Ledger<'_> {
-    pub(crate) fn last_written(&self, key: &str) -> Result<Option<String>> {
+    /// An intent counts as written once its witness no longer `stands`.
+    pub(crate) fn last_written(&self, key: &str, stands: impl Fn(&str) -> bool) -> Result<Option<String>> {
+        let intent = (self.0.prepare_cached("SELECT tag, witness FROM intents WHERE key = ?")?)
+            .query_row([key], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))
+            .optional()?;
+        if let Some((tag, _)) = intent.filter(|(_, witness)| !stands(witness)) {
+            self.record_written(key, &tag)?;
+        }
         self.0
             .prepare_cached("SELECT tag FROM written WHERE key = ?")?
             .query_row([key], |row| row.get(0))
@@ -63,7 +87,16 @@ impl Ledger<'_> {
     }
 
     pub(crate) fn record_written(&self, key: &str, tag: &str) -> Result<()> {
+        self.execute("DELETE FROM intents WHERE key = ?", [key])?;
         self.execute("INSERT OR REPLACE INTO written VALUES (?, ?)", [key, tag])
+    }
+
+    pub(crate) fn intend(&self, key: &str, tag: &str, witness: &str) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO intents VALUES (?, ?, ?)", [key, tag, witness])
+    }
+
+    pub(crate) fn withdraw(&self, witness: &str) -> Result<()> {
+        self.execute("DELETE FROM intents WHERE witness = ?", [witness])
     }
 
     /// Notes a whole listing. The first begins the watch, so nothing in it is new.

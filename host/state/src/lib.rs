@@ -24,6 +24,7 @@ mod cache;
 mod database;
 mod error;
 mod history;
+mod intent;
 mod recall;
 mod renewal;
 
@@ -37,6 +38,7 @@ pub use around::Around;
 use cache::Cache;
 use error::Error;
 use history::History;
+pub use intent::Witness;
 
 /// An open state folder. Clones share it, and so may other processes.
 #[derive(Clone, Debug)]
@@ -74,6 +76,34 @@ impl State {
     ) -> Answer<()> {
         Ok(self.history().transact(|history| {
             written.into_iter().try_for_each(|(key, tag)| history.record_written(key.as_ref(), tag.as_ref()))
+        })?)
+    }
+
+    /// Records, before it is written, the tag for the place with each key. It counts as written once its
+    /// witness is gone, even if [`record_written`](Self::record_written) is never called.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn intend<'a>(
+        &self,
+        intents: impl IntoIterator<Item = (&'a (String, String), Witness)>,
+    ) -> Answer<()> {
+        Ok(self.history().transact(|history| {
+            intents
+                .into_iter()
+                .try_for_each(|((key, tag), witness)| history.intend(key, tag, &witness.text()))
+        })?)
+    }
+
+    /// Forgets the intents with these witnesses, whose writes will not happen.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn withdraw(&self, witnesses: impl IntoIterator<Item = Witness>) -> Answer<()> {
+        Ok(self.history().transact(|history| {
+            witnesses.into_iter().try_for_each(|witness| history.withdraw(&witness.text()))
         })?)
     }
 

@@ -33,7 +33,11 @@ impl<'a, S: Source> Recall<'a, S> {
         now: Timestamp,
     ) -> Self {
         let scope = |image: &'a Image| {
-            Some((image, json!([source.origin(image)?, image.credential, image.grant]).to_string()))
+            let login = image
+                .credential
+                .clone()
+                .or_else(|| image.pod_secrets.first().map(|_| image.pod_secrets.join(",")));
+            Some((image, json!([source.origin(image)?, login, image.grant]).to_string()))
         };
         Self { state, source, now, scopes: images.filter_map(scope).collect() }
     }

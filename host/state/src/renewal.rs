@@ -10,7 +10,7 @@ use crate::cache::Mapping;
 
 const DAY: i64 = 24 * 3600;
 /// A mapping lasts between one and two of these, so that those of one scan do not expire together.
-const LIFETIME: i64 = 7 * DAY;
+const LIFETIME: i64 = DAY / 2;
 /// A tag that has moved within this time is expected to move again.
 const RESTLESS_FOR: i64 = 30 * DAY;
 const MOST_RESTLESS: usize = 20;
@@ -64,9 +64,9 @@ mod tests {
     }
 
     #[test]
-    fn mappings_expire_one_by_one_in_their_second_week() {
-        let counts = [6, 9, 12, 14, -2].map(|days| due_among_700(&[], days * DAY).len());
-        assert!(matches!(counts, [3, 150..250, 450..550, 700, 700]), "{counts:?}");
+    fn mappings_expire_one_by_one_within_a_day() {
+        let counts = [11, 15, 21, 24, -48].map(|hours| due_among_700(&[], hours * 3600).len());
+        assert!(matches!(counts, [3, 125..225, 475..575, 700, 700]), "{counts:?}");
     }
 
     #[test]

@@ -8,6 +8,7 @@ use tagwright_git::Outcome;
 use super::Exit;
 use super::planning::{Planning, changes};
 use crate::inputs::{Inputs, STDIN};
+use crate::intents::Intents;
 use crate::output::terminal::{PLAIN, Page, Stream};
 use crate::output::{self, Tense};
 use crate::providers::Providers;
@@ -39,27 +40,31 @@ pub(super) struct Arguments {
 pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result<Exit> {
     let secrets = git.secrets(&common.shared.argocd_namespace)?;
     if !push {
-        let (plan, inputs, providers) = common.with_checkouts(secrets.charts)?;
-        edit(&plan, &inputs)?;
+        let (plan, inputs, providers) = common.with_checkouts(Tense::Applied, secrets.charts)?;
+        edit(&plan, &inputs, &providers)?;
         return conclude(common, &plan, None, &inputs, &providers);
     }
     let remotes = commit.configure(git.remotes(secrets.git)?)?;
     let (mut outcome, inputs, providers) =
-        common.with_remotes(secrets.charts, |options, planner| remotes.deliver(options, planner))?;
+        common.with_remotes(Tense::Applied, secrets.charts, |options, journal, planner| {
+            remotes.deliver_recorded(options, journal, planner)
+        })?;
     // Commits may be out already, so a file that cannot be edited fails only its own updates.
-    if let Err(error) = edit(&outcome.rest, &inputs) {
+    if let Err(error) = edit(&outcome.rest, &inputs, &providers) {
         outcome.withdraw_rest(Status::Failed, &Failure::new("write-failed", format!("{error:#}")));
     }
     conclude(common, &outcome.plan, Some(&outcome), &inputs, &providers)
 }
 
 /// Writes a plan's files: all of them or none.
-fn edit(plan: &Plan, inputs: &Inputs) -> Result<()> {
+fn edit(plan: &Plan, inputs: &Inputs, providers: &Providers) -> Result<()> {
     let files: Vec<_> = changes(plan).filter(|change| change.name != STDIN).collect();
     if let Some(change) = files.iter().find(|change| inputs.pipes.iter().any(|pipe| pipe == change.name)) {
         bail!("cannot edit {}, which is not a regular file; give it as `-` on standard input", change.name);
     }
-    write::commit(&files)
+    let intents = Intents::new(plan, providers);
+    write::sweep(inputs.files(), &intents)?;
+    write::commit(&files, &intents)
 }
 
 /// Remembers and reports what has been written.

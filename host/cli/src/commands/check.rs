@@ -44,7 +44,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let mut inputs = inputs::read(&arguments.paths)?;
     let provider =
         (providers::checkouts(shared, inputs.files())?, renderer(shared, charts_of_one_run().offline(true)));
-    let check = shared.engine()?.check(inputs.take_parsed(), &shared.options(false), &provider);
+    let check = shared.engine()?.check(
+        providers::stored(&provider.0, inputs.take_parsed()),
+        &shared.options(false),
+        &provider,
+    );
 
     let mut page = Page::new(Stream::Out);
     match arguments.output {

@@ -32,9 +32,11 @@ pub(super) fn run(Arguments { fetch, common, git }: &Arguments) -> Result<Exit> 
     let secrets = git.secrets(&common.shared.argocd_namespace)?;
     let (plan, inputs, _) = if *fetch {
         let remotes = git.remotes(secrets.git)?;
-        common.with_remotes(secrets.charts, |options, planner| remotes.preview(options, planner))?
+        common.with_remotes(Tense::Planned, secrets.charts, |options, _, planner| {
+            remotes.preview(options, planner)
+        })?
     } else {
-        common.with_checkouts(secrets.charts)?
+        common.with_checkouts(Tense::Planned, secrets.charts)?
     };
     common.report(&plan, None, &inputs, Tense::Planned, Stream::Out)
 }

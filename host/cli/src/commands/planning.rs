@@ -14,7 +14,7 @@ use crate::identity::Identities;
 use crate::inputs::{self, Inputs};
 use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources, Tense};
-use crate::providers::{Providers, checkouts};
+use crate::providers::{Providers, checkouts, stored};
 use crate::remote::RemoteInputs;
 use crate::write::Change;
 
@@ -56,11 +56,12 @@ type Planner<'a> = dyn FnMut(&Snapshot<'_>, &Options) -> Answer<Plan> + 'a;
 
 impl Planning {
     /// Plans with the checkouts at hand.
-    pub(super) fn with_checkouts(&self, secrets: Secrets) -> Result<Decided<Plan>> {
+    pub(super) fn with_checkouts(&self, tense: Tense, secrets: Secrets) -> Result<Decided<Plan>> {
         let mut inputs = inputs::read(&self.paths)?;
-        let providers = self.providers(checkouts(&self.shared, inputs.files())?, secrets)?;
+        let checkouts = checkouts(&self.shared, inputs.files())?;
+        let parsed = stored(&checkouts, self.identities().assign(inputs.take_parsed()));
+        let providers = self.providers(tense, checkouts, secrets)?;
         let (engine, options) = (self.shared.engine()?, self.options());
-        let parsed = self.identities().assign(inputs.take_parsed());
         let plan = providers.serve(|provider| engine.plan(parsed, &options, provider));
         Ok((plan, inputs, providers))
     }
@@ -68,15 +69,17 @@ impl Planning {
     /// Lets `work` plan on fetched repositories, as often as their branches move.
     pub(super) fn with_remotes<T>(
         &self,
+        tense: Tense,
         secrets: Secrets,
-        work: impl FnOnce(&Options, &mut Planner<'_>) -> Answer<T>,
+        work: impl FnOnce(&Options, &Providers, &mut Planner<'_>) -> Answer<T>,
     ) -> Result<Decided<T>> {
         let mut inputs = inputs::read(&self.paths)?;
-        let providers = self.providers(Checkouts::default(), secrets)?;
+        let providers = self.providers(tense, Checkouts::default(), secrets)?;
         let engine = self.shared.engine()?;
-        let mut current = RemoteInputs::new(inputs.take_parsed(), self.identities());
+        let checkouts = checkouts(&self.shared, inputs.files())?;
+        let mut current = RemoteInputs::new(stored(&checkouts, inputs.take_parsed()), self.identities());
         let result = providers.serve(|provider| {
-            work(&self.options(), &mut |snapshot, options| {
+            work(&self.options(), &providers, &mut |snapshot, options| {
                 current.plan(snapshot, options, |inputs, options| {
                     engine.plan(inputs, options, &(snapshot, provider))
                 })
@@ -85,8 +88,9 @@ impl Planning {
         Ok((result?, inputs, providers))
     }
 
-    fn providers(&self, checkouts: Checkouts, secrets: Secrets) -> Result<Providers> {
-        Ok(Providers::new(&self.shared.registry, checkouts)?.rendering(&self.shared, secrets))
+    fn providers(&self, tense: Tense, checkouts: Checkouts, secrets: Secrets) -> Result<Providers> {
+        let providers = Providers::new(&self.shared.registry, checkouts)?.rendering(&self.shared, secrets);
+        Ok(if matches!(tense, Tense::Applied) { providers.writing() } else { providers })
     }
 
     fn identities(&self) -> Identities {

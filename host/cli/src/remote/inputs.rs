@@ -50,6 +50,7 @@ impl RemoteInputs {
         let Some(text) = file.text else { return Ok(None) };
         let parsed = Input::parse(file.name, &text)
             .map_err(|why| Failure::new("repository-error", why.to_string()))?;
+        let parsed = file.stored.into_iter().fold(parsed, Input::stored_as);
         Ok(Some(parsed.identity(self.identities.of(input.name()))))
     }
 }

@@ -1,7 +1,7 @@
 //! The sources of tags and renders, loaded from the files that flags name.
 
 use anyhow::Result;
-use tagwright::{Facts, Need, Provider, Timestamp};
+use tagwright::{Facts, Need, Provider};
 use tagwright_charts::ChartsBuilder;
 use tagwright_registry::{ClientBuilder, Registries, Source, TagsFile};
 use tagwright_render::Renderer;
@@ -18,8 +18,8 @@ pub(crate) struct Images {
     source: Box<dyn Source + Send + Sync>,
     renderer: Renderer,
     state: Option<State>,
-    /// The operator's, never a caller's: it dates what the state remembers for everybody.
-    now: Option<Timestamp>,
+    /// Whether the operator has set the time, which must not change what later runs do.
+    is_trial: bool,
 }
 
 impl Images {
@@ -41,7 +41,7 @@ impl Images {
             None => Box::new(client().registries(registries.clone()).build()?),
         };
         let renderer = renderer(shared, charts.client(client().registries(registries)));
-        Ok(Self { source, renderer, state, now: flags.now })
+        Ok(Self { source, renderer, state, is_trial: flags.now.is_some() })
     }
 }
 
@@ -49,7 +49,7 @@ impl Provider for Images {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         self.renderer.fetch(needs, facts);
         let Some(state) = &self.state else { return self.source.fetch(needs, facts) };
-        state.around(&self.source).at(self.now.unwrap_or_else(Timestamp::now)).fetch(needs, facts);
+        state.around(&self.source).trial(self.is_trial).fetch(needs, facts);
         state.take_warnings().iter().for_each(log::warning);
     }
 }

@@ -1,11 +1,21 @@
 //! Replacing files: all of them or none, and each one whole.
 
+mod folder;
+
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use tempfile::TempPath;
+
+use self::folder::Locked;
+pub(crate) use self::folder::sweep;
+
+/// Of the names of temporary files.
+const PREFIX: &str = ".tagwright-";
+const SUFFIX: &str = ".tmp";
 
 /// A file's next text. The name has its symlinks resolved, so replacing the file keeps them.
 #[derive(Clone, Copy)]
@@ -16,20 +26,50 @@ pub(crate) struct Change<'a> {
     pub(crate) new: &'a str,
 }
 
-/// Makes the changes, unless a file is no longer as it was read or cannot be written.
-pub(crate) fn commit(changes: &[Change]) -> Result<()> {
-    let mut folders = NewFolders::default();
-    let staged = prepare(changes, &mut folders).context("nothing was written")?;
-    replace(changes, staged)
+/// Is told which temporary file will replace which, so that it can tell later whether that happened.
+pub(crate) trait Journal {
+    /// By the names of the files that they replace.
+    fn intend(&self, staged: &HashMap<&str, &Path>) -> Result<()>;
+
+    /// These will replace nothing.
+    fn withdraw(&self, staged: &[PathBuf]) -> Result<()>;
 }
 
-/// The slow work, and all that is likely to fail, comes before the check, so that little time
-/// passes between the check and the last rename.
-fn prepare(changes: &[Change], folders: &mut NewFolders) -> Result<Vec<TempPath>> {
+/// Makes the changes, unless a file is no longer as it was read or cannot be written.
+pub(crate) fn commit(changes: &[Change], journal: &dyn Journal) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let mut folders = NewFolders::default();
+    let mut begin = || {
+        let locks = lock_folders(changes, &mut folders, journal)?;
+        let staged = prepare(changes)?;
+        journal
+            .intend(&changes.iter().zip(&staged).map(|(change, file)| (change.name, &**file)).collect())?;
+        anyhow::Ok((locks, staged))
+    };
+    let (_locks, staged) = begin().context("nothing was written")?;
+    let paths: Vec<_> = staged.iter().map(|file| file.to_path_buf()).collect();
+    replace(changes, staged).inspect_err(|_| _ = journal.withdraw(&paths))
+}
+
+/// Keeps other runs from changing the files between the check and the last rename.
+fn lock_folders(changes: &[Change], new: &mut NewFolders, journal: &dyn Journal) -> Result<Vec<Locked>> {
+    let mut folders = BTreeSet::new();
+    for change in changes {
+        let folder = folder_of(Path::new(change.name));
+        let real = new.create(folder).and_then(|()| folder.canonicalize());
+        folders.insert(real.with_context(|| format!("cannot write {}", change.name))?);
+    }
+    folder::lock_all(&folders, journal)
+}
+
+/// The slow work, and all that is likely to fail, comes before the check, so that an editor has little
+/// time between the check and the last rename.
+fn prepare(changes: &[Change]) -> Result<Vec<TempPath>> {
     let mut staged = Vec::new();
     for change in changes {
-        let path = Path::new(change.name);
-        let file = folders.create(folder_of(path)).and_then(|()| stage(path, change.new));
+        let file = stage(Path::new(change.name), change.new);
         staged.push(file.with_context(|| format!("cannot write {}", change.name))?);
     }
     for change in changes {
@@ -87,7 +127,7 @@ fn stage(path: &Path, text: &str) -> io::Result<TempPath> {
         // The umask then applies, as for any new file.
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut file = builder.prefix(".tagwright-").suffix(".tmp").tempfile_in(folder_of(path))?;
+    let mut file = builder.prefix(PREFIX).suffix(SUFFIX).tempfile_in(folder_of(path).canonicalize()?)?;
     file.write_all(text.as_bytes())?;
     if let Some(original) = original {
         #[cfg(unix)]
@@ -155,6 +195,18 @@ mod tests {
         (root, names)
     }
 
+    struct Unrecorded;
+
+    impl Journal for Unrecorded {
+        fn intend(&self, _: &HashMap<&str, &Path>) -> Result<()> {
+            Ok(())
+        }
+
+        fn withdraw(&self, _: &[PathBuf]) -> Result<()> {
+            Ok(())
+        }
+    }
+
     fn changes(names: &[String; 3]) -> [Change<'_>; 3] {
         [(0, Some("1")), (1, None), (2, None)].map(|(at, old)| Change { name: &names[at], old, new: "2" })
     }
@@ -169,7 +221,7 @@ mod tests {
     #[test]
     fn files_and_their_folders_are_created() {
         let (_root, names) = folder();
-        commit(&changes(&names)).unwrap();
+        commit(&changes(&names), &Unrecorded).unwrap();
         assert_eq!(names.map(|name| fs::read_to_string(name).unwrap()), ["2", "2", "2"]);
     }
 
@@ -177,14 +229,15 @@ mod tests {
     fn a_file_that_appeared_stops_all() {
         let (root, names) = folder();
         fs::write(&names[2], "intruder").unwrap();
-        assert_only_the_intruder_wrote(root.path(), &commit(&changes(&names)).unwrap_err());
+        assert_only_the_intruder_wrote(root.path(), &commit(&changes(&names), &Unrecorded).unwrap_err());
     }
 
     #[test]
     fn a_failed_rename_undoes_those_before_it() {
         let (root, names) = folder();
         let (changes, mut folders) = (changes(&names), NewFolders::default());
-        let staged = prepare(&changes, &mut folders).unwrap();
+        lock_folders(&changes, &mut folders, &Unrecorded).unwrap();
+        let staged = prepare(&changes).unwrap();
         fs::write(&names[2], "intruder").unwrap();
         let error = replace(&changes, staged).unwrap_err();
         drop(folders);

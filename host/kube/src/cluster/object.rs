@@ -28,6 +28,8 @@ pub(crate) struct Object {
     pub(crate) metadata: Value,
     /// Of all that its [`guards`](Self::guards) test.
     essence: String,
+    /// Of who last changed the spec, and when. It differs even after a change was undone.
+    pub(crate) edits: String,
     /// Text takes a fraction of a tree's memory.
     text: String,
 }
@@ -39,9 +41,11 @@ impl Object {
         fields.insert("apiVersion".into(), served.kind.api_version.clone().into());
         fields.insert("kind".into(), served.kind.name.clone().into());
         let mut value = Value::Object(fields);
-        if let Some(Value::Object(metadata)) = value.get_mut("metadata") {
-            metadata.remove("managedFields");
-        }
+        let managers = value.get_mut("metadata").and_then(|it| it.as_object_mut()?.remove("managedFields"));
+        let managers = managers.iter().filter_map(Value::as_array).flatten();
+        let of_spec =
+            managers.filter_map(|it| Some((&it["manager"], &it["time"], it["fieldsV1"].get("f:spec")?)));
+        let edits = fingerprint(&of_spec.collect::<Vec<_>>());
         value.sort_all_objects();
         let metadata = value["metadata"].clone();
         let key = key(
@@ -55,6 +59,7 @@ impl Object {
             key,
             metadata,
             essence: fingerprint(&guards(&value)),
+            edits,
             text: value.to_string(),
         }
     }

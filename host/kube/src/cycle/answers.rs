@@ -12,7 +12,11 @@ use crate::history::{History, Sightings};
 /// However often a cycle plans, it asks each question once. A cycle that an event started reuses the
 /// answers of earlier ones, but only to find that there is nothing to do.
 #[derive(Default)]
-pub(super) struct Answers(HashMap<String, Repository>);
+pub(super) struct Answers {
+    by_name: HashMap<String, Repository>,
+    /// The tags that webhooks have named for this cycle, each with the path of its repository.
+    pub(super) pushed: BTreeSet<(String, String)>,
+}
 
 #[derive(Default)]
 struct Repository {
@@ -23,23 +27,20 @@ struct Repository {
 
 impl Answers {
     pub(super) fn end_cycle(&mut self) {
-        self.0.values_mut().for_each(|repository| repository.is_of_earlier_cycle = true);
+        self.by_name.values_mut().for_each(|repository| repository.is_of_earlier_cycle = true);
+        self.pushed.clear();
     }
 
     /// True if there was such an answer.
     pub(super) fn forget_if_old(&mut self, image: &str) -> bool {
-        self.0.get(image).is_some_and(|it| it.is_of_earlier_cycle) && self.0.remove(image).is_some()
+        self.by_name.get(image).is_some_and(|it| it.is_of_earlier_cycle)
+            && self.by_name.remove(image).is_some()
     }
 
     /// Forgets the repositories whose names end in one of `paths`. True if there was any.
     pub(super) fn forget(&mut self, paths: &BTreeSet<String>) -> bool {
-        let is_named = |name: &str| {
-            paths.contains(name)
-                || name
-                    .match_indices('/')
-                    .any(|(at, _)| name.get(at + 1..).is_some_and(|end| paths.contains(end)))
-        };
-        !paths.is_empty() && self.0.extract_if(|name, _| is_named(name)).count() > 0
+        let is_named = |name: &str| ends(name).any(|end| paths.contains(end));
+        !paths.is_empty() && self.by_name.extract_if(|name, _| is_named(name)).count() > 0
     }
 
     /// Starts to note when an update's images appear, and gives their key in the history. Only `min-age`
@@ -48,7 +49,7 @@ impl Answers {
         update.setting("min-age")?;
         let key = key(&update.image, update.grant());
         if let Some(repository) =
-            self.0.get(&update.image).filter(|_| !history.repositories.contains_key(&key))
+            self.by_name.get(&update.image).filter(|_| !history.repositories.contains_key(&key))
         {
             let own = repository
                 .asked
@@ -89,13 +90,27 @@ impl Provider for Informant<'_> {
                     facts.set_last_written(key, Ok(self.written.get(&fingerprint(key)).cloned()))
                 }
                 (_, Some(image)) => {
-                    match answers.0.get(&image.name).filter(|known| known.facts.answers(need)) {
+                    match answers.by_name.get(&image.name).filter(|known| known.facts.answers(need)) {
                         Some(known) => copy(need, &known.facts, facts),
                         None => open.push(need.clone()),
                     }
                 }
                 _ => {}
             }
+        }
+        let is_pushed = |image: &Image, tag: &String| {
+            ends(&image.name).any(|end| answers.pushed.contains(&(tag.clone(), end.to_owned())))
+        };
+        let looked_up = open.iter().filter_map(|need| match need {
+            Need::Build(image, tag) if is_pushed(image, tag) => {
+                Some(Need::Digest(image.clone(), tag.clone()))
+            }
+            _ => None,
+        });
+        // A build must be that of a digest that the facts hold, and a digest is never remembered.
+        let looked_up: Vec<_> = looked_up.collect();
+        if !looked_up.is_empty() {
+            self.registry.fetch(&looked_up, facts);
         }
         self.registry.fetch(&open, facts);
 
@@ -106,7 +121,7 @@ impl Provider for Informant<'_> {
             sightings
                 .iter_mut()
                 .for_each(|sightings| witness(sightings, needs.iter().copied(), facts, self.now));
-            let repository = answers.0.entry(image.name.clone()).or_default();
+            let repository = answers.by_name.entry(image.name.clone()).or_default();
             for need in needs {
                 date(need, sightings.as_deref(), facts);
                 copy(need, facts, &mut repository.facts);
@@ -114,6 +129,11 @@ impl Provider for Informant<'_> {
             }
         }
     }
+}
+
+/// A name, and what follows each `/` in it.
+fn ends(name: &str) -> impl Iterator<Item = &str> {
+    [name].into_iter().chain(name.match_indices('/').filter_map(|(at, _)| name.get(at + 1..)))
 }
 
 /// Without the credential, so that a new login does not make young images old.

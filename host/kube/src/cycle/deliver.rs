@@ -122,6 +122,7 @@ impl<'l, 'a> Cycle<'l, 'a> {
                     None => {}
                 }
             }
+            self.leader.history.end_attempt(&outcome);
             self.findings.outcomes.insert(update.id().clone(), outcome);
         }
         Ok(conflicted)
@@ -191,7 +192,9 @@ impl<'l, 'a> Cycle<'l, 'a> {
     ) -> Result<Plan, Interruption> {
         let plan = loop {
             let plan = self.plan(round, files, options);
-            if !self.forget_old_answers(&Outcome::all(&plan, &round.scope)) {
+            let outcomes = Outcome::all(&plan, &round.scope);
+            let undone = outcomes.iter().filter(|(_, it)| self.leader.history.land_if_undone(it)).count();
+            if !self.forget_old_answers(&outcomes) && undone == 0 {
                 break plan;
             }
         };

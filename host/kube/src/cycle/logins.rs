@@ -44,10 +44,13 @@ impl Logins {
         *known = Known { grants, has_warned: known.has_warned, ..Known::default() };
     }
 
-    /// Those of Argo CD's secrets that a grant may use, each with its type and without its project.
-    fn usable(&self, grant: Option<&str>) -> Answer<Vec<(String, Fields)>> {
+    /// Those of Argo CD's secrets that a grant may use for the project that is `asking`, each with its type and without its project.
+    fn usable(&self, grant: Option<&str>, asking: Option<&str>) -> Answer<Vec<(String, Fields)>> {
         let Known { grants, of_argo_cd, has_warned, .. } = &mut *lock(&self.cycle);
-        let may_use = |project: Option<&str>| may_use(grants, grant, &self.argocd_namespace, project);
+        let may_use = |project: Option<&str>| {
+            (project.is_none() || project == asking)
+                && may_use(grants, grant, &self.argocd_namespace, project)
+        };
         if !may_use(None) {
             return Ok(Vec::new());
         }
@@ -79,7 +82,7 @@ impl SecretStore for Logins {
     }
 
     fn of_argo_cd(&self, requester: &Requester) -> Answer<Vec<(String, Fields)>> {
-        self.usable(requester.grant.as_deref())
+        self.usable(requester.grant.as_deref(), requester.project.as_deref())
     }
 
     fn authorities(&self, host: &str) -> Answer<Option<String>> {
@@ -105,7 +108,7 @@ impl Credentials for Logins {
         let mut credential = logins.credential(asker)?;
         // No secret is named, or it is for another server.
         if matches!(credential, Credential::Own | Credential::Anonymous) {
-            for (secret_type, fields) in self.usable(asker.grant.as_deref())? {
+            for (secret_type, fields) in self.usable(asker.grant.as_deref(), asker.project.as_deref())? {
                 logins.add_argocd(&secret_type, fields);
             }
             credential = logins.credential(asker)?;

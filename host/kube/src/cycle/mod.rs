@@ -106,8 +106,14 @@ impl<'a> Leader<'a> {
         self.answers.forget(paths)
     }
 
-    pub(crate) fn cycle(&mut self, cause: &'static str) -> Result<(), Interruption> {
+    /// `pushed` are the tags that webhooks have named, each with the path of its repository.
+    pub(crate) fn cycle(
+        &mut self,
+        cause: &'static str,
+        pushed: BTreeSet<(String, String)>,
+    ) -> Result<(), Interruption> {
         let start = Instant::now();
+        self.answers.pushed = pushed;
         let findings = Cycle::new(self)?.run()?;
         self.answers.end_cycle();
         self.tell(&findings)?;

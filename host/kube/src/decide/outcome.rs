@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tagwright::{Failure, Plan, Severity, Status, Update, Version};
+use tagwright::{Checkout, Failure, Plan, Severity, Status, Update, Version};
+use tagwright_syntax::repository::normalize_url;
 
 use super::scope::Scope;
 use crate::cluster::Object;
@@ -38,6 +39,9 @@ pub(crate) struct Outcome {
     /// Where it waits to be merged.
     pub(crate) proposal: Option<String>,
     pub(crate) written: Vec<(String, String)>,
+    /// Stays the same for as long as nobody changes what it writes to. Empty: it would not take effect
+    /// at once.
+    pub(crate) witness: String,
     /// Whether `drive-rollout` is on, and whether this change needs it.
     pub(crate) may_drive: bool,
     pub(crate) would_stall: bool,
@@ -52,7 +56,10 @@ impl Outcome {
         let stalling: HashSet<_> = warned.flat_map(Update::documents).collect();
         let of = |update: &'a Update| {
             let would_stall = update.documents().any(|document| stalling.contains(&document));
-            Some((update, Self { would_stall, ..Self::of(update, scope)? }))
+            Some((
+                update,
+                Self { would_stall, witness: witness(update, plan, scope), ..Self::of(update, scope)? },
+            ))
         };
         plan.updates.iter().filter_map(of).collect()
     }
@@ -92,6 +99,7 @@ impl Outcome {
                 .collect(),
             proposal: None,
             written: update.written().to_vec(),
+            witness: String::new(),
             may_drive,
             would_stall: false,
             code,
@@ -130,10 +138,23 @@ impl Outcome {
             warnings: Vec::new(),
             proposal: None,
             written: vec![("place".into(), words[2].into())],
+            witness: "before".into(),
             may_drive: false,
             would_stall: false,
         }
     }
+}
+
+fn witness(update: &Update, plan: &Plan, scope: &Scope) -> String {
+    let push_branch =
+        update.setting("git-branch").and_then(|it| it.split_once(':')).filter(|it| !it.1.is_empty());
+    let is_proposal =
+        update.git_method().is_some() && (push_branch.is_some() || update.setting("pull-request").is_some());
+    let Some((file, _)) = update.documents().next().filter(|_| !is_proposal) else { return String::new() };
+    scope.own(file).map(|object| object.edits.clone()).unwrap_or_else(|| {
+        let holds_file = |it: &&Checkout| file.starts_with(&format!("{}@", normalize_url(&it.url)));
+        fingerprint(&plan.repositories.iter().filter(holds_file).collect::<Vec<_>>())
+    })
 }
 
 pub(crate) const STATUSES: [Status; 5] =

@@ -1,7 +1,8 @@
 //! What a leader must know of its predecessors.
 //!
 //! A write and its record cannot be one transaction. So an [`Intent`] is saved before each write, and
-//! whoever plans next sees from the image's value whether the write happened.
+//! whoever plans next sees from the image's value whether the write happened. If the value is the old one
+//! but its object or repository has changed, the write counts as made and rolled back.
 
 mod pages;
 mod sightings;
@@ -56,6 +57,9 @@ pub(crate) struct Intent {
     written: BTreeMap<String, String>,
     rollout: Option<Pending>,
     landed: bool,
+    /// Its [`Outcome::witness`], while the write is under way.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    witness: String,
 }
 
 impl History {
@@ -69,10 +73,10 @@ impl History {
         self.intent(outcome).is_some_and(|intent| intent.to == outcome.to && !intent.landed)
     }
 
-    /// Notes an update that is about to be written. A second try changes nothing, and so costs no write.
+    /// Notes an update that is about to be written. A second try keeps its time.
     pub(crate) fn intend(&mut self, outcome: &Outcome, now: Timestamp) {
         if self.was_tried(outcome) {
-            return;
+            return self.set_witness(outcome, &outcome.witness);
         }
         let drives = outcome.may_drive && outcome.would_stall && outcome.subject.kind().is_application();
         self.images.entry(outcome.id.clone()).or_default().intent = Some(Intent {
@@ -87,7 +91,28 @@ impl History {
                 .collect(),
             rollout: drives.then(|| Pending::new(&outcome.subject, &outcome.to)),
             landed: false,
+            witness: outcome.witness.clone(),
         });
+    }
+
+    /// Notes that a write is no longer under way, so that no later change is taken for its rollback.
+    pub(crate) fn end_attempt(&mut self, outcome: &Outcome) {
+        self.set_witness(outcome, "");
+    }
+
+    fn set_witness(&mut self, outcome: &Outcome, witness: &str) {
+        let intent = self.images.get_mut(&outcome.id).and_then(|record| record.intent.as_mut());
+        intent.into_iter().for_each(|intent| witness.clone_into(&mut intent.witness));
+    }
+
+    /// Lands an intent that a dead leader may have written, and somebody undone. True if there was one.
+    pub(crate) fn land_if_undone(&mut self, outcome: &Outcome) -> bool {
+        let has_changed = |it: &Intent| !it.landed && !it.witness.is_empty() && it.witness != outcome.witness;
+        let is_undone = outcome.status == Status::Updated && self.intent(outcome).is_some_and(has_changed);
+        if is_undone {
+            self.land(outcome);
+        }
+        is_undone
     }
 
     /// Notes that an image's intent is in effect.
@@ -191,6 +216,17 @@ mod tests {
                 (has_landed, is_kept)
             );
         }
+    }
+
+    #[test]
+    fn a_change_after_a_write_that_was_under_way_is_its_rollback() {
+        let update = Outcome::sample("updated 1 2");
+        let changed = Outcome { witness: "after".into(), ..update.clone() };
+        assert!(!after_a_crash(&update).land_if_undone(&update));
+        assert!(after_a_crash(&update).land_if_undone(&changed));
+        let mut history = after_a_crash(&update);
+        history.end_attempt(&update);
+        assert!(!history.land_if_undone(&changed));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 use tagwright_kube::Trigger;
-use tagwright_kube::webhook::{Rejection, Sender};
+use tagwright_kube::webhook::{self, Rejection, Sender};
 
 use crate::serve::body;
 use crate::serve::listener::{Handler, Request};
@@ -53,8 +53,9 @@ impl Endpoints {
                 format!("`type` must be one of {}, and have a file in --webhook-secrets", types.join(", "));
             Problem::new(StatusCode::NOT_FOUND, "not-found", detail)
         })?;
-        let text = match sender.read(request, &body::read(body, MAX_BODY).await?, secret.trim_ascii()) {
-            Ok(Some(repository)) if self.trigger.scan(&repository) => "accepted\n",
+        let body = body::read(body, MAX_BODY).await?;
+        let text = match sender.read(request, &body, secret.trim_ascii()) {
+            Ok(Some(repository)) if self.trigger.scan_tags(&repository, webhook::tags(&body)) => "accepted\n",
             Ok(Some(_)) => {
                 return Err(Problem::new(
                     StatusCode::SERVICE_UNAVAILABLE,
