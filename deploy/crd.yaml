@@ -118,7 +118,7 @@ spec:
                         minLength: 1
                       updateStrategy:
                         type: string
-                        description: semver (default), variant, calver, alphabetical, numerical, newest-build, digest, follow, or a policy of your own.
+                        description: auto (default), semver, variant, calver, alphabetical, numerical, newest-build, digest, follow, or a policy of your own.
                       constraint:
                         type: string
                         description: In place of the text after ':' in image.
@@ -159,6 +159,9 @@ spec:
                       group:
                         type: string
                         description: Images of one resource with the same group take the best tag that all of them have.
+                      shared:
+                        type: boolean
+                        description: What has no rule may follow this image's value.
                       paused:
                         type: boolean
                         description: Change nothing.

@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     /// The tag in use, perhaps with @DIGEST
     #[arg(long, value_name = "TAG")]
     current: Option<String>,
-    /// How to order the tags [default: semver]
+    /// How to order the tags [default: auto]
     #[arg(long, value_name = "NAME")]
     strategy: Option<String>,
     /// Any setting, without prefix or alias; may be repeated

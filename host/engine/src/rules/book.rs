@@ -177,7 +177,7 @@ impl Rulebook {
         for (updater, scope) in
             self.updaters.iter().filter(|(_, scope)| is_application && scope.includes(candidate, options))
         {
-            let Some(mut claim) = updater.claim(candidate.metadata, &annotated, findings) else { continue };
+            let Some(mut claim) = updater.claim(candidate.metadata, &annotated) else { continue };
             claimant.get_or_insert(&updater.id);
             // The same annotations need not be followed twice.
             claim.drafts.retain(|draft| !(has_annotated && claim.uses_annotations) || draft.fault.is_some());

@@ -1,22 +1,27 @@
-//! Misspelled names of settings that hold updates back. To pass one over would ship what it forbids.
+//! Misspelled names of settings that hold updates back or say where they go. To pass one over would ship what it forbids.
 
 use super::keys;
 use crate::problem::Problem;
 
 /// Ours, and then the fields of the other dialects.
-const RESTRAINTS: [&str; 21] = [
+const RESTRAINTS: [&str; 26] = [
     "allow-tags",
     "constraint",
     "container",
+    "extract",
     "git-branch",
+    "git-repository",
     "group",
     "ignore-tags",
     "min-age",
     "paused",
     "platforms",
+    "pull-request",
     "require-platforms",
     "tag-match",
     "update-strategy",
+    "write-back-method",
+    "write-back-target",
     "commonUpdateSettings",
     "exclusionList",
     "filterTags",
@@ -46,7 +51,7 @@ pub(crate) fn is_near(one: &str, other: &str) -> bool {
 
 /// The refusal in place of the warning that such a name would get.
 pub(crate) fn refusal(warning: Problem) -> Problem {
-    let message = format!("{}; it seems meant to hold updates back", warning.message);
+    let message = format!("{}; it seems meant to limit or direct updates", warning.message);
     Problem { code: "invalid-rule".to_owned(), message, ..warning }
 }
 
@@ -60,9 +65,18 @@ mod tests {
 
     #[test]
     fn only_slips_of_settings_that_hold_back_count() {
-        for name in
-            ["pause", "Paused", "ignore-tag", "ignoreTags", "minage", "min-age-days", "ignore", "suspended"]
-        {
+        for name in [
+            "pause",
+            "Paused",
+            "ignore-tag",
+            "ignoreTags",
+            "minage",
+            "min-age-days",
+            "ignore",
+            "suspended",
+            "pull-requst",
+            "writeback-method",
+        ] {
             assert!(is_restraint(name), "{name}");
         }
         for name in ["patch", "force-updat", "pin-digets", "colour", "helm.image-tga", "min", "image"] {

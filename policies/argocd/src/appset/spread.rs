@@ -1,6 +1,7 @@
 //! What else changes when a traced input does.
 
 use serde_json::Value;
+use tagwright_guest::Reference;
 use tagwright_guest::syntax::{key, pointer};
 use tagwright_guest::writer::Edit;
 
@@ -54,6 +55,7 @@ pub(super) fn bystander(before: &Value, after: &Value, edits: &[Edit]) -> Option
         let (text, name) = (tree::text(value, ""), at.strip_suffix("/value").map(|it| format!("{it}/name")));
         let lines = text.lines().zip(tree::text(before, &at).lines()).filter(|(new, old)| new != old);
         let is_of_image = |(line, _): &(&str, &str)| match text.contains('\n') {
+            _ if ends_in_reference(line) => true,
             true => key::is_of_image(line.split(':').next().unwrap_or_default()),
             false => key::is_of_image(name.as_ref().map_or(&at, |name| tree::text(after, name))),
         };
@@ -63,6 +65,11 @@ pub(super) fn bystander(before: &Value, after: &Value, edits: &[Edit]) -> Option
     };
     let in_sources = changed(before, after).filter(|(at, _)| within_source(at).is_some() && !is_marker(at));
     in_sources.filter_map(beside_edits).min_by_key(|found| !found.is_image)
+}
+
+fn ends_in_reference(line: &str) -> bool {
+    let word = line.rsplit([' ', '=']).next().unwrap_or_default().trim_matches(['"', '\'']);
+    word.contains('/') && Reference::parse(word).is_ok_and(|reference| reference.name() != word)
 }
 
 /// The scalars of `after` that `before` lacks.

@@ -180,7 +180,7 @@ components:
       properties:
         image: {type: string, description: "IMAGE[:CONSTRAINT], as in an image list"}
         current: {type: [string, "null"], description: "The tag in use, perhaps with @DIGEST"}
-        strategy: {type: [string, "null"], description: The default is semver}
+        strategy: {type: [string, "null"], description: The default is auto}
         settings:
           description: By annotation key, without prefix or alias
           type: [object, "null"]

@@ -10,7 +10,7 @@ fn allows(old: &str, new: &str) -> bool {
         let file = tagwright_yaml::File::parse(&text.replace("API", API).replace("SHA", &digest)).unwrap();
         file.documents()[0].get("", &[]).unwrap().unwrap()
     };
-    let tenant = Tenant::new(Grant::named("shop").into(), "shop", true);
+    let tenant = Tenant::new(Grant::named("shop").into(), "shop", true, false);
     let chosen = Version::parse(&format!("1.1.0@{digest}"));
     let variant = Version::parse("2.0.0-slim");
     let judge =
@@ -26,6 +26,8 @@ fn ordinary_layouts_take_the_version() {
         "image: {registry: registry.example, repository: shop/api, tag: 1.0.0}",
         "api: {name: API, version: 1.0.0}",
         "image: {version: 1.0.0}",
+        "image: {tagOverride: 1.0.0}",
+        "parameters: [{name: image.tagOverride, value: 1.0.0}]",
         "images: {api: 1.0.0}",
         "images: {tags: {api: 'API:1.0.0'}}",
         "images: [{name: backend, tag: 1.0.0}]",

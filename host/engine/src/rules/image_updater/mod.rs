@@ -4,12 +4,14 @@ mod settings;
 
 use std::cmp::Reverse;
 
+use serde_json::Value;
+
 pub(super) use self::settings::field_for;
 use super::field::Field;
 use super::selector::{self, Selector};
-use super::{Draft, Remarks, values};
+use super::{Draft, Remarks};
 use crate::ResourceId;
-use crate::documents::{Metadata, Spot};
+use crate::documents::Metadata;
 use crate::problem::{Finding, Problem, Stop};
 
 pub(super) const KIND: &str = "argocd-image-updater.argoproj.io/ImageUpdater";
@@ -39,6 +41,8 @@ pub(super) struct ImageUpdater {
 /// An item of `applicationRefs`.
 struct Ref {
     selector: Selector,
+    /// Set if its label selector is invalid. It then goes by names alone, and claims nothing.
+    doubt: Option<Stop>,
     score: usize,
     images: Images,
 }
@@ -64,7 +68,7 @@ impl ImageUpdater {
         let items = remarks.filled(id, &list, "add one with a `namePattern` and `images`");
         for (index, item) in items.iter().enumerate() {
             match Ref::read(spec, item, &mut remarks.findings) {
-                Ok(read) => updater.refs.extend(read),
+                Ok(read) => updater.refs.push(read),
                 Err(problem) => {
                     remarks.refuse(id, &item.get("images"), "imageName", problem.clone());
                     updater.fault.get_or_insert(problem.refused());
@@ -80,29 +84,16 @@ impl ImageUpdater {
         updater
     }
 
-    /// The best matching entry that is usable, or else the best one that has images to refuse.
-    /// `annotated` is what the Application's own annotations ask for. None: no entry matches.
-    pub(super) fn claim(
-        &self,
-        application: &Metadata,
-        annotated: &[Draft],
-        findings: &mut Vec<Finding>,
-    ) -> Option<Claim> {
-        let matching: Vec<_> = self.refs.iter().filter(|entry| entry.selector.matches(application)).collect();
-        let candidates = || {
-            let has_images =
-                |entry: &&&Ref| matches!(entry.images, Images::Listed(_)) || !annotated.is_empty();
-            matching.iter().filter(has_images).map(|entry| (*entry, flaw(entry.drafts(annotated))))
-        };
-        let usable = candidates().position(|(_, flaw)| flaw.is_none());
-        for (key, spot) in candidates().take(usable.unwrap_or(0)).filter_map(|(_, flaw)| flaw) {
-            let message =
-                format!("`{key}` cannot be used, so {} gets the next entry of {}", application.id, self.id);
-            findings.push(Problem::new("invalid-rule", message).help("correct its value").at(spot).warning());
-        }
-        let chosen = candidates().nth(usable.unwrap_or(0)).map(|(entry, _)| entry);
-        let chosen = chosen.inspect(|entry| entry.selector.mark_used()).or(matching.first().copied())?;
-
+    /// The best matching entry that has images. `annotated` is what the Application's own annotations ask
+    /// for. None: no entry matches.
+    pub(super) fn claim(&self, application: &Metadata, annotated: &[Draft]) -> Option<Claim> {
+        let matching = || self.refs.iter().filter(|entry| entry.selector.matches(application));
+        let valid = || matching().filter(|entry| entry.doubt.is_none());
+        let has_images = |entry: &&Ref| matches!(entry.images, Images::Listed(_)) || !annotated.is_empty();
+        let chosen =
+            valid().find(has_images).inspect(|entry| entry.selector.mark_used()).or(valid().next())?;
+        // The Application may have been meant for a better entry, with other limits.
+        let doubt = matching().filter(|entry| entry.score >= chosen.score).find_map(|it| it.doubt.as_ref());
         let refusal = match &chosen.images {
             Images::Listed(_) => None,
             Images::Annotated(refusal) => refusal.as_ref(),
@@ -111,7 +102,7 @@ impl ImageUpdater {
         let adopt = |draft: &Draft| Draft {
             is_wide: !uses_annotations && chosen.selector.is_wider_than(&application.id.name),
             resource: Some(self.id.clone()),
-            fault: self.fault.as_ref().or(refusal).or(draft.fault.as_ref()).cloned(),
+            fault: self.fault.as_ref().or(doubt).or(refusal).or(draft.fault.as_ref()).cloned(),
             ..draft.clone()
         };
         let drafts = chosen.drafts(annotated).iter().map(adopt).collect();
@@ -119,17 +110,16 @@ impl ImageUpdater {
     }
 
     pub(super) fn unused(&self) -> Vec<Finding> {
-        selector::unused(&self.id, "Application", self.refs.iter().map(|entry| &entry.selector))
+        selector::unused(
+            &self.id,
+            "Application",
+            self.refs.iter().filter(|it| it.doubt.is_none()).map(|it| &it.selector),
+        )
     }
 }
 
 impl Ref {
-    /// None: its label selector is invalid, and so matches nothing.
-    fn read(
-        spec: &Field<'_>,
-        item: &Field<'_>,
-        findings: &mut Vec<Finding>,
-    ) -> Result<Option<Self>, Problem> {
+    fn read(spec: &Field<'_>, item: &Field<'_>, findings: &mut Vec<Finding>) -> Result<Self, Problem> {
         item.expect(&REF_FIELDS, findings)?;
         let (pattern, labels) = (item.get("namePattern"), item.get("labelSelectors"));
         let score = score(pattern.required("\"shop-*\"")?, &labels);
@@ -139,8 +129,14 @@ impl Ref {
             Ok(selector) => selector,
             Err(problem) => {
                 let message = format!("{}, so this entry matches nothing", problem.message);
-                findings.push(Problem { message, ..problem }.warning());
-                return Ok(None);
+                findings.push(Problem { message, ..problem.clone() }.warning());
+                let selector = Selector::new(item, &pattern, &Field { value: &Value::Null, ..labels })?;
+                return Ok(Self {
+                    selector,
+                    doubt: Some(problem.refused()),
+                    score,
+                    images: Images::Listed(Vec::new()),
+                });
             }
         };
         let images = if item.get("useAnnotations").switch()? == Some(true) {
@@ -148,7 +144,7 @@ impl Ref {
         } else {
             Images::Listed(settings::drafts(spec, item, findings)?)
         };
-        Ok(Some(Self { selector, score, images }))
+        Ok(Self { selector, doubt: None, score, images })
     }
 
     fn drafts<'a>(&'a self, annotated: &'a [Draft]) -> &'a [Draft] {
@@ -167,23 +163,6 @@ fn require_no_other_selector(item: &Field<'_>) -> Result<(), Problem> {
         Some(stray) => Err(stray.invalid("selects nothing", "write `labelSelectors`")),
         None => Ok(()),
     }
-}
-
-/// The setting for which Image Updater would go on to the next entry.
-fn flaw(drafts: &[Draft]) -> Option<(&'static str, Option<Spot>)> {
-    type IsUsable = fn(&str) -> bool;
-    const CHECKS: [(&str, IsUsable); 3] = [
-        ("write-back-method", |text| values::write_back_method(text).is_ok()),
-        ("git-branch", |text| text.matches(':').count() < 2),
-        ("force-update", |text| values::switch(text).is_ok()),
-    ];
-    let of_draft = |draft: &Draft| {
-        CHECKS.into_iter().find_map(|(key, is_usable)| {
-            let setting = draft.setting(key).filter(|setting| !is_usable(&setting.value))?;
-            Some((key, setting.origin.clone()))
-        })
-    };
-    drafts.iter().find_map(of_draft)
 }
 
 /// How exact an entry is, in Image Updater's points.

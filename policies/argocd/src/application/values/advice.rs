@@ -65,9 +65,13 @@ pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings
             site.version, found.version
         );
         let setting = stack.dialect.setting(if site.is_whole { "spec" } else { "tag" });
-        let help =
-            format!("check that the source reads this key, or remove `{setting}` to have the image found");
-        host::warn(Problem::new("undefined-key", message).help(help).setting(&setting));
+        let help = format!("correct `{setting}`, or remove it to have the image found");
+        let problem = Problem::new("undefined-key", message).setting(&setting);
+        if !stack.scope.rule.is_on("force-update") {
+            let force = stack.scope.annotation("force-update", "\"true\"");
+            return Err(problem.help(format!("{help}; if the chart does read that key, add {force}")));
+        }
+        host::warn(problem.help(help));
     }
     for key in
         (if configured.is_empty() { &findings.sites } else { configured }).iter().flat_map(inner_globals)
