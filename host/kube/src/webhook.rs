@@ -249,6 +249,22 @@ mod tests {
     }
 
     #[test]
+    fn github_may_send_a_form_and_events_name_their_tags() {
+        let form = b"payload=%7B%22package%22%3A+%7B%22package_version%22%3A%7B%22container_metadata%22%3A\
+                     %7B%22tag%22%3A%7B%22name%22%3A%22main%22%7D%7D%7D%7D%7D";
+        assert_eq!(tags(form), ["main"]);
+        for event in [
+            json!({"push_data": {"tag": "main"}}),
+            json!({"updated_tags": ["main", "../no tag"]}),
+            json!({"event_data": {"resources": [{"tag": "main"}]}}),
+            json!({"target": {"tag": "main"}}),
+            json!({"subject": "shop/api:main"}),
+        ] {
+            assert_eq!(tags(event.to_string().as_bytes()), ["main"], "{event}");
+        }
+    }
+
+    #[test]
     fn other_events_are_passed_over_and_broken_ones_rejected() {
         for (name, event, want) in [
             ("ghcr.io", json!({"zen": "ping"}), Ok(None)),

@@ -123,3 +123,20 @@ fn a_restart_of_the_api_server_and_a_late_crd_are_waited_for() {
     assert_eq!(world.tag("claimed"), "1.1.0");
     assert_eq!(world.get("imageupdater/late")["status"]["conditions"][0]["reason"], "ReconcileSucceeded");
 }
+
+#[test]
+fn a_rollback_stands_though_the_leader_died_while_it_wrote() {
+    let (world, (registry, image)) = (World::new("undone"), registry(&["1.0.0"]));
+    let charts = Charts::new(&["in-git"], &image);
+    world.apply([charts.login(), charts.application("in-git", &[])]);
+    let mut leader = world.controller(FLAGS);
+    leader.settle();
+    charts.repository.hook("post-receive", &format!("rm hooks/post-receive\nkill -9 {}", leader.daemon.id()));
+    registry.push("api", "1.1.0", &Artifact::of_day(1));
+    assert!(!leader.daemon.exit_status().unwrap().success());
+
+    charts.set(&["in-git"], "1.0.0");
+    world.controller(FLAGS).settle();
+    assert_eq!(charts.repository.tag("main", "in-git"), "1.0.0");
+    assert!(world.events().contains(&"in-git UpdateHeld rolled-back".to_owned()));
+}

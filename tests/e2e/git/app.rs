@@ -22,10 +22,7 @@ fn one_token_fetches_pushes_and_opens_the_request() -> Result<()> {
             .arg(root.join("key")),
     )?;
     let key = fs::read_to_string(root.join("key"))?;
-    super::write_secret(
-        &repository,
-        json!({"githubAppID": "7", "githubAppInstallationID": "42", "githubAppPrivateKey": key}),
-    )?;
+    super::write_secret(&repository, json!({"githubAppID": "7", "githubAppPrivateKey": key}))?;
 
     let settings = [("write-back-method", "git:secret:login"), ("pull-request", "github")];
     stdout(super::push(&repository, &forge.url(), &settings)?.args(["--git-secrets", "secret.json"]))?;

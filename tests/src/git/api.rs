@@ -96,6 +96,9 @@ impl Api {
         if !http.headers.contains_key("user-agent") {
             return error(403, "Please make sure your request has a User-Agent header");
         }
+        if http.has("GET /api/v3/repos/ops/env/installation") {
+            return reply(200, &json!({"id": 42}));
+        }
         if http.has("POST /api/v3/app/installations/42/access_tokens") {
             return reply(201, &json!({"token": PASSWORD, "expires_at": "2999-01-01T00:00:00Z"}));
         }

@@ -89,15 +89,20 @@ impl Shared {
         if let Some(index) = self.faults.iter().position(|(text, _)| request.has(text)) {
             return self.faults.remove(index).1;
         }
+        // It also answers below a path, as GitLab may.
+        let mut request = request.clone();
+        request.target = request.target.strip_prefix("/gitlab").unwrap_or(&request.target).to_owned();
         if request.target.starts_with("/api/") {
-            return self.api.answer(request, &self.root.join("ops/env.git"));
+            return self.api.answer(&request, &self.root.join("ops/env.git"));
         }
         let login =
             request.authorization().and_then(|it| BASE64_STANDARD.decode(it.strip_prefix("Basic ")?).ok());
-        if !login.is_some_and(|login| login.ends_with(format!(":{PASSWORD}").as_bytes())) {
+        if request.authorization() != Some(&format!("Bearer {PASSWORD}"))
+            && !login.is_some_and(|login| login.ends_with(format!(":{PASSWORD}").as_bytes()))
+        {
             return Reply::new(401).header("www-authenticate", r#"Basic realm="git""#);
         }
-        backend(&self.root, request).expect("git http-backend runs")
+        backend(&self.root, &request).expect("git http-backend runs")
     }
 }
 

@@ -105,6 +105,12 @@ impl Artifact {
         Self { media_type, manifest, blobs: Vec::new(), children: Vec::new(), platform: Value::Null }
     }
 
+    /// The same without a platform in an index.
+    #[must_use]
+    pub fn unnamed(self) -> Self {
+        Self { platform: Value::Null, ..self }
+    }
+
     /// Of the manifest.
     pub fn digest(&self) -> String {
         digest(&self.manifest)

@@ -138,3 +138,35 @@ fn git_applies_the_diff_to_the_same_effect() {
         assert_eq!(scratch.read(name), text, "{name}");
     }
 }
+
+#[test]
+fn a_killed_runs_temporary_files_are_removed() {
+    let scratch = Scratch::with_tags();
+    scratch.write("apps/web.yaml", deployment("web", "1.2.0")).write("apps/.tagwright-a1b2c3.tmp", "half");
+    scratch.run("apply apps --tags tags.yaml").exits(0);
+    assert!(!scratch.path("apps/.tagwright-a1b2c3.tmp").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_waits_for_another_and_then_sees_its_write() {
+    let scratch = Scratch::with_tags();
+    scratch.write("apps/web.yaml", deployment("web", "1.0.0"));
+    let other = std::fs::File::open(scratch.path("apps")).unwrap();
+    other.lock().unwrap();
+    let mut child =
+        scratch.command("apply apps --tags tags.yaml").stderr(std::process::Stdio::null()).spawn().unwrap();
+    let id = format!(" {} ", child.id());
+    while !std::fs::read_to_string("/proc/locks")
+        .unwrap()
+        .lines()
+        .any(|it| it.contains("->") && it.contains(&id))
+    {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    scratch.write("apps/web.yaml", deployment("web", "1.1.0"));
+    other.unlock().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+    assert_eq!(scratch.read("apps/web.yaml"), deployment("web", "1.1.0"));
+}

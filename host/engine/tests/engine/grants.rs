@@ -83,6 +83,20 @@ fn needs_say_who_asks_and_with_whose_secret() {
 }
 
 #[test]
+fn the_operators_logins_serve_its_own_namespace_and_granted_registries() {
+    let grants =
+        "grants: [{name: shop, namespaces: [shop], registries: ['**']}, {name: pay, namespaces: [pay]}]";
+    let engine = Engine::builder().grants(Grants::parse("grants.yaml", grants).unwrap()).build().unwrap();
+    for (namespace, want) in [("argocd", true), ("shop", true), ("pay", false), ("blog", false)] {
+        let registry = registry();
+        engine.plan(inputs(&pod(namespace, "")), &options(), &registry);
+        let asked = registry.rounds.take().concat();
+        let is_so = |need: &Need| matches!(need, Need::Tags(image) if image.may_use_own_login == want);
+        assert!(asked.iter().any(is_so), "{namespace}");
+    }
+}
+
+#[test]
 fn a_named_tenant_cannot_claim_a_namespace() {
     let (engine, mut options) = (engine(), options());
     let secret = |namespace| pod(namespace, "tagwright.dev/pull-secret: 'pullsecret:login'");
@@ -160,6 +174,8 @@ fn a_slip_in_the_file_is_an_error_with_its_line() {
         ("files: shop/**", "`[a, b]`"),
         ("files:", "`[a, b]`"),
         ("files: ['[']", "unclosed"),
+        ("namespaces: ['shop, pay']", "an item of its own"),
+        ("namespaces: [Shop]", "lower-case"),
         ("limits: {memory: 64MB}", "`64Mi`"),
         ("policies: [{name: mine, digest: latest}]", "policy inspect"),
         ("files: []\n  trusted: true", "remove"),

@@ -48,10 +48,10 @@ fn at(clone: &Path, revision: &str) -> String {
 #[test]
 fn the_default_branch_stands_in_for_no_other() {
     let (_outer, clone) = clone();
-    for revision in ["", "HEAD", "trunk", "refs/heads/trunk", "never-fetched", "--help"] {
+    for revision in ["", "HEAD", "trunk", "refs/heads/trunk"] {
         assert_eq!(at(&clone, revision), "trunk", "{revision}");
     }
-    assert_eq!(at(&clone, "staging"), REFUSED);
+    assert_eq!(["staging", "never-fetched", "--help"].map(|revision| at(&clone, revision)), [REFUSED; 3]);
     let failure = read(&named(&[&clone]), "production", "at").0.unwrap_err();
     assert!(
         failure.message.contains("follows the branch production") && failure.message.ends_with("is on trunk")
@@ -59,6 +59,14 @@ fn the_default_branch_stands_in_for_no_other() {
 
     git(&clone, "switch production");
     assert_eq!(at(&clone, "HEAD"), REFUSED);
+}
+
+#[test]
+fn a_clone_of_one_branch_stands_in_for_no_other() {
+    let (outer, _) = clone();
+    git(outer.path(), "clone --single-branch --branch staging remote single");
+    let single = outer.path().join("single");
+    assert_eq!(["staging", "production", "HEAD"].map(|it| at(&single, it)), ["staging", REFUSED, REFUSED]);
 }
 
 #[test]

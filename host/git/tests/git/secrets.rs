@@ -10,6 +10,10 @@ fn fields(text: &str) -> BTreeMap<String, String> {
 
 /// The password or key, the kind of any other login, or the failure's code.
 fn login(url: &str, method: &str, grant: Option<&str>) -> String {
+    login_of(url, |asker| (asker.method, asker.grant) = (Some(method.into()), grant.map(Into::into)))
+}
+
+fn login_of(url: &str, describe: impl FnOnce(&mut Asker)) -> String {
     let mut secrets = Secrets::default();
     for (kind, text) in [
         ("repo-creds", "url=https://git.example password=host"),
@@ -29,10 +33,10 @@ fn login(url: &str, method: &str, grant: Option<&str>) -> String {
         "app",
         fields("githubAppID=1 githubAppInstallationID=2 githubAppPrivateKey=pem"),
     );
-    secrets.add_named("team", "half", fields("githubAppID=1 githubAppPrivateKey=pem"));
+    secrets.add_named("team", "half", fields("githubAppInstallationID=2 githubAppPrivateKey=pem"));
     secrets.add_named("team", "bound", fields("url=https://team.example/env password=bound"));
     let mut asker = Asker::new(url);
-    (asker.method, asker.grant) = (Some(method.into()), grant.map(Into::into));
+    describe(&mut asker);
     match secrets.credential(&asker) {
         Ok(Credential::Password { password: text, .. } | Credential::SshKey { private_key: text, .. }) => {
             text
@@ -48,7 +52,7 @@ fn the_closest_secret_of_the_same_server_wins() {
         ("https://Git.Example/ops/Env", "env"),
         ("https://git.example/ops/bare", "ops"),
         ("https://git.example/ops/chart", "ops"),
-        ("https://git.example/ops/team", "team"),
+        ("https://git.example/ops/team", "ops"),
         ("https://git.example/ops-old/env", "host"),
         ("ssh://git@git.example/ops/env.git", "key"),
         ("ssh://git@git.example:22/ops/env.git", "key"),
@@ -90,4 +94,17 @@ fn a_named_secret_stays_on_the_server_of_its_url() {
     ] {
         assert_eq!(login(url, "git:secret:team/bound", Some("team")), want, "{url}");
     }
+}
+
+#[test]
+fn a_projects_secret_serves_that_project_alone() {
+    for (project, want) in [("team", "team"), ("other", "ops")] {
+        assert_eq!(login_of("https://git.example/ops/team", |it| it.project = Some(project.into())), want);
+    }
+}
+
+#[test]
+fn a_named_secret_without_a_url_goes_only_to_the_repository_that_is_written() {
+    let only_read = |it: &mut Asker| (it.method, it.is_written) = (Some("git:secret:team/app".into()), false);
+    assert_eq!(login_of("https://vendor.example/chart", only_read), "Own");
 }

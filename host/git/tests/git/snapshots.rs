@@ -78,6 +78,10 @@ fn revisions_are_branches_tags_or_commits_and_never_options() {
         ("refs/heads/main", "new"),
         ("v1", &old),
         (&first, &old),
+        (first.get(..8).unwrap(), &old),
+        ("1.x", &old),
+        (">=1.0.0 <2", &old),
+        ("2.x", "target-not-read"),
         ("main^", "target-not-read"),
         ("--upload-pack=false", "target-not-read"),
     ] {

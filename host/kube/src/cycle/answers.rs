@@ -208,6 +208,17 @@ mod tests {
     }
 
     #[test]
+    fn a_tag_that_a_webhook_names_is_looked_up_anew() {
+        let (registry, mut answers) = (Counting(Cell::new(0)), Answers::default());
+        answers.pushed.insert(("main".into(), "shop/api".into()));
+        let image = Image::new("registry.example/shop/api");
+        let needs = ["main", "old"].map(|tag| Need::Build(image.clone(), tag.into()));
+        Informant::new(&mut answers, &mut History::default(), &registry, Timestamp::UNIX_EPOCH)
+            .fetch(&needs, &mut Facts::default());
+        assert_eq!(registry.0.get(), needs.len() + 1);
+    }
+
+    #[test]
     fn a_repository_is_listed_again_only_for_a_reason() {
         let (registry, mut answers, name) =
             (Counting(Cell::new(0)), Answers::default(), "docker.io/library/redis");

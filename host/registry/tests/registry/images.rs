@@ -153,3 +153,17 @@ fn a_broken_image_fails_and_is_named() {
         );
     }
 }
+
+#[test]
+fn an_index_may_nest_and_need_not_name_platforms() {
+    let (registry, image) = three_tags(Access::Open);
+    let arm = Format::Oci.image("linux/arm64/v8", "2026-05-03T00:00:00Z");
+    registry.push(
+        "api",
+        "all",
+        &Format::Oci.index([Format::Oci.index([arm]), Artifact::of_day(4).unnamed()]),
+    );
+    let all = build(&client(), &image, "all").unwrap().unwrap();
+    assert_eq!(all.platforms, ["linux/amd64", "linux/arm64/v8"]);
+    assert_eq!(all.created, "2026-05-04T00:00:00Z".parse().ok());
+}

@@ -82,12 +82,16 @@ fn paging_loops_end() {
 }
 
 #[test]
-fn a_link_to_another_host_carries_no_token() {
+fn only_the_query_of_a_link_counts() {
     let ((registry, image), (other, _)) = (three_tags(Access::AnonymousToken), three_tags(Access::Open));
-    let link = format!("<http://{}/v2/api/tags/list?last=2>; rel=\"next\"", other.host());
-    registry.on("/tags/", 1, move |reply| reply.header("link", &link));
-    assert_eq!(tags(&client(), &image).unwrap(), "1 2 3");
-    assert_eq!(other.requests("").iter().map(|it| it.authorization()).collect::<Vec<_>>(), [None]);
+    for start in
+        ["/artifactory/api/docker/local/v2/api".to_owned(), format!("http://{}/v2/api", other.host())]
+    {
+        let link = format!("<{start}/tags/list?last=2>; rel=\"next\"");
+        registry.on("/tags/", 1, move |reply| reply.header("link", &link));
+        assert_eq!(tags(&client(), &image).unwrap(), "1 2 3");
+    }
+    assert_eq!(other.count(""), 0);
 }
 
 #[test]

@@ -251,3 +251,33 @@ mod programs {
         }
     }
 }
+
+#[test]
+fn a_pods_secrets_are_tried_in_turn_and_in_either_format() {
+    let (registry, mut image) = three_tags(Access::Basic(LOGIN));
+    let entry =
+        |path: &str, login: &str| json!({format!("{}/{path}", registry.host()): {"auth": encoded(login)}});
+    let (foreign, own) = (json!({"auths": entry("team", "other:secret")}), entry("api", LOGIN));
+    let client = builder().secrets(move |key, _| match (key.name.as_str(), key.field.as_str()) {
+        ("foreign", ".dockerconfigjson") => Ok(foreign.to_string()),
+        ("own", ".dockercfg") => Ok(own.to_string()),
+        _ => Err(Failure::lasting("secret-unavailable", "there is none")),
+    });
+    image.pod_secrets = ["shop/absent", "shop/foreign", "shop/own"].map(str::to_owned).into();
+    assert_eq!(tags(&client.build().unwrap(), &image).unwrap(), "1 2 3");
+    assert!(
+        registry
+            .requests("")
+            .iter()
+            .all(|it| it.authorization().is_none_or(|it| it.ends_with(&encoded(LOGIN))))
+    );
+}
+
+#[test]
+fn the_operators_login_serves_only_who_may_use_it() {
+    let (registry, mut image) = three_tags(Access::Basic(LOGIN));
+    let (client, _config) = with_config(auths(&registry, json!({"auth": encoded(LOGIN)})));
+    assert_eq!(code(tags(&client, &image)), "ok");
+    image.may_use_own_login = false;
+    assert_denied(&tags(&client, &image).unwrap_err(), "registry-unauthorized", "pull-secret");
+}

@@ -3,6 +3,7 @@
 use serde_json::json;
 use tagwright_facts::Need;
 use tagwright_registry::TagsFile;
+use tagwright_state::Witness;
 use tagwright_tests::registry::Artifact;
 
 use crate::{World, ask, day, last_written, scan};
@@ -80,4 +81,23 @@ fn the_last_write_to_each_place_is_kept() {
     world.state().record_written([("api", "2")]).unwrap();
     let written = ["api", "web", "db"].map(|key| last_written(&world.state(), key).unwrap());
     assert_eq!(written, [Some("2".into()), Some("7".into()), None]);
+}
+
+#[test]
+fn an_intent_counts_once_its_witness_is_gone() {
+    let world = World::new(0);
+    let (state, staged) = (world.state(), world.folder.path().join("staged"));
+    let intend = |key: &str| {
+        std::fs::write(&staged, "").unwrap();
+        state.intend([(&(key.into(), "2".into()), Witness::File(staged.clone()))]).unwrap();
+        assert_eq!(last_written(&state, key), Ok(None));
+    };
+    intend("given up");
+    state.withdraw([Witness::File(staged.clone())]).unwrap();
+    intend("renamed");
+    std::fs::remove_file(&staged).unwrap();
+    assert_eq!(
+        ["given up", "renamed"].map(|key| last_written(&state, key).unwrap()),
+        [None, Some("2".into())]
+    );
 }

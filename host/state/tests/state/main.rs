@@ -4,6 +4,7 @@
 mod cache;
 mod files;
 mod history;
+mod released;
 
 use jiff::{SignedDuration, Timestamp};
 use tagwright_facts::{Answer, Build, Facts, Image, Need, Provider};

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use tagwright_tests::git::PASSWORD;
+use serde_json::json;
+use tagwright_tests::git::{Forge, PASSWORD, Repository};
 use tagwright_tests::registry::{Delivery, Reply};
 use walkdir::WalkDir;
 
@@ -162,4 +163,61 @@ fn the_named_secret_pushes_though_another_reads() {
     assert_eq!(statuses(&world.push("--git-secrets secrets.yaml", 0)), ["updated"]);
     let login = format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{PASSWORD}")));
     assert_eq!(forge.seen("git-receive-pack").last().unwrap().authorization(), Some(&*login));
+}
+
+#[test]
+fn a_bearer_token_is_a_login() {
+    let world = World::new(&[("shop", &[])]);
+    let forge = world.host();
+    world
+        .scratch
+        .write("secrets.yaml", forge.secret(PASSWORD).replace("username: bot, password", "bearerToken"));
+    assert_eq!(statuses(&world.push("--git-secrets secrets.yaml", 0)), ["updated"]);
+    assert_eq!(world.repository.tag("main", "shop"), "1.2.0");
+}
+
+#[test]
+fn a_secret_is_chosen_by_the_applications_project() {
+    for (project, want) in [("shop", "updated"), ("pay", "failed repository-error")] {
+        let world = World::new(&[("shop", &[])]);
+        let forge = world.host();
+        world.replace("spec:", &format!("spec:\n  project: {project}"));
+        world
+            .scratch
+            .write("secrets.yaml", forge.secret(PASSWORD).replace("username", "project: shop, username"));
+        assert_eq!(statuses(&world.push("--git-secrets secrets.yaml", i32::from(project == "pay"))), [want]);
+    }
+}
+
+#[test]
+fn a_secret_without_a_url_is_not_sent_to_the_charts_server() {
+    let settings = [
+        ("write-back-method", "git:secret:env"),
+        ("write-back-target", "helmvalues:$env/apps/shop/values.yaml"),
+    ];
+    let (world, theirs) = (World::new(&[("shop", &settings)]), Repository::with_charts(&["shop"]));
+    let (forge, vendor) = (world.host(), Forge::start(&theirs));
+    let chart = json!({"repoURL": vendor.url(), "path": "apps/shop", "helm": {"valueFiles": ["$env/apps/shop/values.yaml"]}});
+    world.replace(
+        "spec:",
+        &format!("spec:\n  sources: {}", json!([chart, {"repoURL": forge.url(), "ref": "env"}])),
+    );
+    let secret = json!({"kind": "Secret", "metadata": {"name": "env"}, "stringData": {"password": PASSWORD}});
+    world.scratch.write("secrets.yaml", secret.to_string());
+    assert_eq!(statuses(&world.push("--git-secrets secrets.yaml", 0)), ["updated"]);
+    let seen = vendor.seen("");
+    assert!(!seen.is_empty() && seen.iter().all(|request| request.authorization().is_none()), "{seen:?}");
+}
+
+#[test]
+fn while_git_is_down_only_a_value_in_the_application_is_written() {
+    let settings =
+        [("write-back-method", "argocd"), ("write-back-target", ""), ("helm.image-tag", "image.tag")];
+    let world = World::new(&[("shop", &settings)]);
+    let forge = world.host();
+    forge.fail_once("info/refs", Reply::new(503));
+    assert_eq!(statuses(&world.push("", 1)), ["failed repository-error"]);
+    world.replace("    path:", "    helm: {parameters: [{name: image.tag, value: 1.0.0}]}\n    path:");
+    forge.fail_once("info/refs", Reply::new(503));
+    assert_eq!(statuses(&world.push("", 0)), ["updated"]);
 }

@@ -1,5 +1,6 @@
 //! `apply --push` and `plan --fetch`, against real git.
 
+mod automations;
 mod branches;
 mod commits;
 mod groups;
@@ -7,6 +8,7 @@ mod inputs;
 mod logins;
 mod races;
 mod requests;
+mod rollbacks;
 
 use std::process::Command;
 

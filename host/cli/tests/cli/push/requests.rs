@@ -169,3 +169,13 @@ fn a_draft_stays_one() {
         assert_eq!((&*title, body.contains("1.3.0")), ("Draft: build: automatic update of shop", true));
     });
 }
+
+#[test]
+fn gitlab_may_live_under_a_path() {
+    let world = World::new(&[("shop", &[("pull-request", "gitlab")])]);
+    let forge = world.host();
+    world.replace("/ops/env.git", "/gitlab/ops/env.git");
+    world.scratch.write("secrets.yaml", world.scratch.read("secrets.yaml").replace("/ops/", "/gitlab/ops/"));
+    assert_eq!(statuses(&world.push(LOGIN, 0)), ["updated"]);
+    assert_eq!(world.repository.tag(&only(&forge).head, "shop"), "1.2.0");
+}

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use tagwright_tests::registry::{Access, Artifact, Delivery, outcome};
+use tagwright_tests::registry::{Access, Artifact, Delivery, outcome, pod};
 
 use super::{NEWEST, Stage, outcome_of};
 use crate::support::Run;
@@ -42,14 +42,49 @@ fn two_runs_share_a_new_folder() {
 fn an_image_that_claims_to_be_old_waits_from_when_it_appeared() {
     let stage = Stage::new(Access::Open);
     stage.deploy("1.5.0", "min-age=3d");
-    assert_eq!(stage.outcome("plan --now 2026-06-01T00:00:00Z"), "current");
+    assert_eq!(stage.outcome("apply --now 2026-06-01T00:00:00Z"), "current");
     stage.push("1.6.0", &Artifact::of_day(6));
-    assert_eq!(stage.outcome("plan --now 2026-06-02T00:00:00Z"), "held too-young");
+    assert_eq!(stage.outcome("apply --now 2026-06-02T00:00:00Z"), "held too-young");
     assert_eq!(stage.outcome("plan --now 2026-06-02T00:00:00Z --no-state"), "updated 1.6.0");
     assert_eq!(stage.outcome("plan --now 2026-06-05T00:00:01Z"), "updated 1.6.0");
 
     stage.push("1.6.0", &Artifact::of_day(7));
-    assert_eq!(stage.outcome("plan --now 2026-06-06T00:00:00Z"), "held too-young");
+    assert_eq!(stage.outcome("apply --now 2026-06-06T00:00:00Z"), "held too-young");
+}
+
+#[test]
+fn a_trial_date_leaves_no_trace() {
+    let stage = Stage::new(Access::Open);
+    stage.deploy("1.5.0", "min-age=3d");
+    assert_eq!(stage.outcome("apply --now 2026-06-01T00:00:00Z"), "current");
+    stage.push("1.6.0", &Artifact::of_day(6));
+    stage.outcome("plan --now 2026-05-20T00:00:00Z");
+    assert_eq!(stage.outcome("apply --now 2026-06-02T00:00:00Z"), "held too-young");
+    assert_eq!(stage.outcome("apply --now 2026-06-06T00:00:00Z"), "updated 1.6.0");
+}
+
+#[test]
+fn only_a_run_that_writes_needs_the_default_state() {
+    let stage = Stage::new(Access::Open);
+    stage.scratch.write(".state", "a file, where the folder should be");
+    let run = Run::of(&mut stage.command("plan")).exits(0);
+    assert!(
+        run.stderr.contains("went on without it") && outcome(&run.json().unwrap()) == "updated 1.5.0",
+        "{run:?}"
+    );
+    assert_eq!(stage.outcome("apply"), "failed state-unavailable");
+}
+
+#[test]
+fn the_first_releases_history_counts_in_a_clone() {
+    let stage = Stage::empty(Access::Open);
+    let pod = pod("registry.example/shop/api", "1.0.0", "").replacen("name: api", "name: shop", 1);
+    let history = include_bytes!("../../../../state/tests/released/history.db");
+    stage.scratch.write("pod.yaml", pod).write("state/history.db", history);
+    stage.scratch.write("tags.yaml", "registry.example/shop/api: [1.0.0, 1.1.0]");
+    stage.scratch.git("init --initial-branch main");
+    stage.scratch.git("remote add origin https://git.example/ops/env.git");
+    assert_eq!(stage.outcome("apply --state state --tags tags.yaml"), "held rolled-back");
 }
 
 #[test]
