@@ -43,7 +43,7 @@ pub(super) struct Call {
 pub(super) enum Access {
     None,
     Registry(RegistryAccess),
-    Documents(DocumentAccess),
+    Documents(Box<DocumentAccess>),
 }
 
 impl Call {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use wasmtime::Trap;
 
-use super::call::{Access, Call};
+use super::call::Call;
 use super::documents::DocumentAccess;
 use crate::problem::{Halt, Problem, Stop};
 
@@ -36,8 +36,7 @@ pub(super) fn stop(error: &wasmtime::Error, call: &Call) -> Stop {
 /// Names a large document as the cause of a broken limit.
 pub(super) fn with_cause(mut halt: Halt, call: &Call) -> Halt {
     if let Halt::Stop(Stop { problem, .. }) = &mut halt
-        && let Access::Documents(DocumentAccess { largest: Some((bytes @ LARGE_READ.., file)), .. }) =
-            &call.access
+        && let Ok(DocumentAccess { largest: Some((bytes @ LARGE_READ.., file)), .. }) = call.documents()
         && ["policy-fuel", "policy-memory", "policy-timeout"].contains(&problem.code.as_str())
     {
         problem.message += &format!(" after reading {bytes} bytes of {file}");

@@ -202,7 +202,7 @@ impl Policy {
         let rule = target.map(|target| target.rule);
         let access = || {
             let unedited = target.map(|target| target.sources.to_vec()).unwrap_or_default();
-            Access::Documents(DocumentAccess {
+            Access::Documents(Box::new(DocumentAccess {
                 view: view.clone(),
                 reads: Reads::default(),
                 input,
@@ -216,7 +216,7 @@ impl Policy {
                     ..Sources::default()
                 },
                 renders: Arc::clone(&context.renders),
-            })
+            }))
         };
         let tenant = view.library.tenant(input).map(Arc::as_ref);
         let checked = || {
@@ -260,8 +260,8 @@ const EDITS_PER_CHANGE: usize = 256;
 impl Call {
     /// Names the repeated key that keeps an image from the writer, which sees only the later entry.
     fn with_hidden_entry(&self, mut stop: Stop, rule: &Rule) -> Stop {
-        let (Access::Documents(DocumentAccess { view, reads, .. }), "image-not-found" | "image-not-used") =
-            (&self.access, stop.problem.code.as_str())
+        let (Ok(DocumentAccess { view, reads, .. }), "image-not-found" | "image-not-used") =
+            (self.documents(), stop.problem.code.as_str())
         else {
             return stop;
         };
