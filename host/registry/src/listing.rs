@@ -43,7 +43,7 @@ pub(crate) async fn tags(session: &Session) -> Answer<Vec<String>> {
             (Some(link), _) => {
                 let link = response.url.join(&link);
                 linked_page(
-                    &list,
+                    &response.url,
                     link.map_err(|_| session.bad_answer("its link to the next page is no URL"))?,
                 )
             }
@@ -75,11 +75,11 @@ async fn first_page(session: &Session, list: &Url) -> Answer<Response> {
 }
 
 /// Behind a proxy, as Artifactory and Nexus often are, a link has the path or host of the server within.
-fn linked_page(list: &Url, link: Url) -> Url {
+fn linked_page(page: &Url, link: Url) -> Url {
     if link.query().is_none() {
         return link;
     }
-    let mut url = list.clone();
+    let mut url = page.clone();
     url.set_query(link.query());
     url
 }

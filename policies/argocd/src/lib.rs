@@ -70,7 +70,7 @@ impl Resource {
         if subject.json.is_some() {
             return Ok(match Child::from_memo(input, &subject.memo)? {
                 Some(child) => Self::Child(child.into()),
-                None => Self::Generated(Generated::from_subject(input, subject)?.into()),
+                None => Self::Generated(Generated::from_subject(input, subject, rule)?.into()),
             });
         }
         let app = Application { at: input.root(), node: documents::read(&input.root())?.unwrap_or_default() };

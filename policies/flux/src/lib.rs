@@ -8,7 +8,7 @@ mod sources;
 use tagwright_guest::writer::{Change, Edit, Place, Target, Writer, documents};
 use tagwright_guest::{Document, Location, Problem, Stop};
 use tagwright_layers::files::Part;
-use tagwright_layers::{Edits, manifest};
+use tagwright_layers::{Edits, manifest, survey};
 
 use crate::kustomization::Kustomization;
 use crate::release::Release;
@@ -21,12 +21,25 @@ tagwright_guest::writer!(
     summary = "Sets a HelmRelease's values, or the images of a Flux Kustomization",
     kind = "helm.toolkit.fluxcd.io/HelmRelease",
     kind = "kustomize.toolkit.fluxcd.io/Kustomization",
+    surveys = "helm.toolkit.fluxcd.io/HelmRelease",
+    surveys = "kustomize.toolkit.fluxcd.io/Kustomization",
 );
 
 impl Writer for Flux {
     fn locate(target: &Target) -> Result<Vec<Place>, Stop> {
         let resource = read(&target.input)?;
         manifest::require_unencrypted(&resource)?;
+        if target.rule.is_on("is-survey") {
+            let is_release = resource.text("/kind") == "HelmRelease";
+            let source = if is_release {
+                Some(release::deployment::of(&resource)?)
+            } else {
+                kustomization::built(&resource)?
+            };
+            let place =
+                |source| survey::place("source".to_owned(), resource.at.clone(), &survey::declare(source));
+            return Ok(source.map(place).into_iter().collect());
+        }
         Ok(match resource.text("/kind") {
             "HelmRelease" => Release::new(&resource, &target.rule)?.locate()?,
             "Kustomization" => Kustomization::new(&resource, &target.rule)?.locate()?,

@@ -10,6 +10,7 @@ mod key;
 pub mod kustomize;
 pub mod labels;
 pub mod manifest;
+pub mod survey;
 
 pub use edits::Edits;
 use image::may_share;

@@ -3,17 +3,18 @@
 use std::cmp::Ordering;
 
 use tagwright_guest::Stop;
-use tagwright_guest::strategy::{Current, Query, Ranking, Standing, TagVersion};
+use tagwright_guest::strategy::{Current, Query, Ranking, Standing, Tag, TagVersion};
 
+use crate::family::Family;
 use crate::filter::Filter;
-use crate::parts::{Kind, around_version, first_three, parts, release_of};
+use crate::parts::{Kind, around_version, first_three, release_of};
 use crate::{semver, variant};
 
 /// The strategy.
 pub fn rank(query: &Query) -> Result<Ranking, Stop> {
     let Some(current) = query.current().and_then(Current::key) else { return semver::rank(query) };
     let filter = Filter::new(query)?;
-    let ranking = if suits_semver(current, &filter) {
+    let ranking = if suits_semver(query, current, &filter) {
         semver::rank(query)?
     } else if filter.asks_for_prereleases() {
         semver::rank(query).unwrap_or_else(|_| family(query, &filter, current))
@@ -25,9 +26,10 @@ pub fn rank(query: &Query) -> Result<Ranking, Stop> {
     Ok(ranking.with_age_check(|it| it.standing == Standing::Above && minor_line(&it.key) != own))
 }
 
-fn suits_semver(current: &str, filter: &Filter) -> bool {
+fn suits_semver(query: &Query, current: &str, filter: &Filter) -> bool {
     let is_plain = |tag: &str| TagVersion::parse(tag).is_some_and(|it| it.prerelease().is_empty());
-    let has = |kind| parts(current).iter().any(|(other, _)| *other == kind);
+    let family = Family::of(current, query.tags().map(Tag::key));
+    let has = |kind| family.includes(kind);
     match has(Kind::Version) {
         true => is_plain(release_of(current).as_deref().unwrap_or(current)),
         // A commit may be later than every release. Only a range says that releases are wanted.

@@ -13,20 +13,21 @@ pub(crate) struct Family<'a>(Vec<(Kind, &'a str)>);
 pub(crate) type Numbers<'a> = Vec<Option<Number<'a>>>;
 
 impl<'a> Family<'a> {
-    /// One hash in 27 has no letter. If the tag ends in a long number, the other tags tell what that is.
+    /// One hash in 27 has no letter. Where a tag has a long number, the other tags tell what that is.
     pub(crate) fn of<'t>(tag: &'a str, mut others: impl Iterator<Item = &'t str>) -> Self {
-        let read = |tag: &'a str| {
-            Self(parts(tag).into_iter().filter_map(|(kind, range)| Some((kind, tag.get(range)?))).collect())
+        // `like` has the same length as the tag.
+        let read = |like: &str| {
+            Self(parts(like).into_iter().filter_map(|(kind, range)| Some((kind, tag.get(range)?))).collect())
         };
-        let last = last_word(tag);
-        let is_date = last.len() >= 8 && last.starts_with("20");
-        if !may_be_hash(last) || is_hash(last) || is_date {
+        let is_date = |word: &str| word.len() >= 8 && word.starts_with("20");
+        let is_doubtful = |word: &&str| may_be_hash(word) && !is_hash(word) && !is_date(word);
+        let Some((position, word)) = words(tag).enumerate().find(|(_, word)| is_doubtful(word)) else {
             return read(tag);
-        }
-        let mut hashed = read(tag.split_at(tag.len() - last.len()).0);
-        hashed.0.push((Kind::Hash, last));
+        };
+        let hashed = read(&tag.replacen(word, &"a".repeat(word.len()), 1));
         let shows_hash = |other: &str| {
-            is_hash(last_word(other)) && last_word(other).len() == last.len() && hashed.has(other)
+            words(other).nth(position).is_some_and(|it| is_hash(it) && it.len() == word.len())
+                && hashed.has(other)
         };
         if others.any(shows_hash) { hashed } else { read(tag) }
     }
@@ -77,17 +78,19 @@ impl<'a> Family<'a> {
 
 /// The version at the start of `text`, if it may stand for `own`, after which comes `next`.
 ///
-/// `1.27` usually floats over `1.27.3`, so those are two families. With three parts, or with a build
-/// number as in `21_35`, a version is exact, and a respin may give it a part or take one away.
+/// `1.27` usually floats over `1.27.3`, so those are two families. With three parts, as a date, or with
+/// a build number as in `21_35`, a version is exact, and a respin may give it a part or take one away.
 #[inline]
 fn version_like<'t>(own: &str, next: &str, text: &'t str) -> Option<&'t str> {
     let version = dotted(text, if next == "." { count(own) } else { usize::MAX });
     let (has, wanted) = (count(version), count(own));
-    (!version.is_empty() && (has == wanted || has.min(wanted) >= 3 || next == "_")).then_some(version)
+    let is_date = |version: &str| first_word(version).len() == "20260130".len();
+    let is_exact = has.min(wanted) >= 3 || next == "_" || is_date(own) && is_date(version);
+    (!version.is_empty() && (has == wanted || is_exact)).then_some(version)
 }
 
-fn last_word(tag: &str) -> &str {
-    tag.rsplit(['-', '_', '.']).next().unwrap_or_default()
+fn words(tag: &str) -> impl Iterator<Item = &str> {
+    tag.split(['-', '_', '.'])
 }
 
 /// As `N.N-slim`.

@@ -8,8 +8,10 @@ use tagwright_ordering::split_digits;
 const SEPARATORS: [char; 3] = ['-', '_', '.'];
 const SHORTEST_HASH: usize = 7;
 /// Words that start so name a machine. `arm64v8` is no later version of `arm32v7`.
-const MACHINES: [&str; 12] =
-    ["aarch", "amd", "arm", "i386", "i686", "loong", "mips", "ppc", "riscv", "s390", "x64", "x86"];
+const MACHINES: [&str; 14] = [
+    "aarch", "amd", "arm", "i386", "i686", "loong", "mips", "ppc", "riscv", "s390", "win32", "win64", "x64",
+    "x86",
+];
 /// After these, a short number tells what the image is built for: `jdk21` is no update of `jdk17`.
 const RUNTIMES: [&str; 19] = [
     "corretto",
@@ -147,7 +149,7 @@ fn skip_prerelease(text: &str) -> Option<&str> {
     let counter = dotted(counted, usize::MAX);
     let is_prerelease = match word {
         // Alone, `-dev` is a variant with more tools. `-b10` is a build, and only Python's `1.0b1` a beta.
-        "dev" | "M" => !counter.is_empty(),
+        "dev" | "M" | "m" => !counter.is_empty(),
         "a" | "b" => !counter.is_empty() && start.len() == text.len(),
         _ => PRERELEASES.iter().any(|known| known.eq_ignore_ascii_case(word)),
     };

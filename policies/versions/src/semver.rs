@@ -4,7 +4,7 @@ use tagwright_guest::strategy::{Current, Query, Ranker, Ranking, Standing, Tag, 
 use tagwright_guest::{Problem, Stop};
 
 use crate::filter::{Filter, Rejection};
-use crate::parts::{near_version, variant_of};
+use crate::parts::{around_version, near_version, variant_of};
 use crate::precedence::{Precedence, numbers};
 
 /// The strategy. It holds only where the winner would change the variant.
@@ -62,6 +62,15 @@ fn living_variant(query: &Query, filter: &Filter, ranking: &Ranking) -> Option<S
         let version = numbers(&version);
         version >= winner || filter.current.is_none_or(|current| version > numbers(&current.version))
     };
+    // A tag such as `iron-slim` has no later version, but its words are those of other variants.
+    if filter.current_key.and_then(around_version).is_none() && filter.range().is_none() {
+        let mut published = query.tags().map(Tag::key).filter(|key| around_version(key).is_some());
+        let is_alike = |key: &str| {
+            let mut words = variant.split('-').filter(|word| key.contains(word));
+            words.any(|word| variant_of(key).split('-').any(|other| other == word))
+        };
+        return published.any(is_alike).then_some(variant);
+    }
     let word = variant.split('-').next()?;
     let mut keys = query.tags().map(Tag::key).chain(filter.current_key).filter(|key| key.contains(word));
     keys.any(|key| near_version(key).is_some_and(is_recent) && variant_of(key) == variant).then_some(variant)

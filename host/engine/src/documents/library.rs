@@ -195,6 +195,11 @@ impl Library {
         self.resources.iter().map(|resource| &*resource.spot.document.file)
     }
 
+    /// The names of all files read so far, with or without resources.
+    pub(crate) fn source_names(&self) -> Vec<Arc<str>> {
+        self.sources.read().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+    }
+
     pub(crate) fn source(&self, name: &str) -> Option<Arc<Source>> {
         self.sources.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
     }

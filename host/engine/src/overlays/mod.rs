@@ -271,7 +271,9 @@ fn texts<'a>(json: &'a Value, list: &str) -> impl Iterator<Item = &'a str> + use
 
 /// Identities that are paths start from one folder, while names may be relative or absolute.
 fn path_of(input: &Input) -> &str {
-    let is_path = input.identity.ends_with(&input.name) || input.name.ends_with(&input.identity);
+    // A file that was fetched in the place of an input has a name that is no path.
+    let name = input.stored.as_ref().map_or(&input.name, |stored| &stored.name);
+    let is_path = input.identity.ends_with(name) || input.name.ends_with(&input.identity);
     if is_path { &input.identity } else { &input.name }
 }
 

@@ -25,6 +25,7 @@ pub(crate) struct Rulebook {
     updaters: Vec<(ImageUpdater, Scope)>,
     rules: Vec<(ImageRule, Scope)>,
     flux: Flux,
+    layers: keel::values::Layers,
     /// By input.
     remarks: HashMap<u32, Remarks>,
 }
@@ -72,7 +73,7 @@ fn kind_of(resource: &Resource) -> Option<&'static str> {
 
 impl Rulebook {
     pub(crate) fn read(library: &Library) -> Self {
-        let mut book = Self::default();
+        let mut book = Self { layers: keel::values::Layers::of(library), ..Self::default() };
         for (input, resource) in library.resources() {
             let id = &resource.metadata.id;
             let is_source = || (id.group_kind() == flux::SOURCE).then_some(flux::SOURCE);
@@ -117,7 +118,7 @@ impl Rulebook {
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
         let annotations = Annotations::of(candidate.metadata, candidate.root, candidate.generator);
-        let mut others = keel::values::drafts(candidate, findings);
+        let mut others = keel::values::drafts(candidate, &self.layers, findings);
         if keel::applies_to(resource) {
             others.extend(keel::drafts(candidate, &self.patterns, findings));
         }

@@ -25,7 +25,7 @@ pub(crate) use book::{Candidate, Rulebook, mentioned_in};
 use draft::refuse_namesakes;
 pub(crate) use draft::{Draft, Setting};
 pub(crate) use filter::{Filter, Patterns};
-pub(crate) use flux::Reach;
+pub(crate) use flux::{Reach, SOURCE as GIT_REPOSITORY};
 pub(crate) use keel::POLICY_KEYS as KEEL_POLICY_KEYS;
 pub(crate) use keys::unknown_key;
 pub(crate) use rule::{Rule, share_claims};

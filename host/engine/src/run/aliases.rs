@@ -81,6 +81,10 @@ fn is_another_image(job: &Job, root: &Value, at: &str) -> bool {
         // The rule picks among the uses of its own image.
         return job.rule.get("container").is_some() && key == "image";
     }
+    // Another version of a chart brings other images.
+    if key == "targetRevision" || at.ends_with("/chart/spec/version") {
+        return true;
+    }
     match NAME_KEYS.iter().filter(|name| **name != key).find_map(|name| holder[name].as_str()) {
         Some(name) => !is_own(name) && (key::is_of_image(key) || key == "version"),
         None if key == "value" => holder["name"].as_str().is_some_and(key::is_of_image),

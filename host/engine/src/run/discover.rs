@@ -109,7 +109,7 @@ impl Finder<'_> {
         for (subject, lineage) in expanded.subjects {
             let origin = self.origin(input, resource, subject, lineage);
             let drafts = self.drafts(resource, &origin, has_own_writer, &mut found.findings);
-            if drafts.is_empty() && is_surveyed && origin.subject.stop.is_none() {
+            if drafts.is_empty() && is_surveyed {
                 found.unruled.push(Arc::new(origin));
             } else {
                 self.add_jobs(origin, drafts, &mut found);

@@ -8,7 +8,7 @@ use super::report::diagnostic;
 use crate::problem::Problem;
 use crate::{Diagnostic, Input};
 
-/// A template that mentions settings.
+/// A template that mentions settings, or makes Applications.
 pub(super) struct Template {
     name: String,
     text: Blob,
@@ -20,10 +20,15 @@ pub(super) struct Template {
 /// Takes the templates out of the inputs.
 pub(super) fn take(inputs: &mut Vec<Input>) -> Vec<Template> {
     let template = |Input { name, template, .. }: Input| {
-        let text = template.filter(|text| Input::mentions_settings(text))?;
+        let text = template?;
         let line = text.lines().position(Input::mentions_settings).map(|index| index + 1);
         let is_application = text.contains("argoproj.io/v1alpha1") && text.contains("Application");
-        Some(Template { name, text: Blob::new(text.as_bytes()), line, is_application })
+        (line.is_some() || is_application).then(|| Template {
+            name,
+            text: Blob::new(text.as_bytes()),
+            line,
+            is_application,
+        })
     };
     inputs.extract_if(.., |input| input.is_template()).filter_map(template).collect()
 }
@@ -33,14 +38,16 @@ pub(super) fn make_applications(templates: &[Template]) -> bool {
     templates.iter().any(|template| template.is_application)
 }
 
-/// A warning for each, unless it makes Applications and was rendered. It is known by its content,
+/// A warning for each with settings, unless it makes Applications and was rendered. It is known by its content,
 /// since a fetched repository names its files differently.
 pub(super) fn unread(templates: &[Template], facts: &Facts) -> Vec<Diagnostic> {
     if templates.is_empty() {
         return Vec::new();
     }
     let rendered: HashSet<_> = facts.successful_renders().flat_map(|it| it.files.values()).collect();
-    let unread = templates.iter().filter(|it| !(it.is_application && rendered.contains(&it.text)));
+    let unread = templates
+        .iter()
+        .filter(|it| it.line.is_some() && !(it.is_application && rendered.contains(&it.text)));
     unread.map(warning).collect()
 }
 

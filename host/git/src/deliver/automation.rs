@@ -98,9 +98,13 @@ fn image(update: &Update, namespace: &str) -> Value {
         ("Identifier", name(&version.digest.or(version.tag).unwrap_or_default())),
         ("Registry", registry.to_owned()),
         ("Repository", repository.to_owned()),
-        ("Policy", format!("{namespace}/{}", name(&update.alias))),
     ];
-    structure(whole, parts)
+    let policy = [("Name", name(&update.alias)), ("Namespace", namespace.to_owned())];
+    let policy = structure(format!("{namespace}/{}", name(&update.alias)), policy);
+    structure(
+        whole,
+        parts.map(|(key, text)| (key, Value::from(text))).into_iter().chain([("Policy", policy)]),
+    )
 }
 
 fn written_name(update: &Update) -> String {
@@ -135,7 +139,7 @@ fn distinct(values: impl Iterator<Item = Value>) -> Value {
     values.map(|value| (value.to_string(), value)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-fn structure<const N: usize>(printed: String, parts: [(&str, String); N]) -> Value {
+fn structure<'a>(printed: String, parts: impl IntoIterator<Item = (&'a str, impl Into<Value>)>) -> Value {
     let entries = parts.into_iter().map(|(key, text)| (key.to_owned(), text.into())).collect();
     Map { entries, printed: Some(printed), ..Map::default() }.into()
 }

@@ -8,7 +8,7 @@ use tagwright_guest::{Document, Problem};
 use tagwright_template::unknown;
 
 use super::generated::Memo;
-use super::generators::{Generators, Row};
+use super::generators::{Generators, Recipe, Row};
 use super::inputs::Inputs;
 use super::render::{Rendered, Templates, own_template};
 use super::set::Set;
@@ -25,12 +25,19 @@ pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
     for (generator, rows) in (Generators { set: &set, inputs: &mut inputs }).all()?.into_iter().enumerate() {
         let own = own_template(&set, &mut inputs, generator)?;
         let templates = Templates::read(&set, &mut inputs, own.as_deref())?;
+        let recipe = rows.iter().flatten().next().map_or(Recipe::Unknown, |row| row.recipe.clone());
         let rows = rows.and_then(|rows| match rows.iter().find_map(|row| row.recipe.opaque_generator()) {
             Some(generator) => Err(advice::unsupported_generator(&set, generator)),
             None => Ok(rows),
         });
         match rows {
-            Err(problem) => unexpanded.push(stand_in(&set, namespace, &templates, problem)),
+            Err(problem) => {
+                let mut subject = stand_in(&set, namespace, &templates, problem);
+                // A survey still sees what the template says of every row.
+                subject.memo =
+                    serde_json::to_string(&Memo { template: own.clone(), recipe }).unwrap_or_default();
+                unexpanded.push(subject);
+            }
             Ok(rows) => {
                 for Row { recipe, parameters } in rows {
                     let memo = Memo { template: own.clone(), recipe };

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tagwright_guest::writer::documents::{self, Node};
 use tagwright_guest::writer::{Edit, Subject};
-use tagwright_guest::{Document, Location, Problem};
+use tagwright_guest::{Document, Location, Problem, Rule};
 
 use super::generators::{Generators, Recipe};
 use super::ignore::Ignored;
@@ -57,7 +57,7 @@ pub(super) struct State {
 
 impl Generated {
     /// A subject that `expand` gave.
-    pub(crate) fn from_subject(document: &Document, subject: &Subject) -> Result<Self, Problem> {
+    pub(crate) fn from_subject(document: &Document, subject: &Subject, rule: &Rule) -> Result<Self, Problem> {
         let set = Set::read(document)?;
         let memo: Memo = serde_json::from_str(&subject.memo).map_err(|_| {
             Problem::invalid_setting(
@@ -67,7 +67,9 @@ impl Generated {
         })?;
         let mut inputs = Inputs::default();
         let mut stored = render(&set, &memo, &mut inputs)?;
-        placeholder::check_sources(&set, &stored.json)?;
+        if !rule.is_on("is-survey") {
+            placeholder::check_sources(&set, &stored.json)?;
+        }
         if let Some((json, subject)) =
             stored.json.as_object_mut().zip(subject.json.as_ref().and_then(Value::as_object))
         {

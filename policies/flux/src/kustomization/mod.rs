@@ -23,6 +23,11 @@ pub(crate) struct Kustomization<'a> {
     is_in_sight: bool,
 }
 
+/// How it is built. None: its files are in no repository in sight.
+pub(crate) fn built(resource: &Part) -> Result<Option<rendering::Source>, Problem> {
+    Ok(deployment::folder(resource)?.map(|folder| deployment::source(resource, &folder)))
+}
+
 impl<'a> Kustomization<'a> {
     pub(crate) fn new(resource: &'a Part, rule: &'a Rule) -> Result<Self, Problem> {
         let extras = Extras {

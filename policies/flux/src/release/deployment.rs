@@ -20,7 +20,7 @@ const LONGEST_RELEASE: usize = 53;
 const STAND_IN: &str = "a-value-that-is-not-read-by-tagwright";
 
 /// Err: why it cannot be rendered as Flux would.
-pub(super) fn of(release: &Part) -> Result<Source, Problem> {
+pub(crate) fn of(release: &Part) -> Result<Source, Problem> {
     let mut helm = chart(release)?;
     let (name, target) = (release.text("/metadata/name"), release.text("/spec/targetNamespace"));
     let own_name: String = format!("{target}-{name}").chars().take(LONGEST_RELEASE).collect();

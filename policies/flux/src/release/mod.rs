@@ -1,6 +1,6 @@
 //! A `HelmRelease`. The version goes to `spec.values`, or to the post-renderer that would overwrite it.
 
-mod deployment;
+pub(crate) mod deployment;
 mod renderers;
 mod values;
 

@@ -104,12 +104,6 @@ impl Library {
             .filter_map(|(folder, found)| Some((folder, found.as_ref().ok()?.as_ref()?)))
     }
 
-    /// Every document that could be read.
-    pub fn documents(&self) -> impl Iterator<Item = &Part> {
-        let manifests = self.manifests.values().flatten().flatten().map(Rc::as_ref);
-        self.readable().map(|(_, kustomization)| kustomization).chain(manifests)
-    }
-
     /// The kustomization in a folder. None: there is none.
     pub fn kustomization(&self, folder: &Path) -> Result<Option<&Part>, Problem> {
         self.kustomizations

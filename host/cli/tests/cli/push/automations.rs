@@ -49,7 +49,7 @@ fn the_commit_has_the_automations_path_branch_author_and_message() {
 {{- range $file, $objects := .Changed.FileChanges }}: {{ $file }}{{ end }}
 {{- range $object, $changes := .Changed.Objects }}, {{ $object.Kind }} {{ $object.Name }}
 {{- range $changes }} {{ .OldValue }} -> {{ .NewValue }} by {{ .Setter }}{{ end }}{{ end }}
-{{- range .Updated.Images }}, {{ . }}{{ end }}";
+{{- range .Updated.Images }}, {{ . }} of {{ .Policy.Name }}{{ end }}";
     let author = json!({"name": "Flux", "email": "flux@git.example"});
     let commit =
         json!({"author": author, "messageTemplate": template, "messageTemplateValues": {"cluster": "dev"}});
@@ -63,7 +63,7 @@ fn the_commit_has_the_automations_path_branch_author_and_message() {
             .repository
             .git(&["log", "-1", "--format=%an <%ae> %s", "review"])
             .replace("registry.example/shop/", ""),
-        "Flux <flux@git.example> flux-system/api in dev: dev/pod.yaml, Pod shop api:1.0.0 -> api:1.2.0 by flux-system:api, api:1.2.0"
+        "Flux <flux@git.example> flux-system/api in dev: dev/pod.yaml, Pod shop api:1.0.0 -> api:1.2.0 by flux-system:api, api:1.2.0 of api"
     );
 }
 
@@ -71,6 +71,7 @@ fn the_commit_has_the_automations_path_branch_author_and_message() {
 fn what_cannot_be_obeyed_is_refused() {
     for git in [
         json!({"checkout": {"ref": {"branch": "prod"}}}),
+        json!({"push": {"branch": "${BRANCH}"}}),
         json!({"push": {"refspec": "refs/heads/main:refs/for/main"}}),
         json!({"commit": {"signingKey": {"secretRef": {"name": "key"}}}}),
         json!({"commit": {"messageTemplate": "{{ end }}"}}),

@@ -7,8 +7,9 @@ use tagwright_syntax::repository::{normalize_name, normalize_url};
 
 use super::Object;
 use super::root::Roots;
-use crate::documents::{Library, Source};
+use crate::documents::{Library, Metadata, Source, Spot};
 use crate::problem::{Problem, Stop};
+use crate::rules::annotations::Annotations;
 use crate::rules::field::Field;
 use crate::rules::selector::{Selector, only};
 use crate::rules::{Draft, Setting};
@@ -34,6 +35,9 @@ struct Spec {
     /// What it adds to each rule.
     settings: Vec<Setting>,
     commit: Automation,
+    /// For its annotations.
+    metadata: Metadata,
+    root: Spot,
 }
 
 impl Automated {
@@ -86,6 +90,8 @@ impl Spec {
             is_suspended,
             settings: [git.says("git-branch", &route)].into_iter().chain(paused).collect(),
             commit: commit(&object.metadata.id, &git)?,
+            metadata: object.metadata.clone(),
+            root: object.root.clone(),
         })
     }
 
@@ -149,6 +155,11 @@ pub(super) fn govern(
         let spec = automated.spec.as_ref().map_err(|problem| problem.clone().refused())?;
         covering.extend((spec.covers(file) && spec.selector.matches(&policy.metadata)).then_some(spec));
     }
+    // Where one names this very repository, those that name another are not about it.
+    let own = file.stored.as_ref().and_then(|stored| stored.url.as_deref()).map(normalize_url);
+    if own.is_some() && all.iter().flat_map(|it| &it.spec).any(|spec| spec.repository == own) {
+        covering.retain(|spec| spec.repository.is_none() || spec.repository == own);
+    }
     covering.sort_by_key(|spec| (spec.other_branch(file).is_some(), spec.is_suspended));
     let Some((spec, others)) = covering.split_first() else {
         let message = format!("no ImageUpdateAutomation covers both this file and {}", policy.metadata.id);
@@ -157,7 +168,15 @@ pub(super) fn govern(
     };
     draft.settings.extend(spec.settings.iter().cloned());
     draft.automation = Some(Arc::new(spec.commit.clone()));
+    let annotations = Annotations::of(&spec.metadata, &spec.root, None);
+    annotations.add_to(draft, &annotations.aliases(std::slice::from_ref(&draft.alias)), true);
     let id = &spec.commit.id;
+    if let Some(branch) = spec.branch.iter().chain(&spec.push_branch).find(|branch| branch.contains("${")) {
+        let message = format!("a substitution fills in the branch `{branch}` of {id}");
+        return Err(Problem::new("unresolved-placeholder", message)
+            .help("write the branch's name there")
+            .refused());
+    }
     if let Some((own, wanted)) = spec.other_branch(file).zip(spec.branch.as_ref()) {
         let message = format!("{id} updates the branch {wanted}, but this file is on {own}");
         let help = format!("check out {wanted}, or a new branch from its tip");

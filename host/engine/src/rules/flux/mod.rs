@@ -26,7 +26,7 @@ pub(super) const POLICY: &str = "image.toolkit.fluxcd.io/ImagePolicy";
 pub(super) const REPOSITORY: &str = "image.toolkit.fluxcd.io/ImageRepository";
 
 pub(super) const AUTOMATION: &str = "image.toolkit.fluxcd.io/ImageUpdateAutomation";
-pub(super) const SOURCE: &str = "source.toolkit.fluxcd.io/GitRepository";
+pub(crate) const SOURCE: &str = "source.toolkit.fluxcd.io/GitRepository";
 
 #[derive(Default)]
 pub(super) struct Flux {

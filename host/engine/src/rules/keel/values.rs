@@ -1,21 +1,31 @@
 //! Keel's form for Helm: a `keel` block in the values, which names the keys of each image.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 use tagwright_syntax::pointer;
 use tagwright_yaml::{Document, Fragment};
 
 use super::Keel;
-use crate::documents::Spot;
+use crate::documents::{Library, Spot};
 use crate::problem::{Finding, Problem};
 use crate::rules::field::Field;
 use crate::rules::help::Dialect;
 use crate::rules::image_list::Item;
 use crate::rules::{Candidate, Draft};
 
+const RELEASES: [&str; 3] =
+    ["helm.toolkit.fluxcd.io/HelmRelease", "argoproj.io/Application", "argoproj.io/ApplicationSet"];
 const BLOCK_KEYS: [&str; 2] = ["images", "notificationChannels"];
 
 /// The drafts of the blocks in a HelmRelease, in an Application's inline values, or in a values file.
-pub(in crate::rules) fn drafts(candidate: &Candidate<'_>, findings: &mut Vec<Finding>) -> Vec<Draft> {
+pub(in crate::rules) fn drafts(
+    candidate: &Candidate<'_>,
+    layers: &Layers,
+    findings: &mut Vec<Finding>,
+) -> Vec<Draft> {
     let Some(document) = &candidate.document else { return Vec::new() };
     let mut drafts = Vec::new();
     for (spot, source) in values_of(candidate, document) {
@@ -23,12 +33,61 @@ pub(in crate::rules) fn drafts(candidate: &Candidate<'_>, findings: &mut Vec<Fin
         let has_policy = read(&spot.descend("/keel/policy")).is_some();
         let Some(value) = has_policy.then(|| read(&spot)).flatten() else { continue };
         let values = Field { value: &value, spot, name: "values" };
+        let doubt = overridden(candidate, document, layers, source).map(|why| {
+            let help = "keep the whole block in a release's own values, or use an `ImageRule`";
+            Problem::new("unsupported-setting", format!("the `keel` block is not followed, as {why}"))
+                .help(help)
+                .held()
+        });
         for mut draft in of_block(candidate, &values, findings) {
+            draft.fault = doubt.clone().or(draft.fault);
             draft.settings.extend(source.map(|index| values.says("source", &index.to_string())));
             drafts.push(draft);
         }
     }
     drafts
+}
+
+/// What may lie above a values file.
+#[derive(Default)]
+pub(in crate::rules) struct Layers {
+    has_releases: bool,
+    /// The folders with a file such as `values-prod.yaml`.
+    with_overrides: HashSet<PathBuf>,
+}
+
+impl Layers {
+    pub(in crate::rules) fn of(library: &Library) -> Self {
+        let is_override = |file: &&Path| {
+            file.file_stem().and_then(OsStr::to_str).is_some_and(|it| it.contains("values") && it != "values")
+        };
+        let names = library.source_names();
+        let overrides = names.iter().map(|name| Path::new(&**name)).filter(is_override);
+        Self {
+            has_releases: RELEASES.iter().any(|kind| library.of_kind(kind).next().is_some()),
+            with_overrides: overrides.filter_map(Path::parent).map(Path::to_owned).collect(),
+        }
+    }
+}
+
+/// Why a higher layer may say something else than a block. Keel goes by the merged values.
+fn overridden(
+    candidate: &Candidate<'_>,
+    document: &Document,
+    layers: &Layers,
+    source: Option<usize>,
+) -> Option<&'static str> {
+    if candidate.metadata.id.kind.is_empty() {
+        let file = Path::new(&*candidate.root.document.file);
+        let is_lowest = file.ends_with("values.yaml")
+            && file.parent().is_some_and(|it| layers.with_overrides.contains(it));
+        return (layers.has_releases || is_lowest).then_some("other values may override this file");
+    }
+    let source = source.map_or("/spec/source".to_owned(), |index| format!("/spec/sources/{index}"));
+    let parameters =
+        document.get(&format!("{}{source}/helm/parameters", candidate.root.pointer), &[]).ok()??.value;
+    let mut names = parameters.as_array()?.iter().filter_map(|parameter| parameter["name"].as_str());
+    names.any(|name| name.starts_with("keel.")).then_some("a parameter overrides it")
 }
 
 /// Where values stand, each with the index of its source if there are several.

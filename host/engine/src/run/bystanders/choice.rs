@@ -10,7 +10,7 @@ use tagwright_syntax::{Reference, pointer};
 use super::survey::Bystander;
 use crate::context::Context;
 use crate::documents::{DocumentId, Library, Spot, View};
-use crate::rules::Rule;
+use crate::rules::{GIT_REPOSITORY, Rule};
 use crate::run::commit::Write;
 use crate::run::job::{Job, Origin};
 
@@ -26,18 +26,26 @@ pub(super) fn within_reach<'a>(
     context: &Context,
     original: &View,
     writes: &[&Write],
+    surveyed: &HashSet<&DocumentId>,
     jobs: &'a [Job],
     unruled: &'a [Arc<Origin>],
 ) -> Vec<Bystander<'a>> {
     let library = &original.library;
     let edits = || writes.iter().filter_map(|it| Some((jobs.get(it.job)?, &it.edits)));
     let edited: HashSet<_> = edits().flat_map(|(_, edits)| edits).map(|edit| &edit.spot.document).collect();
-    let files: HashSet<_> = edited.iter().map(|id| &*id.file).collect();
+    let files: HashSet<_> = edited.difference(surveyed).map(|id| &*id.file).collect();
     let mut paths: Vec<_> =
         context.facts.files().filter(|(_, it)| files.contains(&*it.name)).map(|it| it.0).collect();
     paths.sort_by_key(|path| (path.method.is_some(), *path));
-    let repositories: HashMap<_, _> =
+    let mut repositories: HashMap<_, _> =
         paths.into_iter().map(|path| (normalize_url(&path.url), path)).collect();
+    // Flux's resources name a repository by a source.
+    for (_, source) in library.of_kind(GIT_REPOSITORY) {
+        let path = library.stored(source)["spec"]["url"]
+            .as_str()
+            .and_then(|url| repositories.get(&normalize_url(url)).copied());
+        repositories.extend(path.map(|path| (source.metadata.id.name.clone(), path)));
+    }
     let images: HashSet<_> = edits().map(|(job, _)| job.rule.image.name.as_str()).collect();
     let mut in_templates = HashMap::<_, HashSet<_>>::new();
     for (job, edits) in edits() {
@@ -71,7 +79,7 @@ pub(super) fn within_reach<'a>(
             true => in_templates.get(&origin.input).is_some_and(|it| it.iter().copied().any(lacks_rule)),
             false => images.iter().map(String::as_str).any(lacks_rule),
         };
-        if is_at_risk && (follows_owner || repository.is_some()) && origin.subject.stop.is_none() {
+        if is_at_risk && (follows_owner || repository.is_some()) {
             let rule = Rule::survey(*repository, library.tenant(origin.input), &context.options);
             found.push(Bystander { origin, ruled, writer, rule, follows_owner });
         }
@@ -97,10 +105,14 @@ impl<'a> Mentions<'a> {
         let Some(resource) = library.resource(input) else { return Self::default() };
         let text = library.stored(resource).to_string();
         let is_edge = |c: char| !c.is_alphanumeric() && !"./:@_-+~%".contains(c);
-        let words = || text.split(is_edge).filter(|word| word.contains(['/', ':']) && word.len() > 1);
-        let named = words().filter_map(|word| Some(Reference::parse(word).ok()?.normalized()));
+        let words = || text.split(is_edge).filter(|word| word.len() > 1);
+        let named = words()
+            .filter(|word| word.contains(['/', ':']))
+            .filter_map(|word| Some(Reference::parse(word).ok()?.normalized()));
         Self {
-            repository: words().find_map(|word| repositories.get(&normalize_url(word)).copied()),
+            repository: words()
+                .find_map(|word| repositories.get(word).or(repositories.get(&normalize_url(word))))
+                .copied(),
             images: named.filter(|name| images.contains(name.as_str())).collect(),
         }
     }

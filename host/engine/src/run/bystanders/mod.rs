@@ -11,7 +11,7 @@ use super::Staged;
 use super::commit::Write;
 use super::job::{Job, Origin};
 use crate::context::Context;
-use crate::documents::{Edit, View};
+use crate::documents::{DocumentId, Edit, View};
 use crate::problem::{Halt, all};
 use crate::workers;
 
@@ -67,8 +67,12 @@ fn effects<'w>(
     jobs: &[Job],
     unruled: &[Arc<Origin>],
 ) -> Result<HashMap<usize, (Option<&'w Edit>, String)>, Halt> {
-    let bystanders = choice::within_reach(context, original, writes, jobs, unruled);
-    let harms = search(context, original, writes, bystanders.iter().collect())?;
+    let is_surveyed =
+        |kind: String| context.catalog.writer_for(&kind).is_ok_and(|it| it.says("surveys", &kind));
+    let resources = original.library.resources().filter(|(_, it)| is_surveyed(it.metadata.id.group_kind()));
+    let surveyed = &resources.map(|(_, resource)| &resource.spot.document).collect();
+    let bystanders = choice::within_reach(context, original, writes, surveyed, jobs, unruled);
+    let harms = search(context, original, writes, surveyed, bystanders.iter().collect())?;
     let counting = harms.into_iter().rev().filter(|harm| counts(harm, jobs));
     Ok(counting.map(|Harm { write, effect, .. }| (write.job, (write.edits.first(), effect))).collect())
 }
@@ -78,19 +82,21 @@ fn search<'w, 'a>(
     context: &Context,
     original: &View,
     writes: &[&'w Write],
+    surveyed: &HashSet<&DocumentId>,
     bystanders: Vec<&'a Bystander<'a>>,
 ) -> Result<Vec<Harm<'w, 'a>>, Halt> {
     if bystanders.is_empty() {
         return Ok(Vec::new());
     }
-    let views = survey::Views::new(context, original, writes);
+    let views = survey::Views::new(original, writes, surveyed);
     let effects = all(workers::map(&bystanders, |bystander| bystander.effect(context, original, &views)))?;
     let moved: Vec<_> =
         bystanders.into_iter().zip(effects).filter_map(|(it, effect)| Some((it, effect?))).collect();
     let mut harms = Vec::new();
     if writes.len() > 1 {
         let halves = writes.chunks(writes.len().div_ceil(2));
-        let within = |half| search(context, original, half, moved.iter().map(|(it, _)| *it).collect());
+        let within =
+            |half| search(context, original, half, surveyed, moved.iter().map(|(it, _)| *it).collect());
         harms.extend(all(halves.map(within))?.into_iter().flatten());
     }
     // What no half does alone, they do together.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::context::Context;
-use crate::documents::{Edit, View};
+use crate::documents::{DocumentId, Edit, View};
 use crate::problem::{Halt, all};
 use crate::rendering::{self, Flaw};
 use crate::rules::Rule;
@@ -31,15 +31,8 @@ pub(super) struct Views {
 }
 
 impl Views {
-    pub(super) fn new(context: &Context, original: &View, writes: &[&Write]) -> Self {
-        let is_surveyed =
-            |kind: String| context.catalog.writer_for(&kind).is_ok_and(|it| it.says("surveys", &kind));
-        let resources = original.library.resources().map(|(_, resource)| resource);
-        let edited: HashSet<_> = writes.iter().flat_map(|it| &it.edits).map(|it| &it.spot.document).collect();
-        let surveyed: HashSet<_> = resources
-            .filter(|it| edited.contains(&it.spot.document) && is_surveyed(it.metadata.id.group_kind()))
-            .map(|it| &it.spot.document)
-            .collect();
+    /// `surveyed` are the documents that hold such resources.
+    pub(super) fn new(original: &View, writes: &[&Write], surveyed: &HashSet<&DocumentId>) -> Self {
         let with = |keeps: &dyn Fn(&Edit) -> bool| {
             let mut view = original.clone();
             for write in writes {

@@ -76,13 +76,6 @@ pub(super) fn open<'a>(
     opened.into_iter().map(build).collect()
 }
 
-/// Tells the host how a source is built, whatever image is asked about.
-pub(super) fn declare(scope: &Scope, source: &Source) {
-    if let Some(folder) = source.folder.as_ref().filter(|_| source.listing.is_ok()) {
-        rendering::declare(deployment::of(scope, source, folder));
-    }
-}
-
 fn extras(scope: &Scope, source: &Source) -> Extras {
     let items = |name| source.blocks.items("kustomize", name);
     let argument = |item: &Part| {
