@@ -55,7 +55,7 @@ fn the_users_logins_serve_a_tenant_only_where_its_grant_names_the_repository() {
 }
 
 #[test]
-fn a_projects_secret_is_not_for_a_tenant() {
+fn a_projects_secret_is_for_neither_another_project_nor_a_tenant() {
     let (repository, registry, mut secrets) =
         (repository(Some(LOGIN)), registry(Access::Token(LOGIN)), Secrets::default());
     let (url, oci) = (repository.url(), format!("oci://{}", registry.name("charts")));
@@ -65,8 +65,13 @@ fn a_projects_secret_is_not_for_a_tenant() {
         with_password(&[("type", "helm"), ("enableOCI", "true"), ("url", &registry.host())]),
     );
     let (charts, shop) = (builder().secrets(secrets).build(), tenant("shop", Some(&[&url, &oci])));
-    assert_eq!([pull(&charts, &url, "1.0.0"), pull_as(&charts, &shop, &oci, None)], ["1.0.0"; 2]);
-    assert_unavailable(&pull_as(&charts, &shop, &url, None), "401");
+    let of_project = |mut requester: Requester, project: &str| {
+        requester.project = Some(project.to_owned());
+        pull_as(&charts, &requester, &url, None)
+    };
+    assert_eq!([of_project(Requester::default(), "pay"), pull_as(&charts, &shop, &oci, None)], ["1.0.0"; 2]);
+    assert_unavailable(&of_project(Requester::default(), "shop"), "401");
+    assert_unavailable(&of_project(shop, "pay"), "401");
 }
 
 #[test]

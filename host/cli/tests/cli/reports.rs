@@ -155,7 +155,7 @@ spec:
         scratch.run("plan app.yaml --repo git@git.example:ops/env=env --tags tags.yaml --explain").exits(0);
     let trail = "\
 Application/shop, api: highest of 3 tags by version
-  decided by semver, argocd
+  decided by auto, argocd
   belongs at app.yaml:13
     the chart's chart/values.yaml  env/chart/values.yaml:3  0.9.0
     the parameter `image.tag`      app.yaml:13              1.0.0  <- wins";

@@ -30,7 +30,10 @@ fn files() -> [(&'static str, Value); 4] {
         (INPUT, application),
         (VALUES, json!({"note": "NOTE", "image": {"repository": IMAGE, "tag": "1.0.0"}})),
         (TAGS, json!({IMAGE: ["1.0.0", "NOTE", "1.2.0"]})),
-        (GRANTS, json!({"grants": [{"name": "shop", "namespaces": ["NOTE", "argocd"], "trusted": true}]})),
+        (
+            GRANTS,
+            json!({"grants": [{"name": "other", "files": ["NOTE"]}, {"name": "shop", "namespaces": ["argocd"], "trusted": true}]}),
+        ),
     ]
 }
 

@@ -132,7 +132,9 @@ fn strategies_ask_only_for_what_they_use() {
         let needs = registry.rounds.take().concat().into_iter();
         needs.filter(|need| !matches!(need, Need::LastWritten(_))).collect::<Vec<_>>()
     };
-    assert!(matches!(asked(&[])[..], [Need::Tags(_)]));
+    assert!(matches!(asked(&[("update-strategy", "semver")])[..], [Need::Tags(_)]));
+    assert!(matches!(asked(&[("constraint", "1.0.x")])[..], [Need::Tags(_)]));
+    assert!(matches!(asked(&[])[..], [Need::Tags(_), Need::Build(..), Need::Build(..)]));
     assert!(matches!(
         asked(&[("update-strategy", "digest"), ("constraint", "1.0.0")])[..],
         [Need::Digest(..)]

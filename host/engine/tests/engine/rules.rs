@@ -42,8 +42,10 @@ fn an_alias_may_hold_dots_and_slashes() {
 #[test]
 fn a_wrong_setting_is_named_with_its_line_and_fix() {
     for (key, value, want, help) in [
-        ("api.allow-tag", "any", "unknown-setting", "did you mean `allow-tags`?"),
-        ("apj.allow-tags", "any", "unknown-alias", "did you mean `api`?"),
+        ("api.pin-digets", "true", "unknown-setting", "did you mean `pin-digest`?"),
+        ("api.allow-tag", "any", "invalid-rule", "did you mean `allow-tags`?"),
+        ("apj.pin-digest", "true", "unknown-alias", "did you mean `api`?"),
+        ("apj.allow-tags", "any", "invalid-rule", "did you mean `api`?"),
         ("option.strikt", "true", "unknown-option", "did you mean `strict`?"),
         ("update-strategy", "semvar", "invalid-rule", "did you mean `semver`?"),
         ("update-strategy", "workload", "invalid-rule", "use one of"),

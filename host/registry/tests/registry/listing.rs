@@ -108,7 +108,7 @@ fn spellings_of_one_repository_share_a_listing() {
     let facts = fetch(&client, &[Need::Tags(direct.clone()), Need::Tags(short.clone())]);
     assert_eq!(facts.tags(&short).unwrap().as_deref().unwrap(), ["1", "2", "3"]);
     assert_eq!(facts.tags(&short), facts.tags(&direct));
-    assert_eq!(registry.count("GET /mirror/v2/api/tags/list"), 1);
+    assert_eq!(registry.count("GET /mirror/v2/api/tags/list"), 2, "one for each page");
     assert_eq!(client.origin(&short), Some(format!("{host}/mirror/api")));
 }
 

@@ -13,7 +13,7 @@ fn a_second_run_costs_a_few_heads_and_gives_the_same_answers() {
     world.registry.push("api", "c1", &Artifact::chart());
     let first = world.scan(0);
     assert_eq!(world.cost(), (31, 30));
-    let second = world.scan(1);
+    let second = world.scan_at_hour(1);
     assert_eq!(world.registry.count("GET /v2/api/manifests"), 0);
     assert_eq!(world.cost(), (10, 0));
     for tag in first.tags(&world.image).unwrap().as_deref().unwrap() {
@@ -46,7 +46,7 @@ fn a_digest_is_always_asked_for_and_corrects_a_stale_build() {
 
     // From now on it is known to move.
     let again = world.registry.push("api", "b029", &Artifact::of_day(2));
-    assert_eq!(world.build(&world.scan(1), "b029").digest, again);
+    assert_eq!(world.build(&world.scan_at_hour(1), "b029").digest, again);
 }
 
 #[test]
@@ -55,8 +55,8 @@ fn a_floating_name_is_noticed_at_once_and_any_other_in_turn() {
     world.registry.push("api", "main", &Artifact::nth(0));
     world.scan(0);
     let moved = ["main", "b029"].map(|tag| world.registry.push("api", tag, &Artifact::of_day(1)));
-    assert_eq!(world.build(&world.scan(1), "main").digest, moved[0]);
-    let noticed = (2..5).map(|day| world.build(&world.scan(day), "b029").digest == moved[1]);
+    assert_eq!(world.build(&world.scan_at_hour(1), "main").digest, moved[0]);
+    let noticed = (2..5).map(|hour| world.build(&world.scan_at_hour(hour), "b029").digest == moved[1]);
     assert_eq!(noticed.collect::<Vec<_>>(), [false, false, true]);
 }
 
@@ -127,4 +127,12 @@ fn a_tags_file_and_a_registry_never_answer_for_each_other() {
     assert_eq!(file("2001-01-01T00:00:00Z"), "2001-01-01T00:00:00Z".parse().ok());
     assert_eq!(world.build(&world.scan(0), "b000").created, "2026-04-01T00:00:00Z".parse().ok());
     assert_eq!(file("2002-01-01T00:00:00Z"), "2002-01-01T00:00:00Z".parse().ok());
+}
+
+#[test]
+fn every_tag_is_checked_within_a_day() {
+    let world = World::new(30);
+    world.scan(0);
+    let moved = world.registry.push("api", "b029", &Artifact::of_day(1));
+    assert_eq!(world.build(&world.scan(1), "b029").digest, moved);
 }

@@ -45,6 +45,11 @@ impl World {
         scan(&self.run(on), &self.image)
     }
 
+    /// The same on the first day.
+    fn scan_at_hour(&self, hour: i64) -> Facts {
+        scan(&self.run(0).at(day(0) + SignedDuration::from_hours(hour)), &self.image)
+    }
+
     fn build(&self, facts: &Facts, tag: &str) -> Build {
         facts.build(&self.image, tag).unwrap().clone().unwrap().unwrap()
     }

@@ -40,7 +40,7 @@ struct Case {
 }
 
 impl Case {
-    /// None if only the command could take it: it has a folder, another flag, or a file that does not parse.
+    /// None if only the command could take it: it has a folder, another flag, or a file that is no YAML.
     fn lay_out(case: &str) -> Option<Self> {
         let mut sections = cases::sections(case);
         let (arguments, scratch) = (sections.remove("args")?, Scratch::new());
@@ -53,7 +53,9 @@ impl Case {
             if word == "--repo" {
                 let (url, folder) = words.next()?.split_once('=')?;
                 repositories.push((url.to_owned(), folder.to_owned()));
-            } else if sections.contains_key(word) && documents(&scratch.read(word)).is_ok() {
+            } else if sections.contains_key(word)
+                && documents(&scratch.read(word)).is_ok_and(|all| !all.iter().any(Value::is_string))
+            {
                 inputs.push(word.to_owned());
             } else {
                 return None;

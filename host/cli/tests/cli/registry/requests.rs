@@ -7,7 +7,8 @@ use super::Stage;
 #[test]
 fn semver_lists_each_repository_once_and_fetches_no_manifest() {
     let stage = Stage::new(Access::AnonymousToken);
-    let api = |constraint: &str| pod(&stage.registry.name("api"), "1.1.0", constraint);
+    let api =
+        |more: &str| pod(&stage.registry.name("api"), "1.1.0", &format!("update-strategy=semver {more}"));
     stage.scratch.write("pod.yaml", api("") + &api("constraint=<1.4").replacen("name: api", "name: old", 1));
     assert_eq!(stage.outcome("plan"), "updated 1.5.0, updated 1.3.0");
     assert_eq!(["/tags/list", "/v2/api/", "/token"].map(|text| stage.registry.count(text)), [3, 3, 1]);
