@@ -7,10 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+use crate::edit::{self, Assignment};
 use crate::error::Error;
+use crate::excerpt::{Excerpt, LeaveOut};
 use crate::items::{self, Item, Items};
 use crate::layout::Layout;
-use crate::tree::{ROOT, Tree};
+use crate::search::Query;
+use crate::tree::{Id, ROOT, Tree};
 use crate::{inner, parse, read, text};
 
 /// A value out of a document.
@@ -68,16 +71,85 @@ impl Document {
 
     /// The value at a path, or `None` if it is absent. Fails if an inner string is not YAML.
     pub fn get(&self, pointer: &str, inner: &[String]) -> Result<Option<Fragment>, Error> {
+        self.read(pointer, inner, |tree, id| {
+            let mut spellings = Vec::new();
+            tree.spellings(id, &mut String::new(), &[], &mut spellings);
+            Fragment { value: tree.value(id), spellings }
+        })
+    }
+
+    /// The scalar at a path as it is written. None: it is absent, null, a map or a list.
+    pub fn text(&self, pointer: &str, inner: &[String]) -> Option<String> {
+        let text = |tree: &Tree, id| {
+            let id = tree.target(id);
+            (tree[id].scalar().is_some() && !tree.is_null(id)).then(|| tree.content(id).to_owned())
+        };
+        self.read(pointer, inner, text).ok()??
+    }
+
+    /// The keys of the map at a pointer.
+    pub fn keys(&self, pointer: &str) -> Vec<String> {
+        let keys = |tree: &Tree, id| {
+            tree.effective(tree.target(id)).into_iter().map(|it| it.0.into_owned()).collect()
+        };
+        self.read(pointer, &[], keys).ok().flatten().unwrap_or_default()
+    }
+
+    /// The value at a path as JSON text.
+    pub fn excerpt(
+        &self,
+        pointer: &str,
+        inner: &[String],
+        leave_out: LeaveOut<'_>,
+    ) -> Result<Option<Excerpt>, Error> {
+        let excerpt = |tree: &Tree, id| tree.excerpt(id, leave_out);
+        // What is left out whole looks the same with and without the edited items.
+        if let (Some(id), true) =
+            (self.around_items(pointer, inner), leave_out.pointers.contains(&String::new()))
+            && self.0.whole.is_collection_above(id, leave_out.above_bytes)
+        {
+            return Ok(Some(excerpt(&self.0.whole, id)));
+        }
+        self.read(pointer, inner, excerpt)
+    }
+
+    /// The keys of the entries of the map at a path that match a query, and perhaps of some that do not.
+    pub fn search(&self, pointer: &str, inner: &[String], query: &Query) -> Result<Vec<String>, Error> {
+        let Version { whole, items, .. } = &*self.0;
+        if let Some(id) = self.around_items(pointer, inner) {
+            let mut keys = whole.search(id, query);
+            keys.extend(items.keys_under(whole, id));
+            return Ok(keys);
+        }
+        Ok(self.read(pointer, inner, |tree, id| tree.search(id, query))?.unwrap_or_default())
+    }
+
+    fn read<T>(
+        &self,
+        pointer: &str,
+        inner: &[String],
+        read_node: impl FnOnce(&Tree, Id) -> T,
+    ) -> Result<Option<T>, Error> {
         let (keys, inner) = inner::path(pointer, inner)?;
         let Version { whole, items, .. } = &*self.0;
         let found = match self.edited_item(&keys) {
-            Some((item, keys)) => inner::get(&item.tree, &keys, &inner),
+            Some((item, keys)) => inner::read(&item.tree, &keys, &inner, read_node),
             None if !items.is_empty() && whole.find(&keys).is_some_and(|id| items.any_under(whole, id)) => {
-                inner::get(self.joined()?, &keys, &inner)
+                inner::read(self.joined()?, &keys, &inner, read_node)
             }
-            None => inner::get(whole, &keys, &inner),
+            None => inner::read(whole, &keys, &inner, read_node),
         };
         found.map_err(|error| self.locate(error, &keys, &inner))
+    }
+
+    /// The node at a path, if edited items lie below it.
+    fn around_items(&self, pointer: &str, inner: &[String]) -> Option<Id> {
+        let Version { whole, items, .. } = &*self.0;
+        if items.is_empty() || !inner.is_empty() {
+            return None;
+        }
+        let keys = read::keys(pointer)?;
+        whole.find(&keys).filter(|&id| items.any_under(whole, id) && self.edited_item(&keys).is_none())
     }
 
     /// The length of the list at a pointer, without building its value.
@@ -105,6 +177,22 @@ impl Document {
     /// for this path alone. A map or list that exists is changed entry by entry, each at the cost of an edit.
     pub fn set(&self, pointer: &str, inner: &[String], value: &Value) -> Result<Document, Error> {
         self.edit(pointer, inner, Some(value))
+    }
+
+    /// The same as [`set`](Self::set) for each path in turn, at about the cost of one.
+    pub fn set_all(&self, assignments: &[(&str, &[String], &Value)]) -> Result<Document, Error> {
+        if let [(pointer, inner, value)] = assignments {
+            return self.set(pointer, inner, value);
+        }
+        let paths = assignments.iter().map(|(pointer, inner, _)| inner::path(pointer, inner));
+        let paths = paths.collect::<Result<Vec<_>, _>>()?;
+        let all =
+            paths.iter().zip(assignments).map(|((keys, inner), it)| Assignment { keys, inner, value: it.2 });
+        let origin = &self.0.origin;
+        Ok(match edit::set_all(self.joined()?, &origin.layout, &all.collect::<Vec<_>>())? {
+            Some(tree) => Self::version(Arc::clone(origin), Arc::new(tree), Items::default()),
+            None => self.clone(),
+        })
     }
 
     /// The document without the entry at a path. If there is none the result [is the same](Self::is_same).
@@ -141,6 +229,19 @@ impl Document {
         !self.original().aliases().is_empty()
     }
 
+    /// Whether the original file has an anchor or an alias on the way to a pointer, or anywhere below it.
+    pub fn may_share(&self, pointer: &str) -> bool {
+        let tree = self.original();
+        let Some(Ok((id, rest))) =
+            read::keys(pointer).map(|keys| tree.find_own(&keys).map(|it| (it.0, it.1.len())))
+        else {
+            return self.has_aliases();
+        };
+        let mut on_the_way = std::iter::successors(Some(id), |&id| tree[id].parent);
+        let is_plain = tree[id].scalar().is_some() || rest > 0 && tree.target(id) == id;
+        self.has_aliases() && (!is_plain || on_the_way.any(|id| tree.property(id, '&').is_some()))
+    }
+
     /// Whether the original file has the value at a path only through an alias or `<<`.
     pub fn is_borrowed(&self, pointer: &str, inner: &[String]) -> bool {
         inner::path(pointer, inner)
@@ -169,18 +270,17 @@ impl Document {
             return Ok(whole);
         }
         let join = || {
-            let tree = parse::tree(self.text().into_owned(), whole.first_line)?;
-            let edited =
-                |id| items.get(id).and_then(|item| item.tree.value(ROOT).get_mut(0).map(Value::take));
+            let tree = parse::tree(self.source_text().into_owned(), whole.first_line)?;
+            let edited = |id| items.get(id).and_then(Item::value);
             if tree.value(ROOT) != whole.value_with(ROOT, &edited) {
-                return Err(Error::new("the edited items of the list do not fit together"));
+                return Err(Error::new("the edited parts of the document do not fit together"));
             }
             Ok(Box::new(tree))
         };
         joined.get_or_init(join).as_deref().map_err(Error::clone)
     }
 
-    fn text(&self) -> Cow<'_, str> {
+    fn source_text(&self) -> Cow<'_, str> {
         let Version { whole, items, .. } = &*self.0;
         if items.is_empty() {
             (&whole.text).into()
@@ -192,7 +292,8 @@ impl Document {
     fn edited_item(&self, keys: &[String]) -> Option<(&Item, Vec<String>)> {
         let items = Some(&self.0.items).filter(|items| !items.is_empty())?;
         let (id, depth) = items::on_path(&self.0.whole, keys)?;
-        Some((items.get(id)?, items::within(keys, depth)))
+        let item = items.get(id)?;
+        Some((item, item.path_within(keys, depth)))
     }
 
     fn edit(&self, pointer: &str, inner: &[String], value: Option<&Value>) -> Result<Document, Error> {
@@ -217,9 +318,9 @@ impl Document {
             let fresh = if items.get(id).is_none() { Item::cut(whole, &keys[..depth]) } else { None };
             if let Some(item) = items.get(id).or(fresh.as_ref()) {
                 let edited =
-                    inner::edit(&item.tree, &origin.layout, &items::within(keys, depth), inner, value)?;
+                    inner::edit(&item.tree, &origin.layout, &item.path_within(keys, depth), inner, value)?;
                 let version =
-                    |tree| (Arc::clone(whole), items.with(id, Item { tree, place: item.place.clone() }));
+                    |tree| (Arc::clone(whole), items.with(id, Item { tree, cut: item.cut.clone() }));
                 return Ok(edited.map(version));
             }
         }
@@ -234,14 +335,13 @@ impl Document {
 
     /// Earlier edits move lines, so an error takes its own from the original file.
     fn locate(&self, error: Error, keys: &[String], inner: &[Vec<String>]) -> Error {
-        let original =
-            inner::fault(self.original(), keys, inner).filter(|fault| fault.help() == error.help());
+        let original = inner::fault(self.original(), keys, inner).filter(|fault| fault.is_like(&error));
         original.filter(|fault| fault.line().is_some()).unwrap_or_else(|| error.at(self.line_of(keys, inner)))
     }
 }
 
 impl fmt::Debug for Document {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Document").field(&self.text()).finish()
+        formatter.debug_tuple("Document").field(&self.source_text()).finish()
     }
 }

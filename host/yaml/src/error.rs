@@ -9,7 +9,14 @@ pub struct Error {
     cause: String,
     line: Option<usize>,
     help: Option<&'static str>,
-    is_limit: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Limit,
+    UnknownAnchor,
+    Other,
 }
 
 impl Error {
@@ -25,15 +32,28 @@ impl Error {
 
     /// Whether the input is past one of the [`limits`](crate::limits).
     pub fn is_limit(&self) -> bool {
-        self.is_limit
+        self.kind == Kind::Limit
+    }
+
+    pub(crate) fn is_unknown_anchor(&self) -> bool {
+        self.kind == Kind::UnknownAnchor
+    }
+
+    pub(crate) fn unknown_anchor() -> Self {
+        Self { kind: Kind::UnknownAnchor, ..Self::new("an alias names no anchor") }
+    }
+
+    /// Whether two say the same, wherever they are.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (self.kind, self.help) == (other.kind, other.help)
     }
 
     pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), line: None, help: None, is_limit: false }
+        Self { cause: cause.into(), line: None, help: None, kind: Kind::Other }
     }
 
     pub(crate) fn limit(cause: String) -> Self {
-        Self { is_limit: true, ..Self::new(cause) }
+        Self { kind: Kind::Limit, ..Self::new(cause) }
     }
 
     pub(crate) fn too_deep() -> Self {

@@ -13,7 +13,7 @@ const QUOTE: &str = "add the closing quote; inside quotes, write a quote as \\\"
 const BRACKET: &str = "close the bracket, and separate the entries with commas";
 const COLON: &str = "check the indentation, and put a value that holds `: ` in quotes";
 const INDENT: &str = "line the entry up with the ones beside it, and follow each key with `: `";
-pub(crate) const ANCHOR: &str =
+const ANCHOR: &str =
     "define the anchor earlier in the same document, or put a value that starts with `*` in quotes";
 
 pub(crate) fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> Error {
@@ -37,7 +37,7 @@ pub(crate) fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> 
         K::UnclosedQuotedScalar | K::DocumentIndicatorInQuotedScalar | K::InvalidQuotedScalarIndent => {
             (Some(UNCLOSED), Some(QUOTE))
         }
-        K::UnknownAnchor => (Some("an alias names no anchor"), Some(ANCHOR)),
+        K::UnknownAnchor => return Error::unknown_anchor().at(line).with_help(ANCHOR),
         _ if has_template(text::slice(text, 0..text::line_end(text, at))) => (None, Some(TEMPLATE)),
         _ if text::leading_blanks(source).contains('\t') && !text.starts_with(['{', '[']) => {
             (None, Some(TABS))

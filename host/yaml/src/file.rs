@@ -71,6 +71,11 @@ impl File {
         &self.text
     }
 
+    /// The same without a copy.
+    pub fn shared_text(&self) -> Arc<str> {
+        Arc::clone(&self.text)
+    }
+
     /// The whole text, with the documents of these numbers replaced by their edited descendants.
     ///
     /// This fails unless the result falls into the same documents, each with exactly the expected value.

@@ -1,8 +1,9 @@
 //! Paths that go on into the YAML held by a string.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use crate::document::Fragment;
 use crate::edit::{self, Edited};
 use crate::error::Error;
 use crate::layout::Layout;
@@ -37,15 +38,22 @@ fn embedded(tree: &Tree, host: Option<Id>, content: &str) -> Result<(Tree, usize
     Ok(documents.swap_remove(chosen))
 }
 
-pub(crate) fn get(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> Result<Option<Fragment>, Error> {
+/// What `read_node` makes of the node at a path. None: there is no such node.
+pub(crate) fn read<T>(
+    tree: &Tree,
+    keys: &[String],
+    inner: &[Vec<String>],
+    read_node: impl FnOnce(&Tree, Id) -> T,
+) -> Result<Option<T>, Error> {
     let Some(id) = tree.find(keys) else { return Ok(None) };
-    let Some((next, deeper)) = inner.split_first() else {
-        let mut spellings = Vec::new();
-        tree.spellings(id, "", &mut spellings);
-        return Ok(Some(Fragment { value: tree.value(id), spellings }));
-    };
+    let Some((next, deeper)) = inner.split_first() else { return Ok(Some(read_node(tree, id))) };
     let Some(content) = tree.string(id) else { return Ok(None) };
-    get(&embedded(tree, Some(id), content)?.0, next, deeper)
+    read(Result::as_ref(&held_by(tree, id, content)).map_err(Error::clone)?, next, deeper, read_node)
+}
+
+/// The document in a string, parsed once.
+fn held_by(tree: &Tree, host: Id, content: &str) -> Arc<Result<Tree, Error>> {
+    tree.caches().embedded.get_or(host, || embedded(tree, Some(host), content).map(|(document, _)| document))
 }
 
 /// Whether the value at a path is there only through an alias or `<<`.
@@ -53,7 +61,7 @@ pub(crate) fn is_borrowed(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -
     let (Some(id), Ok((own, rest))) = (tree.find(keys), tree.find_own(keys)) else { return false };
     let within = || {
         let (next, deeper) = inner.split_first()?;
-        Some(is_borrowed(&embedded(tree, Some(id), tree.string(id)?).ok()?.0, next, deeper))
+        Some(is_borrowed(Result::as_ref(&held_by(tree, id, tree.string(id)?)).ok()?, next, deeper))
     };
     !rest.is_empty() || tree.target(own) != own || within() == Some(true)
 }
@@ -67,8 +75,7 @@ pub(crate) fn line(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> Optio
     }
     let within = || {
         let (next, deeper) = inner.split_first()?;
-        let (document, _) = embedded(tree, Some(id), literal(tree, id)?).ok()?;
-        self::line(&document, next, deeper)
+        self::line(Result::as_ref(&held_by(tree, id, literal(tree, id)?)).ok()?, next, deeper)
     };
     within().or(line)
 }
@@ -103,19 +110,28 @@ pub(crate) fn edit(
             .map_or_else(|| edit::remove(tree, layout, keys), |value| edit::set(tree, layout, keys, value));
     };
     let host = tree.find(keys).filter(|&id| !tree.is_null(id));
-    let content = match host.map(|id| tree.string(id)) {
-        Some(Some(content)) => content,
-        _ if value.is_none() => return Ok(None),
-        None => "",
-        Some(None) => {
-            return Err(Error::new("a string that holds YAML was expected, and something else is there"));
-        }
-    };
+    if value.is_none() && host.and_then(|id| tree.string(id)).is_none() {
+        return Ok(None);
+    }
+    edit_within(tree, layout, keys, |document, layout| edit(document, layout, next, deeper, value))
+}
+
+/// Has `change` edit the YAML in the string at a path.
+pub(crate) fn edit_within(
+    tree: &Tree,
+    layout: &Layout,
+    keys: &[String],
+    change: impl FnOnce(&Tree, &Layout) -> Edited,
+) -> Edited {
+    let host = tree.find(keys).filter(|&id| !tree.is_null(id));
+    let content = host.map_or(Some(""), |id| tree.string(id));
+    let content = content
+        .ok_or_else(|| Error::new("a string that holds YAML was expected, and something else is there"))?;
     let (document, offset) = embedded(tree, host, content)?;
     let mut inner_layout = Layout::of(&document).or_indentation(layout);
     inner_layout.prefers_single_quotes =
         host.is_some_and(|id| tree[id].has_style(|style| style == Style::Double));
-    let Some(edited) = edit(&document, &inner_layout, next, deeper, value)? else { return Ok(None) };
+    let Some(edited) = change(&document, &inner_layout)? else { return Ok(None) };
     let content = text::spliced(content, &[Splice::new(offset..offset + document.text.len(), edited.text)]);
     edit::set(tree, layout, keys, &Value::String(content))
 }

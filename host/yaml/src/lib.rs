@@ -12,9 +12,11 @@
 //! # Ok::<(), tagwright_yaml::Error>(())
 //! ```
 
+mod cache;
 mod document;
 mod edit;
 mod error;
+mod excerpt;
 mod explain;
 mod file;
 mod inner;
@@ -24,10 +26,13 @@ pub mod limits;
 mod parse;
 mod read;
 mod resolve;
+mod search;
 mod split;
 mod text;
 mod tree;
 
 pub use document::{Document, Fragment};
 pub use error::Error;
+pub use excerpt::{Excerpt, LeaveOut};
 pub use file::File;
+pub use search::Query;

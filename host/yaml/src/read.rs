@@ -13,6 +13,9 @@ use crate::resolve;
 use crate::text;
 use crate::tree::{Id, Kind, ROOT, Style, Tree};
 
+/// A map with so many entries is worth an index.
+const WIDE_MAP: usize = 48;
+
 /// A list index as RFC 6901 spells it.
 pub(crate) fn index(key: &str) -> Option<usize> {
     if key.starts_with(['+', '0']) && key != "0" { None } else { key.parse().ok() }
@@ -86,6 +89,9 @@ impl Tree {
         if node.is_list() {
             return node.children().get(index(key)?).map(|&item| (item, item));
         }
+        if let Some(found) = self.indexed_child(self.target(id), key) {
+            return found;
+        }
         node.pairs().rev().find_map(|(name, value)| {
             if self.is_merge_key(name) {
                 self.merged(value).into_iter().find_map(|map| self.child(map, key))
@@ -93,6 +99,19 @@ impl Tree {
                 (self.key(name) == key).then_some((name, value))
             }
         })
+    }
+
+    /// The same from an index. None: the map has none, as it is small or its keys are not plain.
+    fn indexed_child(&self, map: Id, key: &str) -> Option<Option<(Id, Id)>> {
+        if self[map].children().len() < 2 * WIDE_MAP {
+            return None;
+        }
+        let index = self.caches().entries.get_or(map, || {
+            let plain = self[map].pairs().filter(|&(name, _)| !self.is_merge_key(name));
+            let index: HashMap<_, _> = plain.map(|entry| (self.key(entry.0).into_owned(), entry)).collect();
+            (2 * index.len() == self[map].children().len()).then_some(index)
+        });
+        Option::as_ref(&index).map(|index| index.get(key).copied())
     }
 
     /// The entries of a map that are in effect, in order.
@@ -132,12 +151,13 @@ impl Tree {
         let (mut id, mut keys) = (ROOT, keys);
         while let Some((key, rest)) = keys.split_first() {
             let Some((name, value)) = self.child(id, key) else { break };
-            let rival = self[id]
-                .pairs()
-                .find(|&(own, _)| own != name && !self.is_merge_key(own) && self.key(own) == *key);
             let is_own = self[value].parent == Some(id);
-            if let Some((rival, _)) = rival {
-                return Err(self.conflict(key, rival, name, is_own));
+            if self.indexed_child(id, key).is_none() {
+                let repeats =
+                    |&(own, _): &(Id, Id)| own != name && !self.is_merge_key(own) && self.key(own) == *key;
+                if let Some((other, _)) = self[id].pairs().find(repeats) {
+                    return Err(self.conflict(key, other, name, is_own));
+                }
             }
             if !is_own {
                 break;
@@ -204,12 +224,23 @@ impl Tree {
         }
     }
 
-    /// Collects the pointer and source text of every number and boolean under a node.
-    pub(crate) fn spellings(&self, id: Id, at: &str, found: &mut Vec<(String, String)>) {
-        let id = self.target(id);
+    /// Collects the pointer and source text of every number and boolean under a node, which is at `at`.
+    pub(crate) fn spellings(
+        &self,
+        id: Id,
+        at: &mut String,
+        left_out: &[String],
+        found: &mut Vec<(String, String)>,
+    ) {
+        if left_out.contains(at) {
+            return;
+        }
+        let (id, length) = (self.target(id), at.len());
         let mut visit = |key: &str, child: Id| {
             if self.string(child).is_none() {
-                self.spellings(child, &pointer::join(at, key), found);
+                at.push_str(&pointer::join("", key));
+                self.spellings(child, at, left_out, found);
+                at.truncate(length);
             }
         };
         match &self[id].kind {
@@ -218,7 +249,7 @@ impl Tree {
             }
             Kind::Map(_) => self.effective(id).into_iter().for_each(|(key, value)| visit(&key, value)),
             _ if matches!(self.typed(id), Some(Value::Number(_) | Value::Bool(_))) => {
-                found.push((at.to_owned(), self.content(id).to_owned()));
+                found.push((at.clone(), self.content(id).to_owned()));
             }
             _ => {}
         }

@@ -1,8 +1,12 @@
 //! One parsed document: its text, and where each node lies in it.
 
+use std::collections::HashMap;
 use std::ops::{Index, Range};
 use std::sync::OnceLock;
 
+use crate::cache::Cache;
+use crate::error::Error;
+use crate::search::{Query, WordIndex};
 use crate::text;
 
 /// A node's number in document order.
@@ -16,6 +20,18 @@ pub(crate) struct Tree {
     pub(crate) first_line: usize,
     line_breaks: OnceLock<Vec<usize>>,
     aliases: OnceLock<Vec<(Id, Id)>>,
+    caches: OnceLock<Box<Caches>>,
+}
+
+/// Each is by the node that it is about.
+#[derive(Default)]
+pub(crate) struct Caches {
+    /// The entries of a wide map by key. None: it has a merge key or a repeated key.
+    pub(crate) entries: Cache<Id, Option<HashMap<String, (Id, Id)>>>,
+    pub(crate) words: Cache<Id, WordIndex>,
+    pub(crate) keys: Cache<(Id, Query), Vec<String>>,
+    /// The YAML that a string holds.
+    pub(crate) embedded: Cache<Id, Result<Tree, Error>>,
 }
 
 /// Offsets into `- &anchor value`: `entry` is at the dash, `slot` after it, `head` after the anchor, and
@@ -154,7 +170,18 @@ impl Index<Id> for Tree {
 
 impl Tree {
     pub(crate) fn new(text: String, nodes: Vec<Node>, first_line: usize) -> Self {
-        Self { text, nodes, first_line, line_breaks: OnceLock::new(), aliases: OnceLock::new() }
+        Self {
+            text,
+            nodes,
+            first_line,
+            line_breaks: OnceLock::new(),
+            aliases: OnceLock::new(),
+            caches: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn caches(&self) -> &Caches {
+        self.caches.get_or_init(Box::default)
     }
 
     /// The characters of a scalar.

@@ -9,11 +9,13 @@ mod draft;
 mod emit;
 mod replace;
 mod scalar;
+mod wave;
 
 use serde_json::{Map, Value};
 
 use self::draft::Draft;
 use self::emit::Emitter;
+pub(crate) use self::wave::{Assignment, set_all};
 use crate::error::Error;
 use crate::layout::Layout;
 use crate::limits::MAX_DEPTH;
@@ -230,7 +232,7 @@ fn first_verified(tree: &Tree, id: Id, wanted: &Value, proposals: impl Iterator<
         match parse::tree(text::spliced(&tree.text, &proposal), tree.first_line) {
             Ok(edited) if edited.value(ROOT) == expected => return Ok(Some(edited)),
             Err(error) if error.is_limit() => failure = Some(error),
-            Err(error) if error.help() == Some(crate::explain::ANCHOR) => {
+            Err(error) if error.is_unknown_anchor() => {
                 let error = Error::new("the change would drop an anchor that is still in use");
                 failure = Some(error.with_help("move the anchor to a value that stays"));
             }

@@ -8,6 +8,7 @@ mod lists;
 mod properties;
 mod reading;
 mod removing;
+mod searching;
 mod setting;
 
 use serde_json::Value;

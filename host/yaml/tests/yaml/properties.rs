@@ -1,7 +1,7 @@
 //! What holds for every edit of generated documents.
 
 use serde_json::{Value, json};
-use tagwright_yaml::File;
+use tagwright_yaml::{File, LeaveOut};
 
 use crate::generate::{Generator, pointers};
 use crate::{edit, first, value};
@@ -140,5 +140,61 @@ fn damaged_text_is_refused_or_edited_correctly() {
                 "{text:?}"
             );
         }
+    }
+}
+
+#[test]
+fn a_wave_gives_the_value_of_its_edits_one_by_one() {
+    for Case { mut generator, text, value: old, .. } in cases(|_| true) {
+        let mut edits = Vec::new();
+        for _ in 0..generator.rng.usize(2..6) {
+            let pointer = generator.rng.choice(pointers(&old)).unwrap();
+            edits.push(match old.pointer(&pointer).unwrap() {
+                Value::Array(_) => (pointer + "/-", generator.value()),
+                Value::Object(_) => {
+                    (pointer + ["/new", "/new/a", "/new/b"][generator.rng.usize(..3)], generator.value())
+                }
+                _ => (pointer, generator.string()),
+            });
+        }
+        let file = File::parse(&text).unwrap();
+        let original = &file.documents()[0];
+        let in_turn = edits.iter().try_fold(original.clone(), |it, (at, new)| it.set(at, &[], new));
+        let at_once =
+            original.set_all(&edits.iter().map(|(at, new)| (&**at, &[][..], new)).collect::<Vec<_>>());
+        let written = |it| value(&first(&file.render(&[(0, it)].into()).unwrap()));
+        assert_eq!(at_once.ok().map(written), in_turn.ok().map(written), "{edits:?} in\n{text}");
+    }
+}
+
+#[test]
+fn a_wave_of_replacements_gives_the_bytes_of_its_edits_one_by_one() {
+    for Case { mut generator, text, value, .. } in cases(Value::is_string) {
+        let strings = pointers(&value).into_iter().filter(|at| value.pointer(at).unwrap().is_string());
+        let edits: Vec<_> = strings.map(|at| (at, json!(format!("1.{}", generator.rng.u8(..))))).collect();
+        let file = File::parse(&text).unwrap();
+        let original = &file.documents()[0];
+        let in_turn = edits.iter().fold(original.clone(), |it, (at, new)| it.set(at, &[], new).unwrap());
+        let at_once =
+            original.set_all(&edits.iter().map(|(at, new)| (&**at, &[][..], new)).collect::<Vec<_>>());
+        let [at_once, in_turn] =
+            [at_once.unwrap(), in_turn].map(|it| file.render(&[(0, it)].into()).unwrap());
+        assert_eq!(at_once, in_turn);
+    }
+}
+
+#[test]
+fn an_excerpt_is_the_value_without_what_is_left_out() {
+    for Case { text, mut value, pointer, .. } in cases(|_| true) {
+        let leave_out = LeaveOut { pointers: std::slice::from_ref(&pointer), above_bytes: 0 };
+        let excerpt = first(&text).excerpt("", &[], leave_out).unwrap().unwrap();
+        let is_left_out = !pointers(value.pointer(&pointer).unwrap()).is_empty();
+        match value.pointer_mut(&pointer).unwrap() {
+            Value::Array(items) => items.clear(),
+            Value::Object(map) => map.clear(),
+            _ => {}
+        }
+        assert_eq!(serde_json::from_str::<Value>(&excerpt.json).unwrap(), value, "{pointer} in\n{text}");
+        assert_eq!(excerpt.left_out.contains(&pointer), is_left_out);
     }
 }
