@@ -8,7 +8,7 @@ use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 
 use crate::bindings::types as wit;
-use crate::bindings::writer::tagwright::policy::documents::Value as WitValue;
+use crate::bindings::writer::tagwright::policy::documents::{Excerpt, Query, Value as WitValue};
 use crate::{Document, Problem};
 
 thread_local! {
@@ -49,6 +49,26 @@ pub(crate) fn read(locations: &[wit::Location]) -> Vec<Found<Option<WitValue>>> 
         Ok(found.as_ref().map(value))
     };
     locations.iter().map(one).collect()
+}
+
+/// Nothing counts as large here.
+pub(crate) fn read_excerpts(
+    locations: &[wit::Location],
+    _leave_out: &[String],
+) -> Vec<Found<Option<Excerpt>>> {
+    let whole = |value| Excerpt { value, left_out: Vec::new() };
+    read(locations).into_iter().map(|found| Ok(found?.map(whole))).collect()
+}
+
+/// Every key, as a search may give more than matches.
+pub(crate) fn search(at: &wit::Location, _query: &Query) -> Found<Vec<String>> {
+    let found = read(std::slice::from_ref(at)).pop().transpose()?.flatten();
+    let map = found.map(|found| json(&found.json)).transpose()?.unwrap_or_default();
+    Ok(map.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect())
+}
+
+pub(crate) fn other_rules() -> Vec<wit::Rule> {
+    Vec::new()
 }
 
 pub(crate) fn text(files: &[wit::Path]) -> Vec<Found<Option<String>>> {

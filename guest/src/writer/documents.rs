@@ -8,12 +8,13 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use crate::bindings::types as wit;
 #[cfg(target_arch = "wasm32")]
 use crate::bindings::writer::tagwright::policy::documents as imports;
-use crate::bindings::{types as wit, writer::tagwright::policy::documents::Value as WitValue};
+use crate::bindings::writer::tagwright::policy::documents::{Query as WitQuery, Value as WitValue};
 #[cfg(not(target_arch = "wasm32"))]
 use crate::testing::documents as imports;
-use crate::{Document, Location, Path, Problem};
+use crate::{Document, Location, Path, Problem, Rule};
 
 /// A part of a document. Aliases and merge keys are resolved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +39,29 @@ impl Node {
     }
 }
 
+/// A value without its large parts, which are there as empty maps and lists.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Excerpt {
+    /// What is there.
+    pub node: Node,
+    /// The pointers of those parts within it.
+    pub left_out: Vec<String>,
+}
+
+/// What an entry must have somewhere in it, its own key included. Case is ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Query<'a> {
+    /// Every word of this text, in keys or scalars. A word is a run of ASCII letters and digits.
+    Words(&'a str),
+    /// A key with this ending, in a map that has no string with a `/` under any of the other keys.
+    Key {
+        /// The end of the key.
+        ending: &'a str,
+        /// The keys that rule a map out.
+        unless_beside: &'a [&'a str],
+    },
+}
+
 /// One value. None: no such file, document or key.
 pub fn read(location: &Location) -> Result<Option<Node>, Problem> {
     read_all(std::slice::from_ref(location)).pop().unwrap_or(Ok(None))
@@ -47,6 +71,32 @@ pub fn read(location: &Location) -> Result<Option<Node>, Problem> {
 pub fn read_all(locations: &[Location]) -> Vec<Result<Option<Node>, Problem>> {
     let locations: Vec<_> = locations.iter().cloned().map(wit::Location::from).collect();
     imports::read(&locations).into_iter().map(|found| found?.map(node).transpose()).collect()
+}
+
+/// As [`read_all`], but a map or list at one of the pointers `leave_out` is left out if it is large. The
+/// empty pointer is the value itself, and the key `*` is every item of a list.
+pub fn read_excerpts(locations: &[Location], leave_out: &[&str]) -> Vec<Result<Option<Excerpt>, Problem>> {
+    let locations: Vec<_> = locations.iter().cloned().map(wit::Location::from).collect();
+    let found = imports::read_excerpts(&locations, &owned(leave_out)).into_iter();
+    found
+        .map(|found| {
+            found?.map(|it| Ok(Excerpt { node: node(it.value)?, left_out: it.left_out })).transpose()
+        })
+        .collect()
+}
+
+/// The keys of the entries of a map that match, and perhaps of some that do not.
+pub fn search(map: &Location, query: Query) -> Result<Vec<String>, Problem> {
+    let query = match query {
+        Query::Words(text) => WitQuery::Words(text.to_owned()),
+        Query::Key { ending, unless_beside } => WitQuery::Key((ending.to_owned(), owned(unless_beside))),
+    };
+    Ok(imports::search(&map.clone().into(), &query)?)
+}
+
+/// The rules for the other images of the same subject.
+pub fn other_rules() -> Vec<Rule> {
+    imports::other_rules().into_iter().map(Rule::from).collect()
 }
 
 /// Files as text, for those that are not YAML, without this run's edits. None: no such file.
@@ -84,6 +134,10 @@ pub fn rewrite(text: &str, pointer: &str, value: &Value) -> Result<String, Probl
 /// That decides which logins it is read with.
 pub fn introduce(repository: &str, project: Option<&str>, is_written: bool) {
     imports::introduce(repository, project, is_written);
+}
+
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
 }
 
 fn paths(paths: &[Path]) -> Vec<wit::Path> {

@@ -36,8 +36,8 @@ use crate::{Document, Location, Rule, Stop};
 
 /// A writer. Export it with [`writer!`](crate::writer!).
 ///
-/// After [`write`](Self::write) the host expands and locates again, and keeps the edits only if
-/// every place shows what was decided for it.
+/// After [`write`](Self::write) the host expands and locates again, unless the edits only replace the
+/// version at each place. It keeps them only if every place shows what was decided for it.
 pub trait Writer {
     /// The resources that an input stands for. It runs for kinds described with `generates`.
     fn expand(_input: &Document) -> Result<Vec<Subject>, Stop> {

@@ -11,7 +11,7 @@ use crate::bindings::writer::tagwright::policy::rendering as wit;
 use crate::bindings::writer::tagwright::policy::rendering as imports;
 #[cfg(not(target_arch = "wasm32"))]
 use crate::testing::rendering as imports;
-use crate::{Path, Problem};
+use crate::{Location, Path, Problem};
 
 /// Files for the program to read. A later mount hides the same files of an earlier one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub enum Mount {
     Stored(String, Path),
     /// A name, and the text of that file.
     Text(String, String),
+    /// A name, and the value whose JSON that file holds.
+    Value(String, Location),
 }
 
 /// One run of a program.
@@ -138,6 +140,7 @@ fn wit_mounts(mounts: Vec<Mount>) -> Vec<wit::Mount> {
     let mount = |mount| match mount {
         Mount::Stored(name, path) => wit::Mount { name, content: wit::Content::Stored(path.into()) },
         Mount::Text(name, text) => wit::Mount { name, content: wit::Content::Text(text) },
+        Mount::Value(name, at) => wit::Mount { name, content: wit::Content::Value(at.into()) },
     };
     mounts.into_iter().map(mount).collect()
 }

@@ -21,6 +21,10 @@ use clap::Parser;
 
 use crate::commands::{Cli, Exit};
 
+/// A large plan makes millions of small allocations, on every core.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|command| command == grants::COMPILE_COMMAND) {
         return tagwright::compile_for_parent();

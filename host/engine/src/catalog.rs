@@ -7,17 +7,29 @@ use std::sync::{Arc, OnceLock};
 use crate::grants::{Tenant, Usage};
 use crate::problem::{Finding, Problem, Stop, did_you_mean};
 use crate::rules::Rule;
-use crate::sandbox::{Compiler, Kind, Limits, Memo, Policy, Runtime, is_kebab_case};
+use crate::sandbox::{Compilation, Compiler, Kind, Limits, Memo, Policy, Runtime, is_kebab_case};
 use crate::{Error, GrantedPolicy, Grants, workers};
+
+struct BuiltIn {
+    kind: Kind,
+    name: &'static str,
+    component: &'static [u8],
+    compiled: &'static [u8],
+}
 
 macro_rules! built_in {
     ($($kind:ident $name:literal,)*) => {
-        [$((Kind::$kind, $name, include_bytes!(concat!("../policies/", $name, ".wasm")).as_slice()),)*]
+        [$(BuiltIn {
+            kind: Kind::$kind,
+            name: $name,
+            component: include_bytes!(concat!("../policies/", $name, ".wasm")),
+            compiled: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm")),
+        },)*]
     };
 }
 
-/// The kinds are listed so that a run compiles only the strategies that it uses.
-static BUILT_IN: &[(Kind, &str, &[u8])] = &built_in![
+/// The kinds are listed so that a run loads only the strategies that it uses.
+static BUILT_IN: &[BuiltIn] = &built_in![
     Strategy "alphabetical",
     Strategy "auto",
     Strategy "calver",
@@ -33,7 +45,7 @@ static BUILT_IN: &[(Kind, &str, &[u8])] = &built_in![
 ];
 
 fn is_built_in(name: &str) -> bool {
-    BUILT_IN.iter().any(|(_, built_in, _)| *built_in == name)
+    BUILT_IN.iter().any(|built_in| built_in.name == name)
 }
 
 /// The kind that a writer claims in order to serve whatever no other writer does.
@@ -64,7 +76,7 @@ type Loaded = OnceLock<Result<Arc<Policy>, Stop>>;
 
 struct Entry {
     component: Cow<'static, [u8]>,
-    built_in: Option<Kind>,
+    built_in: Option<&'static BuiltIn>,
     policy: Loaded,
 }
 
@@ -77,10 +89,8 @@ impl Catalog {
         memo: Option<Memo>,
     ) -> Result<Self, Error> {
         let entry = |component, built_in| Entry { component, built_in, policy: OnceLock::new() };
-        let mut entries: BTreeMap<_, _> = BUILT_IN
-            .iter()
-            .map(|&(kind, name, bytes)| (name.to_owned(), entry(bytes.into(), Some(kind))))
-            .collect();
+        let mut entries: BTreeMap<_, _> =
+            BUILT_IN.iter().map(|it| (it.name.to_owned(), entry(it.component.into(), Some(it)))).collect();
         for (name, bytes) in custom {
             let replaced = entries.insert(name.clone(), entry(bytes.into(), None));
             if !is_kebab_case(&name) || replaced.is_some_and(|other| other.built_in.is_none()) {
@@ -174,8 +184,14 @@ impl Catalog {
         let digest = &tenant.grant.policies.iter().find(|policy| policy.name == name)?.digest;
         let (component, compiler) = (self.tenancy.components.get(digest)?, self.tenancy.compiler.as_ref()?);
         let load = || {
-            Policy::load(&self.runtime, name, component, self.limits_of(Some(tenant)), Some(compiler))
-                .map(Arc::new)
+            Policy::load(
+                &self.runtime,
+                name,
+                component,
+                self.limits_of(Some(tenant)),
+                Compilation::InChild(compiler),
+            )
+            .map(Arc::new)
         };
         Some(self.granted.get(&(tenant.grant.name.clone(), name.to_owned()))?.get_or_init(load).clone())
     }
@@ -192,7 +208,8 @@ impl Catalog {
             return Ok(Arc::clone(writer));
         }
         // A built-in writer that did not load, as for want of memory, may be the one.
-        let built_in = self.entries.values().filter(|entry| entry.built_in == Some(Kind::Writer));
+        let built_in =
+            self.entries.values().filter(|entry| entry.built_in.is_some_and(|it| it.kind == Kind::Writer));
         built_in.filter_map(|entry| entry.policy.get()).try_for_each(|loaded| loaded.clone().map(drop))?;
         claiming(ANY_KIND).cloned().ok_or_else(|| {
             Problem::new("invalid-rule", format!("no writer serves {kind}"))
@@ -218,11 +235,13 @@ impl Catalog {
 
     /// The entries that are, or may turn out to be, of a kind.
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&String, &Entry)> + Clone {
-        self.entries.iter().filter(move |(_, entry)| entry.built_in.is_none_or(|known| known == kind))
+        self.entries.iter().filter(move |(_, entry)| entry.built_in.is_none_or(|known| known.kind == kind))
     }
 
     fn load(&self, name: &str, entry: &Entry) -> Result<Arc<Policy>, Stop> {
-        let load = || Policy::load(&self.runtime, name, &entry.component, &self.limits, None).map(Arc::new);
+        let compilation = entry.built_in.map_or(Compilation::Here, |it| Compilation::AtBuild(it.compiled));
+        let load =
+            || Policy::load(&self.runtime, name, &entry.component, &self.limits, compilation).map(Arc::new);
         entry.policy.get_or_init(load).clone()
     }
 }

@@ -8,7 +8,7 @@ use tagwright_syntax::repository::normalize_url;
 use crate::catalog::Catalog;
 use crate::choose::Offers;
 use crate::problem::{Halt, Problem, Stop};
-use crate::rendering::Parsed;
+use crate::rendering::Renders;
 use crate::sandbox::Memo;
 use crate::{Engine, Options};
 
@@ -19,7 +19,7 @@ pub(crate) struct Context {
     pub(crate) offers: Offers,
     /// For an engine without a memo: one image often has the same rule and tag in many resources.
     pub(crate) rankings: Option<Memo>,
-    pub(crate) renders: Arc<Parsed>,
+    pub(crate) renders: Arc<Renders>,
     asked: Vec<Need>,
 }
 
@@ -52,10 +52,13 @@ impl Context {
     /// Closes the last round: what the caller passed over is not asked for again.
     pub(crate) fn settle(&mut self) {
         let asked = std::mem::take(&mut self.asked);
-        let facts = self.facts_mut();
+        let facts = Arc::make_mut(&mut self.facts);
         for need in asked {
             if !facts.answers(&need) {
                 pass_over(&need, facts);
+            }
+            if let Need::Render(render) = need {
+                self.renders.learn(facts, &render);
             }
         }
     }

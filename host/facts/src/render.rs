@@ -159,6 +159,7 @@ impl Rendered {
     /// The code of the lasting failure for a program that ran and said no. Its message is the program's.
     pub const BROKEN: &str = "render-broken";
     /// The code of the lasting failure for want of a program or a chart. Its help says how to get them.
+    /// It stands for every render of the same package by the same requester, whatever the values.
     pub const UNAVAILABLE: &str = "render-unavailable";
 
     /// Manifests, and the values that gave them.

@@ -73,7 +73,7 @@ impl Resource {
                 None => Self::Generated(Generated::from_subject(input, subject, rule)?.into()),
             });
         }
-        let app = Application { at: input.root(), node: documents::read(&input.root())?.unwrap_or_default() };
+        let app = Application::read(input, !subject.memo.is_empty())?;
         if let Some(generated) = Generated::from_input(&app, &subject.memo)? {
             return Ok(Self::Generated(generated.into()));
         }

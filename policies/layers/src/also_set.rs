@@ -27,7 +27,7 @@ pub fn value(old: Option<&str>, change: &Change, image: Image) -> Result<String,
 /// The rule's paths, each of which can hold a text in the document. Missing map keys are fine.
 pub fn paths(document: &Part, rule: &Rule) -> Result<Vec<Key>, Problem> {
     let keys = Key::of_setting(rule, SETTING)?;
-    keys.iter().try_for_each(|key| require_room(document, key))?;
+    keys.iter().try_for_each(|key| require_room(&document.read_through(), key))?;
     Ok(keys)
 }
 
@@ -45,6 +45,7 @@ pub fn write_paths(
     edits: &mut Edits,
 ) -> Result<(), Problem> {
     for key in keys {
+        let document = &document.read_through();
         require_room(document, key)?;
         let pointer = key.pointer();
         let old = document.json.pointer(&pointer).and_then(Value::as_str);

@@ -6,6 +6,8 @@ use tagwright_guest::syntax::{glob, pointer};
 use tagwright_guest::writer::documents::{self, Node};
 use tagwright_guest::{Document, Location, Path, Problem};
 
+use crate::unread;
+
 /// A value and where it stands. Numbers are strings of their source text, so `1.10` is not `1.1`.
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -40,9 +42,11 @@ impl Part {
 
     /// Whether SOPS encrypted it. Any edit would break its checksum.
     pub fn is_encrypted(&self) -> bool {
-        let marks = ["mac", "version", "lastmodified"];
-        self.json.get("sops").is_some_and(|sops| marks.iter().any(|mark| sops.get(mark).is_some()))
-            && (self.json.pointer("/sops/mac").is_some() || self.json.to_string().contains("ENC["))
+        let Some(sops) = self.value_at("/sops") else { return false };
+        let has = |mark: &str| sops.get(mark).is_some();
+        has("mac")
+            || (has("version") || has("lastmodified"))
+                && self.read_through().json.to_string().contains("ENC[")
     }
 }
 
@@ -111,29 +115,41 @@ pub fn file_of(at: &Location) -> Option<&Path> {
 
 /// The first document of each file. None: no such file.
 pub fn read_first(files: &[Path]) -> Vec<Result<Option<Part>, Problem>> {
-    read(files.iter().map(Path::root).collect())
+    read(&files.iter().map(Path::root).collect::<Vec<_>>())
 }
 
 /// Every document of each file. Empty: no such file.
 pub fn read_whole(files: &[Path]) -> Vec<Result<Vec<Part>, Problem>> {
-    let rest = |file: &Path, mut next: Result<Option<Part>, Problem>| {
+    every_document(files, read)
+}
+
+/// The same for Helm values, which are left [`unread`] if they are large.
+pub fn read_values(files: &[Path]) -> Vec<Result<Vec<Part>, Problem>> {
+    every_document(files, unread::read_parts)
+}
+
+type Read = Result<Option<Part>, Problem>;
+
+fn every_document(files: &[Path], read: fn(&[Location]) -> Vec<Read>) -> Vec<Result<Vec<Part>, Problem>> {
+    let rest = |file: &Path, mut next: Read| {
         let mut parts = Vec::new();
         while let Some(part) = next? {
             parts.push(part);
             let index = u32::try_from(parts.len()).unwrap_or(u32::MAX);
-            next = read(vec![Document::File(file.clone(), index).root()]).pop().unwrap_or(Ok(None));
+            next = read(&[Document::File(file.clone(), index).root()]).pop().unwrap_or(Ok(None));
         }
         Ok(parts)
     };
-    files.iter().zip(read_first(files)).map(|(file, first)| rest(file, first)).collect()
+    let firsts = read(&files.iter().map(Path::root).collect::<Vec<_>>());
+    files.iter().zip(firsts).map(|(file, first)| rest(file, first)).collect()
 }
 
-fn read(locations: Vec<Location>) -> Vec<Result<Option<Part>, Problem>> {
+fn read(locations: &[Location]) -> Vec<Read> {
     if locations.is_empty() {
         return Vec::new();
     }
-    let nodes = documents::read_all(&locations);
-    locations.into_iter().zip(nodes).map(|(at, node)| Ok(node?.map(|node| Part::new(at, node)))).collect()
+    let nodes = locations.iter().zip(documents::read_all(locations));
+    nodes.map(|(at, node)| Ok(node?.map(|node| Part::new(at.clone(), node)))).collect()
 }
 
 /// For each pattern, the files and folders that match. A folder's name ends in `/`.

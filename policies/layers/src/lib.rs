@@ -11,6 +11,7 @@ pub mod kustomize;
 pub mod labels;
 pub mod manifest;
 pub mod survey;
+pub mod unread;
 
 pub use edits::Edits;
 use image::may_share;

@@ -6,13 +6,18 @@ use tagwright_guest::Location;
 use tagwright_guest::writer::Place;
 use tagwright_guest::writer::rendering::{self, Mount, Source};
 
-use crate::{Version, files, manifest};
+use crate::{Version, files, manifest, unread};
 
 /// The place that stands for a source with these inputs.
-pub fn place(id: String, at: Location, inputs: &[String]) -> Place {
+pub fn place(id: String, at: Location, inputs: impl Hash) -> Place {
+    Version { tag: Some(hash(inputs)), digest: None }.place(id, at)
+}
+
+/// A text that changes when an input does.
+pub fn hash(input: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
-    inputs.hash(&mut hasher);
-    Version { tag: Some(format!("{:x}", hasher.finish())), digest: None }.place(id, at)
+    input.hash(&mut hasher);
+    format!("{:x}", hasher.finish())
 }
 
 /// Declares a source, and gives its [`inputs`].
@@ -30,6 +35,7 @@ pub fn inputs(source: &Source) -> Vec<String> {
     for mount in &source.mounts {
         match mount {
             Mount::Text(_, text) => inputs.push(text.clone()),
+            Mount::Value(_, at) => inputs.push(unread::whole(at).json.to_string()),
             Mount::Stored(_, path) if manifest::is_file_name(&path.name) => stored.push(path.clone()),
             Mount::Stored(_, path) => stored.extend([path.clone(), files::child(path, "values.yaml")]),
         }

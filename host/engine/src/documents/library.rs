@@ -1,15 +1,16 @@
 //! Every file of a run as it was read, each parsed once.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use serde_json::Value;
 use tagwright_yaml::Document;
 
+use super::view::Stamp;
 use super::{DocumentId, Patched, Resource, SETTER, Spot};
 use crate::grants::{Tenant, tenant_of};
 use crate::overlays::Overlays;
-use crate::{Grants, Input, Options, RepoFile, workers};
+use crate::{Blob, Grants, Input, Options, RepoFile, workers};
 
 pub(crate) struct Library {
     resources: Vec<Resource>,
@@ -35,9 +36,16 @@ pub(crate) struct Source {
     pub(crate) text: Option<Arc<str>>,
     parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
     may_have_aliases: OnceLock<bool>,
+    /// The stamps of its documents when it was last put together with edits, and the result.
+    pub(super) last_edited: Mutex<Option<(Vec<Stamp>, Blob)>>,
 }
 
 impl Source {
+    fn new(name: Arc<str>, identity: String, stored: Option<RepoFile>, text: Option<Arc<str>>) -> Self {
+        let (parsed, may_have_aliases, last_edited) = Default::default();
+        Self { name, identity, stored, text, parsed, may_have_aliases, last_edited }
+    }
+
     /// False for most files, which spares them the search for what an edit moved along.
     pub(crate) fn may_have_aliases(&self) -> bool {
         *self
@@ -67,11 +75,8 @@ impl Library {
             for (index, document) in file.documents().iter().enumerate() {
                 documents.push((read, DocumentId { file: Arc::clone(&name), index }, document.clone()));
             }
-            let (text, parsed) = (Some(file.text().into()), OnceLock::from(Ok(file)));
-            sources.insert(
-                Arc::clone(&name),
-                Arc::new(Source { name, identity, stored, text, parsed, may_have_aliases: OnceLock::new() }),
-            );
+            let source = Source::new(Arc::clone(&name), identity, stored, Some(file.shared_text()));
+            sources.insert(name, Arc::new(Source { parsed: OnceLock::from(Ok(file)), ..source }));
         }
         let resources = workers::map(documents, |(read, id, document)| read(&id, &document));
         let resources: Vec<_> = resources.into_iter().flatten().collect();
@@ -209,15 +214,8 @@ impl Library {
     pub(crate) fn admit(&self, file: &tagwright_facts::File) -> Arc<Source> {
         self.source(&file.name).unwrap_or_else(|| {
             let name: Arc<str> = file.name.as_str().into();
-            let (identity, text) = (file.name.clone(), file.text.clone());
-            let source = Source {
-                name: Arc::clone(&name),
-                identity,
-                stored: file.stored.clone(),
-                text,
-                parsed: OnceLock::new(),
-                may_have_aliases: OnceLock::new(),
-            };
+            let source =
+                Source::new(Arc::clone(&name), file.name.clone(), file.stored.clone(), file.text.clone());
             let mut sources = self.sources.write().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(sources.entry(name).or_insert(Arc::new(source)))
         })

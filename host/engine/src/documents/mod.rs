@@ -4,6 +4,7 @@ mod builds;
 mod library;
 mod lookup;
 mod patched;
+mod reads;
 mod resource;
 mod view;
 
@@ -13,8 +14,9 @@ pub(crate) use builds::Build;
 pub(crate) use library::{Library, Source};
 pub(crate) use lookup::Name;
 pub(crate) use patched::{Changes, ConfigMaps, Doubt, Patched, Variant};
+pub(crate) use reads::Reads;
 pub(crate) use resource::{Metadata, Resource, SETTER};
-pub(crate) use view::{Edit, Edits, Reads, View};
+pub(crate) use view::{Edit, Edits, View};
 
 /// One document of one file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,6 +43,11 @@ impl Spot {
             None => whole.pointer = list_item(&self.pointer).to_owned(),
         }
         whole
+    }
+
+    /// Its pointer with the inner ones joined to it.
+    pub(crate) fn path(&self) -> String {
+        self.inner.iter().fold(self.pointer.clone(), |path, inner| path + inner)
     }
 
     /// The value at a pointer from here.

@@ -1,17 +1,18 @@
 //! The documents with edits applied, and whether what was read from them still holds.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError};
 
 use serde_json::Value;
-use tagwright_facts::RepoPath;
+use tagwright_facts::{Blob, RepoPath};
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_yaml::{Document, Fragment};
 
 use super::{DocumentId, Library, Spot, Variant};
 use crate::problem::{Problem, Stop};
+use crate::workers;
 
 /// An edit whose location is known to be within reach.
 #[derive(Clone, Debug)]
@@ -31,7 +32,12 @@ pub(crate) struct Edits {
 }
 
 /// Tells one state of a document from every other. Zero is the document as it was read.
-type Stamp = u64;
+pub(super) type Stamp = u64;
+
+fn new_stamp() -> Stamp {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
 
 impl Edits {
     pub(crate) fn documents(&self) -> impl Iterator<Item = (&DocumentId, &Document)> {
@@ -47,44 +53,6 @@ pub(crate) struct View {
     trial: Arc<Edits>,
     /// An input, and the index of the variant that it is seen as.
     variant: Option<(u32, usize)>,
-}
-
-/// What a result was derived from.
-#[derive(Clone, Default)]
-pub(crate) struct Reads {
-    documents: HashMap<DocumentId, Stamp>,
-    /// Each pattern, and how many created files it matched.
-    patterns: Vec<(RepoPath, usize)>,
-}
-
-impl Reads {
-    pub(crate) fn documents(&self) -> impl Iterator<Item = &DocumentId> {
-        self.documents.keys()
-    }
-
-    pub(crate) fn includes(&self, id: &DocumentId) -> bool {
-        self.documents.contains_key(id)
-    }
-
-    /// Adds what `other` read, as it stands in `view`.
-    pub(crate) fn add(&mut self, other: &Self, view: &View) {
-        other.documents().for_each(|id| self.add_document(id, view));
-        other.patterns.iter().for_each(|(pattern, _)| self.add_pattern(pattern, view));
-    }
-
-    pub(crate) fn add_document(&mut self, id: &DocumentId, view: &View) {
-        self.documents.insert(id.clone(), view.stamp(id));
-    }
-
-    pub(crate) fn add_pattern(&mut self, pattern: &RepoPath, view: &View) {
-        self.patterns.push((pattern.clone(), view.created(pattern).len()));
-    }
-
-    /// Whether the same reads would give the same answers in `view`.
-    pub(crate) fn hold_in(&self, view: &View) -> bool {
-        self.documents.iter().all(|(id, stamp)| view.stamp(id) == *stamp)
-            && self.patterns.iter().all(|(pattern, count)| view.created(pattern).len() == *count)
-    }
 }
 
 impl View {
@@ -127,7 +95,8 @@ impl View {
     /// All that an edit at a spot can affect: what holds the value, unless it is new or aliases may carry it on.
     pub(crate) fn reach(&self, spot: &Spot) -> Spot {
         let stays_put = |document: Document| {
-            !document.has_aliases() && document.get(&spot.pointer, &[]).is_ok_and(|found| found.is_some())
+            !document.may_share(&spot.pointer)
+                && document.get(&spot.pointer, &[]).is_ok_and(|found| found.is_some())
         };
         match spot.pointer.rsplit_once('/').filter(|_| spot.inner.is_empty()) {
             Some((holder, _)) if self.document(&spot.document).is_some_and(stays_put) => {
@@ -182,6 +151,20 @@ impl View {
         text.map_err(|why| Problem::new("unwritable", format!("cannot edit {name}: {why}")).refused())
     }
 
+    /// The same as bytes. Every source that mounts the file asks for them, so they are made once.
+    pub(crate) fn edited_file(&self, name: &str) -> Result<Option<Blob>, Stop> {
+        let Some(source) = self.library.source(name) else { return Ok(None) };
+        let count = source.parsed().map_or(0, |file| file.documents().len());
+        let stamps: Vec<_> =
+            (0..count).map(|index| self.stamp(&DocumentId { file: source.name.clone(), index })).collect();
+        let mut last = source.last_edited.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, content)) = last.as_ref().filter(|(known, _)| *known == stamps) {
+            return Ok(Some(content.clone()));
+        }
+        let Some(text) = self.edited_text(name)? else { return Ok(None) };
+        Ok(Some(last.insert((stamps, Blob::new(text.into_bytes()))).1.clone()))
+    }
+
     /// This view with edits on trial.
     pub(crate) fn with(&self, edits: &[Edit]) -> Result<Self, Stop> {
         // A value that would follow its anchor's edit anyway keeps its alias.
@@ -192,6 +175,47 @@ impl View {
             followers.iter().all(|edit| edit.value.as_ref() == Some(&view.fragment(&edit.spot).value))
         };
         shorter.filter(is_enough).map_or_else(|| self.with_each(edits), Ok)
+    }
+
+    /// This view with many values set and accepted. Each document is parsed once, and on a core of its own.
+    /// Err: the documents that do not take their edits, or in which one is a removal.
+    pub(crate) fn with_all<'a>(
+        &self,
+        edits: impl Iterator<Item = &'a Edit>,
+    ) -> Result<Self, Vec<DocumentId>> {
+        let mut by_document = BTreeMap::<_, Vec<_>>::new();
+        edits.for_each(|edit| by_document.entry(&edit.spot.document).or_default().push(edit));
+        let edited = workers::map(by_document, |(id, edits)| {
+            let set = |edit: &&'a Edit| Some((&*edit.spot.pointer, &*edit.spot.inner, edit.value.as_ref()?));
+            let assignments: Option<Vec<_>> = edits.iter().map(set).collect();
+            let new =
+                assignments.zip(self.document_to_edit(id)).and_then(|(all, old)| old.set_all(&all).ok());
+            let creates = edits.iter().find_map(|edit| edit.creates.as_ref());
+            (id, new, creates)
+        });
+        let (mut all, mut failed) = (Edits::default(), Vec::new());
+        for (id, new, creates) in edited {
+            if self.document(id).is_none() {
+                all.created.extend(creates.cloned());
+            }
+            match new {
+                Some(new) => _ = all.documents.insert(id.clone(), (new_stamp(), new)),
+                None => failed.push(id.clone()),
+            }
+        }
+        let mut view = self.clone();
+        view.accept(all);
+        if failed.is_empty() { Ok(view) } else { Err(failed) }
+    }
+
+    /// Whether an edit at a spot may move other values through a YAML alias, or be moved through one.
+    pub(crate) fn may_share(&self, spot: &Spot) -> bool {
+        let Some(source) = self.library.source(&spot.document.file).filter(|it| it.may_have_aliases()) else {
+            return false;
+        };
+        source
+            .document(spot.document.index)
+            .is_some_and(|it| !spot.inner.is_empty() || it.may_share(&spot.pointer))
     }
 
     fn with_each<'a>(&self, edits: impl IntoIterator<Item = &'a Edit>) -> Result<Self, Stop> {
@@ -220,21 +244,15 @@ impl View {
     }
 
     fn apply(&mut self, Edit { spot, value, creates }: &Edit) -> Result<(), Stop> {
-        static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
         let id = &spot.document;
         let unwritable = |why: &dyn std::fmt::Display| {
-            let message = format!(
-                "cannot edit {} in {}: {why}",
-                [&spot.pointer[..], &spot.inner.concat()].concat(),
-                id.file
-            );
+            let message = format!("cannot edit {} in {}: {why}", spot.path(), id.file);
             Problem::new("unwritable", message).at(Some(spot.clone()))
         };
-        let existing = self.document(id);
-        let is_new = existing.is_none();
-        let old = existing.or_else(|| self.library.source(&id.file)?.document(id.index).cloned());
-        let old =
-            old.ok_or_else(|| unwritable(&format_args!("it has no document {}", id.index)).refused())?;
+        let is_new = self.document(id).is_none();
+        let old = self
+            .document_to_edit(id)
+            .ok_or_else(|| unwritable(&format_args!("it has no document {}", id.index)).refused())?;
         let new = match value {
             Some(value) => old.set(&spot.pointer, &spot.inner, value),
             None if is_new => return Ok(()),
@@ -243,8 +261,13 @@ impl View {
         let new = new.map_err(|why| unwritable(&why).help(why.help().unwrap_or_default()).refused())?;
         let trial = Arc::make_mut(&mut self.trial);
         trial.created.extend(creates.clone().filter(|_| is_new));
-        trial.documents.insert(id.clone(), (NEXT_STAMP.fetch_add(1, Ordering::Relaxed), new));
+        trial.documents.insert(id.clone(), (new_stamp(), new));
         Ok(())
+    }
+
+    /// A file that does not exist yet has one empty document.
+    fn document_to_edit(&self, id: &DocumentId) -> Option<Document> {
+        self.document(id).or_else(|| self.library.source(&id.file)?.document(id.index).cloned())
     }
 
     fn edited(&self, id: &DocumentId) -> Option<&(Stamp, Document)> {

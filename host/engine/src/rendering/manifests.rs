@@ -1,14 +1,13 @@
 //! A program's output, reduced to what is compared.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use serde_json::Value;
-use tagwright_facts::{Facts, Need, Render, Rendered};
+use tagwright_facts::Rendered;
 
 use super::labels::Labels;
 use super::uses::{self, Kind, Use};
-use crate::problem::{Halt, Problem, Stop, known};
+use crate::problem::{Problem, Stop};
 
 pub(crate) struct Manifests {
     pub(super) resources: Vec<Resource>,
@@ -27,24 +26,6 @@ pub(super) struct Resource {
 impl std::fmt::Display for Resource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.kind, self.name)
-    }
-}
-
-/// The outputs of one run, each read once.
-#[derive(Default)]
-pub(crate) struct Parsed(Mutex<HashMap<Arc<Render>, Reading>>);
-
-type Reading = Result<Arc<Manifests>, Stop>;
-
-impl Parsed {
-    /// A refusal means that this cannot be rendered.
-    pub(crate) fn get(&self, facts: &Facts, render: &Arc<Render>) -> Result<Arc<Manifests>, Halt> {
-        let rendered = known(facts.rendered(render), || Need::Render(Arc::clone(render)))?;
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = lock().get(render).cloned();
-        let manifests = earlier.unwrap_or_else(|| Manifests::read(rendered).map(Arc::new));
-        lock().insert(Arc::clone(render), manifests.clone());
-        Ok(manifests?)
     }
 }
 

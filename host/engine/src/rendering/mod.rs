@@ -7,10 +7,12 @@ mod compare;
 mod labels;
 mod manifests;
 mod options;
+mod renders;
 mod source;
 mod uses;
 
 pub(crate) use compare::{Claim, Comparison, Flaw, compare};
-pub(crate) use manifests::{Manifests, Parsed};
+pub(crate) use manifests::Manifests;
+pub(crate) use renders::Renders;
 pub(crate) use source::{Content, Mount, Source};
 pub(crate) use uses::Kind as UseKind;

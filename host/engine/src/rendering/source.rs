@@ -38,7 +38,7 @@ pub(crate) struct Mount {
 #[derive(Clone, PartialEq)]
 pub(crate) enum Content {
     Stored(RepoPath),
-    Text(String),
+    Text(Blob),
     /// It names something outside its repository or the grant.
     OutOfReach(Stop),
 }
@@ -88,7 +88,7 @@ impl Source {
         let below = |path: &str| [root.as_str(), path].join("/").trim_matches('/').to_owned();
         let path = match &mount.content {
             Content::Stored(path) => path,
-            Content::Text(text) => return Ok([(root, Blob::new(text.as_bytes()))].into()),
+            Content::Text(text) => return Ok([(root, text.clone())].into()),
             Content::OutOfReach(stop) => return Err(stop.clone().into()),
         };
         let mut files = BTreeMap::new();
@@ -98,14 +98,12 @@ impl Source {
                 tenant.check_file([path.name.as_str(), &file.path].join("/").trim_matches('/'))?;
                 tenant.check_file(&file.resolved)?;
             }
-            let edited = view.edited_text(&file.name)?.map(|text| Blob::new(text.into_bytes()));
+            let edited = view.edited_file(&file.name)?;
             files.insert(below(&file.path), edited.unwrap_or_else(|| file.content.clone()));
         }
         for (rest, created) in view.created_below(path) {
             let Some(Ok(file)) = facts.file(created) else { continue };
-            files.extend(
-                view.edited_text(&file.name)?.map(|text| (below(rest), Blob::new(text.into_bytes()))),
-            );
+            files.extend(view.edited_file(&file.name)?.map(|content| (below(rest), content)));
         }
         Ok(files)
     }

@@ -8,7 +8,7 @@ use tagwright_facts::{Image, RepoPath};
 use tagwright_syntax::Reference;
 
 use super::help::Dialect;
-use super::{Draft, Filter, Patterns, Setting, filter, keys, values};
+use super::{Draft, Filter, OtherRules, Patterns, Setting, filter, keys, values};
 use crate::documents::Spot;
 use crate::grants::Tenant;
 use crate::plan::Provenance;
@@ -38,7 +38,8 @@ pub(crate) struct Rule {
     /// The rule resource that it came from.
     pub(crate) resource: Option<ResourceId>,
     /// Whether another rule of its subject follows another tag of the same image.
-    pub(crate) has_rival: bool,
+    pub(crate) shares_image: bool,
+    pub(crate) others: OtherRules,
     automation: Option<Arc<Automation>>,
     dialect: Dialect,
     settings: BTreeMap<String, Setting>,
@@ -84,7 +85,8 @@ impl Rule {
             every_platform: Vec::new(),
             marks,
             pins_once,
-            has_rival: false,
+            shares_image: false,
+            others: OtherRules::default(),
             automation,
             dialect,
             resource,
@@ -273,30 +275,5 @@ impl Rule {
                 .help("write `pullsecret:NAMESPACE/NAME`, `secret:NAMESPACE/NAME#FIELD`, `env:VARIABLE` or `ext:/PROGRAM`"),
         };
         Err(problem.setting("pull-secret"))
-    }
-}
-
-/// Tells each rule of one subject which images the others have, and which kustomize entries they claim.
-pub(crate) fn share_claims(rules: &mut [Rule]) {
-    const KEY: &str = "kustomize.image-name";
-    let claims: std::collections::BTreeSet<_> =
-        rules.iter().filter_map(|rule| rule.get(KEY)).map(str::to_owned).collect();
-    let images: Vec<_> = rules.iter().map(|rule| format!("{}={}", rule.alias, rule.image.name)).collect();
-    let followed = |rule: &Rule| Some((rule.image.name.clone(), rule.get("constraint")?.to_owned()));
-    let tags: Vec<_> =
-        rules.iter().filter_map(followed).filter(|(_, tag)| tagwright_syntax::is_tag(tag)).collect();
-    for (own, rule) in rules.iter_mut().enumerate() {
-        rule.has_rival =
-            followed(rule).is_some_and(|own| tags.iter().any(|it| it.0 == own.0 && it.1 != own.1));
-        let mut others = images.clone();
-        others.remove(own);
-        if !others.is_empty() {
-            rule.derive("other-images", &others.join(","));
-        }
-        let others: Vec<_> =
-            claims.iter().map(String::as_str).filter(|claim| Some(*claim) != rule.get(KEY)).collect();
-        if !others.is_empty() {
-            rule.derive("claimed-kustomize-names", &others.join(","));
-        }
     }
 }

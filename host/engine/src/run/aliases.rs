@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tagwright_syntax::{Reference, key, pointer};
 
-use super::commit::Write;
 use super::job::Job;
+use super::writes::Write;
 use crate::documents::{DocumentId, Edit, Spot, View};
 use crate::patch;
 use crate::problem::{Finding, Problem};
@@ -28,17 +28,15 @@ pub(super) fn followers(
         .map(|edit| &edit.spot)
         .chain(job.places().iter().flat_map(|place| &place.spot))
         .collect();
-    let may_be_anchored = |Edit { spot, .. }: &&Edit| {
-        let source = before.library.source(&spot.document.file).filter(|source| source.may_have_aliases());
-        let document = source.as_ref().and_then(|source| source.document(spot.document.index));
-        document.is_some_and(|document| !spot.inner.is_empty() || document.has_aliases())
-    };
+    if job.rule.is_on("shared") {
+        return Vec::new();
+    }
     let (mut seen, mut images) = (HashSet::new(), Vec::new());
-    for edit in edits.iter().filter(may_be_anchored).filter(|_| !job.rule.is_on("shared")) {
+    for edit in edits.iter().filter(|edit| before.may_share(&edit.spot)) {
         let Some(reach) = Some(edit.spot.whole()).filter(|reach| seen.insert(reach.clone())) else {
             continue;
         };
-        let (root, new) = (path(&reach), after.fragment(&reach).value);
+        let (root, new) = (reach.path(), after.fragment(&reach).value);
         let is_own = |changed: &&str| own.iter().any(|spot| covers(spot, &reach.document, changed));
         // What is added or filled in is the edit itself; an alias shows as a replaced string.
         let operations = patch::diff(&root, &before.fragment(&reach).value, &new);
@@ -60,12 +58,8 @@ pub(super) fn followers(
     images
 }
 
-fn path(spot: &Spot) -> String {
-    [spot.pointer.as_str(), &spot.inner.concat()].concat()
-}
-
 fn covers(spot: &Spot, document: &DocumentId, changed: &str) -> bool {
-    spot.document == *document && pointer::under(changed, &path(spot)).is_some()
+    spot.document == *document && pointer::under(changed, &spot.path()).is_some()
 }
 
 /// Whether the value at a pointer is the version of an image that the job's rule does not name.
@@ -99,7 +93,7 @@ pub(super) fn refuse(writes: &[Write], jobs: &mut [Job]) -> bool {
         return false;
     }
     let spots = jobs.iter().flat_map(Job::places).flat_map(|place| &place.spot);
-    let ruled: HashSet<_> = spots.map(|spot| (spot.document.clone(), path(spot))).collect();
+    let ruled: HashSet<_> = spots.map(|spot| (spot.document.clone(), spot.path())).collect();
     let mut any = false;
     for write in leading {
         let is_ruled = |it: &&Spot| ruled.contains(&(it.document.clone(), it.pointer.clone()));

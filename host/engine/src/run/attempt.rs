@@ -12,15 +12,22 @@ use crate::grants::check_edits;
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::sandbox::{Called, Change, Place, Policy};
 
-/// A write that showed the decided values. It is good in any view in which `premises` hold.
-#[derive(Clone)]
-pub(super) struct Attempt {
+/// The edits that a writer proposes for a job.
+pub(super) struct Proposal {
     pub(super) edits: Vec<Edit>,
-    pub(super) trial: Edits,
-    pub(super) premises: Reads,
-    /// What the writer read when it located again, with the edits applied.
-    pub(super) relocated: Reads,
     pub(super) findings: Vec<Finding>,
+    /// The places before the edits. None: they are as the job was first located.
+    relocated: Option<Called<Vec<Place>>>,
+    /// Whether another job shares every value, and has written it.
+    is_written: bool,
+}
+
+/// A write that showed the decided values.
+pub(super) struct Attempt {
+    pub(super) proposal: Proposal,
+    pub(super) trial: Edits,
+    /// What the places were last seen to be right on.
+    pub(super) checked: Reads,
     /// The values of other images that follow it through a YAML alias.
     pub(super) followers: Vec<Spot>,
 }
@@ -32,12 +39,23 @@ pub(super) struct Mismatch<'a> {
     pub(super) found: Option<Place>,
 }
 
-/// Writes a job's changes on top of `view`, and locates again.
-pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Result<Attempt, Halt> {
-    let (writer, located) = match (&job.writer, &job.located) {
-        (Some(writer), Some(located)) => (writer, located),
-        _ => return Err(lost(job).into()),
+/// Writes a job's changes on top of `view`, and checks them.
+pub(super) fn attempt(context: &Context, view: &View, job: &Job) -> Result<Attempt, Halt> {
+    let mut proposal = propose(context, view, job)?;
+    let edited = view.with(&proposal.edits)?;
+    let alone =
+        siblings::traced(view, job).map(|_| View::new(&view.library).with(&proposal.edits)).transpose()?;
+    let checked = match proposal.is_written {
+        true => require_wishes(job, proposal.before(job)?)?,
+        false => check(context, &edited, alone.as_ref().unwrap_or(&edited), job)?,
     };
+    let followers = aliases::followers(job, view, &edited, &proposal.edits, &mut proposal.findings);
+    Ok(Attempt { proposal, trial: edited.into_trial(), checked, followers })
+}
+
+/// Asks a job's writer for the edits that make its changes on top of `view`.
+pub(super) fn propose<'a>(context: &Context, view: &View, job: &'a Job) -> Result<Proposal, Halt> {
+    let (Some(writer), Some(located)) = (&job.writer, &job.located) else { return Err(lost(job).into()) };
     let target = job.target(&job.origin.subject);
     let relocated =
         if located.reads.hold_in(view) { None } else { Some(writer.locate(context, view, target)?) };
@@ -48,36 +66,63 @@ pub(super) fn attempt<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
         job.is_proved_by_render(&place.id).then_some(place).or_else(now).map(|place| Change { place, to })
     };
     let changes: Vec<_> = job.changes().filter_map(change).collect();
-    let unedited = siblings::traced(view, job).map(|_| View::new(&view.library));
-    // No changes left: another job shares the value, and has written it.
-    let written = match changes.is_empty() {
-        true => Called::default(),
-        false => match &unedited {
-            Some(unedited) => job.trace.written(|| writer.write(context, unedited, target, &changes))?,
-            None => writer.write(context, view, target, &changes)?,
-        },
+    let is_written = changes.is_empty();
+    let written = if is_written {
+        Called::default()
+    } else if siblings::traced(view, job).is_some() {
+        job.trace.written(|| writer.write(context, &View::new(&view.library), target, &changes))?
+    } else {
+        writer.write(context, view, target, &changes)?
     };
     if let Some(tenant) = &job.rule.tenant {
         let chosen: Vec<_> = job.changes().map(|(_, to)| to).collect();
         check_edits(tenant, &job.rule.image.name, &chosen, view, &written.reads, &written.value)?;
     }
-    let edited = view.with(&written.value)?;
-    let alone = unedited.map(|unedited| unedited.with(&written.value)).transpose()?;
-    let after = match changes.is_empty() {
-        true => before.clone(),
-        false => locate_after(context, &edited, alone.as_ref().unwrap_or(&edited), job, writer)?,
-    };
-    if let Some(mismatch) = mismatch(job, &after.value) {
-        return Err(no_effect(job, &mismatch).into());
+    Ok(Proposal { edits: written.value, findings: written.findings, relocated, is_written })
+}
+
+impl Proposal {
+    /// The places that it was made for.
+    pub(super) fn before<'a>(&'a self, job: &'a Job) -> Result<&'a Called<Vec<Place>>, Stop> {
+        self.relocated.as_ref().or(job.located.as_ref()).ok_or_else(|| lost(job))
     }
 
-    let mut premises = before.reads.clone();
-    premises.add(&written.reads, view);
-    premises.add(&after.reads, view);
-    written.value.iter().for_each(|edit| premises.add_document(&edit.spot.document, view));
-    let Called { value: edits, mut findings, .. } = written;
-    let followers = aliases::followers(job, view, &edited, &edits, &mut findings);
-    Ok(Attempt { edits, trial: edited.into_trial(), premises, relocated: after.reads, findings, followers })
+    /// Whether it only puts the new version in the place of the old, at each place and where that is decided.
+    /// The host's own parse of the edit then shows as much as locating again would.
+    pub(super) fn only_replaces_versions(&self, job: &Job, before: &View) -> bool {
+        let replaces = |(place, to): (&Place, &Version)| {
+            let edit = self.edits.iter().find(|edit| Some(&edit.spot) == place.spot.as_ref())?;
+            let Spot { document, pointer, inner } = &edit.spot;
+            let (old, new) =
+                (before.document(document)?.text(pointer, inner)?, edit.value.as_ref()?.as_str()?);
+            let name =
+                new.strip_suffix(&to.to_string()).filter(|name| name.is_empty() || name.ends_with(':'))?;
+            let decides =
+                place.layers.is_empty() || place.layers.iter().any(|it| it.wins && it.spot == place.spot);
+            Some(decides && place.version != *to && old == format!("{name}{}", place.version))
+        };
+        self.relocated.is_none()
+            && job.origin.lineage.is_none()
+            && self.edits.len() == job.places().len()
+            && self
+                .edits
+                .iter()
+                .all(|edit| job.places().iter().any(|place| place.spot.as_ref() == Some(&edit.spot)))
+            && job.wishes().all(|wish| replaces(wish) == Some(true))
+    }
+}
+
+/// Locates a job again in an edited view, where each place must show what was decided. Ok: what that read.
+pub(super) fn check(context: &Context, view: &View, to_expand: &View, job: &Job) -> Result<Reads, Halt> {
+    let writer = job.writer.as_ref().ok_or_else(|| lost(job))?;
+    require_wishes(job, &locate_after(context, view, to_expand, job, writer)?)
+}
+
+fn require_wishes(job: &Job, found: &Called<Vec<Place>>) -> Result<Reads, Halt> {
+    match mismatch(job, &found.value) {
+        Some(mismatch) => Err(no_effect(job, &mismatch).into()),
+        None => Ok(found.reads.clone()),
+    }
 }
 
 /// Expanding again for every job would take a large set the square of its size, so that waits for

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::attempt::mismatch;
-use super::commit::Write;
 use super::expansions::Expansions;
 use super::job::Job;
+use super::writes::Write;
 use super::{Staged, wait_for};
 use crate::context::Context;
 use crate::documents::{Reads, Spot, View};
@@ -67,10 +67,9 @@ type Refusals = Vec<(usize, Stop)>;
 impl Judge<'_> {
     /// For each job that is harmed, the jobs to refuse. Err: the needs of the check.
     fn verdicts(&self, view: &View) -> Vec<(usize, Result<Refusals, Halt>)> {
-        let relocated: HashMap<_, _> =
-            self.writes.iter().map(|write| (write.job, &write.relocated)).collect();
+        let checked: HashMap<_, _> = self.writes.iter().map(|write| (write.job, &write.checked)).collect();
         let located = self.jobs.iter().enumerate().filter_map(|(index, job)| {
-            Some((index, job, relocated.get(&index).copied().unwrap_or(&job.located.as_ref()?.reads)))
+            Some((index, job, checked.get(&index).copied().unwrap_or(&job.located.as_ref()?.reads)))
         });
         let expansions = Expansions::new(self.context, view, located.clone().map(|(_, job, _)| job));
 

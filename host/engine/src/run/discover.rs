@@ -203,7 +203,7 @@ impl Finder<'_> {
     fn add_jobs(&self, origin: Origin, drafts: Vec<Draft>, found: &mut Found) {
         let check = |draft| Rule::new(draft, &self.book.patterns, &self.context.options);
         let mut rules: Vec<_> = drafts.into_iter().map(check).collect();
-        rules::share_claims(&mut rules);
+        rules::introduce(&mut rules);
         let origin = Arc::new(origin);
         found.jobs.extend(rules.into_iter().map(|rule| Job::new(&origin, rule)));
     }

@@ -127,6 +127,10 @@ impl Job {
         })
     }
 
+    pub(super) fn has_waited(&self) -> bool {
+        self.rounds > 0
+    }
+
     pub(super) fn target<'a>(&'a self, subject: &'a Subject) -> Target<'a> {
         Target {
             input: self.origin.input,

@@ -1,5 +1,7 @@
 //! Finding each job's policies and places.
 
+use tagwright_facts::Need;
+
 use super::job::Job;
 use super::{Staged, wait_for};
 use crate::catalog::ANY_KIND;
@@ -9,8 +11,23 @@ use crate::problem::{Halt, Problem};
 use crate::sandbox::Kind;
 use crate::{choose, workers};
 
+/// How many jobs go ahead of a large run's others.
+const SAMPLE: usize = 16;
+
 pub(super) fn all(context: &Context, view: &View, jobs: &mut [Job]) -> Staged {
-    wait_for(workers::map(jobs.iter_mut().filter(|job| !job.is_located), |job| {
+    // Many sources share few charts. Once one is known to be out of reach, no call is abandoned to ask for it.
+    if jobs.len() >= 4 * SAMPLE && jobs.iter().all(|job| !job.is_located && !job.has_waited()) {
+        let step = jobs.len() / SAMPLE;
+        let needs = each(context, view, jobs.iter_mut().step_by(step)).err().unwrap_or_default();
+        if needs.iter().any(|need| matches!(need, Need::Render(_))) {
+            return Err(needs);
+        }
+    }
+    each(context, view, jobs.iter_mut())
+}
+
+fn each<'a>(context: &Context, view: &View, jobs: impl Iterator<Item = &'a mut Job>) -> Staged {
+    wait_for(workers::map(jobs.filter(|job| !job.is_located), |job| {
         let needs = locate(context, view, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default();
         job.is_located = needs.is_empty();
         needs

@@ -26,11 +26,13 @@ mod siblings;
 mod strays;
 mod templates;
 mod unused;
+mod writes;
 
 use std::sync::Arc;
 
 use tagwright_facts::{Facts, Need, Provider};
 
+use self::commit::Commit;
 use self::deployed::Deployed;
 use self::discover::Discovery;
 use self::job::Job;
@@ -75,6 +77,7 @@ pub struct Run {
     deployed: Deployed,
     discovery: Discovery,
     jobs: Vec<Job>,
+    commit: Commit,
 }
 
 /// How far a [`Run`] has come.
@@ -111,7 +114,17 @@ impl Run {
         let mut context = Context::new(engine, options);
         context.rankings = Some(Memo::new(RANKINGS_BYTES));
         let (original, deployed) = (View::new(&library), Deployed::default());
-        Self { context, mode, original, strays, templates, deployed, discovery, jobs: Vec::new() }
+        Self {
+            context,
+            mode,
+            original,
+            strays,
+            templates,
+            deployed,
+            discovery,
+            jobs: Vec::new(),
+            commit: Commit::default(),
+        }
     }
 
     /// Works, on every core, until it needs answers or is done. It blocks, but never on I/O.
@@ -138,7 +151,7 @@ impl Run {
     }
 
     fn stages(&mut self) -> Staged<Plan> {
-        let Self { context, mode, original, strays, templates, deployed, discovery, jobs } = self;
+        let Self { context, mode, original, strays, templates, deployed, discovery, jobs, commit } = self;
         deployed.patch(context, original)?;
         jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
         loop {
@@ -155,7 +168,7 @@ impl Run {
             probe::all(context, original, jobs)?;
             (original.clone(), Vec::new())
         } else {
-            commit::all(context, original, jobs, &discovery.unruled)?
+            commit.advance(context, original, jobs, &discovery.unruled)?
         };
         let mut plan = report::plan(
             context,

@@ -47,7 +47,7 @@ fn probe(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     };
     let choice = |to| Choice { to: Ok(to), reason: String::new(), findings: Vec::new() };
     job.choices = job.places().iter().map(|place| choice(made_up(&place.version))).collect();
-    job.write_findings = Some(attempt(context, view, job)?.findings);
+    job.write_findings = Some(attempt(context, view, job)?.proposal.findings);
     Ok(())
 }
 

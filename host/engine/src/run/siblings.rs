@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 
 use tagwright_syntax::pointer;
 
-use super::commit::Write;
 use super::expand::{Lineage, Subjects};
 use super::job::Job;
 use super::parents::Parent;
+use super::writes::Write;
 use super::{Staged, wait_for};
 use crate::context::Context;
 use crate::documents::{Edit, Spot, View};

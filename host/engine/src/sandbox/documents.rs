@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tagwright_facts::{Need, RepoPath};
 use tagwright_syntax::repository::{normalize_name, normalize_url};
-use tagwright_yaml::{Document, Fragment};
+use tagwright_yaml::{Document, Excerpt, LeaveOut, Query};
 use wasmtime::Result;
 
 use super::bindings::{documents, types};
@@ -16,19 +16,21 @@ use crate::Status;
 use crate::documents::{DocumentId, Reads, Resource, Source, Spot, View};
 use crate::grants::Tenant;
 use crate::problem::{Halt, Problem, Stop, known};
-use crate::rendering::Parsed;
+use crate::rendering::Renders;
+use crate::rules::OtherRules;
 
 pub(super) struct DocumentAccess {
     pub(super) view: View,
     pub(super) reads: Reads,
     /// The resource that the call is about.
     pub(super) input: u32,
+    pub(super) other_rules: OtherRules,
     pub(super) logins: Logins,
     pub(super) outages: Outages,
     /// The bytes of the largest value read, and its file.
     pub(super) largest: Option<(usize, Arc<str>)>,
     pub(super) sources: Sources,
-    pub(super) renders: Arc<Parsed>,
+    pub(super) renders: Arc<Renders>,
 }
 
 /// What a writer gets: a lasting problem is its to handle.
@@ -126,26 +128,58 @@ impl Call {
         Ok(self.documents()?.view.library.admit(file))
     }
 
-    fn read_one(&mut self, location: &types::Location) -> Result<Option<documents::Value>, Halt> {
+    /// The document that a location lies in, as this call sees it. None: there is no such document.
+    fn open(&mut self, location: &types::Location) -> Result<Option<(Document, Spot)>, Halt> {
         let spot = self.resolve(location)?;
-        self.record(|reads, view| reads.add_document(&spot.document, view));
+        let resource = match location.document {
+            types::Document::Input(input) => Some(input),
+            types::Document::File(_) => None,
+        };
+        self.record(|reads, view| {
+            let item =
+                resource.and_then(|input| view.library.resource(input)).map_or("", |it| &it.spot.pointer);
+            reads.add_item(&spot.document, item, view);
+        });
         let view = &self.documents()?.view;
         let Some(document) = view.document(&spot.document) else {
             let source = view.library.source(&spot.document.file);
             let error = source.as_ref().and_then(|source| source.parsed().err());
             return error.map_or(Ok(None), |error| Err(unreadable(&spot.document.file, error).into()));
         };
-        let document = match location.document {
-            types::Document::Input(input) => self.resource(input)?.deployed(document, view.variant(input)),
-            types::Document::File(_) => document,
+        let document = match resource {
+            Some(input) => self.resource(input)?.deployed(document, view.variant(input)),
+            None => document,
         };
-        let found =
-            document.get(&spot.pointer, &spot.inner).map_err(|error| unreadable(&spot.pointer, &error))?;
-        let value = found.map(|fragment| self.value(fragment)).transpose()?;
-        if let (Access::Documents(access), Some(value)) = (&mut self.access, &value) {
-            access.largest = access.largest.take().max(Some((value.json.len(), spot.document.file)));
+        Ok(Some((document, spot)))
+    }
+
+    pub(super) fn read_one(
+        &mut self,
+        location: &types::Location,
+        leave_out: &[String],
+    ) -> Result<Option<documents::Excerpt>, Halt> {
+        let Some((document, spot)) = self.open(location)? else { return Ok(None) };
+        let leave_out = LeaveOut { pointers: leave_out, above_bytes: self.limits.excerpt };
+        let found = document.excerpt(&spot.pointer, &spot.inner, leave_out);
+        let Some(excerpt) = found.map_err(|error| unreadable(&spot.pointer, &error))? else {
+            return Ok(None);
+        };
+        if let Access::Documents(access) = &mut self.access {
+            access.largest = access.largest.take().max(Some((excerpt.json.len(), spot.document.file)));
         }
-        Ok(value)
+        self.hand_over(excerpt).map(Some)
+    }
+
+    fn search_one(&mut self, at: &types::Location, query: documents::Query) -> Result<Vec<String>, Halt> {
+        let Some((document, spot)) = self.open(at)? else { return Ok(Vec::new()) };
+        let query = match query {
+            documents::Query::Words(text) => Query::Words(text),
+            documents::Query::Key((ending, unless_beside)) => Query::Key { ending, unless_beside },
+        };
+        let keys = document.search(&spot.pointer, &spot.inner, &query);
+        let keys = keys.map_err(|error| unreadable(&spot.pointer, &error))?;
+        self.charge(keys.iter().map(String::len).sum())?;
+        Ok(keys)
     }
 
     fn glob_one(&mut self, pattern: &types::Path) -> Result<Vec<String>, Halt> {
@@ -177,12 +211,13 @@ impl Call {
         Ok(inputs)
     }
 
-    fn value(&mut self, Fragment { value, spellings }: Fragment) -> Result<documents::Value, Halt> {
-        let json = value.to_string();
-        self.charge(
-            json.len() + spellings.iter().map(|(pointer, text)| pointer.len() + text.len()).sum::<usize>(),
-        )?;
-        Ok(documents::Value { json, spellings })
+    fn hand_over(
+        &mut self,
+        Excerpt { json, spellings, left_out }: Excerpt,
+    ) -> Result<documents::Excerpt, Halt> {
+        let texts = spellings.iter().flat_map(|(pointer, text)| [pointer, text]).chain(&left_out);
+        self.charge(json.len() + texts.map(String::len).sum::<usize>())?;
+        Ok(documents::Excerpt { value: documents::Value { json, spellings }, left_out })
     }
 
     /// Parses text that the writer made.
@@ -196,12 +231,49 @@ impl Call {
 }
 
 const WRITERS_TEXT: &str = "the text";
+/// Each costs the host time that no fuel pays for.
+const MOST_LEFT_OUT: usize = 16;
 
 impl documents::Host for Call {
     fn read(&mut self, locations: Vec<types::Location>) -> Result<Vec<Answer<Option<documents::Value>>>> {
         self.batch(locations, |call, location| {
-            let value = call.read_one(&location);
+            let value = call.read_one(&location, &[]).map(|found| found.map(|excerpt| excerpt.value));
             call.stored(value, Some(location))
+        })
+    }
+
+    fn read_excerpts(
+        &mut self,
+        locations: Vec<types::Location>,
+        leave_out: Vec<String>,
+    ) -> Result<Vec<Answer<Option<documents::Excerpt>>>> {
+        if leave_out.len() > MOST_LEFT_OUT {
+            return Err(Halt::from(
+                self.bad_output(format_args!("more than {MOST_LEFT_OUT} pointers to leave out")),
+            )
+            .into());
+        }
+        let leave_out: Arc<[String]> = leave_out.into();
+        let questions = locations.into_iter().map(|location| (location, Arc::clone(&leave_out))).collect();
+        self.batch(questions, |call, (location, leave_out)| {
+            let excerpt = call.read_one(&location, &leave_out);
+            call.stored(excerpt, Some(location))
+        })
+    }
+
+    fn search(&mut self, at: types::Location, query: documents::Query) -> Result<Answer<Vec<String>>> {
+        self.import((at, query), |call, (at, query)| {
+            let keys = call.search_one(&at, query);
+            Ok(call.stored(keys, Some(at))?)
+        })
+    }
+
+    fn other_rules(&mut self) -> Result<Vec<types::Rule>> {
+        self.import((), |call, ()| {
+            let rules: Vec<_> = call.documents()?.other_rules.iter().map(types::Rule::from).collect();
+            let settings = rules.iter().flat_map(|rule| &rule.settings);
+            call.charge(settings.map(|(key, value)| key.len() + value.len()).sum())?;
+            Ok(rules)
         })
     }
 
@@ -237,8 +309,9 @@ impl documents::Host for Call {
 
     fn parse(&mut self, text: String) -> Result<Answer<documents::Value>> {
         let value = self.parse_text(&text).and_then(|(_, document)| {
-            let whole = document.get("", &[]).map_err(|error| unreadable(WRITERS_TEXT, &error))?;
-            self.value(whole.unwrap_or(Fragment { value: serde_json::Value::Null, spellings: Vec::new() }))
+            let whole = document.excerpt("", &[], LeaveOut::default());
+            let whole = whole.map_err(|error| unreadable(WRITERS_TEXT, &error))?;
+            Ok(self.hand_over(whole.unwrap_or_default())?.value)
         });
         Ok(answer(value, None)?)
     }

@@ -19,6 +19,8 @@ pub struct Limits {
     pub output: usize,
     /// Bytes that the imports hand it in all. Default: 256 MiB.
     pub reads: usize,
+    /// Bytes of YAML above which `read-excerpts` leaves a map or list out. It changes no plan. Default: 2 KiB.
+    pub excerpt: usize,
     /// Files, or tags, that it may have fetched in one round. Default: 50,000.
     pub needs: usize,
     /// How often a step is started again for answers that were missing. Default: 64.
@@ -40,6 +42,7 @@ impl Default for Limits {
             memory: 256 << 20,
             output: 64 << 20,
             reads: 256 << 20,
+            excerpt: 2 << 10,
             needs: 50_000,
             rounds: 64,
             size: 64 << 20,

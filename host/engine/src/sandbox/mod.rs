@@ -3,6 +3,7 @@
 mod bindings;
 mod call;
 mod compiler;
+mod config;
 mod documents;
 mod faults;
 mod interface;
@@ -24,7 +25,7 @@ pub(crate) use compiler::Compiler;
 pub use compiler::compile_for_parent;
 pub use limits::Limits;
 pub(crate) use memo::Memo;
-pub(crate) use policy::{Kind, Policy, digest_of};
+pub(crate) use policy::{Compilation, Kind, Policy, digest_of};
 pub(crate) use registry::build_of;
 pub(crate) use runtime::Runtime;
 pub(crate) use strategy::{Candidate, Question, Ranking, Standing};

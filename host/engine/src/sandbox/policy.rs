@@ -46,6 +46,17 @@ pub(crate) struct Policy {
     observer: Option<Observer>,
 }
 
+/// How a component becomes machine code.
+#[derive(Clone, Copy)]
+pub(crate) enum Compilation<'a> {
+    /// In this process, or from its cache.
+    Here,
+    /// For a tenant's.
+    InChild(&'a Compiler),
+    /// For a built-in one: what the build script made of it.
+    AtBuild(&'static [u8]),
+}
+
 /// Linked, and ready to be instantiated.
 pub(super) enum Exports {
     Strategy(StrategyPre<Call>),
@@ -58,9 +69,9 @@ impl Policy {
         name: &str,
         bytes: &[u8],
         limits: &Limits,
-        compiler: Option<&Compiler>,
+        compilation: Compilation<'_>,
     ) -> Result<Self, Stop> {
-        let exports = link(runtime, bytes, limits, compiler).map_err(|why| {
+        let exports = link(runtime, bytes, limits, compilation).map_err(|why| {
             let problem =
                 Problem::new("policy-invalid", format!("the policy `{name}` cannot be loaded: {why:#}"));
             problem.help("a policy is a WebAssembly component of the world `strategy` or `writer`").failed()
@@ -228,7 +239,7 @@ fn link(
     runtime: &Runtime,
     bytes: &[u8],
     limits: &Limits,
-    compiler: Option<&Compiler>,
+    compilation: Compilation<'_>,
 ) -> wasmtime::Result<Exports> {
     wasmtime::ensure!(
         bytes.len() <= limits.size,
@@ -238,9 +249,14 @@ fn link(
     );
     wasmtime::ensure!(bytes.starts_with(b"\0asm"), "it is not WebAssembly");
     wasmtime::ensure!(!bytes.starts_with(b"\0asm\x01\0\0\0"), "it is a core module, not a component");
-    let component = match compiler {
-        Some(compiler) => compiler.compile(runtime.linker.engine(), bytes, limits)?,
-        None => Component::from_binary(runtime.linker.engine(), bytes)?,
+    let engine = runtime.linker.engine();
+    let component = match compilation {
+        Compilation::Here => Component::from_binary(engine, bytes)?,
+        Compilation::InChild(compiler) => compiler.compile(engine, bytes, limits)?,
+        // A program that turns on more features of Wasmtime than the build script had cannot load its output.
+        Compilation::AtBuild(compiled) => {
+            load_compiled(engine, compiled).or_else(|_| Component::from_binary(engine, bytes))?
+        }
     };
     let kind = interface::kind_of(&component).map_err(wasmtime::Error::msg)?;
     let linked = wasi::linker_for(&runtime.linker, &component)?.instantiate_pre(&component)?;
@@ -248,4 +264,23 @@ fn link(
         Kind::Strategy => Exports::Strategy(StrategyPre::new(linked)?),
         Kind::Writer => Exports::Writer(WriterPre::new(linked)?),
     })
+}
+
+fn load_compiled(engine: &wasmtime::Engine, compiled: &'static [u8]) -> wasmtime::Result<Component> {
+    #[allow(unsafe_code, reason = "loading compiled code cannot be checked")]
+    // SAFETY: the build script made it with this Wasmtime, from the component that is embedded beside it.
+    unsafe {
+        Component::deserialize(engine, compiled)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_build_script_compiled_loads_without_the_compiler() {
+        let compiled = include_bytes!(concat!(env!("OUT_DIR"), "/semver.cwasm"));
+        load_compiled(Runtime::new(None).unwrap().linker.engine(), compiled).unwrap();
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tagwright_facts::Blob;
 use tagwright_syntax::Reference;
 use wasmtime::Result;
 
@@ -9,6 +10,7 @@ use super::bindings::{rendering, types};
 use super::call::{Access, Call};
 use super::documents::answer;
 use super::outage;
+use crate::Status;
 use crate::documents::{ConfigMaps, Name, View};
 use crate::problem::Halt;
 use crate::rendering::{Content, Manifests, Mount, Source, UseKind};
@@ -46,7 +48,14 @@ impl Call {
         let mut resolved = Vec::new();
         for rendering::Mount { name, content } in mounts {
             let (bytes, content) = match content {
-                rendering::Content::Text(text) => (text.len(), Content::Text(text)),
+                rendering::Content::Text(text) => (text.len(), Content::Text(Blob::new(text.into_bytes()))),
+                rendering::Content::Value(location) => match self.read_one(&location, &[]) {
+                    Ok(found) => {
+                        (0, Content::Text(Blob::new(found.map_or(Vec::new(), |it| it.value.json.into()))))
+                    }
+                    Err(Halt::Stop(stop)) if stop.status == Status::Refused => (0, Content::OutOfReach(stop)),
+                    Err(halt) => return Err(halt),
+                },
                 rendering::Content::Stored(path) => match self.repo_path(&path) {
                     Ok(path) => (path.name.len(), Content::Stored(path)),
                     Err(Halt::Stop(stop)) => (0, Content::OutOfReach(stop)),

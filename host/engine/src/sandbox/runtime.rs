@@ -48,16 +48,8 @@ impl Runtime {
 }
 
 pub(super) fn config(cache_dir: Option<&Path>) -> Config {
-    let mut config = Config::new();
-    config
-        .consume_fuel(true)
-        .epoch_interruption(true)
-        .max_wasm_stack(GUEST_STACK_BYTES)
-        .wasm_backtrace_max_frames(None)
-        // The same policy must give the same answer on every machine.
-        .cranelift_nan_canonicalization(true)
-        .relaxed_simd_deterministic(true)
-        .cache(cache_dir.and_then(cache));
+    let mut config = super::config::for_compiling();
+    config.max_wasm_stack(GUEST_STACK_BYTES).wasm_backtrace_max_frames(None).cache(cache_dir.and_then(cache));
     config
 }
 

@@ -206,6 +206,7 @@ impl Policy {
                 view: view.clone(),
                 reads: Reads::default(),
                 input,
+                other_rules: rule.map(|rule| rule.others.clone()).unwrap_or_default(),
                 logins: Logins::of(rule),
                 outages: Outages::default(),
                 largest: None,
@@ -249,7 +250,7 @@ impl Policy {
 /// Rules that follow two tags of one image each take the places that show theirs.
 fn own_places(rule: &Rule, mut places: Vec<Place>) -> Vec<Place> {
     let is_own = |place: &Place| place.version.tag.as_deref() == rule.get("constraint");
-    if rule.has_rival && places.iter().any(is_own) {
+    if rule.shares_image && places.iter().any(is_own) {
         places.retain(is_own);
     }
     places

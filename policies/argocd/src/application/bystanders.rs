@@ -63,7 +63,7 @@ fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) 
                 "source {label} reads this file too, and its chart, which is out of sight, may take `{key}` for another image"
             )),
             // The host compares what the two rules want.
-            Rider::Retagged(other) if choice::has_rule(scope, &other) => continue,
+            Rider::Retagged(other) if choice::has_rule(&other) => continue,
             Rider::Retagged(other) => may_be_meant(format!(
                 "source {label} takes the tag of {other} from this key too, and that image may lack the new tag"
             )),

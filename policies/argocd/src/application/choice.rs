@@ -1,7 +1,8 @@
 //! Which of an Application's sources run the image.
 
 use tagwright_guest::syntax::repository::normalize_name;
-use tagwright_guest::{Problem, Stop};
+use tagwright_guest::writer::documents;
+use tagwright_guest::{Problem, Rule, Stop};
 use tagwright_layers::{Image, Spelled, last_part};
 
 use super::scope::Scope;
@@ -76,7 +77,7 @@ pub(super) fn choose<'t, 'a>(
         Evidence {
             survey: tool.survey(),
             is_named,
-            is_named_for_other: !is_named && others.iter().any(|name| names.contains(name)),
+            is_named_for_other: !is_named && others.iter().any(|name| names.contains(&name.as_str())),
         }
     };
     let picked =
@@ -141,17 +142,17 @@ fn decide(sources: &[Evidence]) -> Result<Vec<usize>, Vec<usize>> {
 }
 
 /// The aliases and last name parts of the images that the Application lists or runs.
-fn other_names<'a>(scope: &'a Scope) -> Vec<&'a str> {
-    listed(scope).chain(scope.running.references().map(|Spelled { name, .. }| name)).map(last_part).collect()
+fn other_names(scope: &Scope) -> Vec<String> {
+    let rules = documents::other_rules();
+    let listed = rules.iter().flat_map(|rule| [rule.alias(), rule.image()]);
+    let names = listed.chain(scope.running.references().map(|Spelled { name, .. }| name));
+    names.map(|name| last_part(name).to_owned()).collect()
 }
 
-/// The aliases and names of the other images that have a rule.
-fn listed<'a>(scope: &'a Scope) -> impl Iterator<Item = &'a str> {
-    scope.rule.get("other-images").unwrap_or_default().split([',', '=']).filter(|name| !name.is_empty())
-}
-
-pub(super) fn has_rule(scope: &Scope, image: &str) -> bool {
-    listed(scope).any(|listed| last_part(listed) == last_part(image))
+/// Whether another rule of the Application is for an image, or is called like it.
+pub(super) fn has_rule(image: &str) -> bool {
+    let is_for_it = |rule: &Rule| [rule.alias(), rule.image()].map(last_part).contains(&last_part(image));
+    documents::other_rules().iter().any(is_for_it)
 }
 
 fn ambiguous(scope: &Scope, sources: &[&Source]) -> Problem {

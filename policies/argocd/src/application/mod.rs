@@ -22,8 +22,8 @@ mod values;
 mod variables;
 
 use tagwright_guest::writer::{Change, Edit, Place, documents, rendering};
-use tagwright_guest::{Location, Path, Problem, Rule, Stop};
-use tagwright_layers::{Edits, unless_unrelated};
+use tagwright_guest::{Document, Location, Path, Problem, Rule, Stop};
+use tagwright_layers::{Edits, unless_unrelated, unread};
 
 pub(crate) use self::directory::SKIP_MARK;
 pub(crate) use self::followed::require_followed;
@@ -38,6 +38,23 @@ pub(crate) struct Application {
     /// The root of the input; for a rendered Application, the template in its ApplicationSet.
     pub(crate) at: Location,
     pub(crate) node: documents::Node,
+}
+
+/// The maps that grow with the number of an Application's images.
+const LARGE_MAPS: [&str; 3] =
+    ["/metadata/annotations", "/spec/source/helm/valuesObject", "/spec/sources/*/helm/valuesObject"];
+
+impl Application {
+    /// An input. Its large maps stay [`unread`], unless it is compared with what an owner or parent makes.
+    pub(crate) fn read(input: &Document, has_parent: bool) -> Result<Self, Problem> {
+        let at = input.root();
+        let read = |leave_out| unread::read(std::slice::from_ref(&at), leave_out).pop().unwrap_or(Ok(None));
+        let mut node = read(if has_parent { &[] } else { &LARGE_MAPS })?.unwrap_or_default();
+        if !has_parent && node.json["metadata"].get("ownerReferences").is_some() {
+            node = read(&[])?.unwrap_or_default();
+        }
+        Ok(Self { at, node })
+    }
 }
 
 pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use tagwright_guest::writer::{Subject, documents};
 use tagwright_guest::{Document, Problem};
-use tagwright_template::unknown;
+use tagwright_template::{Map, unknown};
 
 use super::generated::Memo;
 use super::generators::{Generators, Recipe, Row};
@@ -40,6 +40,10 @@ pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
             }
             Ok(rows) => {
                 for Row { recipe, parameters } in rows {
+                    let shorter = Generators { set: &set, inputs: &mut inputs }.shorter_recipe(&recipe);
+                    let recipe = shorter
+                        .filter(|it| renders_alike(&set, &templates, it, &parameters))
+                        .unwrap_or(recipe);
                     let memo = Memo { template: own.clone(), recipe };
                     let subject =
                         generated(&set, namespace, templates.render(parameters, "/metadata"), &memo);
@@ -65,6 +69,15 @@ pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
     subjects.sort_by_key(|(order, _)| *order);
     unexpanded.dedup_by(|one, other| one.json == other.json);
     Ok(subjects.into_iter().map(|(_, subject)| subject).chain(unexpanded).collect())
+}
+
+/// Whether a recipe gives the very Application that these parameters do.
+fn renders_alike(set: &Set, templates: &Templates, recipe: &Recipe, parameters: &Map) -> bool {
+    let own = Generators { set, inputs: &mut Inputs::default() }.parameters(recipe, None);
+    own.is_ok_and(|own| {
+        let [one, other] = [own, parameters.clone()].map(|it| templates.render(it, ""));
+        one.fault.is_none() && other.fault.is_none() && one.node == other.node
+    })
 }
 
 /// The metadata of the set's Applications among the inputs, by name.

@@ -37,6 +37,15 @@ impl Inputs {
         Ok(())
     }
 
+    pub(super) fn has(&self, part: &Location) -> bool {
+        self.0.contains_key(part)
+    }
+
+    /// Has a part count as read.
+    pub(super) fn insert(&mut self, part: Location, node: Node) {
+        self.0.insert(part, Rc::new(node));
+    }
+
     /// A part, which is null if it is absent.
     pub(super) fn get(&mut self, part: &Location) -> Result<Rc<Node>, Problem> {
         self.load(vec![part.clone()])?;

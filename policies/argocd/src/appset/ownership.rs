@@ -73,7 +73,7 @@ pub(crate) fn write(generated: &Generated, rule: &Rule, changes: &[Change]) -> R
                 && !rule.is_on("shared")
             {
                 // The host compares what two rules want.
-                if is_image && rule.get("other-images").is_none() {
+                if is_image && documents::other_rules().is_empty() {
                     return Err(advice::moves_another(generated, rule, origin, &pointer).into());
                 }
                 host::note(advice::also_changes(generated, origin, &pointer));

@@ -30,7 +30,7 @@ impl File {
     pub(super) fn all_of(source: &Source) -> Vec<Self> {
         let stored = source.mounts.iter().filter_map(|mount| match mount {
             Mount::Stored(name, path) => Some((name.clone(), path.clone())),
-            Mount::Text(..) => None,
+            Mount::Text(..) | Mount::Value(..) => None,
         });
         let (mut found, folders): (Vec<_>, Vec<_>) = stored.partition(|(_, path)| is_text(&path.name));
         let patterns: Vec<_> = folders.iter().map(|(_, folder)| files::pattern(folder, "**/*")).collect();

@@ -1,11 +1,12 @@
 //! The keys of an image in a chart that cannot be rendered. Nothing is guessed.
 
 use tagwright_guest::Problem;
+use tagwright_guest::writer::documents::Query;
 
 use super::experiment::is_tag_name;
 use super::settings::is_only_implied;
 use super::{Naming, Search, Site};
-use crate::{Key, Version};
+use crate::{Key, Step, Version, last_part};
 
 /// The configured keys, else those that name the image, else the one that the pods point to.
 pub(super) fn sites(search: &Search) -> Result<Vec<Site>, Problem> {
@@ -36,7 +37,9 @@ fn running_key(search: &Search) -> Option<Key> {
         let mut pods = search.running.iter().filter(|it| it.version().tag.as_ref() == Some(tag)).peekable();
         pods.peek().is_some() && pods.all(|it| search.image().is(it.name))
     };
-    only(tag_keys(search).into_iter().filter(|(_, tag)| is_only_ours(tag)))
+    let running: Vec<_> = search.own_pods().filter_map(|it| it.version().tag).collect();
+    let queries: Vec<_> = running.iter().map(|tag| Query::Words(tag)).collect();
+    only(tag_keys(search, &queries).into_iter().filter(|(_, tag)| is_only_ours(tag)))
         .filter(|key| is_unclaimed(search, key))
 }
 
@@ -51,7 +54,11 @@ pub(super) fn pending_keys(search: &Search) -> Vec<(Key, String)> {
     let is_pending = |(key, tag): &(Key, String)| {
         is_unclaimed(search, key) && search.running.iter().all(|it| it.version().tag.as_ref() != Some(tag))
     };
-    tag_keys(search).into_iter().filter(is_pending).collect()
+    // A key beside the path of an image is that image's, so it counts only where this one is named.
+    let unnamed = |ending| Query::Key { ending, unless_beside: &["repository", "image"] };
+    let queries =
+        [Query::Words(last_part(search.image().normalized)), unnamed("tag"), unnamed("tagoverride")];
+    tag_keys(search, &queries).into_iter().filter(is_pending).collect()
 }
 
 /// Refuses found keys if the pods visibly take their tag from another.
@@ -73,17 +80,23 @@ fn require_no_rival(search: &Search, sites: &[Site]) -> Result<(), Problem> {
     Err(Problem::new("shadowed", message).help(help))
 }
 
-fn tag_keys(search: &Search) -> Vec<(Key, String)> {
+/// The keys that hold a tag, with that tag: all of them in small maps, and elsewhere those that a query finds.
+fn tag_keys(search: &Search, queries: &[Query]) -> Vec<(Key, String)> {
     let mut found = Vec::new();
-    search.values.walk(&mut |path, value, holder| {
-        let Some(text) = value.text() else { return };
-        let key = Key::from(path);
-        let name = key.name().unwrap_or_default().to_ascii_lowercase();
-        let names_image = || search.findings.mentions.iter().any(|it| it.parent() == key.parent());
-        if is_tag_name(&name) || name.ends_with("version") && holder.field("tag").is_none() && names_image() {
-            found.extend(Version::parse(text).tag.map(|tag| (key, tag)));
-        }
-    });
+    for &query in queries {
+        search.values.walk_matching(query, &mut |path, value, holder| {
+            let (Some(text), Some(Step::Name(name))) = (value.text(), path.last()) else { return };
+            let name = name.to_ascii_lowercase();
+            let names_image =
+                || search.findings.mentions.iter().any(|it| it.parent() == Key::from(path).parent());
+            if is_tag_name(&name)
+                || name.ends_with("version") && holder.field("tag").is_none() && names_image()
+            {
+                let entry = Version::parse(text).tag.map(|tag| (Key::from(path), tag));
+                found.extend(entry.filter(|entry| !found.contains(entry)));
+            }
+        });
+    }
     found
 }
 

@@ -5,8 +5,8 @@ use tagwright_guest::writer::rendering::{Mount, Source};
 use tagwright_guest::{Path, Problem};
 
 use super::Values;
-use crate::Key;
 use crate::files::{self, Part};
+use crate::{Key, unread};
 
 /// Each level costs two rounds of reading, and a `file://` dependency can form a cycle.
 const MAX_DEPTH: usize = 4;
@@ -149,10 +149,10 @@ pub(super) fn key_name(dependency: &Part) -> &str {
 }
 
 fn read(folders: &[Path]) -> Vec<Subchart> {
-    let names = folders.iter().flat_map(|folder| {
-        ["Chart.yaml", "values.yaml", "requirements.yaml"].map(|name| files::child(folder, name))
-    });
-    let mut parts = files::read_first(&names.collect::<Vec<_>>()).into_iter();
+    let names = |folder| {
+        ["Chart.yaml", "values.yaml", "requirements.yaml"].map(|name| files::child(folder, name).root())
+    };
+    let mut parts = unread::read_parts(&folders.iter().flat_map(names).collect::<Vec<_>>()).into_iter();
     let mut next = || parts.next().unwrap_or(Ok(None));
     let member = |folder: &Path| {
         let (manifest, defaults, requirements) = (next(), next(), next());
@@ -160,8 +160,8 @@ fn read(folders: &[Path]) -> Vec<Subchart> {
             key: Key::default(),
             folder: folder.clone(),
             defaults: defaults.and_then(|defaults| manifest.clone().map(|_| defaults)),
-            manifest: manifest.ok().flatten(),
-            requirements: requirements.ok().flatten(),
+            manifest: manifest.ok().flatten().map(|part| part.read_through()),
+            requirements: requirements.ok().flatten().map(|part| part.read_through()),
         }
     };
     folders.iter().map(member).collect()

@@ -1,5 +1,7 @@
 //! Searching effective values for an image.
 
+use tagwright_guest::writer::documents::Query;
+
 use super::sites::{NAME_KEYS, is_in_reference};
 use super::{Naming, Site, Tree, globals};
 use crate::{Image, Key, Spelled, Step, last_part};
@@ -49,7 +51,7 @@ impl Findings {
 pub fn find(values: &Tree, image: Image) -> Findings {
     let (mut findings, mut weak) = (Findings::default(), Vec::new());
     let needle = last_part(image.normalized);
-    values.walk(&mut |path, value, holder| {
+    values.walk_matching(Query::Words(needle), &mut |path, value, holder| {
         let Some(spelled) = value.text().filter(|text| text.contains(needle)).and_then(Spelled::parse) else {
             return;
         };

@@ -18,7 +18,7 @@ fn drop_nulls_over(outer: &mut Tree, inner: &Tree, is_default: &dyn Fn(&Tree) ->
     map.retain(|name, value| {
         let Some(inner) = inner.field(name) else { return true };
         drop_nulls_over(value, inner, is_default);
-        !(value.shape == Shape::Null && is_default(value))
+        !(value.is_null() && is_default(value))
     });
 }
 
@@ -40,7 +40,7 @@ impl Chart {
                 let found = above.filter_map(|chart| values.get(&chart.child(GLOBAL).child(name)));
                 found.map(|tree| (own.child(name), tree.clone())).collect::<Vec<_>>()
             };
-            for (key, tree) in map.keys().flat_map(outer).collect::<Vec<_>>() {
+            for (key, tree) in map.iter().map(|(name, _)| name).flat_map(outer).collect::<Vec<_>>() {
                 if let Some(lower) = values.entry(key.steps(), tree.layer) {
                     lower.merge(tree);
                 }

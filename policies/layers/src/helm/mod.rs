@@ -5,6 +5,7 @@ mod by_values;
 mod chart;
 mod doubts;
 mod experiment;
+mod fields;
 mod find;
 mod globals;
 mod reached;
@@ -19,6 +20,7 @@ mod values;
 
 pub use chart::{Chart, PACKAGE_FOLDER, STORED_FOLDER, Subchart};
 pub use experiment::Setting;
+pub use fields::Fields;
 pub use find::{Findings, find};
 pub(crate) use reached::Reached;
 pub(crate) use rendered::Carrier;

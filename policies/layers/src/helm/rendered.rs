@@ -48,6 +48,8 @@ impl Rendered {
 
     /// The values that are not among the `visible` ones, and so are the defaults of packaged charts.
     pub fn packaged_defaults(&self, visible: &Tree) -> Value {
+        // Every value is looked up, so one read of each large map is the cheaper way.
+        visible.walk(&mut |_, _, _| {});
         without(&self.json, visible).unwrap_or_default()
     }
 

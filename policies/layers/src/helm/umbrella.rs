@@ -41,11 +41,17 @@ impl Umbrella {
 
     /// The values without the dead ones.
     pub fn live(&self, values: &Tree) -> Tree {
-        let mut values = values.clone();
-        if let Shape::Map(map) = &mut values.shape {
-            map.retain(|name, _| self.reads(name));
+        let mut live = values.clone();
+        if let Shape::Map(map) = &mut live.shape {
+            if self.packages.is_empty() {
+                let names = self.names.iter().map(String::as_str).chain([GLOBAL]);
+                *map =
+                    names.filter_map(|name| Some((name.to_owned(), values.field(name)?.clone()))).collect();
+            } else {
+                map.retain(|name, _| self.reads(name));
+            }
         }
-        values
+        live
     }
 
     /// Refuses a dead key.

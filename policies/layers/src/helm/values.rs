@@ -45,18 +45,18 @@ impl Body {
     /// What this layer says at a key, as written.
     pub fn written(&self, key: &Key) -> Option<String> {
         let value = match self {
-            Self::Set(own, written, _) if own == key => &written.json,
+            Self::Set(own, written, _) if own == key => written.json.clone(),
             _ => self.value(key)?,
         };
         Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     }
 
     /// What this layer says at a key, as Helm reads it.
-    fn value(&self, key: &Key) -> Option<&Value> {
+    fn value(&self, key: &Key) -> Option<Value> {
         match self {
-            Self::Defaults(under, part) => part.json.pointer(&key.under(under)?.pointer()),
-            Self::Values(part) => part.json.pointer(&key.pointer()),
-            Self::Set(own, _, value) => (own == key).then_some(value),
+            Self::Defaults(under, part) => part.value_at(&key.under(under)?.pointer()),
+            Self::Values(part) => part.value_at(&key.pointer()),
+            Self::Set(own, _, value) => (own == key).then(|| value.clone()),
             Self::Unseen => None,
         }
     }
@@ -84,10 +84,10 @@ impl<T> Values<T> {
             match &layer.body {
                 Body::Defaults(under, part) if part.json.is_object() => {
                     if let Some(lower) = defaults.entry(under.steps(), index) {
-                        lower.merge(Tree::new(&part.json, index));
+                        lower.merge(Tree::of(part, index));
                     }
                 }
-                Body::Values(part) if part.json.is_object() => given.merge(Tree::new(&part.json, index)),
+                Body::Values(part) if part.json.is_object() => given.merge(Tree::of(part, index)),
                 Body::Set(key, _, value) => {
                     if let Some(lower) = given.entry(key.steps(), index) {
                         *lower = Tree::new(value, index);
@@ -103,7 +103,7 @@ impl<T> Values<T> {
     /// The layer that decides a key: by setting it, or by deleting it or something above it.
     pub fn ruler(&self, key: &Key) -> Option<usize> {
         let found = self.effective.lookup(key);
-        (found.depth == key.steps().len() || found.tree.shape == Shape::Null).then_some(found.tree.layer)
+        (found.depth == key.steps().len() || found.tree.is_null()).then_some(found.tree.layer)
     }
 
     /// The boolean at a key. The string `"false"` is none.

@@ -1,5 +1,6 @@
 //! `kustomize.image-name`, with which one alias claims the images of a name for itself.
 
+use tagwright_guest::writer::documents;
 use tagwright_guest::{Reference, Rule};
 
 use super::Usage;
@@ -25,8 +26,10 @@ impl<'a> Claims<'a> {
 
     /// Whether another alias does.
     pub fn is_others(&self, name: &str) -> bool {
-        let claims = self.0.get("claimed-kustomize-names").unwrap_or_default().split(',');
-        claims.filter(|claim| !claim.is_empty()).any(|claim| is_same(name_of(claim.trim()), name))
+        let others = documents::other_rules();
+        let mut claims =
+            others.iter().filter_map(|rule| rule.get(CLAIM)).filter(|it| Some(*it) != self.0.get(CLAIM));
+        claims.any(|claim| is_same(name_of(claim), name))
     }
 
     /// Whether a usage is the rule's to update.

@@ -81,6 +81,7 @@ fn mounted(source: &Source, wanted: &str) -> Option<Value> {
     source.mounts.iter().find_map(|mount| match mount {
         Mount::Stored(name, file) => (name == wanted).then(|| unedited(file)),
         Mount::Text(name, text) => (name == wanted).then(|| serde_json::from_str(text).unwrap_or_default()),
+        Mount::Value(..) => None,
     })
 }
 

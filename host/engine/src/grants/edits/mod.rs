@@ -45,7 +45,7 @@ pub(crate) fn check_edits(
     for edit in edits {
         let after = before.with(std::slice::from_ref(edit))?;
         let scope = before.reach(&edit.spot);
-        let path = [scope.pointer.as_str(), &scope.inner.concat()].concat();
+        let path = scope.path();
         let path = path.strip_prefix(list_item(&edit.spot.pointer)).unwrap_or(&path).to_owned();
         if let Err(pointer) = judge.check(&path, before.fragment(&scope), after.fragment(&scope)) {
             let act = format!("make this change to {pointer} in {}", edit.spot.document.file);

@@ -11,8 +11,8 @@ use super::survey::Bystander;
 use crate::context::Context;
 use crate::documents::{DocumentId, Library, Spot, View};
 use crate::rules::{GIT_REPOSITORY, Rule};
-use crate::run::commit::Write;
 use crate::run::job::{Job, Origin};
+use crate::run::writes::Write;
 
 /// What an input's text names, normalised.
 #[derive(Default)]
@@ -57,6 +57,12 @@ pub(super) fn within_reach<'a>(
         }
     }
 
+    let has_owners = library.resources().any(|(_, resource)| !resource.owners.is_empty());
+    let has_generated =
+        jobs.iter().map(|job| &job.origin).chain(unruled).any(|it| it.subject.metadata.is_some());
+    if repositories.is_empty() && !has_owners && !has_generated {
+        return Vec::new();
+    }
     let ruled = jobs.chunk_by(|a, b| Arc::ptr_eq(&a.origin, &b.origin)).filter_map(|jobs| {
         Some((&jobs.first()?.origin, jobs.iter().map(|job| job.rule.image.name.as_str()).collect()))
     });

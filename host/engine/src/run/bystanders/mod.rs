@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use self::survey::Bystander;
 use super::Staged;
-use super::commit::Write;
 use super::job::{Job, Origin};
+use super::writes::Write;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, View};
 use crate::problem::{Halt, all};

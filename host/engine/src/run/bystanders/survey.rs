@@ -8,9 +8,9 @@ use crate::documents::{DocumentId, Edit, View};
 use crate::problem::{Halt, all};
 use crate::rendering::{self, Flaw};
 use crate::rules::Rule;
-use crate::run::commit::Write;
 use crate::run::job::Origin;
 use crate::run::proof::render;
+use crate::run::writes::Write;
 use crate::sandbox::{Called, Place, Policy, Target};
 
 pub(super) struct Bystander<'a> {
@@ -34,6 +34,12 @@ impl Views {
     /// `surveyed` are the documents that hold such resources.
     pub(super) fn new(original: &View, writes: &[&Write], surveyed: &HashSet<&DocumentId>) -> Self {
         let with = |keeps: &dyn Fn(&Edit) -> bool| {
+            let all = writes.iter().flat_map(|write| &write.edits).filter(|edit| keeps(edit));
+            if !all.clone().any(|edit| original.may_share(&edit.spot))
+                && let Ok(view) = original.with_all(all)
+            {
+                return view;
+            }
             let mut view = original.clone();
             for write in writes {
                 let edits: Vec<_> = write.edits.iter().filter(|edit| keeps(edit)).cloned().collect();

@@ -5,9 +5,9 @@ use crate::RenderedChange;
 use crate::documents::View;
 use crate::problem::{Halt, Problem, Stop, all};
 use crate::rendering::Flaw;
-use crate::run::commit::Write;
 use crate::run::expansions::Expansions;
 use crate::run::job::Job;
+use crate::run::writes::Write;
 
 pub(super) enum Verdict {
     /// The rendered changes, each with its job.

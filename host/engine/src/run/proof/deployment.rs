@@ -7,9 +7,9 @@ use crate::context::Context;
 use crate::documents::View;
 use crate::problem::{Halt, Problem};
 use crate::rendering::{self, Claim, Comparison, Flaw, Manifests, Source};
-use crate::run::commit::Write;
 use crate::run::expansions::Expansions;
 use crate::run::job::Job;
+use crate::run::writes::Write;
 
 pub(super) struct Deployment<'a> {
     pub(super) context: &'a Context,

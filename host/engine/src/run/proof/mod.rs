@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::deployment::Deployment;
-use super::commit::Write;
 use super::expansions::Expansions;
 use super::job::{Job, by_subject};
+use super::writes::Write;
 use super::{Mode, Staged, wait_for};
 use crate::context::Context;
 use crate::documents::View;

@@ -78,7 +78,7 @@ pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings
     {
         let Naming::Other(other) = stack.naming(&Site::tag(key.clone())) else { continue };
         let rule = stack.scope.rule;
-        if rule.is_on("shared") || choice::has_rule(stack.scope, &other) {
+        if rule.is_on("shared") || choice::has_rule(&other) {
             continue;
         }
         let message = format!("Helm copies the tag to `{key}` too, and {other} may lack the new one");

@@ -1,6 +1,7 @@
 //! How Argo CD calls Helm for a source.
 
 use serde_json::Value;
+use tagwright_guest::writer::documents;
 use tagwright_guest::writer::rendering::{self, Mount};
 use tagwright_layers::files::{self, Part};
 use tagwright_layers::helm::{Body, PACKAGE_FOLDER};
@@ -14,6 +15,7 @@ use crate::application::{logins, paths, variables};
 
 /// Helm takes no longer name for a release.
 const LONGEST_RELEASE: usize = 53;
+const INLINE_FILE: &str = "values/inline.yaml";
 
 /// None: it is no chart with templates, or a render would lack one of its layers.
 pub(super) fn of(stack: &Stack) -> Option<rendering::Source> {
@@ -37,9 +39,9 @@ pub(super) fn of(stack: &Stack) -> Option<rendering::Source> {
     helm.option("project", logins::project(&scope.app));
     add_release(stack, &mut helm);
     stack.files.iter().enumerate().for_each(|(index, file)| add_file(stack, index, file, &mut helm));
-    if let Some(text) = inline_values(stack) {
-        helm.mounts.push(Mount::Text("values/inline.yaml".to_owned(), text));
-        helm.option("values", "values/inline.yaml");
+    if let Some(mount) = inline_values(stack) {
+        helm.mounts.push(mount);
+        helm.option("values", INLINE_FILE);
     }
     add_parameters(stack, &mut helm)?;
     Some(helm)
@@ -82,20 +84,28 @@ fn add_file(stack: &Stack, index: usize, file: &File, helm: &mut rendering::Sour
 }
 
 /// `valuesObject` with the merge patches of the override files, or else `values`.
-fn inline_values(stack: &Stack) -> Option<String> {
-    let mut object = Value::Null;
-    for (level, part) in stack.source.blocks.all("helm", "valuesObject") {
+fn inline_values(stack: &Stack) -> Option<Mount> {
+    let (objects, mut object) = (stack.source.blocks.all("helm", "valuesObject"), Value::Null);
+    if let [(_, only)] = &objects[..]
+        && only.is_unread()
+    {
+        return Some(Mount::Value(INLINE_FILE.to_owned(), only.at.clone()));
+    }
+    for (level, part) in objects {
         let typed = with_numbers(stack, &part);
         if level == Level::APPLICATION { object = typed } else { merge_patch(&mut object, typed) }
     }
     let text = || stack.source.blocks.get("helm", "values").map(|(_, part)| part.text("").to_owned());
-    object.is_object().then(|| object.to_string()).or_else(text).filter(|text| !text.is_empty())
+    let text =
+        object.is_object().then(|| object.to_string()).or_else(text).filter(|text| !text.is_empty())?;
+    Some(Mount::Text(INLINE_FILE.to_owned(), text))
 }
 
 /// A part holds numbers as their source text, but to a template a number is no string.
 fn with_numbers(Stack { scope, source, .. }: &Stack, part: &Part) -> Value {
     let typed = match files::file_of(&part.at).filter(|_| part.at.document != scope.app.at.document) {
         Some(_) => source.blocks.typed(&part.at),
+        None if part.is_unread() => documents::read(&part.at).ok().flatten().map(|node| node.json),
         None => part
             .at
             .pointer

@@ -57,7 +57,7 @@ pub(super) fn load(scope: &Scope, sources: &[(&Source, Kind)]) -> Vec<Listed> {
     }
     let mut stored: Vec<_> =
         all.iter_mut().flat_map(|listed| &mut listed.files).filter(|file| file.path.is_some()).collect();
-    let read = files::read_whole(&stored.iter().filter_map(|file| file.path.clone()).collect::<Vec<_>>());
+    let read = files::read_values(&stored.iter().filter_map(|file| file.path.clone()).collect::<Vec<_>>());
     for (file, read) in stored.iter_mut().zip(read) {
         match read {
             Ok(documents) => {

@@ -135,7 +135,7 @@ fn defaults(chart: &Subchart) -> Layer {
 fn import(layer: &Layer, from: &Key, to: &Key) -> Option<Layer> {
     let Body::Defaults(under, part) = &layer.body else { return None };
     let pointer = from.under(under)?.pointer();
-    let json = files::lookup(&part.json, &pointer).filter(|json| json.is_object())?.clone();
+    let json = part.value_at(&pointer).filter(Value::is_object)?;
     let body = Body::Defaults(to.clone(), Part { at: part.at.descend(&pointer), json });
     Some(Layer { name: format!("`{from}` of {}, imported", layer.name), body, origin: layer.origin.clone() })
 }
@@ -196,7 +196,10 @@ fn inline(source: &Source) -> Vec<Layer> {
     let mut objects: Vec<(Level, Part)> = Vec::new();
     for (level, mut patch) in source.blocks.all("helm", "valuesObject") {
         if level != Level::APPLICATION {
-            objects.iter_mut().for_each(|(_, lower)| remove_nulled(&mut lower.json, &patch.json));
+            for (_, lower) in &mut objects {
+                *lower = lower.read_through();
+                remove_nulled(&mut lower.json, &patch.json);
+            }
             let nulls = patch.json.clone();
             remove_nulled(&mut patch.json, &nulls);
         }

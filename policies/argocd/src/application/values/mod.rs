@@ -20,7 +20,7 @@ use tagwright_guest::writer::rendering;
 use tagwright_guest::writer::{Change, Edit, Layer, Place};
 use tagwright_layers::files::lacks_checkout;
 use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site, Tree, Umbrella};
-use tagwright_layers::{Edits, Key, Spelled, also_set};
+use tagwright_layers::{Edits, Key, Spelled, also_set, survey};
 
 use self::dialect::Dialect;
 pub(super) use self::files::target_file;
@@ -105,7 +105,7 @@ pub(super) fn survey(scope: &Scope, source: &Source) -> Vec<String> {
     let Some(stack) = stack::load(scope, &[(source, Kind::Helm)], &[]).pop() else { return Vec::new() };
     deployment::of(&stack).into_iter().for_each(rendering::declare);
     let versions = stack.chart.0.iter().filter_map(|chart| chart.app_version().map(str::to_owned));
-    versions.chain([format!("{:?}", stack.values.effective)]).collect()
+    versions.chain([survey::hash(&stack.values.effective)]).collect()
 }
 
 impl<'a> ValuesTool<'a> {

@@ -206,9 +206,8 @@ impl Stack<'_> {
         }
         // `--set` fails on its way through a `null` that the user gave.
         let found = self.values.effective.lookup(key);
-        let is_cut_off = found.depth < key.steps().len()
-            && found.tree.shape == Shape::Null
-            && !is_defaults(found.tree.layer);
+        let is_cut_off =
+            found.depth < key.steps().len() && found.tree.is_null() && !is_defaults(found.tree.layer);
         if let Some(layer) = layer(found.tree.layer).filter(|_| is_cut_off) {
             let above = key.prefix(found.depth);
             return Err(shadowed_by(&above, layer)

@@ -1,5 +1,6 @@
 //! Version labels that a chart takes from its values or from `appVersion`, which Keptn reads to tell a new release.
 
+use tagwright_guest::writer::documents::Query;
 use tagwright_guest::writer::{Change, rendering};
 use tagwright_guest::{Problem, host};
 use tagwright_layers::helm::{self, Rendered, Setting, Site, Tree};
@@ -9,11 +10,16 @@ use super::stack::Stack;
 
 /// Warns of labels in the values that show the old tag, and are not among the `assigned` keys.
 pub(super) fn warn_of_values(stack: &Stack, change: &Change, assigned: &[Key]) {
-    stack.values.effective.walk(&mut |path, value, _| {
+    for label in labels::KEYS {
+        warn_of_label(stack, label, change, assigned);
+    }
+}
+
+fn warn_of_label(stack: &Stack, label: &str, change: &Change, assigned: &[Key]) {
+    stack.values.effective.walk_matching(Query::Words(label), &mut |path, value, _| {
         let Some(shown) = value.text().filter(|shown| labels::is_left_behind(shown, change)) else { return };
         let key = Key::from(path);
-        if let Some(label) = key.name().filter(|name| labels::KEYS.contains(name) && !assigned.contains(&key))
-        {
+        if key.name() == Some(label) && !assigned.contains(&key) {
             let at = stack.values.layers.get(value.layer).and_then(|layer| layer.body.location(&key));
             let (help, at) = (stack.scope.also_set_help(&key), at.as_ref().unwrap_or(&stack.source.spec.at));
             labels::warn(label, shown, "the values set it apart from the tag", &help, at);
@@ -31,7 +37,7 @@ pub(super) fn follow_app_version(
 ) {
     let (scope, values) = (stack.scope, &stack.values.effective);
     let syncs = scope.rule.is_on("sync-version-label");
-    let uses_keptn = || mentions_keptn(values) || mentions_keptn(&Tree::new(&scope.app.json, 0));
+    let uses_keptn = || mentions_keptn(values) || mentions_keptn(&Tree::of(&scope.app, 0));
     if stack.chart.0.is_empty() || !stack.has_templates() || !(syncs || uses_keptn()) {
         return;
     }
@@ -96,7 +102,7 @@ fn label_that_stays(rendered: &Rendered, settings: &[Setting], app_version: &str
 
 fn mentions_keptn(tree: &Tree) -> bool {
     let mut found = false;
-    tree.walk(&mut |path, value, _| {
+    tree.walk_matching(Query::Words("keptn"), &mut |path, value, _| {
         found |= matches!(path.last(), Some(Step::Name(name)) if name == "keptn" || name.contains("keptn.sh"))
             || value.text().is_some_and(|text| text.contains("keptn.sh"));
     });

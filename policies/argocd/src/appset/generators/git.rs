@@ -25,6 +25,15 @@ pub(in crate::appset) struct Entry {
 }
 
 impl Entry {
+    pub(super) fn repository(&self) -> &str {
+        &self.repository
+    }
+
+    /// Where its parameters are. None: it is a directory.
+    pub(super) fn row(&self) -> Option<Location> {
+        self.row.as_ref().map(|row| self.file().descend(row))
+    }
+
     fn file(&self) -> Location {
         Path { repository: self.repository.clone(), revision: self.revision.clone(), name: self.name.clone() }
             .root()
@@ -114,7 +123,7 @@ impl Generators<'_> {
         }))
     }
 
-    fn introduce(&self, repository: &str) {
+    pub(super) fn introduce(&self, repository: &str) {
         documents::introduce(repository, self.set.project.as_deref(), false);
     }
 
@@ -135,7 +144,7 @@ impl Generators<'_> {
     pub(super) fn git_entry(&mut self, entry: &Entry, outer: Outer) -> Result<Map, Problem> {
         self.introduce(&entry.repository);
         let mut parameters = Map::default();
-        if let Some(at) = entry.row.as_ref().map(|row| entry.file().descend(row)) {
+        if let Some(at) = entry.row() {
             let content = self.inputs.get(&at)?;
             if !content.json.is_null() {
                 let content = self.as_map(&to_data(&content), &at)?;

@@ -7,7 +7,7 @@ use tagwright_guest::{Location, Problem};
 use tagwright_template::{Map, Value, unknown};
 
 use super::{Generators, Outer, Recipe, Row};
-use crate::appset::set::{Syntax, to_data};
+use crate::appset::set::{Set, Syntax, to_data};
 use crate::appset::tree;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +24,14 @@ enum Kind {
     Yaml,
     /// In an `elementsYaml` that has to be rendered before it is YAML.
     Rendered,
+}
+
+impl Element {
+    /// The `elementsYaml` that is rendered to give it, and its index there.
+    pub(super) fn rendered_from(&self, set: &Set) -> Option<(Location, usize)> {
+        (self.kind == Kind::Rendered)
+            .then(|| (set.document.at(&self.generator).key("elementsYaml"), self.index))
+    }
 }
 
 impl Generators<'_> {

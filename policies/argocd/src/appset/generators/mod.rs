@@ -3,6 +3,7 @@
 mod combine;
 mod git;
 mod list;
+mod relay;
 #[cfg(test)]
 mod tests;
 
@@ -33,6 +34,7 @@ pub(super) enum Recipe {
     Unknown,
     Matrix(Box<Recipe>, Box<Recipe>),
     Merge(Vec<Recipe>),
+    Relayed(relay::Relayed),
 }
 
 #[derive(Clone)]
@@ -48,7 +50,7 @@ impl Recipe {
             Self::Opaque { generator } => Some(generator),
             Self::Matrix(first, second) => first.opaque_generator().or_else(|| second.opaque_generator()),
             Self::Merge(parts) => parts.iter().find_map(Self::opaque_generator),
-            Self::List(_) | Self::Git(_) | Self::Unknown => None,
+            Self::List(_) | Self::Git(_) | Self::Relayed(_) | Self::Unknown => None,
         }
     }
 }
@@ -76,6 +78,7 @@ impl Generators<'_> {
         match recipe {
             Recipe::List(element) => self.element(element, outer),
             Recipe::Git(entry) => self.git_entry(entry, outer),
+            Recipe::Relayed(relayed) => self.relayed_row(relayed, outer),
             Recipe::Unknown => Ok(Map { open: true, ..Map::default() }),
             Recipe::Opaque { generator } => {
                 let parameters = self.parameters(&Recipe::Unknown, None)?;

@@ -183,13 +183,13 @@ fn vacant_in_map(key: &Key, map: &Tree) -> Vec<Vacancy> {
     let mut found = Vec::new();
     if is_image_map(key, map) {
         let names = [("tag", tier_of(key)), ("imageTag", Tier::Remote), ("version", Tier::Remote)];
-        let absent = names.into_iter().filter(|(name, _)| !fields.contains_key(*name));
+        let absent = names.into_iter().filter(|(name, _)| fields.get(name).is_none());
         found.extend(absent.map(|(name, tier)| (key.child(name), Role::Tag, tier)));
-        if !fields.keys().any(|name| is_digest_name(&name.to_ascii_lowercase())) {
+        if !fields.iter().any(|(name, _)| is_digest_name(&name.to_ascii_lowercase())) {
             found.push((key.child("digest"), Role::Digest, tier_of(key)));
         }
     }
-    if key.steps().is_empty() && fields.get("image").is_none_or(|image| image.shape == Shape::Null) {
+    if key.steps().is_empty() && fields.get("image").is_none_or(Tree::is_null) {
         found.push((key.child("image").child("tag"), Role::Tag, Tier::Remote));
     }
     found
