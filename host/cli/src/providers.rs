@@ -125,6 +125,10 @@ impl Providers {
         }
     }
 
+    pub(crate) fn journal(&self) -> PushJournal {
+        PushJournal(self.state().map(Option::<&State>::cloned))
+    }
+
     fn can_do_without(&self, failure: &Failure) -> bool {
         self.is_state_optional && failure.code == "state-unavailable"
     }
@@ -154,15 +158,18 @@ impl Providers {
     }
 }
 
-impl Journal for Providers {
+/// Keeps the intents of pushes in the state, if the run has any.
+pub(crate) struct PushJournal(pub(crate) Answer<Option<State>>);
+
+impl Journal for PushJournal {
     fn intend(&self, written: &[(String, String)], parent: &str) -> Answer<()> {
         let intents = written.iter().map(|entry| (entry, Witness::Commit(parent.to_owned())));
-        self.state()?.map_or(Ok(()), |state| state.intend(intents))
+        self.0.clone()?.map_or(Ok(()), |state| state.intend(intents))
     }
 
     /// If this fails, the update is at worst held later as if it had been rolled back.
     fn withdraw(&self, parent: &str) {
-        if let Ok(Some(state)) = self.state() {
+        if let Ok(Some(state)) = &self.0 {
             _ = state.withdraw([Witness::Commit(parent.to_owned())]);
         }
     }

@@ -54,7 +54,7 @@ impl Context {
         let asked = std::mem::take(&mut self.asked);
         let facts = Arc::make_mut(&mut self.facts);
         for need in asked {
-            if !facts.answers(&need) {
+            if !facts.answers(&need) && !facts.is_pending(&need) {
                 pass_over(&need, facts);
             }
             if let Need::Render(render) = need {
@@ -63,12 +63,16 @@ impl Context {
         }
     }
 
-    /// Counts one more round against a step. Err: the step ends, as it has stopped or asks too much.
+    /// Counts one more round against a step. Err: the step ends, as it has stopped, asks too much, or
+    /// needs an answer that is pending.
     pub(crate) fn wait(&self, halt: Halt, rounds: &mut u32) -> Result<Vec<Need>, Stop> {
         let limit = self.catalog.limits().rounds;
         *rounds += 1;
         match halt {
             Halt::Stop(stop) => Err(stop),
+            Halt::Needs(needs) if needs.iter().any(|need| self.facts.is_pending(need)) => {
+                Err(Stop::pending())
+            }
             Halt::Needs(needs) if *rounds <= limit => Ok(needs),
             Halt::Needs(_) => {
                 let message = format!("a policy still asked for more after {limit} rounds");

@@ -54,6 +54,7 @@ mod patch;
 mod plan;
 mod problem;
 mod rendering;
+mod repositories;
 mod rules;
 mod run;
 mod sandbox;
@@ -72,9 +73,10 @@ pub use plan::{
     Check, Diagnostic, FileChange, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange, ResourceId,
     Selection, Severity, Status, Update, Version,
 };
+pub use repositories::repositories_named_in;
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};
 pub use tagwright_facts::{
     Answer, Blob, Build, Checkout, Facts, Failure, File, Image, Need, Provider, Render, Rendered, RepoFile,
-    RepoPath, StoredFile, render,
+    RepoPath, StoredFile, parallel, render,
 };

@@ -33,6 +33,8 @@ pub struct Options {
     /// If set, only these images are changed and reported. The others must keep their values, so a
     /// change to one that they share is refused.
     pub only: Option<BTreeSet<UpdateId>>,
+    /// If set, the same goes for all images but those of the inputs with these names.
+    pub only_inputs: Option<BTreeSet<String>>,
     /// Images that are refused or failed for a reason of the caller's.
     pub withheld: BTreeMap<UpdateId, Failure>,
 }
@@ -49,6 +51,7 @@ impl Default for Options {
             tenant: None,
             pull_requests: false,
             only: None,
+            only_inputs: None,
             withheld: BTreeMap::new(),
         }
     }

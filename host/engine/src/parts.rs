@@ -100,6 +100,7 @@ impl Plan {
         let patches = self.patches.iter().filter(|patch| documents.contains(&(&*patch.file, patch.document)));
         part.patches.extend(patches.cloned());
         part.files.extend(self.files.iter().filter(|file| files.contains(&*file.name)).cloned());
+        part.pending.clone_from(&self.pending);
         part.diagnostics.extend(self.diagnostics.iter().filter(|it| it.alias.is_none()).cloned());
         part.gather();
         part
@@ -118,6 +119,7 @@ impl Plan {
         self.repositories.extend(other.repositories);
         self.repositories.sort();
         self.repositories.dedup();
+        self.pending.extend(other.pending);
         self.diagnostics.extend(other.diagnostics);
         self.gather();
     }
@@ -158,7 +160,13 @@ impl Plan {
         self.written = shares.clone().flat_map(|share| &share.written).cloned().collect();
         self.diagnostics.retain(|diagnostic| diagnostic.alias.is_none());
         self.diagnostics.extend(shares.flat_map(|share| &share.diagnostics).cloned());
+        self.drop_repeated_diagnostics();
+    }
+
+    pub(crate) fn drop_repeated_diagnostics(&mut self) {
         let mut seen = HashSet::new();
-        self.diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+        let are_new: Vec<_> = self.diagnostics.iter().map(|diagnostic| seen.insert(diagnostic)).collect();
+        let mut are_new = are_new.into_iter();
+        self.diagnostics.retain(|_| are_new.next() == Some(true));
     }
 }

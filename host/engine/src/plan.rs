@@ -1,5 +1,6 @@
 //! What a run hands back. Serialised with serde, these types are the JSON output.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct Plan {
     pub(crate) files: Vec<FileChange>,
     #[serde(skip)]
     pub(crate) written: Vec<(String, String)>,
+    #[serde(skip)]
+    pub(crate) pending: BTreeSet<String>,
 }
 
 impl Plan {
@@ -40,6 +43,7 @@ impl Plan {
             diagnostics: Vec::new(),
             files: Vec::new(),
             written: Vec::new(),
+            pending: BTreeSet::new(),
         }
     }
 
@@ -52,6 +56,11 @@ impl Plan {
     /// [`Need::LastWritten`](crate::Need::LastWritten), and rollbacks are respected.
     pub fn written(&self) -> &[(String, String)] {
         &self.written
+    }
+
+    /// The names of the inputs to plan again once the [postponed](crate::Facts::postpone) answers have come.
+    pub fn pending(&self) -> &BTreeSet<String> {
+        &self.pending
     }
 
     /// Whether some update was refused or failed. The patches of the others are still sound.

@@ -83,6 +83,18 @@ impl Problem {
     }
 }
 
+impl Stop {
+    pub(crate) fn pending() -> Self {
+        Problem::new("pending", "an answer that it depends on has not come yet")
+            .help("plan again once it has")
+            .held()
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        self.problem.code == "pending"
+    }
+}
+
 impl From<&Failure> for Stop {
     fn from(failure: &Failure) -> Self {
         let problem = Problem::new(&failure.code, &failure.message).help(&failure.help);

@@ -1,6 +1,6 @@
 //! The answers of one run.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::{Answer, Build, Checkout, Failure, File, Image, Need, Render, Rendered, RepoPath, StoredFile};
@@ -17,6 +17,7 @@ pub struct Facts {
     contents: HashMap<RepoPath, Answer<Arc<[StoredFile]>>>,
     renders: HashMap<Arc<Render>, Answer<Rendered>>,
     checkouts: BTreeSet<Checkout>,
+    pending: HashSet<Need>,
 }
 
 type ByTag<T> = HashMap<Image, HashMap<String, Answer<Option<T>>>>;
@@ -145,6 +146,39 @@ impl Facts {
             Need::Contents(path) => self.set_contents(path, Err(failure)),
             Need::Render(render) => self.set_rendered(render, Err(failure)),
         }
+    }
+
+    /// Says that an answer is on its way, and that the run is not to wait for it. The images that depend
+    /// on it are held as `pending`, and so are those that cannot be written without them. The others finish.
+    pub fn postpone(&mut self, need: &Need) {
+        self.pending.insert(need.clone());
+    }
+
+    /// Whether a need was postponed, and still has no answer.
+    pub fn is_pending(&self, need: &Need) -> bool {
+        !self.pending.is_empty() && self.pending.contains(need) && !self.answers(need)
+    }
+
+    /// Takes over the answer to a need, if `other` has one.
+    pub fn copy_answer(&mut self, need: &Need, other: &Self) {
+        _ = match need {
+            Need::Tags(image) => other.tags(image).map(|it| self.share_tags(image, it.clone())),
+            Need::Digest(image, tag) => {
+                other.digest(image, tag).map(|it| self.set_digest(image, tag, it.clone()))
+            }
+            Need::Build(image, tag) => {
+                other.build(image, tag).map(|it| self.set_build(image, tag, it.clone()))
+            }
+            Need::File(path) => other.file(path).map(|it| self.set_file(path, it.clone())),
+            Need::Names(pattern) => other.names(pattern).map(|it| self.set_names(pattern, it.clone())),
+            Need::LastWritten(key) => {
+                other.last_written(key).map(|it| self.set_last_written(key, it.clone()))
+            }
+            Need::Contents(path) => {
+                other.contents(path).map(|it| _ = self.contents.insert(path.clone(), it.clone()))
+            }
+            Need::Render(render) => other.rendered(render).map(|it| self.set_rendered(render, it.clone())),
+        };
     }
 
     /// Whether a need has an answer, be it a failure.

@@ -24,6 +24,7 @@ mod answer;
 mod blob;
 mod facts;
 mod need;
+pub mod parallel;
 pub mod render;
 
 use std::sync::Arc;
@@ -45,7 +46,8 @@ pub trait Provider {
 impl<A: Provider, B: Provider> Provider for (A, B) {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         self.0.fetch(needs, facts);
-        let open: Vec<_> = needs.iter().filter(|need| !facts.answers(need)).cloned().collect();
+        let open: Vec<_> =
+            needs.iter().filter(|need| !facts.answers(need) && !facts.is_pending(need)).cloned().collect();
         self.1.fetch(&open, facts);
     }
 }

@@ -30,6 +30,24 @@ pub enum Need {
     Render(Arc<Render>),
 }
 
+impl Need {
+    /// The image that it is about, if a registry answers it.
+    pub fn image(&self) -> Option<&Image> {
+        match self {
+            Self::Tags(image) | Self::Digest(image, _) | Self::Build(image, _) => Some(image),
+            _ => None,
+        }
+    }
+
+    /// The name that it is about, if a git repository answers it.
+    pub fn repo_path(&self) -> Option<&RepoPath> {
+        match self {
+            Self::File(path) | Self::Names(path) | Self::Contents(path) => Some(path),
+            _ => None,
+        }
+    }
+}
+
 /// An image repository, and whose login to use for it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]

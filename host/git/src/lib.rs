@@ -35,7 +35,7 @@ mod worktree;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use checkouts::Checkouts;
-pub use deliver::{Journal, Outcome, Receipt};
+pub use deliver::{Delivered, GitDelivery, Journal, PlanRequest, Receipt};
 pub use name::file_name;
 pub use remote::Remotes;
 pub use remote::commit::Signing;
@@ -46,6 +46,9 @@ pub use remote::snapshot::Snapshot;
 #[doc(hidden)]
 pub use text::{TextError, read_text};
 pub use upstream::Upstreams;
+
+/// How many repositories are fetched from, or pushed to, at once.
+const PARALLEL_REPOSITORIES: usize = 16;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -9,8 +9,8 @@ use tagwright_charts::SecretStore;
 use tagwright_git::Remotes;
 
 use crate::cluster::{Api, Lease};
-use crate::cycle::{Logins, Tools};
-use crate::report::Reporter;
+use crate::logins::Logins;
+use crate::tools::Tools;
 use crate::worker::Worker;
 use crate::{Observer, Secrets, Settings, Trigger};
 
@@ -21,7 +21,7 @@ const STOP_TIME: Duration = Duration::from_secs(20);
 pub struct Controller {
     api: Api,
     settings: Settings,
-    reporter: Reporter,
+    observer: Observer,
     trigger: Trigger,
     logins: Logins,
 }
@@ -46,9 +46,13 @@ impl Controller {
     pub async fn connect(settings: Settings, observer: Observer) -> Result<Self, Error> {
         let client =
             kube::Client::try_default().await.map_err(|error| Error::NoCluster(error.to_string()))?;
-        let (api, reporter) = (Api::new(client), Reporter(observer));
-        let logins = Logins::new(Secrets(api.clone()), &settings, reporter.clone());
-        Ok(Self { api, settings, reporter, trigger: Trigger::default(), logins })
+        Ok(Self::with_client(client, settings, observer))
+    }
+
+    pub(crate) fn with_client(client: kube::Client, settings: Settings, observer: Observer) -> Self {
+        let api = Api::new(client);
+        let logins = Logins::new(Secrets(api.clone()), &settings);
+        Self { api, settings, observer, trigger: Trigger::default(), logins }
     }
 
     /// For the registry client's `secret:` and `pullsecret:` credentials.
@@ -66,17 +70,17 @@ impl Controller {
         self.trigger.clone()
     }
 
-    /// Runs until `stop` completes. `engine` is asked before each cycle, so it may be replaced; `provider`
+    /// Runs until `stop` completes. `engine` is asked before each plan, so it may be replaced; `provider`
     /// answers for images and renders. The credentials of `remotes` are replaced by those of the cluster.
     pub async fn run(
         self,
-        engine: impl Fn() -> Engine + Send + 'static,
-        provider: impl Provider + Send + 'static,
+        engine: impl Fn() -> Engine + Send + Sync + 'static,
+        provider: impl Provider + Send + Sync + 'static,
         remotes: Remotes,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
         engine().grants().ok_or(Error::NoGrants)?;
-        let Self { api, settings, reporter, trigger, logins } = self;
+        let Self { api, settings, observer, trigger, logins } = self;
         let namespace = settings.lease_namespace.as_deref().unwrap_or(api.default_namespace()).to_owned();
         let (name, duration) = (settings.lease_name(), settings.lease_duration);
         let mut lease =
@@ -87,7 +91,7 @@ impl Controller {
             (Arc::<AtomicBool>::default(), tokio::sync::oneshot::channel::<()>());
         let remotes = remotes.credentials(logins.clone());
         let (engine, provider) = (Box::new(engine), Box::new(provider));
-        let tools = Tools { api, settings, reporter: reporter.clone(), engine, provider, remotes, logins };
+        let tools = Arc::new(Tools { api, settings, observer, engine, provider, remotes, logins });
         let worker =
             Worker { tools, trigger, leadership, namespace, name, is_stopping: Arc::clone(&is_stopping) };
         let work = move || {
@@ -98,11 +102,11 @@ impl Controller {
 
         let campaign = async {
             match &mut lease {
-                Some(lease) => lease.campaign(&reporter).await,
+                Some(lease) => lease.campaign().await,
                 None => std::future::pending().await,
             }
         };
-        // The Lease is renewed until the last cycle is over.
+        // The Lease is renewed until the last write is over.
         let wind_down = async {
             tokio::select! {
                 () = stop => is_stopping.store(true, Ordering::Relaxed),

@@ -8,7 +8,7 @@
 //! use tagwright_git::Remotes;
 //! use tagwright_kube::{Controller, Settings};
 //!
-//! # async fn example(provider: impl Provider + Send + 'static) -> Result<(), Box<dyn std::error::Error>> {
+//! # async fn example(provider: impl Provider + Send + Sync + 'static) -> Result<(), Box<dyn std::error::Error>> {
 //! let engine = Engine::builder().grants(Grants::default()).memo(128 << 20).build()?;
 //! let controller = Controller::connect(Settings::default(), Arc::new(|report| println!("{report:?}"))).await?;
 //! let stop = async { _ = tokio::signal::ctrl_c().await };
@@ -16,13 +16,20 @@
 //! # Ok(()) }
 //! ```
 
+mod answers;
 mod cluster;
 mod controller;
-mod cycle;
 mod decide;
 mod history;
+mod lanes;
+mod leader;
+mod logins;
+mod queue;
 mod report;
 mod settings;
+#[cfg(test)]
+mod tests;
+mod tools;
 mod trigger;
 pub mod webhook;
 mod worker;
@@ -32,7 +39,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use cluster::{InvalidKind, Kind, Secrets};
 pub use controller::{Controller, Error};
 pub use decide::selector::{InvalidSelector, Selector};
-pub use report::{Level, Observer, Report};
+pub use report::{Cause, Observer, Report};
 pub use settings::Settings;
 pub use trigger::Trigger;
 

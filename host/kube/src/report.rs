@@ -1,4 +1,4 @@
-//! What the controller tells its host, for logs and metrics.
+//! What the controller tells its host, for metrics. Its log goes to `tracing`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,55 +12,45 @@ pub type Observer = Arc<dyn Fn(Report<'_>) + Send + Sync>;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Report<'a> {
-    /// A line for the log. Its texts quote tenants and registries, so escape them.
-    #[non_exhaustive]
-    Log {
-        /// How much it matters.
-        level: Level,
-        /// What happened.
-        message: &'a str,
-        /// What it happened to, as names and values.
-        fields: &'a [(&'a str, &'a str)],
-    },
     /// This process began or ceased to lead.
     Leading(bool),
     /// An update is in effect.
     Updated,
     /// An object changed between its plan and its patch.
     Conflict,
-    /// A cycle ended.
+    /// Every object that one cause affected has been planned, and its updates delivered.
     #[non_exhaustive]
     Cycle {
-        /// `interval` if every registry was asked, else `webhook` or `change`.
-        cause: &'static str,
+        /// What started it.
+        cause: Cause,
         /// How long it took.
         time: Duration,
-        /// How many objects were planned.
+        /// How many objects were affected.
         objects: usize,
-        /// How many images have each status.
+        /// How many of all the shard's images have each status.
         images: &'a [(Status, usize)],
     },
 }
 
-/// How much a line of the log matters.
+/// Why objects are planned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Level {
-    /// Needs no action.
-    Info,
-    /// Needs a look.
-    Warning,
+pub enum Cause {
+    /// It is time to ask every registry.
+    Interval,
+    /// A registry told of a push.
+    Webhook,
+    /// An object changed in more than its status.
+    Change,
 }
 
-#[derive(Clone)]
-pub(crate) struct Reporter(pub(crate) Observer);
-
-impl Reporter {
-    pub(crate) fn tell(&self, report: Report<'_>) {
-        (self.0)(report);
-    }
-
-    pub(crate) fn log(&self, level: Level, message: &str, fields: &[(&str, &str)]) {
-        self.tell(Report::Log { level, message, fields });
+impl Cause {
+    /// As in metrics and the log.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Interval => "interval",
+            Self::Webhook => "webhook",
+            Self::Change => "change",
+        }
     }
 }

@@ -3,19 +3,23 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use crate::cluster::Object;
 use crate::lock;
 
 /// More than this between two cycles is a flood, and what is dropped waits for the interval.
 const MOST_REPOSITORIES: usize = 10_000;
 const LONGEST_PATH: usize = 512;
 
-/// Starts scans. Requests that arrive during a cycle are served together by the next one.
+/// Has the objects that use an image planned at once.
 #[derive(Clone, Debug, Default)]
 pub struct Trigger(Arc<Mutex<Option<Requests>>>);
 
 #[derive(Debug, Default)]
 pub(crate) struct Requests {
-    pub(crate) objects_changed: bool,
+    /// The keys of the objects that have changed, and of their owners.
+    pub(crate) objects: BTreeSet<String>,
+    /// Whether a rule has changed, or it is not known what has.
+    pub(crate) everything: bool,
     pub(crate) repositories: BTreeSet<String>,
     /// Each with the path of its repository.
     pub(crate) tags: BTreeSet<(String, String)>,
@@ -40,8 +44,15 @@ impl Trigger {
         true
     }
 
-    pub(crate) fn objects_changed(&self) {
-        lock(&self.0).iter_mut().for_each(|requests| requests.objects_changed = true);
+    pub(crate) fn object_changed(&self, object: &Object) {
+        if let Some(requests) = &mut *lock(&self.0) {
+            requests.objects.extend(object.owner_keys().chain([object.key.clone()]));
+            requests.everything |= object.kind().is_rule();
+        }
+    }
+
+    pub(crate) fn listing_changed(&self) {
+        lock(&self.0).iter_mut().for_each(|requests| requests.everything = true);
     }
 
     pub(crate) fn set_open(&self, is_open: bool) {

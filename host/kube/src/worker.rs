@@ -1,21 +1,21 @@
-//! The thread that plans and writes: when it leads, and when its cycles run.
+//! The thread that leads: it waits for the Lease, starts cycles, and plans what the queue gives it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::cluster::{Leadership, Term, Watches};
-use crate::cycle::{Interruption, Leader, Tools};
-use crate::history::{Pages, PagesError};
-use crate::{Level, Report, Trigger};
+use crate::history::{Pages, PagesError, Records};
+use crate::leader::{Dispatcher, Interruption, Leader};
+use crate::tools::Tools;
+use crate::{Report, Trigger};
 
-const TICK: Duration = Duration::from_millis(100);
-const SHORTEST_REST: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(50);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
 pub(crate) struct Worker {
-    pub(crate) tools: Tools,
+    pub(crate) tools: Arc<Tools>,
     pub(crate) trigger: Trigger,
     /// None: a dry run.
     pub(crate) leadership: Option<Leadership>,
@@ -27,23 +27,22 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub(crate) fn run(&self) {
-        let (reporter, lease) = (&self.tools.reporter, format!("{}/{}", self.namespace, self.name));
-        let log = |level, message: &str| reporter.log(level, message, &[("lease", &lease)]);
-        log(
-            Level::Info,
-            if self.leadership.is_some() { "waiting for the Lease" } else { "dry run: nothing is written" },
-        );
-        reporter.tell(Report::Leading(false));
+        let lease = format!("{}/{}", self.namespace, self.name);
+        match self.leadership {
+            Some(_) => tracing::info!(lease, "waiting for the Lease"),
+            None => tracing::info!(lease, "dry run: nothing is written"),
+        }
+        self.set_leading(false);
         while self.pause(TICK) {
             let Some(term) = self.leadership.as_ref().map_or(Some(Term::endless()), Leadership::term) else {
                 continue;
             };
-            log(Level::Info, "leading");
+            tracing::info!(lease, "leading");
             self.set_leading(true);
             let led = self.lead(term);
             self.set_leading(false);
             if let Err(interruption) = led {
-                log(Level::Warning, &interruption.to_string());
+                tracing::warn!(lease, "{interruption}");
                 let until = Instant::now() + pause_after(&interruption, self.tools.settings.interval);
                 while Instant::now() < until && self.pause(TICK) {}
             }
@@ -52,39 +51,31 @@ impl Worker {
 
     /// Everything is read anew, since another leader may have written in between.
     fn lead(&self, term: Term) -> Result<(), Interruption> {
-        let Tools { api, settings, reporter, .. } = &self.tools;
-        let watches = Watches::start(api, settings, &self.trigger, reporter);
-        let pages = self.leadership.as_ref().map(|_| Pages::load(api, &self.namespace, &self.name));
-        let mut leader = Leader::new(&self.tools, term, &watches.store, pages.transpose()?);
-        let (mut next_interval, mut rested) = (Instant::now(), Instant::now());
-        while self.pause(TICK) {
-            leader.check_term()?;
-            let start = Instant::now();
-            if !watches.are_complete() || start < rested {
-                continue;
+        let Tools { api, settings, .. } = &*self.tools;
+        let watches = Watches::start(api, settings, &self.trigger);
+        let records = match self.leadership {
+            Some(_) => Records::saved(Pages::load(api, &self.namespace, &self.name)?),
+            None => Records::default(),
+        };
+        let leader = Leader::new(Arc::clone(&self.tools), term, Arc::clone(&watches.store), records);
+        let mut dispatcher = Dispatcher::new(leader);
+        while !self.is_stopping.load(Ordering::Relaxed) {
+            dispatcher.check()?;
+            if watches.are_complete() {
+                dispatcher.step(self.trigger.take(), TICK)?;
+            } else {
+                std::thread::sleep(TICK);
             }
-            let requests = self.trigger.take();
-            if start >= next_interval {
-                next_interval = start + settings.interval;
-                leader.begin_interval();
-                leader.cycle("interval", requests.tags)?;
-            } else if leader.forget_repositories(&requests.repositories) {
-                leader.cycle("webhook", requests.tags)?;
-            } else if requests.objects_changed {
-                leader.cycle("change", requests.tags)?;
-            } else if !leader.has_rollouts() {
-                continue;
-            }
-            leader.drive_rollouts()?;
-            // A stream of changes or webhooks keeps the controller busy for half of the time at most.
-            rested = Instant::now() + start.elapsed().max(SHORTEST_REST).min(settings.interval / 2);
+        }
+        while dispatcher.is_delivering() {
+            std::thread::sleep(TICK);
         }
         Ok(())
     }
 
     fn set_leading(&self, is_leading: bool) {
         self.trigger.set_open(is_leading);
-        self.tools.reporter.tell(Report::Leading(is_leading));
+        (self.tools.observer)(Report::Leading(is_leading));
     }
 
     /// False: it is time to stop.

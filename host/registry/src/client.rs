@@ -167,7 +167,7 @@ impl Source for Client {
     fn fetch_each(&self, needs: &[Need], facts: &mut Facts, answered: &mut dyn FnMut(&Need, &Facts)) {
         let Some(runtime) = &self.runtime else { return };
         self.directory.trim();
-        let needs: Vec<_> = needs.iter().filter_map(|need| Some((need, image_of(need)?))).collect();
+        let needs: Vec<_> = needs.iter().filter_map(|need| Some((need, need.image()?))).collect();
         let rounds = self.rounds(needs.iter().map(|(_, image)| *image));
         let (sender, replies) = mpsc::channel();
         for &(need, image) in &needs {
@@ -208,13 +208,6 @@ impl Source for Client {
 
 fn broke_off(name: &str) -> Failure {
     Failure::new("registry-error", format!("the request for {name} broke off"))
-}
-
-fn image_of(need: &Need) -> Option<&Image> {
-    match need {
-        Need::Tags(image) | Need::Digest(image, _) | Need::Build(image, _) => Some(image),
-        _ => None,
-    }
 }
 
 impl Drop for Client {

@@ -3,22 +3,22 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
 
 use tagwright_charts::Charts;
 use tagwright_facts::render::{Cluster, Tool};
-use tagwright_facts::{Answer, Facts, Failure, Need, Provider, Render, Rendered};
+use tagwright_facts::{Answer, Facts, Failure, Need, Provider, Render, Rendered, parallel};
 
 use crate::cache::Cache;
 use crate::chart::Store;
+use crate::failure;
 use crate::job::{Context, Job};
 use crate::memo::{Key, Memo};
 use crate::programs::{self, Name, Program};
 use crate::run::{Confinement, Limits, Runner};
 use crate::slots::Slots;
-use crate::{failure, locked};
 
 /// The Kubernetes version that charts are told of when nobody names one.
 pub const DEFAULT_KUBE_VERSION: &str = "1.34.0";
@@ -203,19 +203,9 @@ impl Provider for Renderer {
         let wanted =
             needs.iter().filter_map(|need| if let Need::Render(it) = need { Some(it) } else { None });
         let wanted: BTreeSet<_> = wanted.collect();
-        let workers = wanted.len().min(self.shared.slots.count());
-        let (queue, facts) = (Mutex::new(wanted.into_iter()), Mutex::new(facts));
-        let work = || {
-            for render in std::iter::from_fn(|| locked(&queue).next()) {
-                let answer = self.render(render);
-                locked(&facts).set_rendered(render, answer);
-            }
-        };
-        thread::scope(|scope| {
-            // This thread works too, so a thread that cannot be started only costs time.
-            (1..workers).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
-            work();
-        });
+        let answers =
+            parallel::map(self.shared.slots.count(), wanted, |render| (render, self.render(render)));
+        answers.into_iter().for_each(|(render, answer)| facts.set_rendered(render, answer));
     }
 }
 

@@ -46,14 +46,13 @@ impl<S: Source> Provider for Around<S> {
         let now = self.now.unwrap_or_else(Timestamp::now);
         let mut by_image = BTreeMap::<_, Vec<_>>::new();
         for need in needs {
-            if let Some(image) = image_of(need) {
+            if let Some(image) = need.image() {
                 by_image.entry(image).or_default().push(need);
             }
         }
         Recall::new(&self.state, &self.source, by_image.keys().copied(), now).fetch(needs, facts);
 
-        let concerns_history =
-            |need: &&Need| image_of(need).is_some() || matches!(need, Need::LastWritten(_));
+        let concerns_history = |need: &&Need| need.image().is_some() || matches!(need, Need::LastWritten(_));
         if !needs.iter().any(|need| concerns_history(&need)) {
             return;
         }
@@ -126,12 +125,5 @@ fn date_builds(needs: &[&Need], appearances: &Appearances, facts: &mut Facts) {
             build.first_seen = build.first_seen.max(Some(appeared));
             facts.set_build(image, tag, Ok(Some(build)));
         }
-    }
-}
-
-pub(crate) fn image_of(need: &Need) -> Option<&Image> {
-    match need {
-        Need::Tags(image) | Need::Digest(image, _) | Need::Build(image, _) => Some(image),
-        _ => None,
     }
 }

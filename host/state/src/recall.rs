@@ -120,7 +120,7 @@ impl<'a, S: Source> Recall<'a, S> {
 
     /// Stores one answer at once, so that a run that is cut short keeps it.
     fn keep(&self, need: &Need, facts: &Facts, assumed: Option<&Facts>) {
-        let Some((image, scope)) = crate::around::image_of(need).and_then(|it| self.scopes.get_key_value(it))
+        let Some((image, scope)) = need.image().and_then(|it| self.scopes.get_key_value(it))
         else {
             return;
         };

@@ -247,6 +247,8 @@ impl Tree {
             Kind::List(list) => {
                 list.children.iter().enumerate().for_each(|(i, &item)| visit(&i.to_string(), item))
             }
+            // Most maps hold only strings.
+            Kind::Map(_) if self[id].pairs().all(|(_, value)| self.string(value).is_some()) => {}
             Kind::Map(_) => self.effective(id).into_iter().for_each(|(key, value)| visit(&key, value)),
             _ if matches!(self.typed(id), Some(Value::Number(_) | Value::Bool(_))) => {
                 found.push((at.clone(), self.content(id).to_owned()));

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use clap::Args;
 use tagwright::{Failure, Plan, Status};
-use tagwright_git::Outcome;
+use tagwright_git::Delivered;
 
 use super::Exit;
 use super::planning::{Planning, changes};
@@ -45,15 +45,12 @@ pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result
         return conclude(common, &plan, None, &inputs, &providers);
     }
     let remotes = commit.configure(git.remotes(secrets.git)?)?;
-    let (mut outcome, inputs, providers) =
-        common.with_remotes(Tense::Applied, secrets.charts, |options, journal, planner| {
-            remotes.deliver_recorded(options, journal, planner)
-        })?;
+    let (mut delivered, inputs, providers) = common.with_remotes(Tense::Applied, secrets.charts, &remotes)?;
     // Commits may be out already, so a file that cannot be edited fails only its own updates.
-    if let Err(error) = edit(&outcome.rest, &inputs, &providers) {
-        outcome.withdraw_rest(Status::Failed, &Failure::new("write-failed", format!("{error:#}")));
+    if let Err(error) = edit(&delivered.rest, &inputs, &providers) {
+        delivered.withdraw_rest(Status::Failed, &Failure::new("write-failed", format!("{error:#}")));
     }
-    conclude(common, &outcome.plan, Some(&outcome), &inputs, &providers)
+    conclude(common, &delivered.plan, Some(&delivered), &inputs, &providers)
 }
 
 /// Writes a plan's files: all of them or none.
@@ -71,14 +68,14 @@ fn edit(plan: &Plan, inputs: &Inputs, providers: &Providers) -> Result<()> {
 fn conclude(
     common: &Planning,
     plan: &Plan,
-    outcome: Option<&Outcome>,
+    delivered: Option<&Delivered>,
     inputs: &Inputs,
     providers: &Providers,
 ) -> Result<Exit> {
     let piped = changes(plan).find(|change| change.name == STDIN);
     // Where piped manifests end up is unknown. If they were remembered as written, the same input
     // would look like a rollback the next time.
-    let pushed = outcome.map_or(&[][..], |outcome| &outcome.written);
+    let pushed = delivered.map_or(&[][..], |delivered| &delivered.written);
     let remembered = providers.remember(if piped.is_none() { plan.written() } else { pushed });
     let mut stream = Stream::Out;
     if let Some(unchanged) = inputs.texts.get(STDIN) {
@@ -86,7 +83,7 @@ fn conclude(
         stream = Stream::Err;
     }
     // The files are written, so no failure from here on may claim, by its status, that they are not.
-    let reported = common.report(plan, outcome, inputs, Tense::Applied, stream);
+    let reported = common.report(plan, delivered, inputs, Tense::Applied, stream);
     Ok(remembered.and(reported).unwrap_or_else(|error| {
         output::fatal(&error);
         Exit::Errors

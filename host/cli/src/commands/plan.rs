@@ -32,9 +32,8 @@ pub(super) fn run(Arguments { fetch, common, git }: &Arguments) -> Result<Exit> 
     let secrets = git.secrets(&common.shared.argocd_namespace)?;
     let (plan, inputs, _) = if *fetch {
         let remotes = git.remotes(secrets.git)?;
-        common.with_remotes(Tense::Planned, secrets.charts, |options, _, planner| {
-            remotes.preview(options, planner)
-        })?
+        let (delivered, inputs, providers) = common.with_remotes(Tense::Planned, secrets.charts, &remotes)?;
+        (delivered.plan, inputs, providers)
     } else {
         common.with_checkouts(Tense::Planned, secrets.charts)?
     };

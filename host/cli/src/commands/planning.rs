@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use tagwright::{Answer, Options, Plan};
+use tagwright::{Options, Plan};
 use tagwright_charts::Secrets;
-use tagwright_git::{Checkouts, Outcome, Snapshot};
+use tagwright_git::{Checkouts, Delivered, PlanRequest, Remotes};
 
 use super::Exit;
 use crate::flags::Shared;
@@ -14,7 +14,7 @@ use crate::identity::Identities;
 use crate::inputs::{self, Inputs};
 use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources, Tense};
-use crate::providers::{Providers, checkouts, stored};
+use crate::providers::{Providers, PushJournal, checkouts, stored};
 use crate::remote::RemoteInputs;
 use crate::write::Change;
 
@@ -52,7 +52,6 @@ pub(super) fn changes(plan: &Plan) -> impl Iterator<Item = Change<'_>> {
 
 /// A result, with what it was made from.
 type Decided<T> = (T, Inputs, Providers);
-type Planner<'a> = dyn FnMut(&Snapshot<'_>, &Options) -> Answer<Plan> + 'a;
 
 impl Planning {
     /// Plans with the checkouts at hand.
@@ -66,24 +65,27 @@ impl Planning {
         Ok((plan, inputs, providers))
     }
 
-    /// Lets `work` plan on fetched repositories, as often as their branches move.
-    pub(super) fn with_remotes<T>(
+    /// Plans on fetched repositories, as often as their branches move, and pushes if the run writes.
+    pub(super) fn with_remotes(
         &self,
         tense: Tense,
         secrets: Secrets,
-        work: impl FnOnce(&Options, &Providers, &mut Planner<'_>) -> Answer<T>,
-    ) -> Result<Decided<T>> {
+        remotes: &Remotes,
+    ) -> Result<Decided<Delivered>> {
         let mut inputs = inputs::read(&self.paths)?;
         let providers = self.providers(tense, Checkouts::default(), secrets)?;
         let engine = self.shared.engine()?;
         let checkouts = checkouts(&self.shared, inputs.files())?;
         let mut current = RemoteInputs::new(stored(&checkouts, inputs.take_parsed()), self.identities());
         let result = providers.serve(|provider| {
-            work(&self.options(), &providers, &mut |snapshot, options| {
-                current.plan(snapshot, options, |inputs, options| {
-                    engine.plan(inputs, options, &(snapshot, provider))
-                })
-            })
+            let is_preview = matches!(tense, Tense::Planned);
+            let journal = if is_preview { PushJournal(Ok(None)) } else { providers.journal() };
+            let mut delivery = remotes.delivery(&self.options()).journal(&journal).preview(is_preview);
+            while let Some(PlanRequest { snapshot, options, .. }) = delivery.advance() {
+                let plan = |inputs, options: &Options| engine.plan(inputs, options, &(&snapshot, provider));
+                delivery.take_plan(current.plan(&snapshot, &options, plan));
+            }
+            delivery.finish()
         });
         Ok((result?, inputs, providers))
     }
@@ -106,14 +108,14 @@ impl Planning {
     pub(super) fn report(
         &self,
         plan: &Plan,
-        outcome: Option<&Outcome>,
+        delivered: Option<&Delivered>,
         inputs: &Inputs,
         tense: Tense,
         stream: Stream,
     ) -> Result<Exit> {
         let (mut page, mut aside) = (Page::new(stream), Page::new(Stream::Err));
         match self.output {
-            Format::Json => _ = page.json(&output::Delivered::new(plan, outcome))?,
+            Format::Json => _ = page.json(&output::PlanWithReceipts::new(plan, delivered))?,
             Format::Diff => changes(plan).for_each(|change| output::diff(&mut page, &change)),
             Format::Text => output::updates(&mut page, &plan.updates),
         }
@@ -131,7 +133,7 @@ impl Planning {
             if self.output == Format::Text || plan.files().is_empty() {
                 output::plan_summary(page, plan, inputs, tense);
             }
-            outcome.into_iter().for_each(|outcome| output::deliveries(page, outcome));
+            delivered.into_iter().for_each(|delivered| output::deliveries(page, delivered));
         }
         page.print()?;
         aside.print()?;

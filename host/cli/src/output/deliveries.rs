@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 use tagwright::Plan;
-use tagwright_git::{Outcome, Receipt};
+use tagwright_git::{Delivered, Receipt};
 
 use super::position;
 use super::terminal::{PLAIN, Page};
 
 /// The plan's JSON, with its deliveries if it had any to make.
 #[derive(Serialize)]
-pub(crate) struct Delivered<'a> {
+pub(crate) struct PlanWithReceipts<'a> {
     #[serde(flatten)]
     plan: &'a Plan,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,18 +24,21 @@ struct Delivery<'a> {
     updates: Vec<usize>,
 }
 
-impl<'a> Delivered<'a> {
-    pub(crate) fn new(plan: &'a Plan, outcome: Option<&'a Outcome>) -> Self {
+impl<'a> PlanWithReceipts<'a> {
+    pub(crate) fn new(plan: &'a Plan, delivered: Option<&'a Delivered>) -> Self {
         let delivery = |receipt: &'a Receipt| {
             let held = plan.updates.iter().enumerate().filter(|(_, update)| receipt.holds(update));
             Delivery { receipt, updates: held.map(|(index, _)| index).collect() }
         };
-        Self { plan, deliveries: outcome.map(|outcome| outcome.receipts.iter().map(delivery).collect()) }
+        Self {
+            plan,
+            deliveries: delivered.map(|delivered| delivered.receipts.iter().map(delivery).collect()),
+        }
     }
 }
 
-pub(crate) fn deliveries(page: &mut Page, outcome: &Outcome) {
-    for Receipt { url, base, branch, commit, pushed, pull_request, .. } in &outcome.receipts {
+pub(crate) fn deliveries(page: &mut Page, delivered: &Delivered) {
+    for Receipt { url, base, branch, commit, pushed, pull_request, .. } in &delivered.receipts {
         let verb = if *pushed { "Pushed" } else { "Already pushed" };
         page.line(PLAIN, format!("{verb} {commit:.12} to {branch} of {url}."));
         match pull_request {
@@ -46,7 +49,7 @@ pub(crate) fn deliveries(page: &mut Page, outcome: &Outcome) {
             None => {}
         }
     }
-    for file in outcome.rest.files() {
+    for file in delivered.rest.files() {
         page.line(PLAIN, format!("Edited {} here, and did not push it.", position(Some(&file.name), None)));
     }
 }

@@ -13,7 +13,7 @@ mod table;
 pub(crate) mod terminal;
 mod updates;
 
-pub(crate) use deliveries::{Delivered, deliveries};
+pub(crate) use deliveries::{PlanWithReceipts, deliveries};
 pub(crate) use diagnostics::{Sources, aside, diagnostics, fatal};
 pub(crate) use diff::diff;
 pub(crate) use explain::{ranking, trail};

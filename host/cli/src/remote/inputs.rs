@@ -27,7 +27,7 @@ impl RemoteInputs {
 
     pub(crate) fn plan(
         &mut self,
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         options: &Options,
         plan: impl Fn(Vec<Input>, &Options) -> Plan,
     ) -> Answer<Plan> {
@@ -42,7 +42,7 @@ impl RemoteInputs {
     }
 
     /// None: the branch no longer has it.
-    fn current(&self, input: &Input, snapshot: &Snapshot<'_>) -> Answer<Option<Input>> {
+    fn current(&self, input: &Input, snapshot: &Snapshot) -> Answer<Option<Input>> {
         let Some(path) = self.adopted.as_ref().and_then(|adopted| adopted.get(input.name())) else {
             return Ok(Some(input.clone()));
         };

@@ -111,8 +111,13 @@ impl Resource {
     }
 
     fn at(id: &DocumentId, document: &Document, pointer: String) -> Option<Self> {
-        let get =
-            |key: &str| document.get(&[&pointer, key].concat(), &[]).ok()?.map(Fragment::with_source_text);
+        let get = |key: &str| {
+            let at = [&pointer, key].concat();
+            document
+                .text(&at, &[])
+                .map(Value::String)
+                .or_else(|| document.get(&at, &[]).ok()?.map(Fragment::with_source_text))
+        };
         let metadata = Metadata::read(get)?;
         let owner =
             |owner: &Value| Some((owner["kind"].as_str()?.to_owned(), owner["name"].as_str()?.to_owned()));

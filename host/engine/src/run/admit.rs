@@ -13,6 +13,8 @@ pub(super) fn all(options: &Options, mut jobs: Vec<Job>) -> Vec<Job> {
         *count += 1;
         job.id = UpdateId(format!("{name}{count}").into());
         job.is_left_out |= options.only.as_ref().is_some_and(|only| !only.contains(&job.id));
+        let input = &*job.origin.root.document.file;
+        job.is_left_out |= options.only_inputs.as_ref().is_some_and(|only| !only.contains(input));
         if let Some(failure) = options.withheld.get(&job.id) {
             job.end(failure.into());
         }

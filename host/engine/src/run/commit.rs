@@ -1,11 +1,11 @@
 //! Writing every job's changes, and withdrawing those that do harm, until all of them stand together.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use super::job::{Job, Origin, hold_incomplete_groups};
+use super::discover::Discovery;
+use super::job::{Job, hold_incomplete_groups};
 use super::writes::{self, Written};
-use super::{Staged, aliases, bystanders, conflicts, proof, siblings};
+use super::{Staged, aliases, bystanders, conflicts, pending, proof, siblings};
 use crate::context::Context;
 use crate::documents::View;
 use crate::problem::Stop;
@@ -24,7 +24,7 @@ impl Commit {
         context: &Context,
         original: &View,
         jobs: &mut [Job],
-        unruled: &[Arc<Origin>],
+        discovery: &Discovery,
     ) -> Staged<(View, Vec<FileChange>)> {
         let changing = |jobs: &[Job]| jobs.iter().filter(|job| job.has_changes()).count();
         // Each pass that does not end the loop stops at least one more job that had changes.
@@ -38,7 +38,7 @@ impl Commit {
                 jobs[write.job].edited.clone_from(&write.documents);
                 jobs[write.job].write_findings = Some(write.findings.clone());
             }
-            match refuse_harmful(context, original, &written, jobs, unruled) {
+            match refuse_harmful(context, original, &written, jobs, discovery) {
                 Ok(true) => continue,
                 Ok(false) => {}
                 Err(needs) => {
@@ -65,14 +65,15 @@ fn refuse_harmful(
     original: &View,
     Written { view, writes }: &Written,
     jobs: &mut [Job],
-    unruled: &[Arc<Origin>],
+    discovery: &Discovery,
 ) -> Staged<bool> {
     Ok(hold_incomplete_groups(jobs)
+        || pending::withdraw_writes(context, &original.library, &discovery.unexpanded, writes, jobs)
         || aliases::refuse(writes, jobs)
         || siblings::refuse(context, original, writes, jobs)?
         || conflicts::refuse(context, original, view, writes, jobs)?
         || proof::refuse(context, original, view, writes, jobs)?
-        || bystanders::refuse(context, original, writes, jobs, unruled)?)
+        || bystanders::refuse(context, original, writes, jobs, &discovery.unruled)?)
 }
 
 /// The new text of each edited file. Err: the file that cannot be put together.

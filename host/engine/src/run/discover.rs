@@ -1,11 +1,11 @@
 //! From inputs to jobs: expand each resource, and read the rules of what it stands for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::expand::{Expanded, Lineage};
 use super::job::{Job, Origin};
-use super::{Staged, parents, wait_for};
+use super::{Staged, parents, pending, wait_for};
 use crate::context::Context;
 use crate::documents::{Build, Library, Resource, View};
 use crate::problem::{Blame, Finding};
@@ -22,6 +22,8 @@ pub(super) struct Discovery {
     pub(super) findings: Vec<Finding>,
     /// The subjects without a rule, which a write for another may move.
     pub(super) unruled: Vec<Arc<Origin>>,
+    /// The inputs whose subjects are not known, since an answer is pending.
+    pub(super) unexpanded: BTreeSet<u32>,
 }
 
 /// What the rules of one input give.
@@ -35,7 +37,13 @@ struct Found {
 impl Discovery {
     pub(super) fn new(library: &Library, expects_parents: bool) -> Self {
         let inputs = library.resources().map(|_| Expanded::default()).collect();
-        Self { inputs, expects_parents, findings: Vec::new(), unruled: Vec::new() }
+        Self {
+            inputs,
+            expects_parents,
+            findings: Vec::new(),
+            unruled: Vec::new(),
+            unexpanded: BTreeSet::new(),
+        }
     }
 
     /// The jobs, in the order of the inputs. They are handed over once.
@@ -47,6 +55,8 @@ impl Discovery {
         wait_for(workers::map(open, |(input, expanded)| {
             expanded.advance(context, view, input, self.expects_parents)
         }))?;
+        self.unexpanded
+            .extend((0..).zip(&self.inputs).filter(|(_, it)| it.is_pending).map(|(input, _)| input));
         parents::settle(&mut self.inputs, &view.library, &context.options);
         remind_twins(&mut self.inputs);
         if context.options.delivery == Delivery::Cluster {
@@ -75,9 +85,13 @@ impl Discovery {
         found.extend(workers::map(owners, find));
         found.sort_by_key(|found| found.input);
         self.findings.extend(found.iter_mut().flat_map(|found| std::mem::take(&mut found.findings)));
-        self.findings.extend(book.unused());
+        if self.unexpanded.is_empty() {
+            self.findings.extend(book.unused());
+        }
         self.unruled.extend(found.iter_mut().flat_map(|found| std::mem::take(&mut found.unruled)));
-        Ok(found.into_iter().flat_map(|found| found.jobs).collect())
+        let mut jobs: Vec<_> = found.into_iter().flat_map(|found| found.jobs).collect();
+        pending::hold_dependents(&view.library, &self.unexpanded, &mut jobs);
+        Ok(jobs)
     }
 }
 

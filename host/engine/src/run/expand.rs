@@ -23,6 +23,8 @@ pub(super) struct Expanded {
     pub(super) findings: Vec<Finding>,
     pub(super) reads: Reads,
     pub(super) is_done: bool,
+    /// Whether its subjects are not known, since an answer is pending.
+    pub(super) is_pending: bool,
     rounds: u32,
 }
 
@@ -69,6 +71,7 @@ impl Expanded {
             }
             Some(Err(halt)) => match context.wait(halt, &mut self.rounds) {
                 Ok(needs) => return needs,
+                Err(stop) if stop.is_pending() => self.is_pending = true,
                 // Its own images do not depend on its children, and it may have none.
                 Err(Stop { problem, .. }) if deploys => {
                     let (id, why) = (&resource.metadata.id, &problem.message);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tagwright_facts::Need;
 
 use super::expand::Lineage;
+use super::pending;
 use super::siblings::Trace;
 use crate::choose::Choice;
 use crate::context::Context;
@@ -67,6 +68,8 @@ pub(super) struct Job {
     pub(super) edited: BTreeSet<DocumentId>,
     pub(super) trace: Trace,
     pub(super) stop: Option<Stop>,
+    /// Whether it lacks a postponed answer, even if it was stopped for another reason before.
+    has_pending_answer: bool,
     rounds: u32,
 }
 
@@ -103,6 +106,7 @@ impl Job {
             write_findings: None,
             edited: BTreeSet::new(),
             trace: Trace::default(),
+            has_pending_answer: false,
             rounds: 0,
         }
     }
@@ -122,9 +126,19 @@ impl Job {
     /// What the job waits for; nothing if the halt ends it.
     pub(super) fn halt(&mut self, context: &Context, halt: Halt) -> Vec<Need> {
         context.wait(halt, &mut self.rounds).unwrap_or_else(|stop| {
+            self.has_pending_answer |= stop.is_pending();
             self.end(stop);
             Vec::new()
         })
+    }
+
+    pub(super) fn is_pending(&self) -> bool {
+        self.stop.as_ref().is_some_and(Stop::is_pending)
+    }
+
+    /// Whether it is not known what it reads, since an answer is pending.
+    pub(super) fn is_unchecked(&self) -> bool {
+        self.located.is_none() && (self.has_pending_answer || self.is_pending())
     }
 
     pub(super) fn has_waited(&self) -> bool {
@@ -215,7 +229,7 @@ pub(super) fn by_subject(jobs: &mut [Job]) -> impl Iterator<Item = &mut [Job]> {
 
 /// Holds the rest of each group that has a stopped member. True if that withdrew a change.
 pub(super) fn hold_incomplete_groups(jobs: &mut [Job]) -> bool {
-    let mut withdrew = false;
+    let mut withdrew = pending::spread_in_groups(jobs);
     for jobs in by_subject(jobs) {
         let hold = |job: &Job| {
             let (group, stop) = (job.group()?, job.stop.as_ref()?);

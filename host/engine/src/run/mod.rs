@@ -1,7 +1,8 @@
 //! One run, stage by stage: discover, locate, decide, commit, prove, report.
 //!
 //! A stage that lacks answers returns its needs and is entered again. Whatever was finished stays
-//! finished, so each round repeats only the calls that were waiting.
+//! finished, so each round repeats only the calls that were waiting. If the caller postpones an answer, the
+//! part that depends on it is set aside ([`pending`]), and the rest finishes without it.
 
 mod admit;
 mod aliases;
@@ -19,6 +20,7 @@ mod job;
 mod locate;
 mod parents;
 mod patches;
+mod pending;
 mod probe;
 mod proof;
 mod report;
@@ -84,7 +86,7 @@ pub struct Run {
 #[derive(Debug)]
 pub enum Step {
     /// Answer these in [`Run::facts`], in any order or all at once, and advance again. One that is
-    /// left unanswered fails the images that depend on it.
+    /// left unanswered fails the images that depend on it, unless it is [postponed](Facts::postpone).
     Needs(Vec<Need>),
     /// The run is over.
     Done(Plan),
@@ -145,7 +147,11 @@ impl Run {
         loop {
             match self.advance() {
                 Step::Needs(needs) => provider.fetch(&needs, self.facts()),
-                Step::Done(plan) => return plan,
+                Step::Done(plan) => {
+                    // Freeing a large run's jobs takes a while.
+                    workers::map(self.jobs, drop);
+                    return plan;
+                }
             }
         }
     }
@@ -168,14 +174,21 @@ impl Run {
             probe::all(context, original, jobs)?;
             (original.clone(), Vec::new())
         } else {
-            commit.advance(context, original, jobs, &discovery.unruled)?
+            commit.advance(context, original, jobs, discovery)?
         };
+        pending::take_back_conflicts(jobs);
         let mut plan = report::plan(
             context,
             &original.library,
             strays.iter().chain(&deployed.findings).chain(&discovery.findings),
             jobs,
         );
+        let waiting =
+            jobs.iter().filter(|job| job.is_pending() && !job.is_left_out).map(|job| job.origin.input);
+        let waiting = waiting
+            .chain(discovery.unexpanded.iter().copied())
+            .filter_map(|it| original.library.resource(it));
+        plan.pending.extend(waiting.map(|resource| resource.spot.document.file.to_string()));
         plan.diagnostics.extend(templates::unread(templates, &context.facts));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);
         Ok(plan)

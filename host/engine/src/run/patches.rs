@@ -1,5 +1,7 @@
 //! The edited documents as one JSON Patch for each resource.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 use tagwright_yaml::Document;
 
@@ -10,18 +12,40 @@ pub(super) fn of(view: &View, options: &Options) -> Vec<Patch> {
     let mut edited: Vec<_> = view.accepted().documents().collect();
     edited.sort_by_key(|(id, _)| *id);
     let original = View::new(&view.library);
-    workers::map(edited, |(id, new)| of_document(id, original.document(id).as_ref(), new, options)).concat()
+    let mut by_document = HashMap::<_, Vec<_>>::new();
+    for (_, resource) in view.library.resources().filter(|(_, it)| !it.metadata.id.kind.is_empty()) {
+        by_document.entry(&resource.spot.document).or_default().push(resource);
+    }
+    let patches = workers::map(edited, |(id, new)| {
+        let known = by_document.get(id).map_or(&[][..], Vec::as_slice);
+        of_document(id, known, original.document(id).as_ref(), new, options)
+    });
+    patches.into_iter().flatten().collect()
 }
 
-fn of_document(id: &DocumentId, old: Option<&Document>, new: &Document, options: &Options) -> Vec<Patch> {
+/// `known` are its resources, if it is an input that has any.
+fn of_document(
+    id: &DocumentId,
+    known: &[&Resource],
+    old: Option<&Document>,
+    new: &Document,
+    options: &Options,
+) -> Vec<Patch> {
     let value = |document: Option<&Document>, pointer: &str| {
         document
             .and_then(|document| document.get(pointer, &[]).ok().flatten())
             .map_or(Value::Null, |found| found.value)
     };
-    let resources = old.map(|old| Resource::all_in(id, old)).unwrap_or_default();
-    let mut parts: Vec<_> =
-        resources.into_iter().map(|found| (found.spot.pointer, Some(found.metadata.id))).collect();
+    let resources = match known {
+        [] => old.map(|old| Resource::all_in(id, old)).unwrap_or_default(),
+        _ => Vec::new(),
+    };
+    let mut parts: Vec<_> = known
+        .iter()
+        .copied()
+        .chain(&resources)
+        .map(|it| (it.spot.pointer.clone(), Some(it.metadata.id.clone())))
+        .collect();
     if parts.is_empty() {
         parts.push((String::new(), None));
     }

@@ -1,7 +1,5 @@
 //! From finished jobs to updates and diagnostics.
 
-use std::collections::HashSet;
-
 use super::job::Job;
 use super::{history, unused};
 use crate::context::Context;
@@ -32,8 +30,7 @@ pub(super) fn plan<'a>(
         |fault: &Finding| plan.diagnostics.iter().any(|other| other.message == fault.problem.message);
     let faults: Vec<_> = context.catalog.faults().filter(|fault| !is_reported(fault)).collect();
     plan.diagnostics.extend(faults.iter().map(diagnostic));
-    let mut seen = HashSet::new();
-    plan.diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    plan.drop_repeated_diagnostics();
     plan
 }
 

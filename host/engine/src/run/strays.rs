@@ -93,7 +93,9 @@ impl Search<'_> {
         };
         TEMPLATES
             .iter()
-            .find_map(|template| policy(&root.descend(template)))
+            .map(|template| root.descend(template))
+            .filter(|template| !self.document.keys(&template.pointer).is_empty())
+            .find_map(|template| policy(&template))
             .filter(|_| policy(root).is_none())
     }
 
@@ -107,7 +109,10 @@ impl Search<'_> {
 
     fn image_list(&self, root: &Spot, map: &str) -> Option<Spot> {
         let is_ours = |key: &&String| key.ends_with(IMAGE_LIST) && Input::mentions_settings(key);
-        Some(root.descend(&pointer::join(map, self.get(root, map)?.as_object()?.keys().find(is_ours)?)))
+        Some(root.descend(&pointer::join(
+            map,
+            self.document.keys(&[&root.pointer, map].concat()).iter().find(is_ours)?,
+        )))
     }
 
     fn get(&self, root: &Spot, pointer: &str) -> Option<Value> {

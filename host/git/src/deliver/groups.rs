@@ -1,7 +1,7 @@
 //! The images that are meant to move together, though they may need several pushes.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tagwright::{Plan, Status, UpdateId};
 
@@ -12,7 +12,7 @@ pub(super) struct Member {
     pub(super) group: String,
 }
 
-pub(super) struct Groups(HashMap<UpdateId, Rc<[Member]>>);
+pub(super) struct Groups(HashMap<UpdateId, Arc<[Member]>>);
 
 impl Groups {
     /// Of the images that a plan changes. A group reaches no further than its resource.
@@ -25,8 +25,8 @@ impl Groups {
             groups.entry((update.input(), &update.resource, group)).or_default().push(member);
         }
         let mut by_member = HashMap::new();
-        for members in groups.into_values().map(Rc::<[_]>::from) {
-            by_member.extend(members.iter().map(|member| (member.id.clone(), Rc::clone(&members))));
+        for members in groups.into_values().map(Arc::<[_]>::from) {
+            by_member.extend(members.iter().map(|member| (member.id.clone(), Arc::clone(&members))));
         }
         Self(by_member)
     }

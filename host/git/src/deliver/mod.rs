@@ -1,37 +1,28 @@
-//! From a plan to commits: plan, route, push, and plan again for whatever lost a race.
+//! From plans to commits. The caller makes each plan, and is asked for another when one has gone stale.
 
 mod automation;
 mod groups;
-mod outcome;
+mod ledger;
+mod round;
 mod route;
 mod send;
 pub(crate) mod words;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tagwright::{Options, Plan, UpdateId};
 use tagwright_facts::{Answer, Failure};
 
-use self::outcome::{Fate, Ledger};
-pub use self::outcome::{Outcome, Receipt};
-use self::route::{Batch, Route};
+use self::ledger::Ledger;
+pub use self::ledger::{Delivered, Receipt};
+use self::round::Round;
+use self::send::Sender;
 use crate::remote::Remotes;
-use crate::remote::connection::Rebuff;
 use crate::remote::snapshot::Snapshot;
 
-/// How often a push is tried while others keep moving its branch.
-const ATTEMPTS: u32 = 8;
-/// A push that is declined though its branch stood still may have met a lock. A second time is a rule.
-const ATTEMPTS_IF_DECLINED: u32 = 2;
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-
-type Planner<'a> = dyn FnMut(&Snapshot<'_>, &Options) -> Answer<Plan> + 'a;
-
 /// Is told of each push that takes effect at once, so that a run that is killed leaves a record of it.
-pub trait Journal {
+pub trait Journal: Sync {
     /// These entries of [`Plan::written`] are about to be pushed on top of the commit `parent`.
     ///
     /// # Errors
@@ -43,177 +34,174 @@ pub trait Journal {
     fn withdraw(&self, parent: &str);
 }
 
+/// Makes one commit and one push for each repository and branch, to several repositories at once.
+///
+/// Give it a plan for each request, always of the same inputs. It asks again when a push has lost a race, and
+/// for updates that share a file but not a commit.
+#[must_use]
+pub struct GitDelivery<'a> {
+    sender: Sender<'a>,
+    snapshot: Arc<Snapshot>,
+    options: Options,
+    stage: Stage,
+    /// None before the first plan.
+    ledger: Option<Ledger>,
+    /// How often each update's push was rejected.
+    rejections: BTreeMap<UpdateId, u32>,
+    is_preview: bool,
+}
+
+enum Stage {
+    Planning,
+    Sending(Box<Round>),
+    Done,
+    /// The first plan could not be made.
+    Failed(Failure),
+}
+
+/// A plan that a [`GitDelivery`] needs.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct PlanRequest {
+    /// The plan's source of files.
+    pub snapshot: Arc<Snapshot>,
+    /// The options to plan with.
+    pub options: Options,
+}
+
 impl Remotes {
-    /// Plans, and makes one commit and one push for each repository and branch.
-    ///
-    /// `plan` must plan the same inputs each time, with the options that it is given and with the
-    /// snapshot as its source of files. It is called again when a push lost a race, and for updates
-    /// that share a file but not a commit.
+    /// Starts a delivery. Nothing is fetched until a plan needs it.
+    pub fn delivery<'a>(&self, options: &Options) -> GitDelivery<'a> {
+        let mut options = options.clone();
+        options.pull_requests = true;
+        GitDelivery {
+            sender: Sender { remotes: self.clone(), goes_on: &|| true, journal: None },
+            snapshot: Arc::new(self.snapshot()),
+            options,
+            stage: Stage::Planning,
+            ledger: None,
+            rejections: BTreeMap::new(),
+            is_preview: false,
+        }
+    }
+
+    /// A whole [`delivery`](Self::delivery), for a caller that plans in one way each time.
     ///
     /// # Errors
     ///
-    /// If `plan` fails before anything was pushed. Every other fault is in the outcome.
+    /// As for [`GitDelivery::finish`].
     pub fn deliver(
         &self,
         options: &Options,
-        plan: impl FnMut(&Snapshot<'_>, &Options) -> Answer<Plan>,
-    ) -> Answer<Outcome> {
-        self.deliver_while(options, &|| true, plan)
-    }
-
-    /// Like [`deliver`](Self::deliver), but sends nothing more once `goes_on` is false, as when a
-    /// controller has lost its lease.
-    ///
-    /// # Errors
-    ///
-    /// As for [`deliver`](Self::deliver).
-    pub fn deliver_while(
-        &self,
-        options: &Options,
-        goes_on: &dyn Fn() -> bool,
-        mut plan: impl FnMut(&Snapshot<'_>, &Options) -> Answer<Plan>,
-    ) -> Answer<Outcome> {
-        self.deliver_all(options, goes_on, None, &mut plan)
-    }
-
-    /// Like [`deliver`](Self::deliver), with a journal.
-    ///
-    /// # Errors
-    ///
-    /// As for [`deliver`](Self::deliver).
-    pub fn deliver_recorded(
-        &self,
-        options: &Options,
-        journal: &dyn Journal,
-        mut plan: impl FnMut(&Snapshot<'_>, &Options) -> Answer<Plan>,
-    ) -> Answer<Outcome> {
-        self.deliver_all(options, &|| true, Some(journal), &mut plan)
-    }
-
-    fn deliver_all<'a>(
-        &'a self,
-        options: &Options,
-        goes_on: &'a dyn Fn() -> bool,
-        journal: Option<&'a dyn Journal>,
-        plan: &'a mut Planner<'a>,
-    ) -> Answer<Outcome> {
-        let mut planning = Planning::new(self, options, plan);
-        let (plan, batches) = planning.routable()?;
-        let mut delivery =
-            Delivery { ledger: Ledger::new(&plan), planning, rebuffs: BTreeMap::new(), goes_on, journal };
-        let mut again = delivery.round(plan, batches);
-        while !again.is_empty() {
-            delivery.planning.options.only = Some(again.clone());
-            match delivery.planning.routable() {
-                Ok((plan, batches)) => {
-                    again.iter().for_each(|id| delivery.ledger.forget(id));
-                    again = delivery.round(plan, batches);
-                }
-                Err(failure) => {
-                    std::mem::take(&mut again).iter().for_each(|id| delivery.ledger.stop(id, &failure))
-                }
-            }
+        mut plan: impl FnMut(&Snapshot, &Options) -> Answer<Plan>,
+    ) -> Answer<Delivered> {
+        let mut delivery = self.delivery(options);
+        while let Some(request) = delivery.advance() {
+            delivery.take_plan(plan(&request.snapshot, &request.options));
         }
-        Ok(delivery.ledger.close())
+        delivery.finish()
+    }
+}
+
+impl<'a> GitDelivery<'a> {
+    /// Has it send nothing more once `goes_on` is false, as when a controller has lost its lease.
+    pub fn only_while(mut self, goes_on: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        self.sender.goes_on = goes_on;
+        self
     }
 
-    /// The plan that [`deliver`](Self::deliver) would start from. Nothing is written.
+    /// Has it record its pushes.
+    pub fn journal(mut self, journal: &'a dyn Journal) -> Self {
+        self.sender.journal = Some(journal);
+        self
+    }
+
+    /// With true, it writes nothing, and ends with the plan that it would start from.
+    pub fn preview(self, is_preview: bool) -> Self {
+        Self { is_preview, ..self }
+    }
+
+    /// Pushes what it can. It blocks. None: it is over.
+    pub fn advance(&mut self) -> Option<PlanRequest> {
+        if let (Stage::Sending(round), Some(ledger)) = (&mut self.stage, &mut self.ledger) {
+            if let Some((only, stand_in)) = round.send(&self.sender, ledger, &mut self.rejections) {
+                let mut options = self.options.clone();
+                options.only = Some(only);
+                let other = stand_in.map(|stand_in| Arc::new(self.snapshot.with(stand_in)));
+                return Some(PlanRequest {
+                    snapshot: other.unwrap_or_else(|| Arc::clone(&self.snapshot)),
+                    options,
+                });
+            }
+            let stale = round.end(&self.snapshot, ledger);
+            self.stage = if stale.is_empty() { Stage::Done } else { Stage::Planning };
+            self.options.only = Some(stale);
+        }
+        matches!(self.stage, Stage::Planning)
+            .then(|| PlanRequest { snapshot: Arc::clone(&self.snapshot), options: self.options.clone() })
+    }
+
+    /// Takes the answer to the last request.
+    pub fn take_plan(&mut self, plan: Answer<Plan>) {
+        match (&mut self.stage, &mut self.ledger) {
+            (Stage::Sending(round), Some(ledger)) => round.take_plan(plan.map(Arc::new), ledger),
+            (Stage::Planning, _) => {
+                if let Err(failure) = plan.and_then(|plan| self.start_round(plan)) {
+                    self.give_up(failure);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// What became of each update.
     ///
     /// # Errors
     ///
-    /// If `plan` fails.
-    pub fn preview(
-        &self,
-        options: &Options,
-        mut plan: impl FnMut(&Snapshot<'_>, &Options) -> Answer<Plan>,
-    ) -> Answer<Plan> {
-        Ok(Planning::new(self, options, &mut plan).routable()?.0)
-    }
-}
-
-struct Planning<'a> {
-    remotes: &'a Remotes,
-    snapshot: Snapshot<'a>,
-    options: Options,
-    planner: &'a mut Planner<'a>,
-}
-
-impl<'a> Planning<'a> {
-    fn new(remotes: &'a Remotes, options: &Options, planner: &'a mut Planner<'a>) -> Self {
-        let mut options = options.clone();
-        options.pull_requests = true;
-        Self { remotes, snapshot: remotes.snapshot(), options, planner }
+    /// If the first plan could not be made. Every other fault is in the result.
+    pub fn finish(self) -> Answer<Delivered> {
+        match (self.stage, self.ledger) {
+            (Stage::Failed(failure), _) => Err(failure),
+            (Stage::Done, Some(ledger)) => Ok(ledger.close()),
+            _ => Err(Failure::new("commit-failed", "the delivery still waits for a plan")),
+        }
     }
 
-    /// A plan without the changes that have nowhere to go.
-    fn routable(&mut self) -> Answer<(Plan, BTreeMap<Route, Batch>)> {
-        loop {
-            let plan = (self.planner)(&self.snapshot, &self.options)?;
-            let routing = route::route(&plan, &self.snapshot);
-            if routing.withheld.is_empty() {
-                return Ok((plan, routing.batches));
-            }
-            if routing.withheld.keys().any(|id| self.options.withheld.contains_key(id)) {
-                return Err(Failure::new(
-                    "commit-failed",
-                    "the plan was not made with the options that were given",
-                ));
-            }
+    /// A plan with changes that have nowhere to go starts none, and is asked for again without them.
+    fn start_round(&mut self, plan: Plan) -> Answer<()> {
+        let routing = route::route(&plan, &self.snapshot);
+        if routing.withheld.keys().any(|id| self.options.withheld.contains_key(id)) {
+            return Err(Failure::new(
+                "commit-failed",
+                "the plan was not made with the options that were given",
+            ));
+        }
+        if !routing.withheld.is_empty() {
             self.options.withheld.extend(routing.withheld);
+            return Ok(());
         }
+        if let Some(ledger) = &mut self.ledger {
+            self.options.only.iter().flatten().for_each(|id| ledger.forget(id));
+        }
+        let ledger = self.ledger.get_or_insert_with(|| Ledger::new(&plan));
+        let round = Round::new(Arc::new(plan), routing.batches, ledger);
+        self.stage = if self.is_preview { Stage::Done } else { Stage::Sending(Box::new(round)) };
+        Ok(())
+    }
+
+    fn give_up(&mut self, failure: Failure) {
+        self.stage = match &mut self.ledger {
+            Some(ledger) => {
+                self.options.only.iter().flatten().for_each(|id| ledger.stop(id, &failure));
+                Stage::Done
+            }
+            None => Stage::Failed(failure),
+        };
     }
 }
 
-struct Delivery<'a> {
-    planning: Planning<'a>,
-    ledger: Ledger,
-    /// How often each update's push was rejected.
-    rebuffs: BTreeMap<UpdateId, u32>,
-    goes_on: &'a dyn Fn() -> bool,
-    journal: Option<&'a dyn Journal>,
-}
-
-impl Delivery<'_> {
-    /// Sends each batch, and gives the updates that must be planned again. At least one batch either
-    /// ends or uses up an attempt, so rounds come to an end.
-    fn round(&mut self, plan: Plan, batches: BTreeMap<Route, Batch>) -> BTreeSet<UpdateId> {
-        let plan = Rc::new(plan);
-        self.ledger.record(plan.updates.iter().map(|update| update.id()), &plan, &Fate::Passed);
-        let (mut again, mut moved, mut most_rebuffs) = (BTreeSet::new(), BTreeSet::new(), 0);
-        for (route, batch) in &batches {
-            self.ledger.hold_groups(&batch.updates);
-            let is_ready = |id| !self.ledger.is_stopped(id) && !self.ledger.waits_for(id, &again);
-            // Where another login has just pushed, this commit would have the wrong parent.
-            if !batch.updates.iter().all(is_ready) || !moved.insert((&route.repository, &route.branch)) {
-                again.extend(batch.updates.iter().cloned());
-                continue;
-            }
-            let Err(rebuff) = self.send(&plan, route, batch) else { continue };
-            let (failure, limit) = match &rebuff {
-                Rebuff::Overtaken(failure) => (failure, ATTEMPTS),
-                Rebuff::Declined(failure) => (failure, ATTEMPTS_IF_DECLINED),
-                Rebuff::Failed(failure) => (failure, 0),
-            };
-            for id in &batch.updates {
-                let count = self.rebuffs.entry(id.clone()).or_default();
-                *count += 1;
-                if *count < limit {
-                    most_rebuffs = most_rebuffs.max(*count);
-                    again.insert(id.clone());
-                } else {
-                    self.ledger.stop(id, failure);
-                }
-            }
-        }
-        moved.iter().for_each(|(repository, _)| self.planning.snapshot.forget(repository));
-        again.retain(|id| !self.ledger.is_stopped(id));
-        std::thread::sleep(pause(most_rebuffs));
-        again
+impl std::fmt::Debug for GitDelivery<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("GitDelivery").finish_non_exhaustive()
     }
-}
-
-/// Random, so that writers that collided do not do so again.
-fn pause(rebuffs: u32) -> Duration {
-    let Some(doublings) = rebuffs.checked_sub(1) else { return Duration::ZERO };
-    FIRST_PAUSE.saturating_mul(2u32.saturating_pow(doublings)).min(LONGEST_PAUSE).mul_f64(fastrand::f64())
 }

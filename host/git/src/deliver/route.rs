@@ -1,6 +1,7 @@
 //! Which commit each update of a plan belongs in.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use tagwright::{Automation, Plan, Status, Update, UpdateId};
 use tagwright_facts::{Answer, Failure};
@@ -38,6 +39,10 @@ pub(super) struct Batch {
     pub(super) updates: BTreeSet<UpdateId>,
     /// The files that they change, by their names in the plan.
     pub(super) files: BTreeSet<String>,
+    /// Their plan without the other updates, once it was needed.
+    pub(super) alone: Option<Answer<Arc<Plan>>>,
+    /// The same on top of the branch that they are pushed to.
+    pub(super) on_branch: Option<Answer<Arc<Plan>>>,
 }
 
 #[derive(Default)]
@@ -47,7 +52,7 @@ pub(super) struct Routing {
     pub(super) withheld: BTreeMap<UpdateId, Failure>,
 }
 
-pub(super) fn route(plan: &Plan, snapshot: &Snapshot<'_>) -> Routing {
+pub(super) fn route(plan: &Plan, snapshot: &Snapshot) -> Routing {
     let updated = || plan.updates.iter().filter(|update| update.status == Status::Updated);
     let mut by_resource = HashMap::<_, Vec<_>>::new();
     updated().for_each(|update| by_resource.entry(&update.resource).or_default().push(update));
@@ -58,7 +63,13 @@ pub(super) fn route(plan: &Plan, snapshot: &Snapshot<'_>) -> Routing {
             Err(failure) => _ = routing.withheld.insert(update.id().clone(), failure),
             Ok(routes) => {
                 for (route, base, file) in routes {
-                    let empty = || Batch { base, updates: BTreeSet::new(), files: BTreeSet::new() };
+                    let empty = || Batch {
+                        base,
+                        updates: BTreeSet::new(),
+                        files: BTreeSet::new(),
+                        alone: None,
+                        on_branch: None,
+                    };
                     let batch = routing.batches.entry(route).or_insert_with(empty);
                     batch.updates.insert(update.id().clone());
                     batch.files.insert(file.to_owned());
@@ -77,7 +88,7 @@ pub(super) fn files(update: &Update) -> impl Iterator<Item = &str> {
 fn routes<'u>(
     update: &'u Update,
     siblings: &[&Update],
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
 ) -> Answer<Vec<(Route, View, &'u str)>> {
     let (mut routes, mut local) = (Vec::new(), None);
     for file in files(update) {
@@ -89,7 +100,7 @@ fn routes<'u>(
             (update.grant().map(str::to_owned), update.git_method().map(str::to_owned));
         path.project = update.project().map(str::to_owned);
         let base = snapshot.view(&path, Purpose::Push)?;
-        update.automation().map_or(Ok(()), |it| automation::check(it, update, snapshot.remotes))?;
+        update.automation().map_or(Ok(()), |it| automation::check(it, update, &snapshot.remotes))?;
         routes.push((Route::new(update, siblings, &base)?, base, file));
     }
     match (local, routes.first()) {

@@ -1,24 +1,25 @@
 //! One batch: its commit, its push and its pull request.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tagwright::{FileChange, Plan, Status, Update, UpdateId};
 use tagwright_facts::{Answer, Failure};
 
-use super::outcome::{Fate, Receipt};
+use super::ledger::{Fate, Receipt};
 use super::route::{Batch, Route, files};
 use super::words::{self, Change};
-use super::{Delivery, automation};
+use super::{Journal, automation};
 use crate::forge::{Proposal, Requests, Standing};
 use crate::hash::fingerprint;
+use crate::remote::Remotes;
 use crate::remote::commit::{Draft, sealed_change};
-use crate::remote::connection::Rebuff;
+use crate::remote::connection::PushError;
 use crate::remote::snapshot::StandIn;
 use crate::remote::tree::Tree;
 
 /// What one plan does to one branch.
-struct Cargo<'p> {
+struct Payload<'p> {
     updates: Vec<&'p Update>,
     /// By name in the repository.
     files: BTreeMap<String, &'p FileChange>,
@@ -30,56 +31,85 @@ struct Landed {
     pushed: bool,
 }
 
-impl Delivery<'_> {
-    /// Records the fate of the batch's updates, unless it fails.
-    pub(super) fn send(&mut self, shared: &Rc<Plan>, route: &Route, batch: &Batch) -> Result<(), Rebuff> {
+/// What every push needs.
+pub(super) struct Sender<'a> {
+    pub(super) remotes: Remotes,
+    pub(super) goes_on: &'a (dyn Fn() -> bool + Sync),
+    pub(super) journal: Option<&'a dyn Journal>,
+}
+
+/// What became of some updates of a batch.
+pub(super) struct Sent {
+    pub(super) updates: BTreeSet<UpdateId>,
+    pub(super) plan: Arc<Plan>,
+    pub(super) fate: Fate,
+    pub(super) receipt: Option<Receipt>,
+}
+
+pub(super) enum Unsent {
+    /// Nothing was written. The batch is sent again with a plan of its own, perhaps on another branch.
+    NeedsPlan(Option<StandIn>),
+    Rejected(PushError),
+}
+
+impl<E: Into<PushError>> From<E> for Unsent {
+    fn from(error: E) -> Self {
+        Self::Rejected(error.into())
+    }
+}
+
+impl Sender<'_> {
+    /// None: planned on their own, no updates are left.
+    pub(super) fn send(
+        &self,
+        shared: &Arc<Plan>,
+        route: &Route,
+        batch: &Batch,
+    ) -> Result<Option<Sent>, Unsent> {
         self.check_going_on()?;
         let mut others = shared.updates.iter().filter(|update| !batch.updates.contains(update.id()));
         let is_mixed = others.any(|update| files(update).any(|file| batch.files.contains(file)));
-        let plan = if is_mixed { self.plan_alone(batch, None)? } else { Rc::clone(shared) };
-        let mut cargo = self.cargo(&plan, route, batch)?;
-        if cargo.updates.is_empty() {
-            return Ok(());
+        let plan =
+            if is_mixed { batch.alone.clone().ok_or(Unsent::NeedsPlan(None))?? } else { Arc::clone(shared) };
+        let mut payload = self.payload(&plan, route, batch)?;
+        if payload.updates.is_empty() {
+            return Ok(None);
         }
 
-        let (remotes, remote) = (self.planning.remotes, &batch.base.mirror.remote);
+        let (remotes, remote) = (&self.remotes, &batch.base.mirror.remote);
         let mut review = None;
         if let Some(wanted) = &route.review {
             let requests = Requests::new(remotes, remote, wanted.forge, &route.base, &route.branch)?;
-            match requests.standing(&cargo.changes())? {
+            match requests.standing(&payload.changes())? {
                 Standing::Settled(hold) => {
-                    self.ledger.record(&cargo.ids(), &plan, &Fate::Stopped(Status::Held, hold));
-                    return Ok(());
+                    let (updates, fate) = (payload.ids(), Fate::Stopped(Status::Held, hold));
+                    return Ok(Some(Sent { updates, plan: Arc::clone(&plan), fate, receipt: None }));
                 }
                 Standing::Wanted(open) => review = Some((requests, open, &wanted.labels)),
             }
         }
-        let landed = self.land(route, batch, &mut cargo)?;
-        if cargo.updates.is_empty() {
-            return Ok(());
+        let landed = self.land(route, batch, &mut payload)?;
+        if payload.updates.is_empty() {
+            return Ok(None);
         }
         let mut pull_request = None;
         if let Some((requests, open, labels)) = review {
             let has_template = remotes.message_template.is_some() || route.automation.is_some();
-            let proposal = Proposal::new(&self.message(route, &cargo)?, has_template, &cargo.changes());
+            let proposal = Proposal::new(&self.message(route, &payload)?, has_template, &payload.changes());
             self.check_going_on()?;
             pull_request = Some(requests.publish(open, &proposal, labels)?);
         }
-        self.ledger.record(
-            &cargo.ids(),
-            &plan,
-            if route.is_direct() { &Fate::Pushed } else { &Fate::Proposed },
-        );
-        self.ledger.receipts.push(Receipt {
+        let receipt = Receipt {
             url: remote.address.url.clone(),
             base: route.base.clone(),
             branch: route.branch.clone(),
             commit: landed.commit,
             pushed: landed.pushed,
             pull_request,
-            updates: cargo.ids(),
-        });
-        Ok(())
+            updates: payload.ids(),
+        };
+        let fate = if route.is_direct() { Fate::Pushed } else { Fate::Proposed };
+        Ok(Some(Sent { updates: payload.ids(), plan: Arc::clone(&plan), fate, receipt: Some(receipt) }))
     }
 
     /// Asked again before each write, since fetching, signing and a forge can all take long.
@@ -89,23 +119,23 @@ impl Delivery<'_> {
             .ok_or_else(|| Failure::new("push-failed", "the delivery was called off"))
     }
 
-    /// Makes the route's branch hold the cargo. Updates that it cannot take leave the cargo.
-    fn land(&mut self, route: &Route, batch: &Batch, cargo: &mut Cargo<'_>) -> Result<Landed, Rebuff> {
+    /// Makes the route's branch hold the payload. Updates that it cannot take leave the payload.
+    fn land(&self, route: &Route, batch: &Batch, payload: &mut Payload<'_>) -> Result<Landed, Unsent> {
         let (mirror, base) = (&batch.base.mirror, &batch.base.tree);
         if route.is_direct() {
-            return self.push(route, batch, cargo, base, Some(&base.commit));
+            return self.push(route, batch, payload, base, Some(&base.commit));
         }
         let Some(branch) = mirror.refs.branch(&route.branch) else {
-            return self.push(route, batch, cargo, base, None);
+            return self.push(route, batch, payload, base, None);
         };
         let tip = mirror.commit(&branch)?;
         if route.is_ours
             && let Some(change) = sealed_change(&mirror.remote, &tip)?
         {
-            if change == cargo.fingerprint() {
+            if change == payload.fingerprint() {
                 return Ok(Landed { commit: tip, pushed: false });
             }
-            return self.push(route, batch, cargo, base, Some(&tip));
+            return self.push(route, batch, payload, base, Some(&tip));
         }
 
         // Others may have work on this branch, so the updates are planned anew on top of it.
@@ -120,21 +150,21 @@ impl Delivery<'_> {
                 route.branch, route.base
             )))
         };
-        if cargo.is_in(&tree, batch, |file| Some(&file.after))? {
+        if payload.is_in(&tree, batch, |file| Some(&file.after))? {
             check_unmerged()?;
             return Ok(Landed { commit: tip, pushed: false });
         }
         let (repository, base, branch) = (route.repository.clone(), route.base.clone(), route.branch.clone());
         let stand_in = StandIn { repository, base, branch, inputs: batch.files.clone() };
-        let plan = self.plan_alone(batch, Some(stand_in))?;
+        let plan = batch.on_branch.clone().ok_or(Unsent::NeedsPlan(Some(stand_in)))??;
         let takes = |update: &&Update| matches!(update.status, Status::Updated | Status::Current);
         let taken: BTreeMap<_, _> = plan.updates.iter().filter(takes).map(|it| (it.id(), it)).collect();
-        cargo.updates.retain(|update| taken.contains_key(update.id()));
-        for (update, there) in cargo.updates.iter().filter_map(|it| Some((it, taken.get(it.id())?))) {
-            check_same_choice(update, there, &route.branch).map_err(Rebuff::Declined)?;
+        payload.updates.retain(|update| taken.contains_key(update.id()));
+        for (update, there) in payload.updates.iter().filter_map(|it| Some((it, taken.get(it.id())?))) {
+            check_same_choice(update, there, &route.branch).map_err(PushError::Declined)?;
         }
-        let lacking = self.cargo(&plan, route, batch)?;
-        if lacking.updates.len() < cargo.updates.len() {
+        let lacking = self.payload(&plan, route, batch)?;
+        if lacking.updates.len() < payload.updates.len() {
             check_unmerged()?;
         }
         if lacking.updates.is_empty() {
@@ -148,69 +178,42 @@ impl Delivery<'_> {
         &self,
         route: &Route,
         batch: &Batch,
-        cargo: &Cargo<'_>,
+        payload: &Payload<'_>,
         parent: &Tree,
         tip: Option<&str>,
-    ) -> Result<Landed, Rebuff> {
-        let (remotes, remote) = (self.planning.remotes, &batch.base.mirror.remote);
+    ) -> Result<Landed, Unsent> {
+        let (remotes, remote) = (&self.remotes, &batch.base.mirror.remote);
         // Two logins fetch at different moments, and the plan had the text from the first.
-        if !cargo.is_in(parent, batch, |file| file.before.as_deref())? {
+        if !payload.is_in(parent, batch, |file| file.before.as_deref())? {
             let message = format!("{} of {} changed while it was read", route.branch, remote.address.url);
-            return Err(Rebuff::Overtaken(Failure::new("push-rejected", message).help("run again")));
+            return Err(PushError::Overtaken(Failure::new("push-rejected", message).help("run again")).into());
         }
         let builds_on_tip = tip == Some(&parent.commit);
-        let change = (route.is_ours && !builds_on_tip).then(|| cargo.fingerprint());
+        let change = (route.is_ours && !builds_on_tip).then(|| payload.fingerprint());
         let draft = Draft {
             parent,
-            files: cargo.files.iter().map(|(name, file)| (name.as_str(), file.after.as_str())).collect(),
-            message: &self.message(route, cargo)?,
+            files: payload.files.iter().map(|(name, file)| (name.as_str(), file.after.as_str())).collect(),
+            message: &self.message(route, payload)?,
             change: change.as_deref(),
         };
         let commit = draft.commit(remote, &remotes.authorship.under(route.automation.as_ref()))?;
         self.check_going_on()?;
-        let written: Vec<_> = cargo.updates.iter().flat_map(|update| update.written()).cloned().collect();
+        let written: Vec<_> = payload.updates.iter().flat_map(|update| update.written()).cloned().collect();
         let journal = self.journal.filter(|_| route.is_direct());
         journal.map_or(Ok(()), |journal| journal.intend(&written, &parent.commit))?;
         let pushed = remote.push(&commit, &route.branch, tip, change.is_some());
         journal.filter(|_| pushed.is_err()).into_iter().for_each(|journal| journal.withdraw(&parent.commit));
-        pushed.map(|()| Landed { commit, pushed: true })
+        Ok(pushed.map(|()| Landed { commit, pushed: true })?)
     }
 
-    fn message(&self, route: &Route, cargo: &Cargo<'_>) -> Answer<String> {
+    fn message(&self, route: &Route, payload: &Payload<'_>) -> Answer<String> {
         match &route.automation {
-            Some(automation) => automation::message(automation, &cargo.updates),
-            None => words::message(self.planning.remotes.message_template.as_deref(), &cargo.changes()),
+            Some(automation) => automation::message(automation, &payload.updates),
+            None => words::message(self.remotes.message_template.as_deref(), &payload.changes()),
         }
     }
 
-    /// Plans a batch without the other updates, and records what that says of those it now stops.
-    fn plan_alone(&mut self, batch: &Batch, stand_in: Option<StandIn>) -> Answer<Rc<Plan>> {
-        let mut options = self.planning.options.clone();
-        options.only = Some(batch.updates.clone());
-        let branch = stand_in.as_ref().map(|stand_in| stand_in.branch.clone());
-        let other = stand_in.map(|stand_in| self.planning.snapshot.with(stand_in));
-        let plan =
-            Rc::new((self.planning.planner)(other.as_ref().unwrap_or(&self.planning.snapshot), &options)?);
-        for id in &batch.updates {
-            let update = plan.updates.iter().find(|update| update.id() == id);
-            match (update.map(|update| update.status), &branch) {
-                (Some(Status::Updated), _) | (Some(Status::Current), Some(_)) => {}
-                // The rule works on the base, so the advice of this refusal would mislead.
-                (Some(Status::Refused), Some(branch)) => {
-                    let reason = update.map_or("", |update| &update.reason);
-                    self.ledger.stop(id, &out_of_date(format!("on {branch}, {reason}")));
-                }
-                (Some(_), _) => self.ledger.record([id], &plan, &Fate::Passed),
-                (None, _) => {
-                    self.ledger
-                        .stop(id, &out_of_date("the image is not configured on the push branch".into()));
-                }
-            }
-        }
-        Ok(plan)
-    }
-
-    fn cargo<'p>(&self, plan: &'p Plan, route: &Route, batch: &Batch) -> Answer<Cargo<'p>> {
+    fn payload<'p>(&self, plan: &'p Plan, route: &Route, batch: &Batch) -> Answer<Payload<'p>> {
         let is_ours =
             |update: &&Update| update.status == Status::Updated && batch.updates.contains(update.id());
         let updates: Vec<_> = plan.updates.iter().filter(is_ours).collect();
@@ -224,7 +227,7 @@ impl Delivery<'_> {
             let message = format!("planned again, `{}` no longer changes {prefix}", stray.alias);
             return Err(Failure::new("commit-failed", message.trim_end_matches(':')));
         }
-        Ok(Cargo { updates, files: changed.collect() })
+        Ok(Payload { updates, files: changed.collect() })
     }
 }
 
@@ -240,11 +243,11 @@ fn check_same_choice(update: &Update, there: &Update, branch: &str) -> Answer<()
     }
 }
 
-fn out_of_date(message: String) -> Failure {
+pub(super) fn out_of_date(message: String) -> Failure {
     Failure::new("commit-failed", message).help("merge the base into that branch, or delete it")
 }
 
-impl Cargo<'_> {
+impl Payload<'_> {
     fn ids(&self) -> BTreeSet<UpdateId> {
         self.updates.iter().map(|update| update.id().clone()).collect()
     }

@@ -30,7 +30,7 @@ pub(crate) struct Remote {
 }
 
 /// Why a push did not go through.
-pub(crate) enum Rebuff {
+pub(crate) enum PushError {
     /// Somebody else moved the branch.
     Overtaken(Failure),
     /// The server said no, though the branch is where it was.
@@ -38,7 +38,7 @@ pub(crate) enum Rebuff {
     Failed(Failure),
 }
 
-impl From<Failure> for Rebuff {
+impl From<Failure> for PushError {
     fn from(failure: Failure) -> Self {
         Self::Failed(failure)
     }
@@ -215,7 +215,7 @@ impl Remote {
         branch: &str,
         tip: Option<&str>,
         replaces: bool,
-    ) -> Result<(), Rebuff> {
+    ) -> Result<(), PushError> {
         let name = format!("refs/heads/{branch}");
         let lease = tip.filter(|_| replaces).map(|tip| format!("--force-with-lease={name}:{tip}"));
         let options = ["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
@@ -236,20 +236,20 @@ impl Remote {
         Ok(())
     }
 
-    fn rebuff(&self, branch: &str, mut complaint: Complaint, has_moved: bool) -> Rebuff {
+    fn rebuff(&self, branch: &str, mut complaint: Complaint, has_moved: bool) -> PushError {
         let doing = format!("push to {branch} of");
         let verdict = complaint.stdout.lines().find_map(|line| line.strip_prefix("!\t")?.split_once('\t'));
         let Some(verdict) = verdict.map(|(_, verdict)| verdict).or(has_moved.then_some("it has moved"))
         else {
-            return Rebuff::Failed(self.failure("push-failed", &doing, &complaint));
+            return PushError::Failed(self.failure("push-failed", &doing, &complaint));
         };
         let said = complaint.why.contains("remote:").then(|| format!("; {}", complaint.why));
         complaint.why = format!("{verdict}{}", said.unwrap_or_default());
         let failure = self.failure("push-rejected", &doing, &complaint);
         if has_moved {
-            Rebuff::Overtaken(failure.help("others kept pushing to the branch; run again"))
+            PushError::Overtaken(failure.help("others kept pushing to the branch; run again"))
         } else {
-            Rebuff::Declined(failure.help("if the branch is protected, set `pull-request`"))
+            PushError::Declined(failure.help("if the branch is protected, set `pull-request`"))
         }
     }
 }

@@ -12,6 +12,7 @@ pub(crate) mod snapshot;
 pub(crate) mod tree;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tagwright_facts::Answer;
@@ -23,7 +24,7 @@ use crate::deliver::words;
 use crate::forge::Forges;
 
 /// Reads repositories through a cache, and delivers plans to them. Keep one for as long as the
-/// program runs. Its methods block.
+/// program runs. Clones share what it remembers. Its methods block.
 ///
 /// ```no_run
 /// use tagwright::{Engine, Input, Options, Provider};
@@ -39,14 +40,15 @@ use crate::forge::Forges;
 /// }
 /// # Ok(()) }
 /// ```
+#[derive(Clone)]
 #[must_use]
 pub struct Remotes {
     pub(crate) cache: PathBuf,
     pub(crate) authorship: Authorship,
     pub(crate) message_template: Option<String>,
-    pub(crate) credentials: Box<dyn Credentials>,
+    pub(crate) credentials: Arc<dyn Credentials>,
     pub(crate) timeout: Duration,
-    pub(crate) forges: Forges,
+    pub(crate) forges: Arc<Forges>,
 }
 
 impl Remotes {
@@ -56,9 +58,9 @@ impl Remotes {
             cache: cache.into(),
             authorship: Authorship::default(),
             message_template: None,
-            credentials: Box::new(|asker: &Asker| Ok(Credential::default_for(asker))),
+            credentials: Arc::new(|asker: &Asker| Ok(Credential::default_for(asker))),
             timeout: Duration::from_secs(120),
-            forges: Forges::default(),
+            forges: Arc::default(),
         }
     }
 
@@ -93,7 +95,7 @@ impl Remotes {
 
     /// Sets where logins come from. By default the operator has the user's own, and a tenant none.
     pub fn credentials(self, credentials: impl Credentials + 'static) -> Self {
-        Self { credentials: Box::new(credentials), ..self }
+        Self { credentials: Arc::new(credentials), ..self }
     }
 
     /// Sets how long one run of `git`, or one request to a forge, may take. The default is two minutes.
@@ -102,7 +104,7 @@ impl Remotes {
     }
 
     /// A view of the repositories for one run. Nothing is fetched until it is needed.
-    pub fn snapshot(&self) -> Snapshot<'_> {
+    pub fn snapshot(&self) -> Snapshot {
         Snapshot::new(self)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use tagwright_facts::{
-    Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath, StoredFile,
+    Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath, StoredFile, parallel,
 };
 use tagwright_syntax::repository::normalize_url;
 
@@ -15,17 +15,15 @@ use super::credentials::{Asker, Credential};
 use super::mirror::Mirror;
 use super::refs::Revision;
 use super::tree::Tree;
-use crate::locked;
-
-const PARALLEL_FETCHES: usize = 8;
+use crate::{PARALLEL_REPOSITORIES, locked};
 
 /// Answers [`Need::File`], [`Need::Names`] and [`Need::Contents`], fetching each revision of a
 /// repository at most once.
 ///
 /// A file is named `git.example/ops/env@main:prod/values.yaml`, however a manifest spells the URL and
 /// the branch, and with its symlinks resolved.
-pub struct Snapshot<'a> {
-    pub(crate) remotes: &'a Remotes,
+pub struct Snapshot {
+    pub(crate) remotes: Remotes,
     /// By normalised URL.
     repositories: Mutex<HashMap<String, Arc<Mutex<Repository>>>>,
     /// How each file was asked for, by its name in a plan. The paths have resolved names.
@@ -48,6 +46,7 @@ pub(crate) enum Purpose {
 }
 
 /// A branch whose files are served in place of another's.
+#[derive(Clone)]
 pub(crate) struct StandIn {
     pub(crate) repository: String,
     pub(crate) base: String,
@@ -85,9 +84,14 @@ enum Found {
 
 type Answered<'n> = (&'n Need, Answer<(Found, Checkout)>);
 
-impl<'a> Snapshot<'a> {
-    pub(super) fn new(remotes: &'a Remotes) -> Self {
-        Self { remotes, repositories: Mutex::default(), served: Mutex::default(), stand_in: None }
+impl Snapshot {
+    pub(super) fn new(remotes: &Remotes) -> Self {
+        Self {
+            remotes: remotes.clone(),
+            repositories: Mutex::default(),
+            served: Mutex::default(),
+            stand_in: None,
+        }
     }
 
     /// Reads one file. An input with this name and text is that file, and its changes are pushed.
@@ -104,11 +108,11 @@ impl<'a> Snapshot<'a> {
     /// This snapshot, with one branch in place of another.
     pub(crate) fn with(&self, stand_in: StandIn) -> Self {
         let repositories = Mutex::new(locked(&self.repositories).clone());
-        Self { repositories, stand_in: Some(stand_in), ..Self::new(self.remotes) }
+        Self { repositories, stand_in: Some(stand_in), ..Self::new(&self.remotes) }
     }
 
     /// Lets a repository be fetched again.
-    pub(crate) fn forget(&mut self, repository: &str) {
+    pub(crate) fn forget(&self, repository: &str) {
         locked(&self.repositories).remove(repository);
     }
 
@@ -167,7 +171,7 @@ impl<'a> Snapshot<'a> {
             if let Some(mirror) = mirrors.get(&key) {
                 return Ok(Arc::clone(mirror));
             }
-            let opened = Mirror::open(Remote::new(self.remotes, address, credential, grant)?);
+            let opened = Mirror::open(Remote::new(&self.remotes, address, credential, grant)?);
             // A rule that writes no file there goes on without the repository, as it does without a checkout.
             let mirror = Arc::new(opened.map_err(|why| {
                 match asker.method.is_some() && asker.is_written {
@@ -239,25 +243,18 @@ impl<'a> Snapshot<'a> {
     }
 }
 
-impl Provider for Snapshot<'_> {
+impl Provider for Snapshot {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         let mut by_repository = BTreeMap::<_, Vec<_>>::new();
         for need in needs {
-            if let Need::File(path) | Need::Names(path) | Need::Contents(path) = need {
+            if let Some(path) = need.repo_path() {
                 by_repository.entry(normalize_url(&path.url)).or_default().push((need, path));
             }
         }
-        let workers = by_repository.len().min(PARALLEL_FETCHES);
-        let (queue, answers) = (Mutex::new(by_repository.into_values()), Mutex::new(Vec::new()));
-        let work = || {
-            for needs in std::iter::from_fn(|| locked(&queue).next()) {
-                let answered = self.answer(needs);
-                locked(&answers).extend(answered);
-            }
-        };
-        std::thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
-        for (need, answer) in locked(&answers).drain(..) {
-            let (Need::File(path) | Need::Names(path) | Need::Contents(path)) = need else { continue };
+        let answers =
+            parallel::map(PARALLEL_REPOSITORIES, by_repository.into_values(), |needs| self.answer(needs));
+        for (need, answer) in answers.into_iter().flatten() {
+            let Some(path) = need.repo_path() else { continue };
             match answer {
                 Err(failure) => facts.fail(need, failure),
                 Ok((found, checkout)) => {
@@ -273,7 +270,7 @@ impl Provider for Snapshot<'_> {
     }
 }
 
-impl std::fmt::Debug for Snapshot<'_> {
+impl std::fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Snapshot").finish_non_exhaustive()
     }

@@ -14,7 +14,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 #[derive(Clone)]
 pub(crate) struct Api {
     pub(super) client: kube::Client,
-    pub(super) runtime: Handle,
+    pub(crate) runtime: Handle,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -139,13 +139,7 @@ fn encode(value: &Value) -> String {
 
 /// Makes blocking requests a few at a time. The results are in the order of the items.
 pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    std::thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(PARALLEL_REQUESTS).max(1));
-        let threads: Vec<_> =
-            shares.map(|share| scope.spawn(|| share.iter().map(&work).collect::<Vec<_>>())).collect();
-        let results = threads.into_iter().map(|thread| thread.join());
-        results.flat_map(|share| share.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-    })
+    tagwright::parallel::map(PARALLEL_REQUESTS, items, work)
 }
 
 #[cfg(test)]

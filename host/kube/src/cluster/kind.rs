@@ -34,6 +34,10 @@ impl Kind {
         self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
     }
 
+    pub(crate) fn is_standard(&self) -> bool {
+        self.is_application() || self.is_application_set() || self.is_rule()
+    }
+
     pub(crate) fn is_application(&self) -> bool {
         self.is(APPLICATION)
     }

@@ -10,7 +10,6 @@ use tokio::time::{sleep, timeout};
 use super::{Api, ApiError, path};
 use crate::decide::election::{self, Election};
 use crate::lock;
-use crate::report::{Level, Reporter};
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 
@@ -81,7 +80,7 @@ impl Lease {
     }
 
     /// Takes the Lease when it can, and renews it, for ever.
-    pub(crate) async fn campaign(&mut self, reporter: &Reporter) {
+    pub(crate) async fn campaign(&mut self) {
         let mut last_trouble = None;
         loop {
             let trouble = match timeout(self.duration / 2, self.attempt()).await {
@@ -90,7 +89,7 @@ impl Lease {
             };
             if let Some(why) = trouble.as_ref().filter(|_| trouble != last_trouble) {
                 let lease = format!("{}/{}", self.namespace, self.name);
-                reporter.log(Level::Warning, &format!("cannot use the Lease: {why}"), &[("lease", &lease)]);
+                tracing::warn!(lease, "cannot use the Lease: {why}");
             }
             last_trouble = trouble;
             sleep(self.duration / 7).await;

@@ -1,9 +1,10 @@
 //! A live object, as it was at one version.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tagwright::{Input, InputError, ResourceId};
+use tagwright::{Input, InputError, ResourceId, repositories_named_in};
 use tagwright_syntax::pointer;
 
 use super::{Kind, path};
@@ -30,6 +31,8 @@ pub(crate) struct Object {
     essence: String,
     /// Of who last changed the spec, and when. It differs even after a change was undone.
     pub(crate) edits: String,
+    /// The normalised URLs in its spec.
+    pub(crate) repositories: BTreeSet<String>,
     /// Text takes a fraction of a tree's memory.
     text: String,
 }
@@ -60,6 +63,7 @@ impl Object {
             metadata,
             essence: fingerprint(&guards(&value)),
             edits,
+            repositories: repositories_named_in(&value),
             text: value.to_string(),
         }
     }

@@ -23,17 +23,21 @@ impl Store {
         lock(&self.0).objects.values().cloned().collect()
     }
 
+    pub(crate) fn get(&self, key: &str) -> Option<Arc<Object>> {
+        lock(&self.0).objects.get(key).cloned()
+    }
+
     /// Takes the answer to a request of ours, which a watch may tell of only later. A plan from an object
     /// that lacks our own last write would take that for a rollback.
     pub(crate) fn refresh(&self, object: Object) {
         let mut contents = lock(&self.0);
         if contents.objects.contains_key(&object.key) {
-            contents.put(object);
+            contents.put(Arc::new(object));
         }
     }
 
     /// True if that changed more than a status.
-    pub(super) fn put(&self, object: Object) -> bool {
+    pub(super) fn put(&self, object: Arc<Object>) -> bool {
         lock(&self.0).put(object)
     }
 
@@ -53,7 +57,7 @@ impl Store {
             (listing.iter().map(|it| &it.key).collect(), contents.objects.len());
         contents.objects.retain(|key, object| !is_of_feed(object) || listed.contains(key));
         let mut has_changed = contents.objects.len() < before;
-        listing.into_iter().for_each(|object| has_changed |= contents.put(object));
+        listing.into_iter().for_each(|object| has_changed |= contents.put(Arc::new(object)));
         contents.listed.insert(feed.clone());
         has_changed
     }
@@ -69,13 +73,13 @@ impl Store {
 }
 
 impl Contents {
-    fn put(&mut self, object: Object) -> bool {
+    fn put(&mut self, object: Arc<Object>) -> bool {
         let known = self.objects.get(&object.key);
         if known.is_some_and(|known| known.is_later_than(&object)) {
             return false;
         }
         let has_changed = known.is_none_or(|known| !known.has_essence_of(&object));
-        self.objects.insert(object.key.clone(), Arc::new(object));
+        self.objects.insert(object.key.clone(), object);
         has_changed
     }
 }
@@ -99,15 +103,15 @@ mod tests {
     fn a_late_watch_does_not_undo_our_own_write() {
         let (store, feed) = (Store::default(), (app("a", 1, "").kind().clone(), Some("argocd".to_owned())));
         assert!(
-            store.put(app("a", 9, "old"))
-                && store.put(app("gone", 1, "x"))
-                && store.put(app("shop/b", 1, "x"))
+            store.put(app("a", 9, "old").into())
+                && store.put(app("gone", 1, "x").into())
+                && store.put(app("shop/b", 1, "x").into())
         );
-        store.refresh(app("a", 11, "new"));
-        assert!(!store.put(app("a", 10, "old")));
+        store.refresh(app("a", 11, "new").into());
+        assert!(!store.put(app("a", 10, "old").into()));
         assert!(store.replace(&feed, vec![app("a", 10, "old")]));
-        store.refresh(app("gone", 12, "x"));
+        store.refresh(app("gone", 12, "x").into());
         assert_eq!(tags(&store), ["a \"new\"", "b \"x\""]);
-        assert!(!store.put(app("a", 13, "new")), "only a status changed");
+        assert!(!store.put(app("a", 13, "new").into()), "only a status changed");
     }
 }

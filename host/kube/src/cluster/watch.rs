@@ -14,7 +14,6 @@ use super::api::group_path;
 use super::object::Served;
 use super::store::Feed;
 use super::{Api, ApiError, Kind, Object, Store};
-use crate::report::{Level, Reporter};
 use crate::settings::Settings;
 use crate::trigger::Trigger;
 
@@ -28,7 +27,7 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    pub(crate) fn start(api: &Api, settings: &Settings, trigger: &Trigger, reporter: &Reporter) -> Self {
+    pub(crate) fn start(api: &Api, settings: &Settings, trigger: &Trigger) -> Self {
         let (store, mut tasks) = (Arc::<Store>::default(), JoinSet::new());
         for kind in settings.all_kinds() {
             for namespace in settings.watched_namespaces() {
@@ -37,7 +36,6 @@ impl Watches {
                     feed: (kind.clone(), namespace),
                     store: Arc::clone(&store),
                     trigger: trigger.clone(),
-                    reporter: reporter.clone(),
                     longest_pause: settings.interval.clamp(FIRST_PAUSE, LONGEST_PAUSE),
                     failures: 0,
                 };
@@ -59,7 +57,6 @@ struct Watch {
     feed: Feed,
     store: Arc<Store>,
     trigger: Trigger,
-    reporter: Reporter,
     longest_pause: Duration,
     failures: u32,
 }
@@ -75,9 +72,14 @@ impl Watch {
                 }
                 Ok(None) => {
                     if !std::mem::replace(&mut was_absent, true) {
-                        self.log(Level::Info, "this kind is not installed, and will be watched once it is");
+                        let (kind, namespace) = self.names();
+                        tracing::info!(
+                            kind,
+                            namespace,
+                            "this kind is not installed, and will be watched once it is"
+                        );
                     }
-                    self.changed(self.store.replace(&self.feed, Vec::new()));
+                    self.listed(self.store.replace(&self.feed, Vec::new()));
                     sleep(self.longest_pause).await;
                 }
                 Err(error) => self.back_off(&error.message).await,
@@ -102,12 +104,19 @@ impl Watch {
                 Ok(Event::Init) => listing.clear(),
                 Ok(Event::InitApply(it)) => listing.push(object(it)),
                 Ok(Event::InitDone) => {
-                    self.changed(self.store.replace(&self.feed, std::mem::take(&mut listing)))
+                    self.listed(self.store.replace(&self.feed, std::mem::take(&mut listing)))
                 }
-                Ok(Event::Apply(it)) => self.changed(self.store.put(object(it))),
+                Ok(Event::Apply(it)) => {
+                    let object = Arc::new(object(it));
+                    if self.store.put(Arc::clone(&object)) {
+                        self.trigger.object_changed(&object);
+                    }
+                    self.failures = 0;
+                }
                 Ok(Event::Delete(it)) => {
-                    self.store.remove(&object(it));
-                    self.changed(true);
+                    let object = object(it);
+                    self.store.remove(&object);
+                    self.trigger.object_changed(&object);
                 }
                 Err(error) => {
                     let error = cause(error);
@@ -126,27 +135,23 @@ impl Watch {
         }
     }
 
-    fn changed(&mut self, has_changed: bool) {
+    fn listed(&mut self, has_changed: bool) {
         self.failures = 0;
         if has_changed {
-            self.trigger.objects_changed();
+            self.trigger.listing_changed();
         }
     }
 
     async fn back_off(&mut self, why: &str) {
-        self.log(Level::Warning, &format!("cannot watch: {why}"));
+        let (kind, namespace) = self.names();
+        tracing::warn!(kind, namespace, "cannot watch: {why}");
         let pause = FIRST_PAUSE.saturating_mul(1 << self.failures.min(8)).min(self.longest_pause);
         self.failures = self.failures.saturating_add(1);
         sleep(pause).await;
     }
 
-    fn log(&self, level: Level, message: &str) {
-        let (kind, namespace) = &self.feed;
-        self.reporter.log(
-            level,
-            message,
-            &[("kind", &kind.to_string()), ("namespace", namespace.as_deref().unwrap_or("*"))],
-        );
+    fn names(&self) -> (String, &str) {
+        (self.feed.0.to_string(), self.feed.1.as_deref().unwrap_or("*"))
     }
 }
 

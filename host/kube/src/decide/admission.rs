@@ -36,8 +36,8 @@ pub(crate) fn admit<'a>(
 }
 
 /// Files that are written together or not at all.
-struct Bundle<'a> {
-    files: Vec<&'a str>,
+pub(super) struct Bundle<'a> {
+    pub(super) files: Vec<&'a str>,
     was_tried: bool,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Wish<'a> {
 }
 
 /// The wishes, with those that share a file or a group joined.
-fn bundles<'a>(wishes: &[Wish<'a>]) -> Vec<Bundle<'a>> {
+pub(super) fn bundles<'a>(wishes: &[Wish<'a>]) -> Vec<Bundle<'a>> {
     let mut by_tie = HashMap::<_, Vec<_>>::new();
     for wish in wishes {
         wish.ties().for_each(|tie| by_tie.entry(tie).or_default().push(wish));

@@ -9,12 +9,18 @@ use tagwright::{Diagnostic, Severity, Status};
 use super::outcome::{Outcome, with_help};
 use super::scope::Scope;
 use crate::cluster::Object;
+use crate::fingerprint;
 use crate::history::Intent;
-use crate::{Level, fingerprint};
 
 const LONGEST_MESSAGE: usize = 1024;
 /// Leaves room for the key within the 253 bytes of a name.
 const LONGEST_STEM: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Level {
+    Info,
+    Warning,
+}
 
 #[derive(Debug)]
 pub(crate) struct Notice {

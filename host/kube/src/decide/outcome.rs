@@ -18,6 +18,8 @@ const STALL: &str = "rollingsync-stall";
 pub(crate) struct Outcome {
     /// Names the image from cycle to cycle.
     pub(crate) id: String,
+    /// The key of the object that is its resource, or generates it.
+    pub(crate) input: String,
     /// Where its events go.
     pub(crate) subject: Arc<Object>,
     /// The key of its rule resource.
@@ -26,6 +28,9 @@ pub(crate) struct Outcome {
     pub(crate) resource: String,
     pub(crate) alias: String,
     pub(crate) image: String,
+    /// Whether it writes to git, and the normalised URL that its rule names for that.
+    pub(crate) uses_git: bool,
+    pub(crate) git_repository: Option<String>,
     pub(crate) status: Status,
     /// Empty if it is updated or current.
     pub(crate) code: String,
@@ -48,7 +53,7 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    /// Those of a plan's updates that are this shard's.
+    /// Those of a plan's updates that are its scope's own, and are not pending.
     pub(crate) fn all<'a>(plan: &'a Plan, scope: &Scope) -> Vec<(&'a Update, Self)> {
         // Of the updates that share one edit, only the one that made it is warned.
         let warned =
@@ -65,7 +70,10 @@ impl Outcome {
     }
 
     fn of(update: &Update, scope: &Scope) -> Option<Self> {
-        let input = scope.own(update.input()).filter(|_| !update.is_unused())?;
+        if update.is_unused() || update.code.as_deref() == Some("pending") {
+            return None;
+        }
+        let input = scope.own(update.input())?;
         let (code, version) = (update.code.clone().unwrap_or_default(), |it: &Option<Version>| {
             it.iter().map(Version::to_string).collect()
         });
@@ -85,11 +93,14 @@ impl Outcome {
                 &update.alias,
                 &update.image,
             )),
+            input: input.key.clone(),
             subject: Arc::clone(scope.subject(input, update.resource.as_ref())),
             rule: update.rule_resource().map(|id| input.neighbour(id)),
             resource: update.resource.as_ref().map_or_else(|| input.key.clone(), ToString::to_string),
             alias: update.alias.clone(),
             image: update.image.clone(),
+            uses_git: update.git_method().is_some(),
+            git_repository: update.setting("git-repository").map(normalize_url),
             status: update.status,
             from: version(&update.from),
             to: version(&update.to),
@@ -125,11 +136,14 @@ impl Outcome {
         let (status, code) = words[0].split_once(':').unwrap_or((words[0], ""));
         Self {
             id: "a1".into(),
+            input: String::new(),
             subject: Object::sample("Application", "shop", serde_json::json!({})),
             rule: None,
             resource: "Application/shop".into(),
             alias: "api".into(),
             image: "registry.example/api".into(),
+            uses_git: false,
+            git_repository: None,
             status: STATUSES.into_iter().find(|it| it.to_string() == status).unwrap(),
             code: code.into(),
             from: words[1].into(),

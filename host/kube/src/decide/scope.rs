@@ -1,6 +1,6 @@
 //! Which objects a shard plans, and which of those are its own.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use tagwright::ResourceId;
@@ -11,7 +11,7 @@ use crate::cluster::Object;
 /// The inputs of one plan.
 pub(crate) struct Scope {
     inputs: BTreeMap<String, Arc<Object>>,
-    /// The keys of the inputs that are only there to be read, and are another shard's to update.
+    /// The keys of the inputs that are only there to be read, and are another shard's or part's to update.
     foreign: HashSet<String>,
 }
 
@@ -39,12 +39,22 @@ impl Scope {
         }
     }
 
-    /// Adds an object that is only there to be read, unless it is an input already.
-    pub(crate) fn add_foreign(&mut self, object: &Arc<Object>) {
-        if !self.inputs.contains_key(&object.key) {
+    pub(crate) fn of_own<'a>(objects: impl Iterator<Item = &'a Arc<Object>>) -> Self {
+        Self { inputs: objects.map(|it| (it.key.clone(), Arc::clone(it))).collect(), foreign: HashSet::new() }
+    }
+
+    /// Adds an object that is only there to be read. False: it is an input already.
+    pub(crate) fn add_foreign(&mut self, object: &Arc<Object>) -> bool {
+        let is_new = !self.inputs.contains_key(&object.key);
+        if is_new {
             self.inputs.insert(object.key.clone(), Arc::clone(object));
             self.foreign.insert(object.key.clone());
         }
+        is_new
+    }
+
+    pub(crate) fn own_keys(&self) -> BTreeSet<String> {
+        self.inputs.keys().filter(|key| !self.foreign.contains(*key)).cloned().collect()
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Arc<Object>> {
@@ -79,7 +89,7 @@ impl Scope {
 }
 
 /// The names in the labels and the annotation by which Argo CD tracks what it syncs.
-fn possible_parents(object: &Object) -> impl Iterator<Item = &str> {
+pub(super) fn possible_parents(object: &Object) -> impl Iterator<Item = &str> {
     let (labels, annotations) = (&object.metadata["labels"], &object.metadata["annotations"]);
     let marks = [
         &annotations["argocd.argoproj.io/tracking-id"],

@@ -4,7 +4,9 @@
 //! whoever plans next sees from the image's value whether the write happened. If the value is the old one
 //! but its object or repository has changed, the write counts as made and rolled back.
 
+mod appearances;
 mod pages;
+mod records;
 mod sightings;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -14,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use tagwright::Status;
 
 pub(crate) use self::pages::{Pages, PagesError};
-pub(crate) use self::sightings::Sightings;
+pub(crate) use self::records::Records;
+use self::sightings::Sightings;
 use crate::decide::outcome::Outcome;
 use crate::decide::rollout::Pending;
 use crate::fingerprint;
@@ -28,7 +31,7 @@ const GRACE_SECONDS: i64 = 7 * 24 * 3600;
 pub(crate) struct History {
     /// By [`Outcome::id`].
     images: BTreeMap<String, Record>,
-    pub(crate) repositories: BTreeMap<String, Sightings>,
+    repositories: BTreeMap<String, Sightings>,
     /// The notices that still hold, and were told.
     pub(crate) told: BTreeSet<String>,
     /// Since when each of the images and repositories that no rule asks about has been so.

@@ -11,6 +11,8 @@ mod replace;
 mod scalar;
 mod wave;
 
+use std::cell::LazyCell;
+
 use serde_json::{Map, Value};
 
 use self::draft::Draft;
@@ -226,11 +228,15 @@ fn entry_steps<'v>(tree: &Tree, id: Id, value: &'v Value) -> Option<Vec<(String,
 
 /// The first proposal after which the document differs in node `id` and its aliases alone.
 fn first_verified(tree: &Tree, id: Id, wanted: &Value, proposals: impl Iterator<Item = Proposal>) -> Edited {
-    let expected = tree.value_with(ROOT, &|node| (node == id).then(|| wanted.clone()));
+    let expected = LazyCell::new(|| tree.value_with(ROOT, &|node| (node == id).then(|| wanted.clone())));
     let mut failure = None;
     for proposal in proposals {
         match parse::tree(text::spliced(&tree.text, &proposal), tree.first_line) {
-            Ok(edited) if edited.value(ROOT) == expected => return Ok(Some(edited)),
+            Ok(edited)
+                if differs_in_one_scalar(tree, &edited, id, wanted) || edited.value(ROOT) == *expected =>
+            {
+                return Ok(Some(edited));
+            }
             Err(error) if error.is_limit() => failure = Some(error),
             Err(error) if error.is_unknown_anchor() => {
                 let error = Error::new("the change would drop an anchor that is still in use");
@@ -240,6 +246,24 @@ fn first_verified(tree: &Tree, id: Id, wanted: &Value, proposals: impl Iterator<
         }
     }
     Err(failure.unwrap_or_else(|| unwritable(tree)))
+}
+
+/// Whether two trees have the same nodes, but that one scalar has become `wanted`. This is the usual edit, and
+/// comparing nodes spares building both values.
+fn differs_in_one_scalar(old: &Tree, new: &Tree, id: Id, wanted: &Value) -> bool {
+    let is_same = |node: Id| match (&old[node].kind, &new[node].kind) {
+        (Kind::Scalar(_), Kind::Scalar(_)) if node == id => new.value(id) == *wanted,
+        (Kind::Scalar(one), Kind::Scalar(other)) => {
+            (one.is_typed, one.is_merge_key) == (other.is_typed, other.is_merge_key)
+                && old.content(node) == new.content(node)
+        }
+        (Kind::List(one), Kind::List(other)) | (Kind::Map(one), Kind::Map(other)) => {
+            one.children == other.children
+        }
+        (Kind::Alias(one), Kind::Alias(other)) => one == other,
+        _ => false,
+    };
+    old[id].scalar().is_some() && old.nodes.len() == new.nodes.len() && (0..old.nodes.len()).all(is_same)
 }
 
 fn unwritable(tree: &Tree) -> Error {

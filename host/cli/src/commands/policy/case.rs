@@ -65,7 +65,7 @@ enum Subject {
 }
 
 /// How a case went.
-pub(super) struct Outcome {
+pub(super) struct Delivered {
     /// How it differs from what was expected.
     pub(super) faults: Vec<String>,
     pub(super) diagnostics: Vec<Diagnostic>,
@@ -96,7 +96,7 @@ impl Case {
         Ok(Self { name, position, manifest, subject, options, provider: (checkouts, tags), expected: expect })
     }
 
-    pub(super) fn run(&self, engine: &Engine) -> Outcome {
+    pub(super) fn run(&self, engine: &Engine) -> Delivered {
         let (updates, changes, diagnostics) = match &self.subject {
             Subject::Image(query) => {
                 let selection = engine.select(query, &self.options, &self.provider);
@@ -108,7 +108,7 @@ impl Case {
                 (plan.updates, changes, plan.diagnostics)
             }
         };
-        Outcome { faults: self.expected.faults(&updates, &changes, &diagnostics), diagnostics }
+        Delivered { faults: self.expected.faults(&updates, &changes, &diagnostics), diagnostics }
     }
 }
 

@@ -12,7 +12,7 @@ use super::job::{Job, Origin};
 use super::writes::Write;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, View};
-use crate::problem::{Halt, all};
+use crate::problem::{Halt, Stop, all};
 use crate::workers;
 
 /// A write, whom it moves, and how.
@@ -39,6 +39,18 @@ pub(super) fn refuse(
     let Some(first) = guarded.first() else { return Ok(false) };
     let effects = match effects(context, original, &guarded, jobs, unruled) {
         Ok(effects) => effects,
+        // It is not known yet whom they move. A write to a resource of its own moves nobody.
+        Err(Halt::Needs(needs)) if needs.iter().any(|need| context.facts.is_pending(need)) => {
+            let stays_in_itself = |write: &Write, job: &Job| {
+                job.origin.lineage.is_none()
+                    && write.documents.iter().all(|id| *id == job.origin.root.document)
+            };
+            let (own, reaching): (Vec<_>, Vec<_>) =
+                guarded.iter().copied().partition(|it| stays_in_itself(it, &jobs[it.job]));
+            let waiting = if reaching.is_empty() { own } else { reaching };
+            waiting.iter().for_each(|write| jobs[write.job].end(Stop::pending()));
+            return Ok(true);
+        }
         Err(halt) => {
             let needs = jobs.get_mut(first.job).map(|job| job.halt(context, halt)).unwrap_or_default();
             return if needs.is_empty() { Ok(true) } else { Err(needs) };

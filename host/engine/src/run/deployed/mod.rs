@@ -95,6 +95,9 @@ fn build(
         match output {
             Ok(output) => outputs.push(Ok(output)),
             Err(Halt::Stop(stop)) => outputs.push(Err(stop)),
+            Err(Halt::Needs(more)) if more.iter().any(|need| context.facts.is_pending(need)) => {
+                outputs.push(Err(Stop::pending()));
+            }
             Err(Halt::Needs(more)) => needs.push(more),
         }
     }

@@ -161,6 +161,8 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
                         workload, put the rule on the Application or Flux Kustomization that deploys it";
             job.end(Problem::new("shadowed", message).help(help).at(Some(step.at.clone())).refused());
         }
+    } else if verdict.unproved.is_some_and(|(_, why)| why.is_pending()) {
+        job.end(Stop::pending());
     } else if let Some((step, why)) = verdict.unproved.filter(|_| job.rule.marks.is_empty()) {
         let message = format!("the effect of {step} is not verified: {}", why.problem.message);
         let problem = Problem::new("unverified", message).help(&why.problem.help);

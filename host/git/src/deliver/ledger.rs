@@ -1,7 +1,7 @@
 //! What became of a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Serialize;
 use tagwright::{Plan, Status, Update, UpdateId};
@@ -9,10 +9,10 @@ use tagwright_facts::Failure;
 
 use super::groups::{Groups, Member};
 
-/// The result of [`Remotes::deliver`](crate::Remotes::deliver).
+/// The result of a [`GitDelivery`](crate::GitDelivery).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Outcome {
+pub struct Delivered {
     /// The report on every image. An update is `updated` only if it has a receipt or is in `rest`.
     pub plan: Plan,
     /// One for each branch that holds updates.
@@ -25,7 +25,7 @@ pub struct Outcome {
     pub written: Vec<(String, String)>,
 }
 
-impl Outcome {
+impl Delivered {
     /// Corrects the report when the caller could not deliver `rest`. See [`Plan::withdraw`].
     pub fn withdraw_rest(&mut self, status: Status, why: &Failure) {
         let ids =
@@ -79,7 +79,7 @@ pub(super) enum Fate {
 pub(super) struct Ledger {
     /// What the first plan said about no update in particular.
     preamble: Plan,
-    entries: BTreeMap<UpdateId, (Rc<Plan>, Fate)>,
+    entries: BTreeMap<UpdateId, (Arc<Plan>, Fate)>,
     groups: Groups,
     pub(super) receipts: Vec<Receipt>,
 }
@@ -98,12 +98,12 @@ impl Ledger {
     pub(super) fn record<'a>(
         &mut self,
         ids: impl IntoIterator<Item = &'a UpdateId>,
-        plan: &Rc<Plan>,
+        plan: &Arc<Plan>,
         fate: &Fate,
     ) {
         for id in ids {
             if !self.is_stopped(id) {
-                self.entries.insert(id.clone(), (Rc::clone(plan), fate.clone()));
+                self.entries.insert(id.clone(), (Arc::clone(plan), fate.clone()));
             }
         }
     }
@@ -136,9 +136,9 @@ impl Ledger {
         }
     }
 
-    /// Whether the update, or another of its group, is among those that are yet to be tried `again`.
-    pub(super) fn waits_for(&self, id: &UpdateId, again: &BTreeSet<UpdateId>) -> bool {
-        again.contains(id) || self.groups.fellows(id).any(|fellow| again.contains(&fellow.id))
+    /// Whether the update, or another of its group, is among those that go `first`.
+    pub(super) fn waits_for(&self, id: &UpdateId, first: &BTreeSet<UpdateId>) -> bool {
+        first.contains(id) || self.groups.fellows(id).any(|fellow| first.contains(&fellow.id))
     }
 
     /// A push cannot be taken back, so a later failure must own up to what it leaves half done.
@@ -161,15 +161,15 @@ impl Ledger {
         self.entries.remove(id);
     }
 
-    pub(super) fn close(self) -> Outcome {
-        let mut parts = Vec::<(Rc<Plan>, Fate, BTreeSet<UpdateId>)>::new();
+    pub(super) fn close(self) -> Delivered {
+        let mut parts = Vec::<(Arc<Plan>, Fate, BTreeSet<UpdateId>)>::new();
         for (id, (plan, mut fate)) in self.entries.clone() {
             if let Fate::Stopped(_, failure) = &mut fate
                 && let Some(leftover) = self.leftover(&id)
             {
                 failure.message += &format!("; {leftover}");
             }
-            match parts.iter_mut().find(|(other, known, _)| Rc::ptr_eq(other, &plan) && *known == fate) {
+            match parts.iter_mut().find(|(other, known, _)| Arc::ptr_eq(other, &plan) && *known == fate) {
                 Some((_, _, ids)) => _ = ids.insert(id),
                 None => parts.push((plan, fate, [id].into())),
             }
@@ -185,7 +185,7 @@ impl Ledger {
             }
             plan.append(part);
         }
-        Outcome { plan, receipts: self.receipts, rest, written }
+        Delivered { plan, receipts: self.receipts, rest, written }
     }
 }
 

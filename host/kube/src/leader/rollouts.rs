@@ -4,23 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Interruption, Leader};
-use crate::Level;
 use crate::cluster::Object;
-use crate::decide::notice::Notice;
+use crate::decide::notice::{Level, Notice};
 use crate::decide::rollout::{self, Member, Move, Pending};
 
-impl Leader<'_> {
-    pub(crate) fn has_rollouts(&self) -> bool {
-        self.history.rollouts().next().is_some()
-    }
-
-    /// Takes every rollout as far as it can go now.
-    pub(crate) fn drive_rollouts(&mut self) -> Result<(), Interruption> {
-        if !self.has_rollouts() {
-            return Ok(());
+impl Leader {
+    /// Takes every rollout as far as it can go now. Gives the notices that hold, and were `told` then or now.
+    pub(super) fn drive_rollouts(&self, told: &BTreeSet<String>) -> Result<BTreeSet<String>, Interruption> {
+        let rollouts: Vec<_> = self.records().history.rollouts().cloned().collect();
+        if rollouts.is_empty() {
+            return Ok(BTreeSet::new());
         }
         let mut pending = BTreeMap::<_, Vec<&Pending>>::new();
-        self.history.rollouts().for_each(|it| pending.entry(it.application.as_str()).or_default().push(it));
+        rollouts.iter().for_each(|it| pending.entry(it.application.as_str()).or_default().push(it));
         let (objects, mut unfinished, mut notices) = (self.store.snapshot(), BTreeSet::new(), Vec::new());
         let waiting = objects.iter().filter(|it| pending.contains_key(it.key.as_str()));
         let owners: BTreeSet<_> = waiting.flat_map(|it| it.owner_uids()).collect();
@@ -42,10 +38,14 @@ impl Leader<'_> {
                 notices.extend(self.make(next, application, member));
             }
         }
-        self.told_of_rollouts = self.publish_news(notices.iter(), &self.told_of_rollouts)?;
-        let before = self.history.rollouts().count();
-        self.history.end_rollouts(|it| !unfinished.contains(&it.application));
-        if self.history.rollouts().count() < before { self.save() } else { Ok(()) }
+        let told = self.publish_news(notices.iter(), told)?;
+        // A delivery task may have begun another meanwhile.
+        let has_ended = |it: &Pending| !unfinished.contains(&it.application) && rollouts.contains(it);
+        if rollouts.iter().any(has_ended) {
+            self.records().history.end_rollouts(has_ended);
+            self.save()?;
+        }
+        Ok(told)
     }
 
     fn make(&self, next: Move, application: &Arc<Object>, member: &Member<'_>) -> Option<Notice> {

@@ -9,19 +9,17 @@ use tagwright_charts::SecretStore;
 use tagwright_git::{Asker, Credential, Credentials};
 
 use crate::cluster::Fields;
-use crate::report::Reporter;
-use crate::{Level, Secrets, Settings, lock};
+use crate::{Secrets, Settings, lock};
 
 #[derive(Clone)]
 pub(crate) struct Logins {
     secrets: Secrets,
     argocd_namespace: String,
     uses_git: bool,
-    reporter: Reporter,
-    cycle: Arc<Mutex<Known>>,
+    known: Arc<Mutex<Known>>,
 }
 
-/// What is read at most once a cycle.
+/// What is read at most once a pass.
 #[derive(Default)]
 struct Known {
     grants: Grants,
@@ -34,19 +32,19 @@ struct Known {
 }
 
 impl Logins {
-    pub(crate) fn new(secrets: Secrets, settings: &Settings, reporter: Reporter) -> Self {
+    pub(crate) fn new(secrets: Secrets, settings: &Settings) -> Self {
         let argocd_namespace = settings.options.argocd_namespace.clone();
-        Self { secrets, argocd_namespace, uses_git: settings.uses_git, reporter, cycle: Arc::default() }
+        Self { secrets, argocd_namespace, uses_git: settings.uses_git, known: Arc::default() }
     }
 
-    pub(super) fn begin_cycle(&self, grants: Grants) {
-        let mut known = lock(&self.cycle);
+    pub(crate) fn begin_pass(&self, grants: Grants) {
+        let mut known = lock(&self.known);
         *known = Known { grants, has_warned: known.has_warned, ..Known::default() };
     }
 
     /// Those of Argo CD's secrets that a grant may use for the project that is `asking`, each with its type and without its project.
     fn usable(&self, grant: Option<&str>, asking: Option<&str>) -> Answer<Vec<(String, Fields)>> {
-        let Known { grants, of_argo_cd, has_warned, .. } = &mut *lock(&self.cycle);
+        let Known { grants, of_argo_cd, has_warned, .. } = &mut *lock(&self.known);
         let may_use = |project: Option<&str>| {
             (project.is_none() || project == asking)
                 && may_use(grants, grant, &self.argocd_namespace, project)
@@ -59,7 +57,7 @@ impl Logins {
             // The operator may withhold them, and public repositories need none.
             Err(failure) if failure.lasting => {
                 if !std::mem::replace(has_warned, true) {
-                    self.reporter.log(Level::Warning, &failure.message, &[]);
+                    tracing::warn!("{failure}");
                 }
                 Vec::new()
             }
@@ -78,7 +76,7 @@ impl SecretStore for Logins {
     fn named(&self, name: &str) -> Answer<Option<Fields>> {
         let Some((namespace, secret)) = name.split_once('/') else { return Ok(None) };
         let read = || self.secrets.fields(namespace, secret);
-        lock(&self.cycle).named.entry(name.to_owned()).or_insert_with(read).clone().map(Some)
+        lock(&self.known).named.entry(name.to_owned()).or_insert_with(read).clone().map(Some)
     }
 
     fn of_argo_cd(&self, requester: &Requester) -> Answer<Vec<(String, Fields)>> {
@@ -87,7 +85,7 @@ impl SecretStore for Logins {
 
     fn authorities(&self, host: &str) -> Answer<Option<String>> {
         let read = || self.secrets.authorities(&self.argocd_namespace);
-        let mut known = lock(&self.cycle);
+        let mut known = lock(&self.known);
         Ok(known.authorities.get_or_insert_with(read).as_ref().map_err(Failure::clone)?.get(host).cloned())
     }
 }
@@ -115,7 +113,7 @@ impl Credentials for Logins {
         }
         if let Credential::SshKey { known_hosts, .. } = &mut credential {
             let read = || self.secrets.known_hosts(&self.argocd_namespace);
-            *known_hosts = lock(&self.cycle).known_hosts.get_or_insert_with(read).clone()?;
+            *known_hosts = lock(&self.known).known_hosts.get_or_insert_with(read).clone()?;
         }
         Ok(credential)
     }

@@ -1,9 +1,14 @@
 //! Patching a live object.
 
-use serde_json::Value;
-use tagwright::Failure;
+use std::collections::HashMap;
 
-use crate::cluster::{Api, ApiError, Object, Store};
+use serde_json::Value;
+use tagwright::{Failure, Plan};
+
+use super::{Interruption, Leader};
+use crate::Report;
+use crate::cluster::{Api, ApiError, Object, Store, in_parallel};
+use crate::decide::scope::Scope;
 
 /// Why an object was not patched.
 #[derive(Clone)]
@@ -13,9 +18,29 @@ pub(super) enum Miss {
     Failed(Failure),
 }
 
+impl Leader {
+    /// Sends a plan's patches, and gives those that missed, by their object's key.
+    pub(super) fn patch(&self, scope: &Scope, plan: &Plan) -> Result<HashMap<String, Miss>, Interruption> {
+        let refusal = |why| Miss::Failed(Failure::new("patch-failed", why));
+        let misses = in_parallel(&plan.patches, |patch| {
+            let sent = match scope.own(&patch.file) {
+                _ if !self.goes_on() => Err(refusal("lost the Lease".to_owned())),
+                Some(object) => send(&self.tools.api, &self.store, object, &patch.json_patch),
+                None => Err(refusal(format!("{} is not this shard's to write", patch.file))),
+            };
+            if matches!(sent, Err(Miss::Conflict)) {
+                (self.tools.observer)(Report::Conflict);
+            }
+            Some((patch.file.clone(), sent.err()?))
+        });
+        self.check_term()?;
+        Ok(misses.into_iter().flatten().collect())
+    }
+}
+
 /// Sends a plan's patch, which tests the version of `planned`. If only the status has moved on since, the
 /// plan still stands, and is sent again with tests of everything else.
-pub(super) fn send(api: &Api, store: &Store, planned: &Object, operations: &[Value]) -> Result<(), Miss> {
+fn send(api: &Api, store: &Store, planned: &Object, operations: &[Value]) -> Result<(), Miss> {
     let attempt = |operations: Vec<Value>| match api.patch(&planned.path(), &operations.into()) {
         Ok(patched) => {
             let patched = planned.successor(patched);

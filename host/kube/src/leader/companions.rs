@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Leader;
-use crate::Level;
 use crate::cluster::{Api, ApiError, Kind, Object, in_parallel, path};
 use crate::decide::companions::{Companion, companions};
 use crate::decide::scope::Scope;
+use crate::lock;
 
 /// A release names a `HelmChart`, and that a repository.
 const DEPTH: usize = 2;
 
-impl Leader<'_> {
+impl Leader {
     /// Adds them to a scope, to be read and never written. Without one, its user is not rendered.
-    pub(super) fn add_companions(&mut self, scope: &mut Scope) {
+    pub(super) fn add_companions(&self, scope: &mut Scope) {
         let api = &self.tools.api;
         let mut users: Vec<_> = scope.inputs().filter(|it| it.kind().is_of_flux()).cloned().collect();
         for _ in 0..DEPTH {
@@ -28,16 +28,15 @@ impl Leader<'_> {
                     Err(error) => self.warn_of(companion, &error),
                 }
             }
-            users.iter().for_each(|object| scope.add_foreign(object));
+            users.iter().for_each(|object| _ = scope.add_foreign(object));
         }
     }
 
-    fn warn_of(&mut self, companion: &Companion, error: &ApiError) {
+    fn warn_of(&self, companion: &Companion, error: &ApiError) {
         let Companion { kind, namespace, .. } = companion;
-        if self.unread.insert((kind, namespace.clone())) {
+        if lock(&self.unread).insert((kind, namespace.clone())) {
             let help = if error.is(403) { "; bind the role tagwright-flux in its namespace" } else { "" };
-            let message = format!("cannot read what a release needs to be rendered: {error}{help}");
-            self.tools.reporter.log(Level::Warning, &message, &[("kind", kind), ("namespace", namespace)]);
+            tracing::warn!(kind, namespace, "cannot read what a release needs to be rendered: {error}{help}");
         }
     }
 }

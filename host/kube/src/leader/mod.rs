@@ -1,0 +1,89 @@
+//! What a leader does: plan, record the intent, write, and tell.
+//!
+//! The [`Dispatcher`] takes parts from the queue and makes a [`pass`] over them, which patches the cluster. A part
+//! that writes to git goes on to the task of its branch, which makes a pass of its own.
+
+mod branches;
+mod companions;
+mod dispatcher;
+mod pass;
+mod patch;
+mod rollouts;
+mod tell;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use self::branches::Branches;
+pub(crate) use self::dispatcher::Dispatcher;
+use crate::answers::Answers;
+use crate::cluster::{Store, Term};
+use crate::decide::board::Board;
+use crate::decide::parts::Parts;
+use crate::decide::scope::Scope;
+use crate::history::{PagesError, Records};
+use crate::lock;
+use crate::tools::Tools;
+
+/// Why a leader must start over from what the cluster holds.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Interruption {
+    #[error("lost the Lease")]
+    Deposed,
+    #[error(transparent)]
+    History(#[from] PagesError),
+    #[error("cannot plan: {0}")]
+    Planning(String),
+}
+
+/// What all tasks of one term share.
+pub(crate) struct Leader {
+    tools: Arc<Tools>,
+    term: Term,
+    /// Set when the dispatcher is gone, so that no task writes beside those of the next.
+    is_over: AtomicBool,
+    store: Arc<Store>,
+    records: Arc<Mutex<Records>>,
+    answers: Arc<Answers>,
+    board: Mutex<Board>,
+    branches: Branches,
+    /// The kinds and namespaces of the companions that could not be read.
+    unread: Mutex<BTreeSet<(&'static str, String)>>,
+}
+
+impl Leader {
+    pub(crate) fn new(tools: Arc<Tools>, term: Term, store: Arc<Store>, records: Records) -> Arc<Self> {
+        let records = Arc::new(Mutex::new(records));
+        let answers = Answers::new(Arc::clone(&tools), Arc::clone(&records));
+        let (is_over, board, branches, unread) = Default::default();
+        Arc::new(Self { tools, term, is_over, store, records, answers, board, branches, unread })
+    }
+
+    /// Ask before each write.
+    fn goes_on(&self) -> bool {
+        self.term.goes_on() && !self.is_over.load(Ordering::Relaxed)
+    }
+
+    fn check_term(&self) -> Result<(), Interruption> {
+        if self.goes_on() { Ok(()) } else { Err(Interruption::Deposed) }
+    }
+
+    fn records(&self) -> MutexGuard<'_, Records> {
+        lock(&self.records)
+    }
+
+    fn board(&self) -> MutexGuard<'_, Board> {
+        lock(&self.board)
+    }
+
+    fn parts(&self) -> Parts {
+        Parts::new(Scope::new(self.store.snapshot(), self.tools.settings.selector.as_ref()))
+    }
+
+    fn save(&self) -> Result<(), Interruption> {
+        let mut records = self.records();
+        self.check_term()?;
+        Ok(records.save()?)
+    }
+}
