@@ -1,4 +1,4 @@
-# `spec` is that of schemas/imagerule.json; a test compares the two.
+# The schema of `spec` is generated: see CONTRIBUTING.md.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -53,4 +53,4 @@ pub use rule::Rule;
 pub use semver::Version;
 pub use serde_json;
 pub use tagwright_syntax as syntax;
-pub use tagwright_syntax::Reference;
+pub use tagwright_syntax::{Code, Reference};

@@ -1,5 +1,7 @@
 //! What a policy tells people.
 
+use tagwright_syntax::Code;
+
 use crate::Location;
 use crate::bindings::types as wit;
 
@@ -45,7 +47,7 @@ impl Problem {
 
     /// A setting whose value cannot work.
     pub fn invalid_setting(key: &str, message: impl Into<String>) -> Self {
-        Self::new("invalid-rule", message).setting(key)
+        Self::new(Code::InvalidRule, message).setting(key)
     }
 
     /// Adds what to do, at best the exact text to add.

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use tagwright_syntax::write_back::{Branches, Method};
+
 use crate::Problem;
 use crate::bindings::types as wit;
 
@@ -51,6 +53,16 @@ impl Rule {
     /// Whether a switch is on.
     pub fn is_on(&self, key: &str) -> bool {
         self.get(key) == Some("true")
+    }
+
+    /// The value of `write-back-method`, which the host has checked.
+    pub fn method(&self) -> Method {
+        self.get("write-back-method").and_then(Method::parse).unwrap_or_default()
+    }
+
+    /// The value of `git-branch`.
+    pub fn branches(&self) -> Branches<'_> {
+        Branches::parse(self.get("git-branch"))
     }
 
     /// A setting as a type. A value that does not parse is an `invalid-rule`.

@@ -8,6 +8,20 @@ pub fn is_of_image(name: &str) -> bool {
     has(&["tag", "image", "images", "digest"]) && !has(&["labels", "annotations"])
 }
 
+/// Whether a key holds nothing but a version, as `image.tag` and `IMAGE_DIGEST` do. A tenant may write these.
+pub fn names_a_version(label: &str) -> bool {
+    let ends_in = |word: &str, capitalised: &str| {
+        let rest = label.strip_suffix(word).or_else(|| label.strip_suffix(&word.to_uppercase()));
+        label.ends_with(capitalised)
+            || rest.is_some_and(|rest| rest.is_empty() || rest.ends_with(['.', '_', '-']))
+    };
+    ends_in("tag", "Tag")
+        || ends_in("digest", "Digest")
+        || ends_in("tagOverride", "TagOverride")
+        || matches!(label, "appVersion" | "imageVersion" | "IMAGE_VERSION")
+        || label.ends_with("/version")
+}
+
 /// In lower case, with spaces between them.
 fn words(name: &str) -> String {
     let (mut words, mut was_lower) = (String::new(), false);

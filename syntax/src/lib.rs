@@ -1,5 +1,7 @@
 //! Small grammars that the tagwright host and its policies must agree on.
 
+mod code;
+pub mod credential;
 pub mod glob;
 pub mod key;
 pub mod pattern;
@@ -7,5 +9,8 @@ pub mod pointer;
 mod reference;
 pub mod repository;
 pub mod selector;
+pub mod settings;
+pub mod write_back;
 
+pub use code::{Code, is_kebab_case};
 pub use reference::{InvalidReference, Reference, is_digest, is_tag};

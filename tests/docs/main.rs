@@ -1,14 +1,14 @@
 //! The manual stays complete and connected.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod settings;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tagwright_syntax::Code;
 use walkdir::WalkDir;
-
-/// The calls whose first argument is a diagnostic code.
-const RAISERS: [&str; 5] = ["Problem::new(", "Failure::new(", "Failure::lasting(", ".fault(", ".failure("];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -28,17 +28,6 @@ fn files(extension: &str) -> Vec<(PathBuf, String)> {
 
 #[test]
 fn every_code_is_documented_with_its_fix_and_every_documented_one_exists() {
-    let sources = files("rs");
-    let product = sources.iter().filter(|(path, _)| !path.starts_with(root().join("examples")));
-    let product = product.map(|(_, text)| text.split("#[cfg(test)]\nmod tests {").next().unwrap());
-    let code: String =
-        product.flat_map(str::lines).map(str::trim).filter(|line| !line.starts_with("//")).collect();
-    let raised = RAISERS.iter().flat_map(|raiser| code.split(raiser).skip(1));
-    let raised: BTreeSet<_> = raised
-        .filter_map(|call| call.strip_prefix('"')?.split('"').next())
-        .filter(|code| !code.contains(' '))
-        .collect();
-
     let page = fs::read_to_string(root().join("docs/diagnostics.md")).unwrap();
     let mut documented = BTreeSet::new();
     for row in page.lines().filter(|line| line.starts_with("| `")) {
@@ -47,10 +36,7 @@ fn every_code_is_documented_with_its_fix_and_every_documented_one_exists() {
         documented.insert(cells[0].trim_matches('`'));
     }
 
-    assert!(raised.len() > 50, "codes are no longer found by their calls");
-    assert_eq!(raised.difference(&documented).collect::<Vec<_>>(), [&""; 0], "these codes need a row");
-    documented.retain(|name| !code.contains(&format!("\"{name}\"")));
-    assert_eq!(documented, BTreeSet::new(), "nothing raises these codes");
+    assert_eq!(documented, Code::ALL.iter().map(|code| code.name()).collect());
 }
 
 #[test]

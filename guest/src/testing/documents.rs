@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 
@@ -109,7 +110,7 @@ pub(crate) fn span(_text: &str, _pointer: &str) -> Option<(u32, u32)> {
 
 pub(crate) fn rewrite(text: &str, pointer: &str, new: &str) -> Found<String> {
     let mut root = json(text)?;
-    let absent = || Problem::new("unreadable-values", format!("there is nothing at {pointer}"));
+    let absent = || Problem::new(Code::UnreadableValues, format!("there is nothing at {pointer}"));
     *root.pointer_mut(pointer).ok_or_else(absent)? = json(new)?;
     Ok(root.to_string())
 }
@@ -121,14 +122,14 @@ fn file_text(path: &wit::Path) -> Found<Option<String>> {
 }
 
 fn in_repository<T>(path: &wit::Path, look: impl Fn(&Files, &str) -> T) -> Found<T> {
-    let name = normalize_name(&path.name).ok_or_else(|| Problem::new("outside-repository", &path.name))?;
+    let name = normalize_name(&path.name).ok_or_else(|| Problem::new(Code::OutsideRepository, &path.name))?;
     let found =
         REPOSITORIES.with_borrow(|all| all.get(&normalize_url(&path.repository)).map(|f| look(f, &name)));
-    Ok(found.ok_or_else(|| Problem::new("missing-repository", &path.repository))?)
+    Ok(found.ok_or_else(|| Problem::new(Code::MissingRepository, &path.repository))?)
 }
 
 fn json(text: &str) -> Found<Value> {
-    Ok(serde_json::from_str(text).map_err(|why| Problem::new("unreadable-values", why.to_string()))?)
+    Ok(serde_json::from_str(text).map_err(|why| Problem::new(Code::UnreadableValues, why.to_string()))?)
 }
 
 fn value(json: &Value) -> WitValue {

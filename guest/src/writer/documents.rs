@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 
 use crate::bindings::types as wit;
 #[cfg(target_arch = "wasm32")]
@@ -146,6 +147,6 @@ fn paths(paths: &[Path]) -> Vec<wit::Path> {
 
 fn node(WitValue { json, spellings }: WitValue) -> Result<Node, Problem> {
     let json =
-        serde_json::from_str(&json).map_err(|why| Problem::new("unreadable-values", why.to_string()))?;
+        serde_json::from_str(&json).map_err(|why| Problem::new(Code::UnreadableValues, why.to_string()))?;
     Ok(Node { json, spellings })
 }

@@ -1,17 +1,18 @@
 //! The two ways in which a pull fails.
 
-use tagwright_facts::{Failure, Rendered};
+use tagwright_facts::Failure;
+use tagwright_syntax::Code;
 
 const LONGEST: usize = 200;
 
 /// The chart cannot be had, so its source is not rendered.
 pub(crate) fn unavailable(message: impl Into<String>) -> Failure {
-    Failure::lasting(Rendered::UNAVAILABLE, message)
+    Failure::lasting(Code::RenderUnavailable, message)
 }
 
 /// The chart is not what it should be, so the images that depend on it fail.
 pub(crate) fn unsafe_chart(message: impl Into<String>) -> Failure {
-    Failure::new("unsafe-chart", message)
+    Failure::new(Code::UnsafeChart, message)
 }
 
 pub(crate) fn not_granted(repository: &str) -> Failure {

@@ -30,23 +30,23 @@ struct Held<V> {
     bytes: usize,
 }
 
-type Slot<V> = Arc<Mutex<Option<Held<V>>>>;
+type Cell<V> = Arc<Mutex<Option<Held<V>>>>;
 
 /// One thread makes the answer for a key while the others wait for it.
 pub(crate) struct Memo<K, V> {
-    slots: Mutex<HashMap<K, Slot<V>>>,
+    cells: Mutex<HashMap<K, Cell<V>>>,
     lifetime: Duration,
 }
 
 impl<K: Eq + Hash, V: Clone + Weigh> Memo<K, V> {
     pub(crate) fn new(lifetime: Duration) -> Self {
-        Self { slots: Mutex::default(), lifetime }
+        Self { cells: Mutex::default(), lifetime }
     }
 
     pub(crate) fn get(&self, key: K, make: impl FnOnce() -> Answer<V>) -> Answer<V> {
         let asked = Instant::now();
-        let slot = Arc::clone(lock(&self.slots).entry(key).or_default());
-        let mut held = lock(&slot);
+        let cell = Arc::clone(lock(&self.cells).entry(key).or_default());
+        let mut held = lock(&cell);
         // What was made while this thread waited is new enough.
         if let Some(held) = held.as_ref().filter(|it| it.since > asked || it.since.elapsed() < self.lifetime)
         {
@@ -63,9 +63,9 @@ impl<K: Eq + Hash, V: Clone + Weigh> Memo<K, V> {
     /// Drops what is stale or too much, unless a thread has it in hand.
     fn trim(&self) {
         let mut room = MOST_BYTES;
-        lock(&self.slots).retain(|_, slot| {
-            Arc::strong_count(slot) > 1
-                || lock(slot).as_ref().is_some_and(|held| {
+        lock(&self.cells).retain(|_, cell| {
+            Arc::strong_count(cell) > 1
+                || lock(cell).as_ref().is_some_and(|held| {
                     let stays = held.since.elapsed() < self.lifetime && held.bytes <= room;
                     room -= if stays { held.bytes } else { 0 };
                     stays

@@ -5,13 +5,15 @@ use reqwest::{StatusCode, Url};
 use tagwright_facts::render::Requester;
 use tagwright_facts::{Answer, Failure};
 use tagwright_registry::{Access, Client, Identity, Page};
+use tagwright_syntax::Code;
 
 use crate::address::{Address, shown_url};
 use crate::failure::{not_granted, unavailable, unsafe_chart};
 
 const REDIRECTS: usize = 10;
 /// The codes of the registry client's failures that pass.
-const OUTAGES: [&str; 4] = ["rate-limited", "registry-error", "registry-timeout", "registry-unreachable"];
+const OUTAGES: [Code; 4] =
+    [Code::RateLimited, Code::RegistryError, Code::RegistryTimeout, Code::RegistryUnreachable];
 
 /// Who asks for which chart, and with what login.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -73,25 +75,25 @@ impl Visit {
 
     /// What a failure of the registry client means for a chart.
     pub(crate) fn failure(&self, failure: Failure) -> Failure {
-        let help = match failure.code.as_str() {
-            "digest-mismatch" => return unsafe_chart(failure.message).help(failure.help),
-            "registry-too-large" => {
+        let help = match Code::of(&failure.code) {
+            Some(Code::DigestMismatch) => return unsafe_chart(failure.message).help(failure.help),
+            Some(Code::RegistryTooLarge) => {
                 return unsafe_chart(failure.message)
                     .help("make it smaller, or serve it from a folder with --repo");
             }
-            "registry-unauthorized" => self.login_help(),
-            "repository-not-found" | "invalid-repository" => {
+            Some(Code::RegistryUnauthorized) => self.login_help(),
+            Some(Code::RepositoryNotFound | Code::InvalidRepository) => {
                 "check the chart's name; some registries also hide a chart until you log in".to_owned()
             }
-            "registry-unreachable" | "registry-timeout" => format!(
+            Some(Code::RegistryUnreachable | Code::RegistryTimeout) => format!(
                 "check the network and HTTPS_PROXY, or name a folder with the chart: --repo {}=DIR",
                 self.address.shown_repository()
             ),
-            "registry-tls" => "name its authority's certificate in SSL_CERT_FILE".to_owned(),
-            "registry-unsafe" => "have the repository name an HTTPS address".to_owned(),
+            Some(Code::RegistryTls) => "name its authority's certificate in SSL_CERT_FILE".to_owned(),
+            Some(Code::RegistryUnsafe) => "have the repository name an HTTPS address".to_owned(),
             _ => failure.help,
         };
-        let is_outage = OUTAGES.contains(&failure.code.as_str());
+        let is_outage = OUTAGES.iter().any(|code| failure.code == *code);
         unavailable(failure.message).help(help).outage(is_outage)
     }
 

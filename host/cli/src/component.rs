@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use tagwright::{Failure, Severity};
 use tagwright_registry::{Client, Registries, WasmArtifact};
+use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 
 use crate::{folders, output, providers};
@@ -26,7 +27,7 @@ pub(crate) fn load(source: &str, registries: Option<&Path>) -> Result<Vec<u8>> {
     let artifact = pull(&reference, registries)?;
     if reference.digest().is_none() {
         let warning =
-            Failure::new("policy-unpinned", format!("{source} runs whatever is pushed to that tag"));
+            Failure::new(Code::PolicyUnpinned, format!("{source} runs whatever is pushed to that tag"));
         output::aside(Severity::Warning, &warning.help(format!("use {source}@{}", artifact.digest())));
     }
     Ok(artifact.component().to_vec())

@@ -9,6 +9,7 @@ use tagwright_git::{Checkouts, Journal};
 use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile};
 use tagwright_render::Renderer;
 use tagwright_state::{State, Witness};
+use tagwright_syntax::Code;
 
 use crate::flags::{RegistryFlags, Shared};
 use crate::output::{self, Progress};
@@ -130,7 +131,7 @@ impl Providers {
     }
 
     fn can_do_without(&self, failure: &Failure) -> bool {
-        self.is_state_optional && failure.code == "state-unavailable"
+        self.is_state_optional && failure.code == Code::StateUnavailable
     }
 
     fn source(&self) -> Answer<&dyn Source> {
@@ -139,7 +140,7 @@ impl Providers {
                 Client::builder().registries(self.registries.take()).progress(self.progress.counter());
             match client.build() {
                 Ok(client) => Ok(Box::new(client)),
-                Err(error) => Err(Failure::new("registry-error", format!("{:#}", anyhow!(error)))),
+                Err(error) => Err(Failure::new(Code::RegistryError, format!("{:#}", anyhow!(error)))),
             }
         });
         source.as_deref().map_err(Failure::clone)

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use tagwright_syntax::Code;
+use tagwright_syntax::is_kebab_case;
+
 use crate::grants::{Tenant, Usage};
 use crate::problem::{Finding, Problem, Stop, did_you_mean};
-use crate::rules::Rule;
-use crate::sandbox::{Compilation, Compiler, Kind, Limits, Memo, Policy, Runtime, is_kebab_case};
+use crate::rules::{Rule, near_miss};
+use crate::sandbox::{Compilation, Compiler, Kind, Limits, Memo, Policy, Runtime};
 use crate::{Error, GrantedPolicy, Grants, workers};
 
 struct BuiltIn {
@@ -145,7 +148,7 @@ impl Catalog {
     pub(crate) fn strategy_for(&self, rule: &mut Rule) -> Result<Arc<Policy>, Stop> {
         let strategy =
             self.named(rule.tenant.as_deref(), Kind::Strategy, &rule.strategy(), "update-strategy")?;
-        crate::choose::require_no_slip(rule, &strategy)?;
+        refuse_misspelled_bump(rule, &strategy)?;
         if strategy.says("constraint", "unread") {
             rule.filter_by_constraint().map_err(Problem::refused)?;
         }
@@ -173,7 +176,7 @@ impl Catalog {
                     .flat_map(|tenant| &tenant.grant.policies)
                     .map(|policy| policy.name.as_str());
                 let others = shared.chain(granted).filter(|other| *other != name);
-                let problem = Problem::new("invalid-rule", format!("there is no {kind} named `{name}`"));
+                let problem = Problem::new(Code::InvalidRule, format!("there is no {kind} named `{name}`"));
                 Err(problem.help(did_you_mean(name, others)).setting(setting).refused())
             }
         }
@@ -212,7 +215,7 @@ impl Catalog {
             self.entries.values().filter(|entry| entry.built_in.is_some_and(|it| it.kind == Kind::Writer));
         built_in.filter_map(|entry| entry.policy.get()).try_for_each(|loaded| loaded.clone().map(drop))?;
         claiming(ANY_KIND).cloned().ok_or_else(|| {
-            Problem::new("invalid-rule", format!("no writer serves {kind}"))
+            Problem::new(Code::InvalidRule, format!("no writer serves {kind}"))
                 .help("name one in `writer`")
                 .refused()
         })
@@ -244,4 +247,17 @@ impl Catalog {
             || Policy::load(&self.runtime, name, &entry.component, &self.limits, compilation).map(Arc::new);
         entry.policy.get_or_init(load).clone()
     }
+}
+
+/// Refuses a misspelled `option.bump`, without which any step would be taken.
+fn refuse_misspelled_bump(rule: &Rule, strategy: &Policy) -> Result<(), Stop> {
+    let is_slip = |option: &&str| !strategy.says("option", option) && near_miss::is_near(option, "bump");
+    let Some(option) = rule.options().find(is_slip) else { return Ok(()) };
+    let problem = Problem::new(
+        Code::UnknownOption,
+        format!("`option.{option}` is not an option of {}", strategy.id.name),
+    )
+    .help("`option.bump` limits the step under `auto` and `semver`")
+    .setting(&format!("option.{option}"));
+    Err(near_miss::refusal(problem).refused())
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use tagwright_facts::{Facts, Failure, Need, Rendered};
+use tagwright_facts::{Facts, Failure, Need};
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use crate::catalog::Catalog;
-use crate::choose::Offers;
+use crate::offer::Offers;
 use crate::problem::{Halt, Problem, Stop};
 use crate::rendering::Renders;
 use crate::sandbox::Memo;
@@ -76,7 +77,7 @@ impl Context {
             Halt::Needs(needs) if *rounds <= limit => Ok(needs),
             Halt::Needs(_) => {
                 let message = format!("a policy still asked for more after {limit} rounds");
-                Err(Problem::new("policy-output", message)
+                Err(Problem::new(Code::PolicyOutput, message)
                     .help("ask for many files or tags in one call")
                     .failed())
             }
@@ -89,14 +90,18 @@ fn pass_over(need: &Need, facts: &mut Facts) {
         Need::LastWritten(key) => facts.set_last_written(key, Ok(None)),
         Need::File(path) | Need::Names(path) => {
             let message = format!("there is no checkout of {}", normalize_url(&path.url));
-            facts.fail(need, Failure::lasting("missing-repository", message).help("give the run its files"));
+            facts.fail(
+                need,
+                Failure::lasting(Code::MissingRepository, message).help("give the run its files"),
+            );
         }
         Need::Contents(_) | Need::Render(_) => {
-            let failure = Failure::lasting(Rendered::UNAVAILABLE, "the run was given no renderer");
+            let failure = Failure::lasting(Code::RenderUnavailable, "the run was given no renderer");
             facts.fail(need, failure.help("give the run a renderer, and the contents of its files"));
         }
         _ => {
-            let failure = Failure::new("unanswered", "the run was given no answer from the image's registry");
+            let failure =
+                Failure::new(Code::Unanswered, "the run was given no answer from the image's registry");
             facts.fail(need, failure.help("answer every need, or give the run a registry client"));
         }
     }

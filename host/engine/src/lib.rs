@@ -47,6 +47,7 @@ mod engine;
 mod grants;
 mod input;
 mod inspect;
+mod offer;
 mod options;
 mod overlays;
 mod parts;
@@ -77,6 +78,6 @@ pub use repositories::repositories_named_in;
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};
 pub use tagwright_facts::{
-    Answer, Blob, Build, Checkout, Facts, Failure, File, Image, Need, Provider, Render, Rendered, RepoFile,
-    RepoPath, StoredFile, parallel, render,
+    Answer, Blob, Build, Checkout, Code, Facts, Failure, File, Image, Need, Provider, Render, Rendered,
+    RepoFile, RepoPath, StoredFile, parallel, render,
 };

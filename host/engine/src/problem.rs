@@ -1,8 +1,9 @@
 //! Why work on an image pauses or ends.
 
 use tagwright_facts::{Failure, Need};
+use tagwright_syntax::Code;
 
-use crate::documents::Spot;
+use crate::documents::Location;
 use crate::{Severity, Status};
 
 /// Something to tell the user, before it has a file and a line.
@@ -20,7 +21,7 @@ pub(crate) struct Problem {
 pub(crate) enum Blame {
     Rule,
     Setting(String),
-    At(Box<Spot>),
+    At(Box<Location>),
 }
 
 /// A problem that does not stop the image.
@@ -45,9 +46,17 @@ pub(crate) enum Halt {
 }
 
 impl Problem {
-    pub(crate) fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        let (code, message) = (code.into(), message.into());
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self::relayed(code.into(), message.into())
+    }
+
+    /// A problem of a policy or a provider, which may have codes of its own.
+    pub(crate) fn relayed(code: String, message: String) -> Self {
         Self { code, message, help: String::new(), blame: Blame::Rule, is_outage: false }
+    }
+
+    pub(crate) fn is_any(&self, codes: &[Code]) -> bool {
+        codes.iter().any(|code| self.code == *code)
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
@@ -58,8 +67,8 @@ impl Problem {
         Self { blame: Blame::Setting(key.to_owned()), ..self }
     }
 
-    pub(crate) fn at(self, spot: Option<Spot>) -> Self {
-        Self { blame: spot.map(Box::new).map_or(self.blame, Blame::At), ..self }
+    pub(crate) fn at(self, location: Option<Location>) -> Self {
+        Self { blame: location.map(Box::new).map_or(self.blame, Blame::At), ..self }
     }
 
     pub(crate) fn held(self) -> Stop {
@@ -85,19 +94,19 @@ impl Problem {
 
 impl Stop {
     pub(crate) fn pending() -> Self {
-        Problem::new("pending", "an answer that it depends on has not come yet")
+        Problem::new(Code::Pending, "an answer that it depends on has not come yet")
             .help("plan again once it has")
             .held()
     }
 
     pub(crate) fn is_pending(&self) -> bool {
-        self.problem.code == "pending"
+        self.problem.code == Code::Pending
     }
 }
 
 impl From<&Failure> for Stop {
     fn from(failure: &Failure) -> Self {
-        let problem = Problem::new(&failure.code, &failure.message).help(&failure.help);
+        let problem = Problem::relayed(failure.code.clone(), failure.message.clone()).help(&failure.help);
         let problem = Problem { is_outage: failure.is_outage, ..problem };
         if failure.lasting { problem.refused() } else { problem.failed() }
     }

@@ -2,12 +2,12 @@
 
 use tagwright_facts::Provider;
 
-use crate::choose::{self, Choice, Seat};
+use crate::choose::{self, Choice, Chooser};
 use crate::context::Context;
 use crate::grants::tenant_of;
 use crate::problem::{Finding, Halt, Stop};
 use crate::rules::{Draft, Patterns, Rule, Setting, unknown_key};
-use crate::run::{diagnostic, paused};
+use crate::run::diagnostic;
 use crate::sandbox::Policy;
 use crate::{Engine, Options, Query, Rejected, Selection, Status, Update, Version, workers};
 
@@ -25,11 +25,11 @@ pub(crate) fn select(
     let mut rule = Rule::new(draft, &Patterns::default(), options);
     // With no resource there is no namespace, so only a named tenant counts.
     let tenant = options.tenant.as_ref().and_then(|_| tenant_of(engine.catalog.grants(), options, None));
-    let denial = tenant.and_then(|tenant| tenant.bind(&mut rule).err());
+    let denial = tenant.and_then(|tenant| rule.bind(&tenant).err());
     let current = Version::parse(query.current.as_deref().unwrap_or_default());
 
     let mut context = Context::new(engine, options);
-    let strategy = match rule.fault.clone().or(denial).or_else(|| paused(&rule)) {
+    let strategy = match rule.fault.clone().or(denial).or_else(|| rule.pause()) {
         Some(stop) => Err(stop),
         None => workers::on_large_stack(|| context.catalog.strategy_for(&mut rule)),
     };
@@ -90,9 +90,9 @@ fn attempt(
     strategy: &Policy,
     current: &Version,
 ) -> Result<(Choice, Vec<Rejected>), Halt> {
-    let seat = Seat::new(context, rule, strategy, current, None);
-    let mut seat = seat.map_err(|halt| choose::blame_settings_first(context, rule, strategy, halt))?;
-    let choice = choose::alone(&mut seat)?;
-    let rejected = if context.options.explain { choose::rejections(&seat, &choice)? } else { Vec::new() };
+    let chooser = Chooser::new(context, rule, strategy, current, None);
+    let mut chooser = chooser.map_err(|halt| choose::blame_settings_first(context, rule, strategy, halt))?;
+    let choice = choose::alone(&mut chooser)?;
+    let rejected = if context.options.explain { choose::rejections(&chooser, &choice)? } else { Vec::new() };
     Ok((choice, rejected))
 }

@@ -34,6 +34,7 @@ pub use blob::{Blob, StoredFile};
 pub use facts::Facts;
 pub use need::{Image, Need, RepoPath};
 pub use render::{Render, Rendered};
+pub use tagwright_syntax::Code;
 
 /// A source of answers. Providers are combined as tuples: `(registry, checkouts)`.
 pub trait Provider {

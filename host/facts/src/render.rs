@@ -146,6 +146,10 @@ impl Requester {
 }
 
 /// What a program rendered.
+///
+/// Two lasting failures may stand in its place. [`Code::RenderBroken`](crate::Code::RenderBroken): the program
+/// ran and said no, in its own words. [`Code::RenderUnavailable`](crate::Code::RenderUnavailable): a program
+/// or a chart is lacking, which holds for every render of that package by the same requester.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Rendered {
@@ -156,12 +160,6 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    /// The code of the lasting failure for a program that ran and said no. Its message is the program's.
-    pub const BROKEN: &str = "render-broken";
-    /// The code of the lasting failure for want of a program or a chart. Its help says how to get them.
-    /// It stands for every render of the same package by the same requester, whatever the values.
-    pub const UNAVAILABLE: &str = "render-unavailable";
-
     /// Manifests, and the values that gave them.
     pub fn new(manifests: impl Into<Arc<str>>, values: Option<Arc<str>>) -> Self {
         Self { manifests: manifests.into(), values }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use tagwright_facts::{Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath};
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use crate::name::file_name;
@@ -119,9 +120,9 @@ impl Checkouts {
 
         let revision = if path.revision.is_empty() { "HEAD" } else { &path.revision };
         let not_read =
-            |message: String, help: String| Failure::lasting("target-not-read", message).help(help);
+            |message: String, help: String| Failure::lasting(Code::TargetNotRead, message).help(help);
         match ranked.as_slice() {
-            [] => Err(Failure::lasting("missing-repository", format!("there is no checkout of {url}"))
+            [] => Err(Failure::lasting(Code::MissingRepository, format!("there is no checkout of {url}"))
                 .help(format!("clone it, and add `--repo {url}=DIR`"))),
             [(Fit::Fixed(kind), _), ..] => Err(not_read(
                 format!("the source follows the {kind} {revision} of {url}, which no edit can change"),

@@ -1,6 +1,7 @@
 //! Every file below a name, with links followed, whatever holds the repository.
 
-use tagwright_facts::{Answer, Failure, Rendered};
+use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use crate::folder::{MAX_FILE_MEBIBYTES, is_git};
 
@@ -89,7 +90,7 @@ impl<R: Walkable> Walk<'_, R> {
             let failure = self.too_much(&what);
             // A huge chart fails its images, as it does when it is pulled. Other files may just lie there.
             let is_chart = name.ends_with(".tgz") && name.rsplit('/').nth(1) == Some("charts");
-            return Err(if is_chart { Failure::new("render-limit", failure.message) } else { failure });
+            return Err(if is_chart { Failure::new(Code::RenderLimit, failure.message) } else { failure });
         }
         self.bytes += size;
         if self.bytes > MAX_TOTAL_MEBIBYTES << 20 {
@@ -100,7 +101,7 @@ impl<R: Walkable> Walk<'_, R> {
 
     fn too_much(&self, what: &str) -> Failure {
         let folder = if self.name.is_empty() { "the repository's root" } else { self.name };
-        Failure::lasting(Rendered::UNAVAILABLE, format!("{folder} is too large to render: it holds {what}"))
+        Failure::lasting(Code::RenderUnavailable, format!("{folder} is too large to render: it holds {what}"))
             .help("keep the chart or kustomization in a folder that holds only its own files")
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use tagwright_facts::{Answer, Blob, Failure, File, StoredFile};
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::{Glob, fixed_prefix};
 use tagwright_syntax::repository::normalize_name;
 use walkdir::WalkDir;
@@ -29,7 +30,8 @@ pub(crate) fn name_below(root: &Path, path: &Path) -> String {
 
 fn read_resolved(path: &Path, name: &str) -> Answer<File> {
     let shown = file_name(path).map_err(|error| broken(name, &error))?;
-    let unreadable = |why: &str| Failure::lasting("unreadable-values", format!("cannot read {shown}: {why}"));
+    let unreadable =
+        |why: &str| Failure::lasting(Code::UnreadableValues, format!("cannot read {shown}: {why}"));
     match fs::metadata(path) {
         Ok(found) if found.is_file() => {}
         Ok(found) if found.is_dir() => return Ok(File::absent(shown)),
@@ -129,12 +131,12 @@ fn resolve(root: &Path, name: &str) -> Answer<PathBuf> {
 
 pub(crate) fn parse_glob(pattern: &str) -> Answer<Glob> {
     Glob::new(pattern).map_err(|error| {
-        Failure::lasting("invalid-rule", format!("the pattern `{pattern}` is not a glob: {error}"))
+        Failure::lasting(Code::InvalidRule, format!("the pattern `{pattern}` is not a glob: {error}"))
     })
 }
 
 pub(crate) fn outside(name: &str, why: &str) -> Failure {
-    Failure::lasting("outside-repository", format!("{name} {why}"))
+    Failure::lasting(Code::OutsideRepository, format!("{name} {why}"))
         .help("keep the file among the repository's own files, where Argo CD can read it")
 }
 
@@ -144,5 +146,5 @@ pub(crate) fn is_git(part: &OsStr) -> bool {
 }
 
 fn broken(name: &str, error: &io::Error) -> Failure {
-    Failure::new("repository-error", format!("cannot read {name}: {error}"))
+    Failure::new(Code::RepositoryError, format!("cannot read {name}: {error}"))
 }

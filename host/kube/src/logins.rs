@@ -7,6 +7,7 @@ use tagwright::render::Requester;
 use tagwright::{Answer, Failure, Grants};
 use tagwright_charts::SecretStore;
 use tagwright_git::{Asker, Credential, Credentials};
+use tagwright_syntax::Code;
 
 use crate::cluster::Fields;
 use crate::{Secrets, Settings, lock};
@@ -94,7 +95,7 @@ impl Credentials for Logins {
     fn credential(&self, asker: &Asker) -> Answer<Credential> {
         if !self.uses_git {
             let failure = Failure::lasting(
-                "missing-repository",
+                Code::MissingRepository,
                 format!("this controller does not fetch {}", asker.url),
             );
             return Err(failure.help("run it without --no-git"));

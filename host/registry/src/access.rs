@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use crate::http::{Settings, tls};
 
@@ -52,7 +53,7 @@ impl Transport {
     /// Adds these settings to a server's own.
     pub(crate) fn apply(&self, mut settings: Settings) -> Answer<Settings> {
         let unusable = |what: &str| {
-            Failure::new("login-unavailable", format!("{what} is not valid PEM"))
+            Failure::new(Code::LoginUnavailable, format!("{what} is not valid PEM"))
                 .help("correct it in the Secret or the Helm configuration")
         };
         if let Some(pem) = &self.authorities {

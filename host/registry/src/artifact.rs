@@ -4,6 +4,7 @@ use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use tagwright_facts::{Answer, Failure, Image};
+use tagwright_syntax::Code;
 use tagwright_syntax::{Reference, is_digest};
 
 use crate::client::Client;
@@ -103,12 +104,12 @@ async fn pull(session: &Session, version: &str) -> Answer<WasmArtifact> {
     let name = session.name();
     let response = session.send(&request(session, Method::GET, version).await?, GONE).await?;
     if response.status == StatusCode::NOT_FOUND {
-        return Err(Failure::new("policy-not-found", format!("{name} has no {}", printable(version)))
+        return Err(Failure::new(Code::PolicyNotFound, format!("{name} has no {}", printable(version)))
             .help("use the reference that `tagwright policy push` printed"));
     }
     verified(session, &response.body, Some(version).filter(|it| is_digest(it)))?;
     let layer = layer_in(&response.body).ok_or_else(|| {
-        Failure::new("policy-invalid", format!("{version} of {name} is no Wasm artifact"))
+        Failure::new(Code::PolicyInvalid, format!("{version} of {name} is no Wasm artifact"))
             .help(format!("it needs a configuration of the type {CONFIG} and one layer of the type {LAYER}"))
     })?;
     let get = Request::new(Method::GET, session.url(&format!("blobs/{layer}")).await?, LARGEST_COMPONENT);

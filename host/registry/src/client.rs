@@ -7,6 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use tagwright_facts::{Answer, Facts, Failure, Image, Need, Provider};
+use tagwright_syntax::Code;
 use tokio::runtime::{self, Runtime};
 
 use crate::directory::Directory;
@@ -207,7 +208,7 @@ impl Source for Client {
 }
 
 fn broke_off(name: &str) -> Failure {
-    Failure::new("registry-error", format!("the request for {name} broke off"))
+    Failure::new(Code::RegistryError, format!("the request for {name} broke off"))
 }
 
 impl Drop for Client {

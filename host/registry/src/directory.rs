@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 use tagwright_facts::{Answer, Failure, Image};
+use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 
 use crate::access::{Access, Identity, Transport};
@@ -13,9 +14,9 @@ use crate::client::SetupError;
 use crate::http::tls::{self, Certificate};
 use crate::http::{Host, Settings, authority, is_loopback};
 use crate::login::{Account, Credential, Keyring};
+use crate::once::{Once, Shared};
 use crate::registries::{DOCKER_HUB_API, Entry, Registries, Server};
 use crate::session::Session;
-use crate::slot::{Shared, Slot};
 use crate::text::printable;
 
 const REQUESTS_PER_SECOND: u32 = 50;
@@ -154,7 +155,7 @@ impl Directory {
             identity: key.access.identity.clone(),
             grant: key.access.grant.clone(),
             lifetime: entry.and_then(|entry| entry.credential_lifetime),
-            login: Slot::default(),
+            login: Once::default(),
         });
         let transport = &key.access.transport;
         let make = || Host::new(transport.apply(settings)?).map(Arc::new);
@@ -186,7 +187,7 @@ impl Directory {
 }
 
 fn invalid_name(name: &str) -> Failure {
-    Failure::lasting("invalid-repository", format!("`{}` is no repository's name", printable(name)))
+    Failure::lasting(Code::InvalidRepository, format!("`{}` is no repository's name", printable(name)))
         .help("write it as `registry.example/team/api`")
 }
 

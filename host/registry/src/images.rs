@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, StatusCode};
 use tagwright_facts::{Answer, Build, Failure};
+use tagwright_syntax::Code;
 use tagwright_syntax::is_digest;
 
 use crate::http::{MIB, Request, Response};
@@ -85,7 +86,7 @@ async fn children(session: &Session, children: Vec<Child>) -> Answer<(Vec<(Strin
         if count > MOST_PLATFORMS {
             let message = format!("an index in {} has more than {MOST_PLATFORMS} images", session.name());
             return Err(
-                Failure::new("registry-too-large", message).help("leave its tag out with `ignore-tags`")
+                Failure::new(Code::RegistryTooLarge, message).help("leave its tag out with `ignore-tags`")
             );
         }
         match download(session, &digest).await?.and_then(|target| target.manifest) {
@@ -135,7 +136,7 @@ pub(crate) fn verified(session: &Session, bytes: &[u8], claimed: Option<&str>) -
     match claimed.filter(|claimed| *claimed != digest) {
         None => Ok(digest),
         Some(claimed) => {
-            Err(Failure::new("digest-mismatch", format!("{} sent {digest} as {claimed}", session.name()))
+            Err(Failure::new(Code::DigestMismatch, format!("{} sent {digest} as {claimed}", session.name()))
                 .help("the registry, or a proxy in front of it, is damaged or changes what it serves"))
         }
     }

@@ -7,6 +7,7 @@ use reqwest::{Method, StatusCode, Url};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tagwright_syntax::is_tag;
 
 use crate::http::{MIB, Request, Response, headers};
@@ -34,7 +35,7 @@ pub(crate) async fn tags(session: &Session) -> Answer<Vec<String>> {
         pages_without_news = if known.len() == before { pages_without_news + 1 } else { 0 };
         if visited.len() >= MOST_PAGES || known.len() > MOST_TAGS {
             let message = format!("{} has more than {MOST_TAGS} tags or {MOST_PAGES} pages", session.name());
-            return Err(Failure::new("registry-too-large", message).help("delete old tags"));
+            return Err(Failure::new(Code::RegistryTooLarge, message).help("delete old tags"));
         }
 
         let link = headers::next_link(&response.headers);
@@ -66,10 +67,11 @@ async fn first_page(session: &Session, list: &Url) -> Answer<Response> {
         response = session.send(&get(list.clone()), &[StatusCode::NOT_FOUND]).await?;
     }
     if response.status == StatusCode::NOT_FOUND {
-        return Err(Failure::new("repository-not-found", format!("{} does not exist (404)", session.name()))
-            .help(
-                "check the image's name; some registries also hide a private repository until you log in",
-            ));
+        return Err(Failure::new(
+            Code::RepositoryNotFound,
+            format!("{} does not exist (404)", session.name()),
+        )
+        .help("check the image's name; some registries also hide a private repository until you log in"));
     }
     Ok(response)
 }

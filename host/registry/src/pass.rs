@@ -7,6 +7,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use crate::http::headers::Challenge;
 use crate::http::{Host, MIB, Request, Response, authority, may_receive_login};
@@ -35,22 +36,22 @@ impl Pass {
 }
 
 /// A pass and its lifetime, or the token service's refusal and the login that it refused.
-pub(crate) type Outcome = Result<(Pass, Duration), (Response, Pass)>;
+pub(crate) type PassResult = Result<(Pass, Duration), (Response, Pass)>;
 
-pub(crate) struct Applicant<'a> {
+pub(crate) struct TokenRequest<'a> {
     pub(crate) host: &'a Host,
     pub(crate) account: &'a Account,
     pub(crate) base: &'a Url,
     pub(crate) scope: String,
 }
 
-impl Applicant<'_> {
+impl TokenRequest<'_> {
     /// `rejected` is the login behind a pass that the registry has just turned down.
     pub(crate) async fn obtain(
         &self,
         challenge: &Challenge,
         rejected: Option<&Arc<Login>>,
-    ) -> Answer<Outcome> {
+    ) -> Answer<PassResult> {
         let Challenge::Bearer { realm, service } = challenge else {
             return Ok(Ok(direct(self.account.login(rejected).await?)));
         };
@@ -106,7 +107,7 @@ impl Applicant<'_> {
             let (registry, realm) =
                 (authority(self.base), format!("{}://{}", realm.scheme(), authority(&realm)));
             return Err(Failure::new(
-                "registry-unsafe",
+                Code::RegistryUnsafe,
                 format!("{registry} wants its login sent to {realm}, which is not safe"),
             )
             .help("serve both the registry and its token service over HTTPS"));
@@ -132,7 +133,7 @@ impl Applicant<'_> {
     }
 
     fn no_token(&self, why: &str) -> Failure {
-        Failure::new("registry-bad-answer", format!("the token service of {} {why}", authority(self.base)))
+        Failure::new(Code::RegistryBadAnswer, format!("the token service of {} {why}", authority(self.base)))
             .help("check the registry's authentication settings")
     }
 }

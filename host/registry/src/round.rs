@@ -9,8 +9,8 @@ use tokio::sync::OnceCell;
 
 use crate::images::{self, Content, Target};
 use crate::listing;
+use crate::once::Shared;
 use crate::session::Session;
-use crate::slot::Shared;
 
 /// What became of one need.
 pub(crate) enum Reply {

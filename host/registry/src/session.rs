@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tokio::sync::Semaphore;
 
 use crate::http::headers::{self, Challenge};
 use crate::http::{Breaker, Host, Request, Response, authority, is_passing};
 use crate::login::Account;
-use crate::pass::{Applicant, Pass};
-use crate::slot::{FAILURE_LIFETIME, Shared, Slot, lock};
+use crate::once::{FAILURE_LIFETIME, Once, Shared, lock};
+use crate::pass::{Pass, TokenRequest};
 use crate::text::printable;
 
 /// Half of a host's, so that one stalled repository leaves room for the others.
@@ -29,9 +30,9 @@ pub(crate) struct Session {
     actions: &'static str,
     /// The repository's own challenge, where `/v2/` gave none or another.
     challenge: Mutex<Option<Challenge>>,
-    pass: Slot<Pass>,
+    pass: Once<Pass>,
     /// For other hosts, by their origin and the repository's name there.
-    guest_passes: Shared<(String, String), Slot<Pass>>,
+    guest_passes: Shared<(String, String), Once<Pass>>,
     breaker: Breaker,
     turns: Semaphore,
 }
@@ -44,7 +45,7 @@ impl Session {
             path,
             actions,
             challenge: Mutex::default(),
-            pass: Slot::default(),
+            pass: Once::default(),
             guest_passes: Shared::default(),
             breaker: Breaker::default(),
             turns: Semaphore::new(REQUESTS_AT_ONCE),
@@ -127,18 +128,18 @@ impl Session {
             return Ok(response);
         };
         let Ok(realm) = response.url.join(&realm) else { return Ok(response) };
-        let applicant = Applicant {
+        let token_request = TokenRequest {
             host: &self.host,
             account: &self.account,
             base,
             scope: format!("repository:{path}:pull"),
         };
-        let slot = self.guest_passes.get((response.url.origin().ascii_serialization(), path), Slot::default);
+        let once = self.guest_passes.get((response.url.origin().ascii_serialization(), path), Once::default);
         let request = Request { url: response.url.clone(), ..request.clone() };
         let mut rejected = None;
         for _ in 0..2 {
-            let obtain = applicant.obtain_as_guest(realm.as_str(), service.as_deref());
-            let Ok(pass) = slot.get(rejected.as_ref(), obtain).await else { break };
+            let obtain = token_request.obtain_as_guest(realm.as_str(), service.as_deref());
+            let Ok(pass) = once.get(rejected.as_ref(), obtain).await else { break };
             response = self.host.send(base, &request, pass.authorization.as_ref()).await?;
             if response.status != StatusCode::UNAUTHORIZED {
                 break;
@@ -155,9 +156,9 @@ impl Session {
         rejected: Option<&Arc<Pass>>,
     ) -> Answer<Arc<Pass>> {
         let scope = format!("repository:{}:{}", self.path, self.actions);
-        let applicant = Applicant { host: &self.host, account: &self.account, base, scope };
+        let token_request = TokenRequest { host: &self.host, account: &self.account, base, scope };
         let obtain = async {
-            let outcome = applicant.obtain(challenge, rejected.map(|pass| &pass.login)).await?;
+            let outcome = token_request.obtain(challenge, rejected.map(|pass| &pass.login)).await?;
             // A token service's words are left out: it has seen the password, in forms we cannot foresee.
             outcome.map_err(|(response, pass)| self.failure(&response, Some(&pass), String::new()))
         };
@@ -180,7 +181,7 @@ impl Session {
                 headers::retry_after(&response.headers, Timestamp::now()).filter(|wait| !wait.is_zero());
             let when =
                 wait.map_or_else(|| "later".to_owned(), |wait| format!("in {} s", wait.as_secs().max(1)));
-            let failure = Failure::new("rate-limited", format!("too many requests for {name}: {answer}"))
+            let failure = Failure::new(Code::RateLimited, format!("too many requests for {name}: {answer}"))
                 .help(format!(
                     "try again {when}; a login, a narrower `allow-tags` or a lower `limit` may avoid this"
                 ));
@@ -190,7 +191,7 @@ impl Session {
         if !is_denial(status) {
             let help =
                 if is_passing(status) { "try again later" } else { "check that this is an OCI registry" };
-            return Failure::new("registry-error", format!("cannot {verb} {name}: {answer}")).help(help);
+            return Failure::new(Code::RegistryError, format!("cannot {verb} {name}: {answer}")).help(help);
         }
         if let Some(trouble) = login.and_then(|login| login.trouble.clone()) {
             return trouble;
@@ -201,12 +202,12 @@ impl Session {
             .map_or("check the image's name, and any proxy or storage in front of the registry", |it| {
                 &it.advice
             });
-        Failure::new("registry-unauthorized", format!("cannot {verb} {name} {how}: {answer}")).help(advice)
+        Failure::new(Code::RegistryUnauthorized, format!("cannot {verb} {name} {how}: {answer}")).help(advice)
     }
 
     /// A success that cannot be used.
     pub(crate) fn bad_answer(&self, what: &str) -> Failure {
-        Failure::new("registry-bad-answer", format!("cannot {} {}: {what}", self.verb(), self.name()))
+        Failure::new(Code::RegistryBadAnswer, format!("cannot {} {}: {what}", self.verb(), self.name()))
             .help("try again; if it stays, check the registry and any proxy in front of it")
     }
 }

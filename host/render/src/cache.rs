@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use tagwright_facts::{Answer, Rendered};
+use tagwright_syntax::Code;
 
 use crate::failure;
 use crate::memo::Key;
@@ -82,7 +83,7 @@ impl Cache {
 fn encode(answer: &Answer<Rendered>) -> Option<String> {
     let (kind, first, second) = match answer {
         Ok(rendered) => ("rendered", &*rendered.manifests, rendered.values.as_deref().unwrap_or_default()),
-        Err(why) if why.code == Rendered::BROKEN => ("broken", why.message.as_str(), why.help.as_str()),
+        Err(why) if why.code == Code::RenderBroken => ("broken", why.message.as_str(), why.help.as_str()),
         Err(_) => return None,
     };
     Some(format!("{kind} {} {}\n{first}{second}", first.len(), second.len()))

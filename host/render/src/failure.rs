@@ -2,27 +2,26 @@
 
 use std::fmt::Display;
 
-use tagwright_facts::{Failure, Rendered};
-
-pub(crate) const LIMIT: &str = "render-limit";
+use tagwright_facts::Failure;
+use tagwright_syntax::Code;
 
 /// The program says no, or is sure to.
 pub(crate) fn broken(message: impl Into<String>) -> Failure {
-    Failure::lasting(Rendered::BROKEN, message)
+    Failure::lasting(Code::RenderBroken, message)
 }
 
 /// The source may be sound, but it cannot be rendered here.
 pub(crate) fn unavailable(message: impl Into<String>, help: impl Into<String>) -> Failure {
-    Failure::lasting(Rendered::UNAVAILABLE, message).help(help)
+    Failure::lasting(Code::RenderUnavailable, message).help(help)
 }
 
 pub(crate) fn limit(message: impl Into<String>) -> Failure {
-    Failure::new(LIMIT, message)
+    Failure::new(Code::RenderLimit, message)
 }
 
 /// The source asks for something that could reach beyond its own files.
 pub(crate) fn unsafe_source(message: impl Into<String>) -> Failure {
-    Failure::new("unsafe-chart", message)
+    Failure::new(Code::UnsafeChart, message)
 }
 
 pub(crate) fn leaves_its_folder(file: &str, path: &str) -> Failure {
@@ -32,5 +31,5 @@ pub(crate) fn leaves_its_folder(file: &str, path: &str) -> Failure {
 
 /// This machine is at fault.
 pub(crate) fn error(what: &str, why: impl Display) -> Failure {
-    Failure::new("render-error", format!("cannot {what}: {why}"))
+    Failure::new(Code::RenderError, format!("cannot {what}: {why}"))
 }

@@ -16,7 +16,7 @@
 //! let (render, mut facts) = (Arc::new(render), Facts::default());
 //! renderer.fetch(&[Need::Render(Arc::clone(&render))], &mut facts);
 //! // There is no kustomize on an empty search path.
-//! assert!(matches!(facts.rendered(&render), Some(Err(why)) if why.code == Rendered::UNAVAILABLE));
+//! assert!(matches!(facts.rendered(&render), Some(Err(why)) if why.code == Code::RenderUnavailable));
 //! ```
 
 mod cache;
@@ -28,10 +28,10 @@ mod job;
 mod kustomize;
 mod manifests;
 mod memo;
+mod permits;
 mod programs;
 mod renderer;
 mod run;
-mod slots;
 #[cfg(test)]
 mod tests;
 

@@ -10,15 +10,16 @@ use std::{env, fmt, thread};
 use tagwright_charts::Charts;
 use tagwright_facts::render::{Cluster, Tool};
 use tagwright_facts::{Answer, Facts, Failure, Need, Provider, Render, Rendered, parallel};
+use tagwright_syntax::Code;
 
 use crate::cache::Cache;
 use crate::chart::Store;
 use crate::failure;
 use crate::job::{Context, Job};
 use crate::memo::{Key, Memo};
+use crate::permits::Permits;
 use crate::programs::{self, Name, Program};
 use crate::run::{Confinement, Limits, Runner};
-use crate::slots::Slots;
 
 /// The Kubernetes version that charts are told of when nobody names one.
 pub const DEFAULT_KUBE_VERSION: &str = "1.34.0";
@@ -39,7 +40,7 @@ struct Shared {
     store: Store,
     cache: Option<Cache>,
     over_limit: Memo<(Instant, Failure)>,
-    slots: Slots,
+    permits: Permits,
     runner: Runner,
 }
 
@@ -107,7 +108,7 @@ impl Builder {
             store: Store::new(self.charts.unwrap_or_else(|| Charts::builder().offline(true).build())),
             cache: self.cache_dir.map(|folder| Cache { folder, max_bytes }),
             over_limit: Memo::new(1000),
-            slots: Slots::new(self.parallelism.unwrap_or_else(cores)),
+            permits: Permits::new(self.parallelism.unwrap_or_else(cores)),
             runner: Runner::new(self.scratch_dir.unwrap_or_else(env::temp_dir), self.limits),
         };
         Renderer { shared: Arc::new(shared), cluster: self.cluster }
@@ -177,12 +178,12 @@ impl Shared {
         if let Some(known) = self.recall(&key) {
             return known;
         }
-        let _slot = self.slots.take(grant);
+        let _permit = self.permits.take(grant);
         // Another plan may have run it in the meantime.
         self.recall(&key).unwrap_or_else(|| {
             let answer = self.runner.run(job, programs);
             match (&answer, &self.cache) {
-                (Err(why), _) if why.code == failure::LIMIT => {
+                (Err(why), _) if why.code == Code::RenderLimit => {
                     self.over_limit.insert(key, (Instant::now(), why.clone()), 1);
                 }
                 (_, Some(cache)) => cache.put(&key, &answer),
@@ -204,7 +205,7 @@ impl Provider for Renderer {
             needs.iter().filter_map(|need| if let Need::Render(it) = need { Some(it) } else { None });
         let wanted: BTreeSet<_> = wanted.collect();
         let answers =
-            parallel::map(self.shared.slots.count(), wanted, |render| (render, self.render(render)));
+            parallel::map(self.shared.permits.count(), wanted, |render| (render, self.render(render)));
         answers.into_iter().for_each(|(render, answer)| facts.set_rendered(render, answer));
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Result, Transaction, TransactionBehavior, params};
+use tagwright_facts::Code;
 use tagwright_facts::{Build, Failure};
 
 use crate::{Error, database};
@@ -138,11 +139,11 @@ impl Cache {
             Ok(connection) => {
                 self.connection = Some(connection);
                 Failure::new(
-                    "cache-rebuilt",
+                    Code::CacheRebuilt,
                     format!("the cache in {} was damaged, and starts anew", path.display()),
                 )
             }
-            Err(error) => Failure::new("cache-unavailable", format!("going on without a cache: {error}"))
+            Err(error) => Failure::new(Code::CacheUnavailable, format!("going on without a cache: {error}"))
                 .help("make the file writable, or delete it"),
         };
         if !self.warnings.contains(&warning) {

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use tagwright_facts::Code;
 use tagwright_facts::Failure;
 
 use crate::database;
@@ -35,12 +36,12 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let (code, help) = match error {
             Error::Damaged { .. } => (
-                "state-damaged",
+                Code::StateDamaged,
                 "restore the file from a backup, or delete it to forget rollbacks and when digests appeared",
             ),
-            Error::TooNew { .. } => ("state-too-new", "upgrade tagwright, or give --state another folder"),
+            Error::TooNew { .. } => (Code::StateTooNew, "upgrade tagwright, or give --state another folder"),
             Error::Unavailable { .. } => {
-                ("state-unavailable", "give --state a folder that can be written, or run with --no-state")
+                (Code::StateUnavailable, "give --state a folder that can be written, or run with --no-state")
             }
         };
         Self::new(code, error.to_string()).help(help)

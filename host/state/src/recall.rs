@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::json;
+use tagwright_facts::Code;
 use tagwright_facts::{Facts, Image, Need};
 use tagwright_registry::Source;
 
@@ -120,8 +121,7 @@ impl<'a, S: Source> Recall<'a, S> {
 
     /// Stores one answer at once, so that a run that is cut short keeps it.
     fn keep(&self, need: &Need, facts: &Facts, assumed: Option<&Facts>) {
-        let Some((image, scope)) = need.image().and_then(|it| self.scopes.get_key_value(it))
-        else {
+        let Some((image, scope)) = need.image().and_then(|it| self.scopes.get_key_value(it)) else {
             return;
         };
         let mut cache = self.state.cache();
@@ -140,7 +140,9 @@ impl<'a, S: Source> Recall<'a, S> {
         match facts.build(image, tag).filter(|_| matches!(need, Need::Build(..))) {
             Some(Ok(build)) => cache.keep_build(scope, digest, build.as_ref()),
             // A broken image is mended by pushing its tag again, which the next run must notice.
-            Some(Err(failure)) if failure.code != "rate-limited" => return cache.forget_mapping(scope, tag),
+            Some(Err(failure)) if failure.code != Code::RateLimited => {
+                return cache.forget_mapping(scope, tag);
+            }
             _ => {}
         }
         if assumed.is_none_or(|assumed| assumed.digest(image, tag) != found) {

@@ -5,6 +5,7 @@ mod kustomization;
 mod release;
 mod sources;
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Change, Edit, Place, Target, Writer, documents};
 use tagwright_guest::{Document, Location, Problem, Stop};
 use tagwright_layers::files::Part;
@@ -77,7 +78,7 @@ fn require_no_variable(text: &str, at: &Location) -> Result<(), Problem> {
     if !text.contains("${") {
         return Ok(());
     }
-    Err(Problem::new("unresolved-placeholder", format!("a substitution fills in `{text}`"))
+    Err(Problem::new(Code::UnresolvedPlaceholder, format!("a substitution fills in `{text}`"))
         .help("mark the variable's value with a setter comment, or write a tag here")
         .at(at))
 }

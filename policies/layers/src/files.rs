@@ -1,6 +1,7 @@
 //! Naming and reading files, in batches, since each batch that the host lacks restarts the call.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::syntax::repository::{normalize_name, normalize_url};
 use tagwright_guest::syntax::{glob, pointer};
 use tagwright_guest::writer::documents::{self, Node};
@@ -72,8 +73,11 @@ pub fn lookup<'a>(mut json: &'a Value, pointer: &str) -> Option<&'a Value> {
 pub fn join(folder: &Path, name: &str) -> Result<Path, Problem> {
     let whole = if name.starts_with('/') { name.to_owned() } else { [&folder.name, name].join("/") };
     let outside = || {
-        Problem::new("outside-repository", format!("`{name}` leaves {}", normalize_url(&folder.repository)))
-            .help("name a file inside the repository")
+        Problem::new(
+            Code::OutsideRepository,
+            format!("`{name}` leaves {}", normalize_url(&folder.repository)),
+        )
+        .help("name a file inside the repository")
     };
     Ok(Path { name: normalize_name(&whole).ok_or_else(outside)?, ..folder.clone() })
 }
@@ -169,5 +173,8 @@ pub fn list(patterns: &[Path]) -> Vec<Result<Vec<Path>, Problem>> {
 
 /// Whether a failed read only means that no fitting checkout is at hand.
 pub fn lacks_checkout(problem: &Problem) -> bool {
-    matches!(problem.code.as_str(), "missing-repository" | "target-not-read" | "policy-denied")
+    matches!(
+        Code::of(&problem.code),
+        Some(Code::MissingRepository | Code::TargetNotRead | Code::PolicyDenied)
+    )
 }

@@ -1,5 +1,6 @@
 //! Images and versions as configuration spells them.
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::{is_digest, is_tag};
 use tagwright_guest::writer::{Change, Place};
 use tagwright_guest::{Location, Problem, Reference, Rule, Stop};
@@ -108,7 +109,7 @@ pub fn unless_unrelated(mut problem: Problem, rule: &Rule, is_named: bool) -> St
     if is_named || !rule.is_on("is-wide") || rule.is_on("force-update") {
         return problem.into();
     }
-    "image-not-used".clone_into(&mut problem.code);
+    problem.code = Code::ImageNotUsed.into();
     Stop::Held(problem)
 }
 

@@ -1,6 +1,7 @@
 //! Version labels, from which tools such as Keptn learn of a release.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Change;
 use tagwright_guest::{Location, Problem, Rule, host};
@@ -96,7 +97,7 @@ pub fn is_left_behind(label: &str, change: &Change) -> bool {
 /// Warns that a label stays as it is shown.
 pub fn warn(key: &str, shown: &str, why: &str, help: &str, at: &Location) {
     host::warn(
-        Problem::new("version-label-drift", format!("{key} stays `{shown}`: {why}")).help(help).at(at),
+        Problem::new(Code::VersionLabelDrift, format!("{key} stays `{shown}`: {why}")).help(help).at(at),
     );
 }
 

@@ -1,6 +1,7 @@
 //! Kubernetes resources, and the containers in them.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::{Location, Problem};
 
@@ -105,7 +106,7 @@ pub fn require_literal(reference: &Spelled, at: &Location) -> Result<(), Problem
         return Ok(());
     }
     let message = format!("another tool fills in the version of `{}{}`", reference.name, reference.rest);
-    Err(Problem::new("unresolved-placeholder", message)
+    Err(Problem::new(Code::UnresolvedPlaceholder, message)
         .help("put the rule where that value is set, or write a tag here")
         .at(at))
 }
@@ -116,7 +117,7 @@ pub fn require_unencrypted(document: &Part) -> Result<(), Problem> {
         return Ok(());
     }
     Err(Problem::new(
-        "unreadable-values",
+        Code::UnreadableValues,
         "SOPS encrypted this document, and an edit would break its checksum",
     )
     .help("keep the image in a file that is not encrypted")

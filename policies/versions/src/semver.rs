@@ -1,5 +1,6 @@
 //! The highest version within a constraint.
 
+use tagwright_guest::Code;
 use tagwright_guest::strategy::{Current, Query, Ranker, Ranking, Standing, Tag, TagVersion};
 use tagwright_guest::{Problem, Stop};
 
@@ -78,7 +79,7 @@ fn living_variant(query: &Query, filter: &Filter, ranking: &Ranking) -> Option<S
 
 fn would_change_variant(query: &Query, winner: &str, variant: &str) -> Problem {
     let message = format!("the highest version, {winner}, is not of the current tag's variant, `{variant}`");
-    Problem::new("would-change-variant", message).help(format!(
+    Problem::new(Code::WouldChangeVariant, message).help(format!(
         "to stay with it, deploy a version of it and set `{}: auto`; to leave it, deploy {winner} once",
         query.rule().annotation("update-strategy")
     ))

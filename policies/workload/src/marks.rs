@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::{is_tag, pointer};
 use tagwright_guest::writer::{Change, Layer, Place, Target};
 use tagwright_guest::{Problem, Stop};
@@ -61,7 +62,7 @@ impl<'a> Marked<'a> {
 
     /// The value is not quoted, since it may be a whole file of variables.
     fn unclear(&self, pointer: &str, part: &str) -> Problem {
-        Problem::new("unwritable", format!("nothing tells which part of the marked value is the {part}"))
+        Problem::new(Code::Unwritable, format!("nothing tells which part of the marked value is the {part}"))
             .help(
                 "give it a value of its own, or end the value with `NAME=` and it; a tag alone takes `:tag`",
             )
@@ -73,7 +74,7 @@ pub(crate) fn locate(resource: &Part, target: &Target) -> Result<Vec<Place>, Sto
     let (marked, groups) = (Marked::new(resource, target)?, groups(resource, target));
     if groups.is_empty() {
         let message = "the setter comments here mark only the image's name, so there is no version to update";
-        return Err(Stop::Held(Problem::new("image-not-used", message).help("mark the tag with `:tag`")));
+        return Err(Stop::Held(Problem::new(Code::ImageNotUsed, message).help("mark the tag with `:tag`")));
     }
     groups.iter().map(|group| Ok(group.place(&marked)?)).collect()
 }
@@ -144,7 +145,7 @@ impl Group<'_> {
                 let tag = beside.or(target.rule.get("constraint").filter(|fixed| is_tag(fixed))).ok_or_else(
                     || {
                         Problem::new(
-                            "image-not-found",
+                            Code::ImageNotFound,
                             "a digest is marked, but no tag says which version it is",
                         )
                         .help("add the tag beside it, marked with `:tag`")

@@ -1,5 +1,6 @@
 //! Whole references: in containers, or where `path` says.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Layer, Place};
 use tagwright_guest::{Problem, Rule, Stop, host};
 use tagwright_layers::files::Part;
@@ -47,7 +48,7 @@ pub(crate) fn locate(resource: &Part, rule: &Rule) -> Result<Vec<Place>, Stop> {
     }
     for key in paths.iter().filter(|key| resource.text(&key.pointer()).is_empty()) {
         let problem =
-            Problem::new("undefined-key", format!("`{key}` holds no reference, and is passed over"));
+            Problem::new(Code::UndefinedKey, format!("`{key}` holds no reference, and is passed over"));
         host::warn(problem.help("correct that path, or remove it").setting("path"));
     }
     Ok(places)
@@ -65,7 +66,7 @@ fn absent(resource: &Part, rule: &Rule, candidates: &[(String, String)]) -> Stop
         (_, Some(container)) => format!("this {kind} has no container `{container}`"),
         _ => format!("nothing says where this {kind} keeps {image}"),
     };
-    let not_found = Problem::new("image-not-found", &message);
+    let not_found = Problem::new(Code::ImageNotFound, &message);
     if let Some((version, kind)) = manifest::meant_workload(resource).filter(|_| candidates.is_empty()) {
         let help = format!("if it is a workload, write `apiVersion: {version}` and `kind: {kind}`");
         return not_found.help(help).into();
@@ -91,7 +92,9 @@ fn absent(resource: &Part, rule: &Rule, candidates: &[(String, String)]) -> Stop
     if has_own_list && !rule.is_on("is-wide") || rule.is_on("force-update") {
         not_found.help("correct the image's name, or take it out of `image-list`").into()
     } else {
-        Stop::Held(Problem::new("image-not-used", message).help("narrow the rule's targets to silence this"))
+        Stop::Held(
+            Problem::new(Code::ImageNotUsed, message).help("narrow the rule's targets to silence this"),
+        )
     }
 }
 

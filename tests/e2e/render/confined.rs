@@ -9,6 +9,7 @@ use serde_json::json;
 use tagwright_facts::render::{Helm, Kustomize, Parameter, Tool};
 use tagwright_facts::{Render, Rendered};
 use tagwright_render::{Builder, Limits, Renderer};
+use tagwright_syntax::Code;
 use tempfile::tempdir;
 
 use super::provider::{chart, request, with_each_helm};
@@ -40,9 +41,12 @@ fn no_server_is_reached() {
         let schema = json!({"$ref": url}).to_string();
         assert!(renderer.render(&chart(Helm::default(), &[("app/values.schema.json", &schema)])).is_ok());
         let base = renderer.render(&unrestricted(&json!({"resources": [url]})));
-        assert_eq!(base.unwrap_err().code, Rendered::UNAVAILABLE);
+        assert_eq!(base.unwrap_err().code, Code::RenderUnavailable);
         let patch = renderer.render(&patch_from(&url)).unwrap_err();
-        assert!(patch.message.contains("not permitted") || patch.code == Rendered::UNAVAILABLE, "{patch:?}");
+        assert!(
+            patch.message.contains("not permitted") || patch.code == Code::RenderUnavailable,
+            "{patch:?}"
+        );
     }
     assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
@@ -66,7 +70,7 @@ fn no_file_outside_is_read() {
             assert_eq!(resource.unwrap_err().code, "unsafe-chart");
             let patch = renderer.render(&patch_from(path)).unwrap_err();
             assert!(
-                patch.message.contains("permission denied") || patch.code == Rendered::UNAVAILABLE,
+                patch.message.contains("permission denied") || patch.code == Code::RenderUnavailable,
                 "{patch:?}"
             );
         }

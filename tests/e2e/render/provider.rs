@@ -9,6 +9,7 @@ use tagwright_charts::Charts;
 use tagwright_facts::render::{Helm, Kustomize, Package, Parameter, Tool, ValuesFile};
 use tagwright_facts::{Blob, Render, Rendered};
 use tagwright_render::{Builder, Renderer};
+use tagwright_syntax::Code;
 use tempfile::{TempDir, tempdir};
 
 const CHARTS: &str = "https://charts.example/stable";
@@ -131,11 +132,14 @@ fn a_chart_may_yield_nothing_or_say_no() {
 
         let failing = chart(Helm::default(), &[("app/templates/a.yaml", "{{ fail \"too new\" }}")]);
         let failure = renderer.render(&failing).unwrap_err();
-        assert_eq!((failure.code.as_str(), failure.lasting), (Rendered::BROKEN, true));
+        assert_eq!((failure.code.as_str(), failure.lasting), (Code::RenderBroken.name(), true));
         assert_eq!(failure.message, "execution error at (app/templates/a.yaml:1:3): too new");
 
         let schema = [("app/values.yaml", "a: 1"), ("app/values.schema.json", r#"{"required": ["b"]}"#)];
-        assert_eq!(renderer.render(&chart(Helm::default(), &schema)).unwrap_err().code, Rendered::BROKEN);
+        assert_eq!(
+            renderer.render(&chart(Helm::default(), &schema)).unwrap_err().code,
+            Code::RenderBroken.name()
+        );
         let mut lenient = Helm::default();
         lenient.skips_schema = true;
         assert!(renderer.render(&chart(lenient, &schema)).is_ok());
@@ -176,7 +180,7 @@ fn dependencies_are_packaged_declared_locked_or_nearby() {
         );
 
         let absent = chart(Helm::default(), &[("app/Chart.yaml", &app(json!([db("2.0.0")])))]);
-        assert_eq!(renderer.render(&absent).unwrap_err().code, Rendered::UNAVAILABLE);
+        assert_eq!(renderer.render(&absent).unwrap_err().code, Code::RenderUnavailable);
     }
 }
 

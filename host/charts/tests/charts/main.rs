@@ -13,6 +13,7 @@ use tagwright_charts::{Chart, Charts, ChartsBuilder};
 use tagwright_facts::render::{Package, Requester};
 use tagwright_facts::{Answer, Rendered};
 use tagwright_registry::Client;
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_tests::charts::chart;
@@ -51,7 +52,7 @@ fn outcome(answer: Answer<Chart>) -> String {
             text.split_once("\nversion: ").unwrap().1.trim().to_owned()
         }
         Err(failure) => {
-            assert_eq!(failure.lasting, failure.code == Rendered::UNAVAILABLE, "{failure:?}");
+            assert_eq!(failure.lasting, failure.code == Code::RenderUnavailable, "{failure:?}");
             assert!(!failure.help.is_empty() && !format!("{failure:?}").contains("hunter2"), "{failure:?}");
             format!("{}: {}; {}", failure.code, failure.message, failure.help)
         }

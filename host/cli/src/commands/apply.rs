@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use tagwright::{Failure, Plan, Status};
 use tagwright_git::Delivered;
+use tagwright_syntax::Code;
 
 use super::Exit;
 use super::planning::{Planning, changes};
@@ -48,7 +49,7 @@ pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result
     let (mut delivered, inputs, providers) = common.with_remotes(Tense::Applied, secrets.charts, &remotes)?;
     // Commits may be out already, so a file that cannot be edited fails only its own updates.
     if let Err(error) = edit(&delivered.rest, &inputs, &providers) {
-        delivered.withdraw_rest(Status::Failed, &Failure::new("write-failed", format!("{error:#}")));
+        delivered.withdraw_rest(Status::Failed, &Failure::new(Code::WriteFailed, format!("{error:#}")));
     }
     conclude(common, &delivered.plan, Some(&delivered), &inputs, &providers)
 }

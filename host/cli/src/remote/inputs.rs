@@ -5,6 +5,7 @@ use std::path::Path;
 
 use tagwright::{Answer, Failure, Input, Options, Plan, RepoPath};
 use tagwright_git::{Snapshot, Upstreams};
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use crate::identity::Identities;
@@ -49,7 +50,7 @@ impl RemoteInputs {
         let file = snapshot.file(path)?;
         let Some(text) = file.text else { return Ok(None) };
         let parsed = Input::parse(file.name, &text)
-            .map_err(|why| Failure::new("repository-error", why.to_string()))?;
+            .map_err(|why| Failure::new(Code::RepositoryError, why.to_string()))?;
         let parsed = file.stored.into_iter().fold(parsed, Input::stored_as);
         Ok(Some(parsed.identity(self.identities.of(input.name()))))
     }

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use tagwright_facts::Build;
+use tagwright_syntax::Code;
 
 use crate::problem::Problem;
 use crate::rules::Rule;
@@ -49,11 +50,13 @@ impl<'a> Gates<'a> {
             Some(born) => {
                 let ready =
                     born.checked_add(min_age).unwrap_or(Timestamp::MAX).strftime("%Y-%m-%d %H:%M UTC");
-                Problem::new("too-young", format!("{tag} is younger than min-age until {ready}"))
+                Problem::new(Code::TooYoung, format!("{tag} is younger than min-age until {ready}"))
                     .help("wait, or lower `min-age`")
             }
-            None => Problem::new("too-young", format!("{tag} states no build time, so its age is unknown"))
-                .help("keep state, which dates each image that appears from then on, or remove `min-age`"),
+            None => {
+                Problem::new(Code::TooYoung, format!("{tag} states no build time, so its age is unknown"))
+                    .help("keep state, which dates each image that appears from then on, or remove `min-age`")
+            }
         };
         Some(Obstacle::Wait(problem.setting("min-age")))
     }

@@ -5,65 +5,67 @@
 
 mod explain;
 mod gates;
-mod offer;
+
+mod chooser;
 mod rollback;
-mod seat;
 mod stray;
 
 use std::collections::HashSet;
 
 pub(crate) use explain::rejections;
-pub(crate) use offer::{Offer, Offers};
-use seat::Verdict;
-pub(crate) use seat::{Choice, Seat};
+
+use chooser::Verdict;
+pub(crate) use chooser::{Choice, Chooser};
+use tagwright_syntax::Code;
 
 use crate::Version;
 use crate::context::Context;
+use crate::offer::Offer;
 use crate::problem::{Finding, Halt, Problem, Stop, did_you_mean};
-use crate::rules::{Rule, near_miss};
+use crate::rules::Rule;
 use crate::sandbox::{Policy, Question};
 
 /// Takes the best candidate that nothing stands in the way of.
-pub(crate) fn alone(seat: &mut Seat<'_>) -> Result<Choice, Halt> {
+pub(crate) fn alone(chooser: &mut Chooser<'_>) -> Result<Choice, Halt> {
     let mut position = 0;
-    while seat.tag_at(position)?.is_some() {
-        match seat.judge(position)? {
+    while chooser.tag_at(position)?.is_some() {
+        match chooser.judge(position)? {
             Verdict::Pass => position += 1,
-            verdict => return Ok(seat.conclude(verdict)),
+            verdict => return Ok(chooser.conclude(verdict)),
         }
     }
-    Ok(seat.conclude(Verdict::Pass))
+    Ok(chooser.conclude(Verdict::Pass))
 }
 
-/// Takes the best candidate that every seat has and accepts, in the order of the first. Err: what halts
-/// each seat, so that one image's fault is not laid on the others.
-pub(crate) fn together(seats: &mut [Seat<'_>]) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
-    let candidates = each(seats.iter_mut().map(Seat::all_candidates))?;
+/// Takes the best candidate that every chooser has and accepts, in the order of the first. Err: what halts
+/// each chooser, so that one image's fault is not laid on the others.
+pub(crate) fn together(choosers: &mut [Chooser<'_>]) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
+    let candidates = each(choosers.iter_mut().map(Chooser::all_candidates))?;
     if candidates.iter().any(Vec::is_empty) {
-        let hold = |seat: &Seat<'_>| seat.conclude(Verdict::Pass).to.err().map(Halt::from);
-        return Err(seats
+        let hold = |chooser: &Chooser<'_>| chooser.conclude(Verdict::Pass).to.err().map(Halt::from);
+        return Err(choosers
             .iter()
             .zip(candidates)
-            .map(|(seat, own)| own.is_empty().then(|| hold(seat))?)
+            .map(|(chooser, own)| own.is_empty().then(|| hold(chooser))?)
             .collect());
     }
     let mut candidates = candidates.into_iter();
     let order = candidates.next().unwrap_or_default();
     let others: Vec<HashSet<_>> = candidates.map(HashSet::from_iter).collect();
     for tag in order.iter().filter(|tag| others.iter().all(|other| other.contains(*tag))) {
-        let verdicts = each(seats.iter_mut().map(|seat| seat.judge_tag(tag)))?;
+        let verdicts = each(choosers.iter_mut().map(|chooser| chooser.judge_tag(tag)))?;
         if verdicts.iter().any(|verdict| matches!(verdict, Verdict::Pass)) {
             continue;
         }
         // An image that waits for a better tag must not keep another from catching up with it.
         let catches_up = verdicts.iter().any(|verdict| matches!(verdict, Verdict::Take(_)));
-        let conclude = |(seat, verdict): (&Seat<'_>, Verdict)| match verdict {
-            Verdict::Stay if catches_up => seat.conclude(Verdict::Take(seat.current.clone())),
-            verdict => seat.conclude(verdict),
+        let conclude = |(chooser, verdict): (&Chooser<'_>, Verdict)| match verdict {
+            Verdict::Stay if catches_up => chooser.conclude(Verdict::Take(chooser.current.clone())),
+            verdict => chooser.conclude(verdict),
         };
-        return Ok(seats.iter().zip(verdicts).map(conclude).collect());
+        return Ok(choosers.iter().zip(verdicts).map(conclude).collect());
     }
-    Ok(seats.iter().map(|seat| seat.conclude(Verdict::Pass)).collect())
+    Ok(choosers.iter().map(|chooser| chooser.conclude(Verdict::Pass)).collect())
 }
 
 /// Every result, or else what halts each.
@@ -94,17 +96,6 @@ pub(crate) fn validate(context: &Context, rule: &Rule, strategy: &Policy) -> Res
     }
 }
 
-/// Refuses a misspelled `option.bump`, without which any step would be taken.
-pub(crate) fn require_no_slip(rule: &Rule, strategy: &Policy) -> Result<(), Stop> {
-    let is_slip = |option: &&str| !strategy.says("option", option) && near_miss::is_near(option, "bump");
-    let Some(option) = rule.options().find(is_slip) else { return Ok(()) };
-    let problem =
-        Problem::new("unknown-option", format!("`option.{option}` is not an option of {}", strategy.id.name))
-            .help("`option.bump` limits the step under `auto` and `semver`")
-            .setting(&format!("option.{option}"));
-    Err(near_miss::refusal(problem).refused())
-}
-
 /// Settings that none of a rule's policies will look at.
 pub(crate) fn idle_settings(rule: &Rule, policies: &[&Policy]) -> Vec<Finding> {
     let declared = policies.iter().flat_map(|policy| policy.described("option"));
@@ -113,14 +104,14 @@ pub(crate) fn idle_settings(rule: &Rule, policies: &[&Policy]) -> Vec<Finding> {
             let names: Vec<_> = policies.iter().map(|policy| policy.id.name.as_str()).collect();
             let message = format!("`option.{option}` is not an option of {}", names.join(" or "));
             let problem =
-                Problem::new("unknown-option", message).help(did_you_mean(option, declared.clone()));
+                Problem::new(Code::UnknownOption, message).help(did_you_mean(option, declared.clone()));
             problem.setting(&format!("option.{option}")).warning()
         });
     let ignoring =
         policies.iter().find(|policy| !rule.any_platform.is_empty() && policy.says("platforms", "ignored"));
     let platforms = ignoring.map(|strategy| {
         Problem::new(
-            "platforms-ignored",
+            Code::PlatformsIgnored,
             format!("`platforms` does not apply to the strategy {}", strategy.id.name),
         )
         .help(format!("to check platforms, set `{}`", rule.annotation("require-platforms")))

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Offer;
+use tagwright_syntax::Code;
+
 use crate::Version;
 use crate::context::Context;
+use crate::offer::Offer;
 use crate::problem::{Halt, Problem};
 use crate::sandbox::{Candidate, Policy, Question, Standing};
 
@@ -58,7 +60,7 @@ impl Rollback {
             (Some(_), Standing::Level | Standing::Below) => false,
         };
         undoes.then(|| {
-            Problem::new("rolled-back", format!("{} was rolled back to {}", self.written, self.current)).help(
+            Problem::new(Code::RolledBack, format!("{} was rolled back to {}", self.written, self.current)).help(
                 "updates resume with the next newer image; to take this one again, put it in the manifest",
             )
         })

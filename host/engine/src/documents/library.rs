@@ -7,7 +7,7 @@ use serde_json::Value;
 use tagwright_yaml::Document;
 
 use super::view::Stamp;
-use super::{DocumentId, Patched, Resource, SETTER, Spot};
+use super::{DocumentId, Location, Patched, Resource, SETTER};
 use crate::grants::{Tenant, tenant_of};
 use crate::overlays::Overlays;
 use crate::{Blob, Grants, Input, Options, RepoFile, workers};
@@ -82,7 +82,7 @@ impl Library {
         let resources: Vec<_> = resources.into_iter().flatten().collect();
         let patches = overlays.patches(&resources);
         let kept =
-            |it: Resource| if patches.contains(&it.spot.document) { it.into_patch() } else { Some(it) };
+            |it: Resource| if patches.contains(&it.location.document) { it.into_patch() } else { Some(it) };
         let resources: Vec<_> = resources.into_iter().filter_map(kept).collect();
         let [mut by_kind, mut by_name, mut by_owner] = [(); 3].map(|()| HashMap::<_, Vec<_>>::new());
         for (input, resource) in (0..).zip(&resources) {
@@ -135,13 +135,13 @@ impl Library {
 
     /// The document that holds a resource, as it was read.
     pub(crate) fn document(&self, resource: &Resource) -> Option<Document> {
-        let id = &resource.spot.document;
+        let id = &resource.location.document;
         self.source(&id.file)?.document(id.index).cloned()
     }
 
     /// A resource as it was read.
     pub(crate) fn stored(&self, resource: &Resource) -> Value {
-        let found = self.document(resource).and_then(|it| it.get(&resource.spot.pointer, &[]).ok()?);
+        let found = self.document(resource).and_then(|it| it.get(&resource.location.pointer, &[]).ok()?);
         found.map(|fragment| fragment.value).unwrap_or_default()
     }
 
@@ -197,7 +197,7 @@ impl Library {
 
     /// The names of the files that hold resources.
     pub(crate) fn files(&self) -> impl Iterator<Item = &str> + Clone {
-        self.resources.iter().map(|resource| &*resource.spot.document.file)
+        self.resources.iter().map(|resource| &*resource.location.document.file)
     }
 
     /// The names of all files read so far, with or without resources.
@@ -221,11 +221,13 @@ impl Library {
         })
     }
 
-    /// The line of a spot in its file as it was read. None: there is no such file yet.
-    pub(crate) fn line(&self, spot: &Spot) -> Option<usize> {
-        let source = self.source(&spot.document.file).filter(|source| source.text.is_some())?;
+    /// The line of a location in its file as it was read. None: there is no such file yet.
+    pub(crate) fn line(&self, location: &Location) -> Option<usize> {
+        let source = self.source(&location.document.file).filter(|source| source.text.is_some())?;
         match source.parsed() {
-            Ok(file) => Some(file.documents().get(spot.document.index)?.line(&spot.pointer, &spot.inner)),
+            Ok(file) => {
+                Some(file.documents().get(location.document.index)?.line(&location.pointer, &location.inner))
+            }
             Err(error) => error.line(),
         }
     }

@@ -36,8 +36,8 @@ impl View {
             found.extend(meant);
         }
         let read = |it: &Resource| {
-            let document = it.deployed(self.document(&it.spot.document)?, None);
-            Some(document.get(&it.spot.pointer, &[]).ok()??.with_source_text())
+            let document = it.deployed(self.document(&it.location.document)?, None);
+            Some(document.get(&it.location.pointer, &[]).ok()??.with_source_text())
         };
         // Each cluster has a copy of its own of what `flux bootstrap` makes.
         let first = read(found.first()?)?;

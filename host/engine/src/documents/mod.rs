@@ -27,14 +27,14 @@ pub(crate) struct DocumentId {
 
 /// A value in a document, named in one way however a policy reached it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Spot {
+pub(crate) struct Location {
     pub(crate) document: DocumentId,
     pub(crate) pointer: String,
     /// Pointers that each go on into the YAML held by the string reached so far.
     pub(crate) inner: Vec<String>,
 }
 
-impl Spot {
+impl Location {
     /// Its resource, or the YAML in its string.
     pub(crate) fn whole(&self) -> Self {
         let mut whole = self.clone();

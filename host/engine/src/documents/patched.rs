@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_yaml::{Document, Fragment};
 
 use super::{Build, Metadata, Resource};
@@ -74,7 +75,7 @@ impl Resource {
             Ok(document) => {
                 let get = |key: &str| {
                     document
-                        .get(&[&self.spot.pointer, key].concat(), &[])
+                        .get(&[&self.location.pointer, key].concat(), &[])
                         .ok()?
                         .map(Fragment::with_source_text)
                 };
@@ -84,9 +85,9 @@ impl Resource {
             }
             Err(why) => {
                 let message = format!("the patches of {} cannot be followed: {why}", self.metadata.id);
-                let problem = Problem::new("unreadable-values", message)
+                let problem = Problem::new(Code::UnreadableValues, message)
                     .help("give the run the manifests that its kustomization builds")
-                    .at(Some(self.spot.clone()));
+                    .at(Some(self.location.clone()));
                 self.patched.doubt = Some(Doubt { stop: problem.refused(), is_about_settings: true });
             }
         }
@@ -94,7 +95,7 @@ impl Resource {
 
     fn changed(&self, stored: &Document, changes: &Changes) -> Result<Document, tagwright_yaml::Error> {
         changes.iter().try_fold(stored.clone(), |document, (pointer, value)| {
-            let pointer = [self.spot.pointer.as_str(), pointer].concat();
+            let pointer = [self.location.pointer.as_str(), pointer].concat();
             match value {
                 Some(value) => document.set(&pointer, &[], value),
                 None => document.remove(&pointer, &[]),

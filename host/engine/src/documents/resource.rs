@@ -4,13 +4,13 @@ use serde_json::{Map, Value};
 use tagwright_syntax::pointer;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Patched, Spot};
+use super::{DocumentId, Location, Patched};
 use crate::ResourceId;
 
 /// One resource of an input, or values with setter comments or Keel's block, which have no kind.
 #[derive(Clone)]
 pub(crate) struct Resource {
-    pub(crate) spot: Spot,
+    pub(crate) location: Location,
     pub(crate) metadata: Metadata,
     /// The kind and name of each of its `ownerReferences`.
     pub(crate) owners: Vec<(String, String)>,
@@ -81,7 +81,7 @@ impl Resource {
             let value = document.get(&at, &[]).ok().flatten().map(Fragment::with_source_text);
             let value = value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
             let holder =
-                resources.iter_mut().find_map(|it| Some((pointer::under(&at, &it.spot.pointer)?, it)));
+                resources.iter_mut().find_map(|it| Some((pointer::under(&at, &it.location.pointer)?, it)));
             if let Some((pointer, resource)) = holder {
                 resource.setters.push(Setter { pointer: pointer.to_owned(), value, comment });
             }
@@ -91,12 +91,13 @@ impl Resource {
 
     /// What is left of it if it is a kustomization's patch: its setter comments.
     pub(super) fn into_patch(self) -> Option<Self> {
-        let bare = Self::bare(&self.spot.document, self.spot.pointer);
+        let bare = Self::bare(&self.location.document, self.location.pointer);
         (!self.setters.is_empty()).then_some(Self { setters: self.setters, ..bare })
     }
 
-    pub(crate) fn holds(&self, spot: &Spot) -> bool {
-        spot.document == self.spot.document && pointer::under(&spot.pointer, &self.spot.pointer).is_some()
+    pub(crate) fn holds(&self, location: &Location) -> bool {
+        location.document == self.location.document
+            && pointer::under(&location.pointer, &self.location.pointer).is_some()
     }
 
     /// Whether a workload's controller made it, with the workload's own annotations.
@@ -127,8 +128,8 @@ impl Resource {
     }
 
     fn bare(id: &DocumentId, pointer: String) -> Self {
-        let spot = Spot { document: id.clone(), pointer, inner: Vec::new() };
+        let location = Location { document: id.clone(), pointer, inner: Vec::new() };
         let (metadata, owners, setters, patched) = Default::default();
-        Self { spot, metadata, owners, setters, patched }
+        Self { location, metadata, owners, setters, patched }
     }
 }

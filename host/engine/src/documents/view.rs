@@ -6,18 +6,19 @@ use std::sync::{Arc, PoisonError};
 
 use serde_json::Value;
 use tagwright_facts::{Blob, RepoPath};
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Library, Spot, Variant};
+use super::{DocumentId, Library, Location, Variant};
 use crate::problem::{Problem, Stop};
 use crate::workers;
 
 /// An edit whose location is known to be within reach.
 #[derive(Clone, Debug)]
 pub(crate) struct Edit {
-    pub(crate) spot: Spot,
+    pub(crate) location: Location,
     /// None removes the value.
     pub(crate) value: Option<Value>,
     /// Set if the file does not exist yet.
@@ -85,24 +86,24 @@ impl View {
     }
 
     /// Null if there is nothing there.
-    pub(crate) fn fragment(&self, spot: &Spot) -> Fragment {
+    pub(crate) fn fragment(&self, location: &Location) -> Fragment {
         let found = self
-            .document(&spot.document)
-            .and_then(|document| document.get(&spot.pointer, &spot.inner).ok()?);
+            .document(&location.document)
+            .and_then(|document| document.get(&location.pointer, &location.inner).ok()?);
         found.unwrap_or(Fragment { value: Value::Null, spellings: Vec::new() })
     }
 
-    /// All that an edit at a spot can affect: what holds the value, unless it is new or aliases may carry it on.
-    pub(crate) fn reach(&self, spot: &Spot) -> Spot {
+    /// All that an edit at a location can affect: what holds the value, unless it is new or aliases may carry it on.
+    pub(crate) fn reach(&self, location: &Location) -> Location {
         let stays_put = |document: Document| {
-            !document.may_share(&spot.pointer)
-                && document.get(&spot.pointer, &[]).is_ok_and(|found| found.is_some())
+            !document.may_share(&location.pointer)
+                && document.get(&location.pointer, &[]).is_ok_and(|found| found.is_some())
         };
-        match spot.pointer.rsplit_once('/').filter(|_| spot.inner.is_empty()) {
-            Some((holder, _)) if self.document(&spot.document).is_some_and(stays_put) => {
-                Spot { pointer: holder.to_owned(), ..spot.clone() }
+        match location.pointer.rsplit_once('/').filter(|_| location.inner.is_empty()) {
+            Some((holder, _)) if self.document(&location.document).is_some_and(stays_put) => {
+                Location { pointer: holder.to_owned(), ..location.clone() }
             }
-            _ => spot.whole(),
+            _ => location.whole(),
         }
     }
 
@@ -148,7 +149,7 @@ impl View {
             |index| Some((index, self.edited(&DocumentId { file: source.name.clone(), index })?.1.clone()));
         let documents: BTreeMap<_, _> = (0..file.documents().len()).filter_map(edited).collect();
         let text = (!documents.is_empty()).then(|| file.render(&documents)).transpose();
-        text.map_err(|why| Problem::new("unwritable", format!("cannot edit {name}: {why}")).refused())
+        text.map_err(|why| Problem::new(Code::Unwritable, format!("cannot edit {name}: {why}")).refused())
     }
 
     /// The same as bytes. Every source that mounts the file asks for them, so they are made once.
@@ -168,11 +169,11 @@ impl View {
     /// This view with edits on trial.
     pub(crate) fn with(&self, edits: &[Edit]) -> Result<Self, Stop> {
         // A value that would follow its anchor's edit anyway keeps its alias.
-        let may_follow = |edit: &&Edit| edits.len() > 1 && self.is_borrowed(&edit.spot);
+        let may_follow = |edit: &&Edit| edits.len() > 1 && self.is_borrowed(&edit.location);
         let (followers, others): (Vec<_>, Vec<_>) = edits.iter().partition(may_follow);
         let shorter = (!followers.is_empty()).then(|| self.with_each(others).ok()).flatten();
         let is_enough = |view: &Self| {
-            followers.iter().all(|edit| edit.value.as_ref() == Some(&view.fragment(&edit.spot).value))
+            followers.iter().all(|edit| edit.value.as_ref() == Some(&view.fragment(&edit.location).value))
         };
         shorter.filter(is_enough).map_or_else(|| self.with_each(edits), Ok)
     }
@@ -184,9 +185,11 @@ impl View {
         edits: impl Iterator<Item = &'a Edit>,
     ) -> Result<Self, Vec<DocumentId>> {
         let mut by_document = BTreeMap::<_, Vec<_>>::new();
-        edits.for_each(|edit| by_document.entry(&edit.spot.document).or_default().push(edit));
+        edits.for_each(|edit| by_document.entry(&edit.location.document).or_default().push(edit));
         let edited = workers::map(by_document, |(id, edits)| {
-            let set = |edit: &&'a Edit| Some((&*edit.spot.pointer, &*edit.spot.inner, edit.value.as_ref()?));
+            let set = |edit: &&'a Edit| {
+                Some((&*edit.location.pointer, &*edit.location.inner, edit.value.as_ref()?))
+            };
             let assignments: Option<Vec<_>> = edits.iter().map(set).collect();
             let new =
                 assignments.zip(self.document_to_edit(id)).and_then(|(all, old)| old.set_all(&all).ok());
@@ -208,14 +211,15 @@ impl View {
         if failed.is_empty() { Ok(view) } else { Err(failed) }
     }
 
-    /// Whether an edit at a spot may move other values through a YAML alias, or be moved through one.
-    pub(crate) fn may_share(&self, spot: &Spot) -> bool {
-        let Some(source) = self.library.source(&spot.document.file).filter(|it| it.may_have_aliases()) else {
+    /// Whether an edit at a location may move other values through a YAML alias, or be moved through one.
+    pub(crate) fn may_share(&self, location: &Location) -> bool {
+        let Some(source) = self.library.source(&location.document.file).filter(|it| it.may_have_aliases())
+        else {
             return false;
         };
         source
-            .document(spot.document.index)
-            .is_some_and(|it| !spot.inner.is_empty() || it.may_share(&spot.pointer))
+            .document(location.document.index)
+            .is_some_and(|it| !location.inner.is_empty() || it.may_share(&location.pointer))
     }
 
     fn with_each<'a>(&self, edits: impl IntoIterator<Item = &'a Edit>) -> Result<Self, Stop> {
@@ -224,8 +228,8 @@ impl View {
         Ok(view)
     }
 
-    fn is_borrowed(&self, spot: &Spot) -> bool {
-        self.document(&spot.document).is_some_and(|it| it.is_borrowed(&spot.pointer, &spot.inner))
+    fn is_borrowed(&self, location: &Location) -> bool {
+        self.document(&location.document).is_some_and(|it| it.is_borrowed(&location.pointer, &location.inner))
     }
 
     /// The edits on trial, apart from the view, so that accepting them copies nothing else.
@@ -243,20 +247,20 @@ impl View {
         &self.accepted
     }
 
-    fn apply(&mut self, Edit { spot, value, creates }: &Edit) -> Result<(), Stop> {
-        let id = &spot.document;
+    fn apply(&mut self, Edit { location, value, creates }: &Edit) -> Result<(), Stop> {
+        let id = &location.document;
         let unwritable = |why: &dyn std::fmt::Display| {
-            let message = format!("cannot edit {} in {}: {why}", spot.path(), id.file);
-            Problem::new("unwritable", message).at(Some(spot.clone()))
+            let message = format!("cannot edit {} in {}: {why}", location.path(), id.file);
+            Problem::new(Code::Unwritable, message).at(Some(location.clone()))
         };
         let is_new = self.document(id).is_none();
         let old = self
             .document_to_edit(id)
             .ok_or_else(|| unwritable(&format_args!("it has no document {}", id.index)).refused())?;
         let new = match value {
-            Some(value) => old.set(&spot.pointer, &spot.inner, value),
+            Some(value) => old.set(&location.pointer, &location.inner, value),
             None if is_new => return Ok(()),
-            None => old.remove(&spot.pointer, &spot.inner),
+            None => old.remove(&location.pointer, &location.inner),
         };
         let new = new.map_err(|why| unwritable(&why).help(why.help().unwrap_or_default()).refused())?;
         let trial = Arc::make_mut(&mut self.trial);

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 use tagwright_syntax::glob::Glob;
+use tagwright_syntax::is_kebab_case;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_syntax::{is_digest, pointer};
 use tagwright_yaml::{Document, Fragment};
 
 use super::{Grant, GrantedPolicy};
 use crate::problem::did_you_mean;
-use crate::sandbox::is_kebab_case;
+
 use crate::{Input, InputError, Limits, rules};
 
 pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {

@@ -131,9 +131,9 @@ pub(crate) fn tenant_of(
 }
 
 fn project(library: &Library, resource: &Resource) -> Option<String> {
-    let source = library.source(&resource.spot.document.file)?;
-    let document = source.document(resource.spot.document.index)?;
-    let at = |pointer| match document.get(&resource.spot.descend(pointer).pointer, &[]).ok()??.value {
+    let source = library.source(&resource.location.document.file)?;
+    let document = source.document(resource.location.document.index)?;
+    let at = |pointer| match document.get(&resource.location.descend(pointer).pointer, &[]).ok()??.value {
         Value::String(project) => Some(project),
         _ => None,
     };

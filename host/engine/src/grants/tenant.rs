@@ -3,12 +3,16 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use tagwright_facts::Image;
+use tagwright_syntax::Code;
+use tagwright_syntax::credential::{Credential, SecretName};
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{is_url_among, may_climb, normalize_url};
+use tagwright_syntax::settings::Key;
+use tagwright_syntax::write_back::Method;
 
 use super::{Grant, any};
 use crate::problem::{Problem, Stop};
-use crate::rules::Rule;
 
 #[derive(Debug)]
 pub(crate) struct Tenant {
@@ -34,51 +38,59 @@ impl Tenant {
         namespace == self.namespace || any(&self.grant.namespaces, namespace)
     }
 
-    /// Puts a rule under this tenant, before anything is asked on its behalf.
-    pub(crate) fn bind(self: &Arc<Self>, rule: &mut Rule) -> Result<(), Stop> {
-        rule.tenant = Some(Arc::clone(self));
-        rule.image.grant = Some(self.id.clone());
-        rule.image.may_use_own_login = self.may_use_own_login;
-        rule.image.pod_secrets.retain(|name| self.credential(&format!("pullsecret:{name}"), "").is_ok());
-        // A refused rule is still located, and must not read with a secret that it was not granted.
-        let secret = rule.git_method.take_if(|method| method.starts_with("git:secret:"));
-        if !allows(self.grant.registries.as_deref(), &rule.image.name) {
-            return Err(self
-                .denial(format_args!("use the image {}", rule.image.name), "registries")
-                .refused());
-        }
-        if let Some(credential) = rule.image.credential.take() {
-            rule.image.credential = Some(self.credential(&credential, "pull-secret")?);
-        }
-        if let Some(method) = secret.and(rule.get("write-back-method")) {
-            rule.git_method = Some(self.credential(method, "write-back-method")?);
-        }
-        Ok(())
+    /// Marks an image as this tenant's, and drops the pod's secrets that are not granted.
+    pub(crate) fn claim(&self, image: &mut Image) {
+        image.grant = Some(self.id.clone());
+        image.may_use_own_login = self.may_use_own_login;
+        image
+            .pod_secrets
+            .retain(|name| self.credential(Credential::PullSecret(SecretName::parse(name))).is_ok());
     }
 
-    /// The credential with its namespace spelled out, so that no provider has to guess it.
-    fn credential(&self, text: &str, setting: &str) -> Result<String, Stop> {
-        let (form, name) = ["pullsecret:", "secret:", "git:secret:"]
-            .into_iter()
-            .find_map(|form| Some((form, text.strip_prefix(form)?)))
-            .unwrap_or(("", text));
-        let (secret, field) =
-            name.split_once('#').map_or((name, String::new()), |(s, field)| (s, format!("#{field}")));
-        let (namespace, secret) = secret.split_once('/').unwrap_or((&self.namespace, secret));
-        let spelled =
-            if form.is_empty() { text.to_owned() } else { format!("{form}{namespace}/{secret}{field}") };
-        let is_own =
-            !form.is_empty() && self.owns_namespace && namespace == self.namespace && !secret.contains('/');
-        if !may_climb(&spelled) && (is_own || any(&self.grant.credentials, &spelled)) {
-            return Ok(spelled);
+    pub(crate) fn check_image(&self, name: &str) -> Result<(), Stop> {
+        if allows(self.grant.registries.as_deref(), name) {
+            return Ok(());
         }
-        let denial = self.denial(format_args!("use `{spelled}`"), "credentials");
-        Err(Problem { code: "credential-denied".to_owned(), ..denial }.setting(setting).refused())
+        Err(self.denial(format_args!("use the image {name}"), "registries").refused())
+    }
+
+    /// A granted credential, with its namespace spelled out.
+    pub(crate) fn credential(&self, mut credential: Credential) -> Result<Credential, Stop> {
+        let is_own = credential.secret_mut().is_some_and(|secret| self.resolve(secret));
+        self.check_login(&credential.to_string(), is_own, Key::PullSecret.name())?;
+        Ok(credential)
+    }
+
+    /// A granted method, with the namespace of its Secret spelled out.
+    pub(crate) fn method(&self, mut method: Method) -> Result<Method, Stop> {
+        if let Method::GitWithSecret(secret) = &mut method {
+            let is_own = self.resolve(secret);
+            self.check_login(&method.to_string(), is_own, Key::WriteBackMethod.name())?;
+        }
+        Ok(method)
     }
 
     /// Refuses a Secret, named as `NAMESPACE/NAME`, that holds the login to a chart repository.
     pub(crate) fn check_secret(&self, name: &str) -> Result<(), Stop> {
-        self.credential(&format!("secret:{name}"), "").map(drop)
+        let mut secret = SecretName::parse(name);
+        let is_own = self.resolve(&mut secret);
+        self.check_login(&format!("secret:{secret}"), is_own, "")
+    }
+
+    /// Spells out a Secret's namespace, and says whether the Secret is the tenant's own.
+    fn resolve(&self, secret: &mut SecretName) -> bool {
+        secret.default_to(&self.namespace);
+        self.owns_namespace
+            && secret.namespace.as_ref() == Some(&self.namespace)
+            && !secret.name.contains('/')
+    }
+
+    fn check_login(&self, spelled: &str, is_own: bool, setting: &str) -> Result<(), Stop> {
+        if !may_climb(spelled) && (is_own || any(&self.grant.credentials, spelled)) {
+            return Ok(());
+        }
+        let denial = self.denial(format_args!("use `{spelled}`"), "credentials");
+        Err(Problem { code: Code::CredentialDenied.into(), ..denial }.setting(setting).refused())
     }
 
     /// None allows any.
@@ -105,7 +117,7 @@ impl Tenant {
     }
 
     pub(crate) fn denial(&self, act: impl Display, key: &str) -> Problem {
-        Problem::new("policy-denied", format!("the tenant `{}` may not {act}", self.id))
+        Problem::new(Code::PolicyDenied, format!("the tenant `{}` may not {act}", self.id))
             .help(format!("the operator can allow it under `{key}` in the grants file"))
     }
 }

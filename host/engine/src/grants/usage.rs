@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use tagwright_syntax::Code;
+
 use crate::problem::{Problem, Stop};
 use crate::{PolicyId, workers};
 
@@ -58,7 +60,7 @@ impl Usage {
                     "the policy `{name}` keeps failing ({}), and is paused for {pause:?}",
                     faults.code
                 );
-                return Err(Problem::new("policy-backoff", message)
+                return Err(Problem::new(Code::PolicyBackoff, message)
                     .help("mend it; it is tried again by itself")
                     .failed());
             }

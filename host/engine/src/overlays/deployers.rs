@@ -8,14 +8,14 @@ use serde_json::{Map, Value, json};
 
 use super::{FILE_NAMES, Inputs, documents, joined, path_of, texts};
 use crate::Input;
-use crate::documents::{DocumentId, Library, Resource, Spot};
+use crate::documents::{DocumentId, Library, Location, Resource};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io/";
 const ARGO_CD: &str = "argoproj.io/";
 
 pub(super) struct Deployer {
     /// Where its `patches` and `images` are.
-    pub(super) at: Spot,
+    pub(super) at: Location,
     /// The path of the folder that it deploys.
     pub(super) folder: String,
     /// What it amounts to, as a kustomization in that folder.
@@ -44,7 +44,7 @@ pub(super) fn patched(library: &Library) -> PatchedDeployers {
         let read = |variant| Some(resource.deployed(stored.clone(), variant).get("", &[]).ok()??.value);
         let (forms, stored): (Vec<_>, _) = (variants.filter_map(read).collect(), library.stored(resource));
         let is_changed = forms.iter().any(|form| amendments(form) != amendments(&stored));
-        is_changed.then(|| (resource.spot.document.clone(), forms))
+        is_changed.then(|| (resource.location.document.clone(), forms))
     };
     let is_patched = |it: &&Resource| !it.patched.changes.is_empty() || !it.patched.variants.is_empty();
     library.resources().map(|(_, it)| it).filter(is_patched).filter_map(forms).collect()
@@ -61,7 +61,7 @@ pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) 
     {
         for (document, stored) in documents(&input.name, &input.file) {
             let forms = patched.get(&document).map_or(std::slice::from_ref(&stored), Vec::as_slice);
-            let whole = Spot { document, pointer: String::new(), inner: Vec::new() };
+            let whole = Location { document, pointer: String::new(), inner: Vec::new() };
             for (pointer, path, fields) in forms.iter().flat_map(amendments) {
                 let deployed = match joined("", path).is_empty() {
                     true => at_the_top(fields, inputs),
@@ -75,7 +75,7 @@ pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) 
     if !found.iter().any(|(.., fields)| amends(fields)) {
         return Vec::new();
     }
-    let deployer = |(at, folder, mut fields): (Spot, String, Fields)| {
+    let deployer = |(at, folder, mut fields): (Location, String, Fields)| {
         fields.insert("resources".to_owned(), resources(&folder, inputs).into_iter().collect());
         Deployer { at, folder, kustomization: fields.into() }
     };

@@ -15,7 +15,7 @@ use tagwright_yaml::File;
 use self::deployers::{Deployer, PatchedDeployers};
 pub(crate) use self::step::{ENTRIES, Step};
 pub(crate) use self::tree::{Substitutes, by_input};
-use crate::documents::{DocumentId, Library, Resource, Spot};
+use crate::documents::{DocumentId, Library, Location, Resource};
 use crate::{Input, rules};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -99,7 +99,7 @@ impl Overlays {
                 .into_iter()
                 .next()
                 .unwrap_or_else(|| (DocumentId { file: input.name.as_str().into(), index: 0 }, Value::Null));
-            let at = Spot { document, pointer: String::new(), inner: Vec::new() };
+            let at = Location { document, pointer: String::new(), inner: Vec::new() };
             Kustomization::new(json, &at, Folder { path, inputs }, &bases)
         };
         let of_deployer = |Deployer { at, folder, kustomization }| {
@@ -125,7 +125,8 @@ impl Overlays {
         let members = self.kustomizations.iter().flat_map(|it| &it.members);
         let listed: HashSet<_> =
             members.filter_map(|it| if let Member::File(name) = it { Some(name) } else { None }).collect();
-        let members: Vec<_> = resources.iter().filter(|it| listed.contains(&it.spot.document.file)).collect();
+        let members: Vec<_> =
+            resources.iter().filter(|it| listed.contains(&it.location.document.file)).collect();
         let stands_alone = |step: &Step| {
             step.annotations().is_some_and(|annotations| rules::mentioned_in(&annotations.to_string()))
                 && (step.has_containers() || !members.iter().any(|it| step.may_patch(&it.metadata.id, true)))
@@ -146,9 +147,9 @@ impl Overlays {
         let mut by_file = HashMap::<_, Vec<_>>::new();
         let files: HashSet<_> = self.kustomizations.iter().map(|it| &it.file).collect();
         let counts =
-            |it: &Resource| !it.metadata.id.kind.is_empty() || files.contains(&it.spot.document.file);
+            |it: &Resource| !it.metadata.id.kind.is_empty() || files.contains(&it.location.document.file);
         for (input, resource) in library.resources().filter(|(_, it)| counts(it)) {
-            by_file.entry(&*resource.spot.document.file).or_default().push((input, resource, None));
+            by_file.entry(&*resource.location.document.file).or_default().push((input, resource, None));
         }
         let included: HashSet<_> = self.kustomizations.iter().flat_map(Kustomization::included).collect();
         let walk = Walk { overlays: self, by_file, is_wanted };
@@ -166,7 +167,7 @@ impl Overlays {
 
 impl Kustomization {
     /// `bases` has the index of the kustomization in each folder.
-    fn new(json: Value, at: &Spot, folder: Folder, bases: &HashMap<&str, usize>) -> Self {
+    fn new(json: Value, at: &Location, folder: Folder, bases: &HashMap<&str, usize>) -> Self {
         let base = |name: &str| bases.get(joined(folder.path, name).as_str()).copied();
         let member = |name| {
             let file = || Some(Member::File(folder.input(name)?.name.as_str().into()));
@@ -234,7 +235,7 @@ impl<'a, 'r> Walk<'a, 'r> {
             }
             // Later steps reach a patch that is a resource of its own too.
             if let Some(id) = step.document.as_ref().filter(|_| root.met.contains(step)) {
-                resources.extend(self.in_file(&id.file).filter(|(_, it, _)| it.spot.document == *id));
+                resources.extend(self.in_file(&id.file).filter(|(_, it, _)| it.location.document == *id));
             }
         }
         // Later entries may override those that it has marked.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tagwright_yaml::File;
 
 use super::{Folder, documents, texts};
-use crate::documents::{DocumentId, Library, Spot};
+use crate::documents::{DocumentId, Library, Location};
 use crate::{ResourceId, rules};
 
 pub(super) const GENERATOR: &str = "configMapGenerator";
@@ -17,7 +17,7 @@ pub(crate) const ENTRIES: &str = "/images/";
 
 pub(crate) struct Step {
     /// Where its kustomization lists it.
-    pub(crate) at: Spot,
+    pub(crate) at: Location,
     /// The document that holds a patch, unless that is inline.
     pub(crate) document: Option<DocumentId>,
     /// The kustomization's field that it is in.
@@ -37,7 +37,7 @@ enum Aim {
 }
 
 /// A kustomization's steps, in the order in which they apply.
-pub(super) fn all(kustomization: &Value, root: &Spot, folder: Folder) -> Vec<Step> {
+pub(super) fn all(kustomization: &Value, root: &Location, folder: Folder) -> Vec<Step> {
     let is_configured = kustomization.get("configurations").is_some();
     let mut steps = Vec::new();
     let patches = ["patchesStrategicMerge", "patches", "patchesJson6902"];
@@ -68,7 +68,7 @@ pub(super) fn all(kustomization: &Value, root: &Spot, folder: Folder) -> Vec<Ste
 
 /// One item of a kustomization's lists.
 struct Listed<'a> {
-    at: Spot,
+    at: Location,
     field: &'static str,
     folder: Folder<'a>,
 }

@@ -10,7 +10,7 @@ use tagwright_yaml::Document;
 
 use super::step::GENERATOR;
 use super::{Kustomization, Member, Overlays, Root, Step};
-use crate::documents::{DocumentId, Library, Spot};
+use crate::documents::{DocumentId, Library, Location};
 use crate::rules;
 
 /// A field that tells which input a rendered resource is. Patches replace annotations, and change names.
@@ -41,7 +41,7 @@ impl Root<'_> {
         for (input, resource) in
             self.reached.keys().filter_map(|input| Some((input, library.resource(*input)?)))
         {
-            by_file.entry(&*resource.spot.document.file).or_default().push((*input, &resource.spot));
+            by_file.entry(&*resource.location.document.file).or_default().push((*input, &resource.location));
         }
         let wanted: HashSet<_> = self.reached.values().flatten().copied().collect();
         let has_replacements = wanted.iter().any(|step| step.field == "replacements");
@@ -71,7 +71,7 @@ struct Tree<'a> {
     root: &'a Root<'a>,
     library: &'a Library,
     substitutes: &'a Substitutes,
-    by_file: HashMap<&'a str, Vec<(u32, &'a Spot)>>,
+    by_file: HashMap<&'a str, Vec<(u32, &'a Location)>>,
     wanted: HashSet<&'a Step>,
     /// Any generated ConfigMap may be their source.
     has_replacements: bool,
@@ -125,8 +125,8 @@ impl Tree<'_> {
 
     /// A file's resources, each with its mark. None: it has none.
     fn resources(&self, file: &str) -> Option<String> {
-        let marked = |(input, spot): &(u32, &Spot)| {
-            let mut json = self.value(&spot.document, &spot.pointer)?;
+        let marked = |(input, location): &(u32, &Location)| {
+            let mut json = self.value(&location.document, &location.pointer)?;
             json.as_object_mut()?.insert(MARK.to_owned(), json!(input));
             Some(format!("---\n{json}\n"))
         };

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 use tagwright_facts::Rendered;
+use tagwright_syntax::Code;
 
 use super::labels::Labels;
 use super::uses::{self, Kind, Use};
@@ -109,5 +110,5 @@ fn deployed(text: &str) -> Result<Vec<Value>, Stop> {
 }
 
 fn broken(message: String) -> Stop {
-    Problem::new(Rendered::BROKEN, message).refused()
+    Problem::new(Code::RenderBroken, message).refused()
 }

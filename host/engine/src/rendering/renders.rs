@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tagwright_facts::render::{Package, Requester, Tool};
-use tagwright_facts::{Facts, Need, Render, Rendered};
+use tagwright_facts::{Facts, Need, Render};
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
 use super::Manifests;
@@ -39,7 +40,7 @@ impl Renders {
     /// Notes an answer that holds for every render of the same chart.
     pub(crate) fn learn(&self, facts: &Facts, render: &Render) {
         if let (Some(Err(failure)), Some(chart)) = (facts.rendered(render), chart_of(render))
-            && failure.code == Rendered::UNAVAILABLE
+            && failure.code == Code::RenderUnavailable
         {
             locked(&self.unavailable).entry(chart).or_insert_with(|| failure.into());
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tagwright_facts::render::Tool;
 use tagwright_facts::{Blob, Facts, Need, Render, RepoPath};
+use tagwright_syntax::Code;
 
 use super::options;
 use crate::documents::View;
@@ -110,7 +111,7 @@ impl Source {
 }
 
 fn misdeclared(what: String) -> Stop {
-    Problem::new("policy-output", format!("the writer declared a source with {what}"))
+    Problem::new(Code::PolicyOutput, format!("the writer declared a source with {what}"))
         .help("this is a fault in the policy; tell its author")
         .failed()
 }

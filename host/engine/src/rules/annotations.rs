@@ -1,10 +1,11 @@
 //! Rules from annotations, ours and Argo CD Image Updater's.
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
 use super::{Draft, Setting, image_list, keys, near_miss};
-use crate::documents::{Metadata, Resource, Spot};
+use crate::documents::{Location, Metadata, Resource};
 use crate::problem::{Finding, Problem, did_you_mean};
 
 /// The later one wins.
@@ -25,7 +26,7 @@ struct Annotation<'a> {
     /// The name without its prefix.
     key: &'a str,
     value: &'a Value,
-    spot: Spot,
+    location: Location,
     is_inherited: bool,
 }
 
@@ -38,14 +39,14 @@ pub(super) struct Annotations<'a> {
 }
 
 impl<'a> Annotations<'a> {
-    pub(super) fn of(metadata: &'a Metadata, root: &'a Spot, generator: Option<&'a Resource>) -> Self {
-        let of_generator = generator.map(|generator| (&generator.metadata, &generator.spot, true));
+    pub(super) fn of(metadata: &'a Metadata, root: &'a Location, generator: Option<&'a Resource>) -> Self {
+        let of_generator = generator.map(|generator| (&generator.metadata, &generator.location, true));
         let holders = of_generator.into_iter().chain([(metadata, root, false)]);
         let under =
-            |((metadata, root, is_inherited), prefix): ((&'a Metadata, &'a Spot, bool), &'static str)| {
+            |((metadata, root, is_inherited), prefix): ((&'a Metadata, &'a Location, bool), &'static str)| {
                 metadata.annotations.iter().filter_map(move |(name, value)| {
                     let key = name.strip_prefix(prefix)?;
-                    Some(Annotation { name, key, value, spot: spot_of(name, root), is_inherited })
+                    Some(Annotation { name, key, value, location: location_of(name, root), is_inherited })
                 })
             };
         let (lists, settings) = holders
@@ -107,7 +108,7 @@ impl<'a> Annotations<'a> {
                 }
                 (_, key) => keys::unknown_key(key, annotation.name)?,
             };
-            Some((annotation.key, problem.at(Some(annotation.spot.clone()))))
+            Some((annotation.key, problem.at(Some(annotation.location.clone()))))
         });
         self.astray.iter().cloned().chain(unknown)
     }
@@ -127,20 +128,20 @@ fn may_restrain(key: &str, draft: &Draft, aliases: &[String]) -> bool {
     near_miss::is_restraint(setting) && alias.is_none_or(is_meant)
 }
 
-fn among_labels<'a>(name: &'a str, root: &Spot) -> Option<(&'a str, Problem)> {
+fn among_labels<'a>(name: &'a str, root: &Location) -> Option<(&'a str, Problem)> {
     let key = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix))?;
-    let problem = Problem::new("misplaced-setting", format!("the label `{name}` has no effect"))
+    let problem = Problem::new(Code::MisplacedSetting, format!("the label `{name}` has no effect"))
         .help("move it to `metadata.annotations`")
         .at(Some(root.descend(&pointer::join("/metadata/labels", name))));
     keys::is_known(scope(key, &[]).1).then_some((key, problem))
 }
 
-fn spot_of(name: &str, root: &Spot) -> Spot {
+fn location_of(name: &str, root: &Location) -> Location {
     root.descend(&pointer::join("/metadata/annotations", name))
 }
 
 /// The warning for an annotation such as `tagwright.io/image-list`.
-fn misspelled_prefix<'a>(name: &'a str, root: &Spot) -> Option<(&'a str, Problem)> {
+fn misspelled_prefix<'a>(name: &'a str, root: &Location) -> Option<(&'a str, Problem)> {
     let (prefix, key) =
         name.split_once('/').filter(|_| !PREFIXES.iter().any(|ours| name.starts_with(ours)))?;
     let prefix = prefix.to_ascii_lowercase();
@@ -150,23 +151,27 @@ fn misspelled_prefix<'a>(name: &'a str, root: &Spot) -> Option<(&'a str, Problem
     let (meant, _) =
         PREFIXES.into_iter().zip(["image-updater", "tagwright"]).filter(|_| is_setting).find(is_meant)?;
     let problem = keys::no_setting(name).help(format!("did you mean `{meant}{key}`?"));
-    Some((key, problem.at(Some(spot_of(name, root)))))
+    Some((key, problem.at(Some(location_of(name, root)))))
 }
 
 fn listed(list: &Annotation<'_>) -> Vec<Draft> {
     match text(list) {
-        Ok(text) => {
-            image_list::split(text).iter().map(|item| Draft::listed(item, Some(list.spot.clone()))).collect()
-        }
+        Ok(text) => image_list::split(text)
+            .iter()
+            .map(|item| Draft::listed(item, Some(list.location.clone())))
+            .collect(),
         Err(fault) => {
-            vec![Draft { fault: Some(fault.refused()), ..Draft::listed(IMAGE_LIST, Some(list.spot.clone())) }]
+            vec![Draft {
+                fault: Some(fault.refused()),
+                ..Draft::listed(IMAGE_LIST, Some(list.location.clone()))
+            }]
         }
     }
 }
 
 fn set(draft: &mut Draft, key: &str, annotation: &Annotation<'_>) {
     match text(annotation) {
-        Ok(value) => draft.settings.push(Setting::new(key, value, Some(annotation.spot.clone()))),
+        Ok(value) => draft.settings.push(Setting::new(key, value, Some(annotation.location.clone()))),
         Err(fault) => draft.fault = Some(fault.refused()),
     }
 }
@@ -175,9 +180,12 @@ fn text<'a>(annotation: &Annotation<'a>) -> Result<&'a str, Problem> {
     match annotation.value {
         Value::String(text) => Ok(text),
         Value::Null => Ok(""),
-        _ => Err(Problem::new("invalid-rule", format!("`{}` is a list or a map, not text", annotation.name))
-            .help("write the value in quotes, and several values with commas between them")
-            .at(Some(annotation.spot.clone()))),
+        _ => Err(Problem::new(
+            Code::InvalidRule,
+            format!("`{}` is a list or a map, not text", annotation.name),
+        )
+        .help("write the value in quotes, and several values with commas between them")
+        .at(Some(annotation.location.clone()))),
     }
 }
 
@@ -197,7 +205,7 @@ fn scope<'a>(key: &'a str, aliases: &[String]) -> (Option<&'a str>, &'a str) {
 
 fn unknown_alias(alias: &str, annotation: &Annotation<'_>, aliases: &[String]) -> Problem {
     let message = format!("`{}` has no effect: the image list has no alias `{alias}`", annotation.name);
-    Problem::new("unknown-alias", message).help(match aliases {
+    Problem::new(Code::UnknownAlias, message).help(match aliases {
         [] => format!("add `tagwright.dev/image-list: {alias}=IMAGE`"),
         _ => did_you_mean(alias, aliases.iter().map(String::as_str)),
     })

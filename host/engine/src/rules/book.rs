@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use tagwright_syntax::Code;
 use tagwright_yaml::{Document, Fragment};
 
 use super::annotations::Annotations;
@@ -11,7 +12,7 @@ use super::image_rule::{self, ImageRule};
 use super::image_updater::{self, ImageUpdater};
 use super::scope::Scope;
 use super::{Draft, Patterns, annotations, keel};
-use crate::documents::{Build, Library, Metadata, Resource, SETTER, Source, Spot};
+use crate::documents::{Build, Library, Location, Metadata, Resource, SETTER, Source};
 use crate::grants::Tenant;
 use crate::problem::{Finding, Problem};
 use crate::{Options, ResourceId};
@@ -43,7 +44,7 @@ pub(crate) struct Candidate<'a> {
     pub(crate) metadata: &'a Metadata,
     /// That of the input which it is, or is generated from.
     pub(crate) input: &'a Metadata,
-    pub(crate) root: &'a Spot,
+    pub(crate) root: &'a Location,
     /// The document that holds it. None: it is generated.
     pub(crate) document: Option<Document>,
     /// Those of that input.
@@ -78,12 +79,12 @@ impl Rulebook {
             let id = &resource.metadata.id;
             let is_source = || (id.group_kind() == flux::SOURCE).then_some(flux::SOURCE);
             let Some(kind) = kind_of(resource).or_else(is_source) else { continue };
-            let spot = resource.spot.descend("/spec");
+            let location = resource.location.descend("/spec");
             let document = library.document(resource).map(|stored| resource.deployed(stored, None));
-            let value = document.and_then(|document| document.get(&spot.pointer, &[]).ok()?);
+            let value = document.and_then(|document| document.get(&location.pointer, &[]).ok()?);
             let value = value.map(Fragment::with_source_text).unwrap_or_default();
             let (spec, remarks) =
-                (Field { value: &value, spot, name: "spec" }, book.remarks.entry(input).or_default());
+                (Field { value: &value, location, name: "spec" }, book.remarks.entry(input).or_default());
             let scope = || Scope::of(library, input, resource);
             let doubt = resource.patched.doubt.as_ref().map(|doubt| &doubt.stop);
             match kind {
@@ -190,7 +191,10 @@ impl Rulebook {
                 let message = format!("{updater} hides the annotations of {}", candidate.metadata.id);
                 let help = "remove them, or give it an entry with `useAnnotations: true`";
                 findings.push(
-                    Problem::new("annotations-hidden", message).help(help).at(hidden.origin.clone()).note(),
+                    Problem::new(Code::AnnotationsHidden, message)
+                        .help(help)
+                        .at(hidden.origin.clone())
+                        .note(),
                 );
             }
             _ => findings.append(&mut amiss),

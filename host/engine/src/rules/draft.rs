@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
+
 use super::field::Field;
 use super::help::Dialect;
 use super::image_list::Item;
-use crate::documents::Spot;
+use crate::documents::Location;
 use crate::problem::{Problem, Stop};
 use crate::{Automation, ResourceId};
 
@@ -17,7 +19,7 @@ pub(crate) struct Draft {
     pub(crate) name: String,
     /// From the weakest to the strongest.
     pub(crate) settings: Vec<Setting>,
-    pub(crate) origin: Option<Spot>,
+    pub(crate) origin: Option<Location>,
     /// Set if the dialect already knows that it cannot work.
     pub(crate) fault: Option<Stop>,
     pub(super) dialect: Dialect,
@@ -40,22 +42,22 @@ pub(crate) struct Draft {
 pub(crate) struct Setting {
     pub(super) key: String,
     pub(super) value: String,
-    pub(super) origin: Option<Spot>,
+    pub(super) origin: Option<Location>,
 }
 
 impl Setting {
-    pub(crate) fn new(key: &str, value: &str, origin: Option<Spot>) -> Self {
+    pub(crate) fn new(key: &str, value: &str, origin: Option<Location>) -> Self {
         Self { key: key.to_owned(), value: value.trim().to_owned(), origin }
     }
 }
 
 impl Draft {
-    pub(super) fn new(alias: &str, name: &str, origin: Option<Spot>) -> Self {
+    pub(super) fn new(alias: &str, name: &str, origin: Option<Location>) -> Self {
         Self { alias: alias.to_owned(), name: name.to_owned(), origin, ..Self::default() }
     }
 
     /// From one item of an image list.
-    pub(crate) fn listed(item: &str, origin: Option<Spot>) -> Self {
+    pub(crate) fn listed(item: &str, origin: Option<Location>) -> Self {
         let Item { alias, name, constraint } = Item::parse(item);
         let settings =
             constraint.map(|text| Setting::new("constraint", text, origin.clone())).into_iter().collect();
@@ -92,6 +94,6 @@ pub(super) fn refuse_namesakes(drafts: &mut [Draft]) {
     drafts.iter().for_each(|draft| *counts.entry(draft.alias.clone()).or_default() += 1);
     for draft in drafts.iter_mut().filter(|draft| counts.get(&draft.alias) > Some(&1)) {
         let message = format!("two images of the list have the alias `{}`", draft.alias);
-        draft.take(Err(Problem::new("invalid-rule", message).help("give each an `alias` of its own")));
+        draft.take(Err(Problem::new(Code::InvalidRule, message).help("give each an `alias` of its own")));
     }
 }

@@ -1,37 +1,39 @@
-//! Reading a rule resource: each value comes with its spot, so that a problem has a line.
+//! Reading a rule resource: each value comes with its location, so that a problem has a line.
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
+use tagwright_syntax::settings::{Key, Type};
 
 use super::{Setting, keys, near_miss, values};
-use crate::documents::Spot;
+use crate::documents::Location;
 use crate::problem::{Finding, Problem, did_you_mean};
 
 /// A value that may be absent. Every scalar is a string of its source text.
 #[derive(Clone)]
 pub(super) struct Field<'a> {
     pub(super) value: &'a Value,
-    pub(super) spot: Spot,
+    pub(super) location: Location,
     /// What messages call it: its key, or that of the list which holds it.
     pub(super) name: &'a str,
 }
 
 impl<'a> Field<'a> {
     pub(super) fn get(&self, name: &'a str) -> Self {
-        Self { value: &self.value[name], spot: self.spot.descend(&pointer::join("", name)), name }
+        Self { value: &self.value[name], location: self.location.descend(&pointer::join("", name)), name }
     }
 
     pub(super) fn is_set(&self) -> bool {
         !self.value.is_null()
     }
 
-    pub(super) fn origin(&self) -> Option<Spot> {
-        Some(self.spot.clone())
+    pub(super) fn origin(&self) -> Option<Location> {
+        Some(self.location.clone())
     }
 
     /// `what` goes on from the field's name: "is missing".
     pub(super) fn invalid(&self, what: &str, help: impl Into<String>) -> Problem {
-        Problem::new("invalid-rule", format!("`{}` {what}", self.name)).help(help).at(self.origin())
+        Problem::new(Code::InvalidRule, format!("`{}` {what}", self.name)).help(help).at(self.origin())
     }
 
     /// Empty if it is absent.
@@ -64,7 +66,8 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn items(&self) -> Result<Vec<Self>, Problem> {
-        let item = |(index, value)| Self { value, spot: self.spot.descend(&format!("/{index}")), ..*self };
+        let item =
+            |(index, value)| Self { value, location: self.location.descend(&format!("/{index}")), ..*self };
         match self.value {
             Value::Null => Ok(Vec::new()),
             Value::Array(items) => Ok(items.iter().enumerate().map(item).collect()),
@@ -109,12 +112,12 @@ impl<'a> Field<'a> {
 
     /// This value as the setting `key`, in the form that an annotation would have.
     pub(super) fn setting(&self, key: &str) -> Result<Setting, Problem> {
-        let text = if keys::SWITCHES.contains(&key) {
-            self.switch()?.map(|is_on| is_on.to_string()).unwrap_or_default()
-        } else if keys::LISTS.contains(&key) && self.value.is_array() {
-            self.items()?.iter().map(Self::text).collect::<Result<Vec<_>, _>>()?.join(",")
-        } else {
-            self.text()?.to_owned()
+        let text = match Key::of(key).map(|key| key.definition().holds) {
+            Some(Type::Switch) => self.switch()?.map(|is_on| is_on.to_string()).unwrap_or_default(),
+            Some(Type::List | Type::Paths) if self.value.is_array() => {
+                self.items()?.iter().map(Self::text).collect::<Result<Vec<_>, _>>()?.join(",")
+            }
+            _ => self.text()?.to_owned(),
         };
         Ok(self.says(key, &text))
     }

@@ -1,4 +1,9 @@
-//! Help names a setting by its annotation, which adds nothing to a rule that was written elsewhere.
+//! Wording a fix in the terms of the dialect in which a rule was written.
+//!
+//! Help reaches the host as text, in which a policy names a setting by its annotation. That would add nothing
+//! to a rule that was written elsewhere, so each is read into a [`Fix`] that the dialect words anew.
+
+use tagwright_syntax::settings::camel_case;
 
 use super::{image_updater, keys};
 
@@ -15,52 +20,74 @@ pub(super) enum Dialect {
     Keel,
 }
 
+/// A setting that help asks for, and the words up to the next one.
+struct Fix<'a> {
+    key: &'a str,
+    /// Whether it is a switch that is to be turned on.
+    turns_on: bool,
+    rest: &'a str,
+}
+
+impl<'a> Fix<'a> {
+    /// Reads what follows the prefix of an annotation. None: it names no setting.
+    fn parse(text: &'a str, alias: &str) -> Option<Self> {
+        let text = text.strip_prefix(alias).unwrap_or(text);
+        let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)).unwrap_or(text.len());
+        let (key, rest) = text.split_at(end);
+        let after_true = rest.strip_prefix(": \"true\"");
+        keys::is_known(key).then_some(Self {
+            key,
+            turns_on: after_true.is_some(),
+            rest: after_true.unwrap_or(rest),
+        })
+    }
+}
+
 impl Dialect {
+    pub(super) fn how_to_resume(self) -> &'static str {
+        match self {
+            Self::Annotations | Self::ImageRule | Self::ImageUpdater => "remove `paused` to resume",
+            Self::Flux => "remove `suspend` to resume",
+            Self::Keel => "change `keel.sh/policy` to resume",
+        }
+    }
+
     /// `own_prefix` starts the annotations of the rule's image.
-    pub(super) fn translate(self, help: &str, own_prefix: &str) -> String {
-        let help = match self {
-            Self::Annotations => return help.to_owned(),
-            Self::Flux => help.replace("`paused`", "`suspend`"),
-            Self::Keel => help.replace("remove `paused`", "change `keel.sh/policy`"),
-            Self::ImageRule | Self::ImageUpdater => help.to_owned(),
-        };
-        let help = help.replace(own_prefix, PREFIX);
-        let keys: Vec<_> = help.split(PREFIX).skip(1).filter_map(leading_key).collect();
-        let updater_has_all = keys.iter().all(|key| image_updater::field_for(key).is_some());
+    pub(super) fn reword(self, help: &str, own_prefix: &str) -> String {
+        let alias = own_prefix.strip_prefix(PREFIX).unwrap_or_default();
+        let mut pieces = help.split(PREFIX);
+        let mut worded = pieces.next().unwrap_or_default().to_owned();
+        let pieces: Vec<_> = pieces.map(|text| Fix::parse(text, alias).ok_or(text)).collect();
+        let fixes = || pieces.iter().flatten();
+        let in_updater =
+            self == Self::ImageUpdater && fixes().all(|fix| image_updater::field_for(fix.key).is_some());
         let place = match self {
-            _ if keys.is_empty() => return help,
-            Self::Annotations => return help,
+            _ if fixes().next().is_none() => return help.to_owned(),
+            Self::Annotations => return help.to_owned(),
             Self::ImageRule => "in this image's entry of the ImageRule",
-            Self::ImageUpdater if updater_has_all => "in the ImageUpdater",
+            Self::ImageUpdater if in_updater => "in the ImageUpdater",
             Self::ImageUpdater => "in an ImageRule, which then replaces this image of the ImageUpdater",
             Self::Flux => "in an ImageRule, which then replaces the setter comment",
             Self::Keel => "in an ImageRule, which then replaces `keel.sh/policy`",
         };
-        let in_updater = self == Self::ImageUpdater && updater_has_all;
-        let rename = |help: String, key: &&str| {
-            let field =
-                image_updater::field_for(key).filter(|_| in_updater).unwrap_or_else(|| rule_field(key));
-            let annotation = [PREFIX, key].concat();
-            // Switches are booleans there.
-            help.replace(&format!("{annotation}: \"true\""), &format!("{field}: true")).replacen(
-                &annotation,
-                &field,
-                1,
-            )
-        };
-        let renamed = keys.iter().fold(help.replace("these annotations", "these fields"), rename);
-        format!("{renamed} ({place})")
+        for piece in pieces {
+            match piece {
+                Ok(Fix { key, turns_on, rest }) => {
+                    let field = if in_updater { image_updater::field_for(key) } else { None };
+                    worded += &field.unwrap_or_else(|| rule_field(key));
+                    // Switches are booleans there.
+                    worded.extend([if turns_on { ": true" } else { "" }, rest]);
+                }
+                Err(text) => worded.extend([PREFIX, text]),
+            }
+        }
+        format!("{worded} ({place})")
     }
-}
-
-fn leading_key(text: &str) -> Option<&str> {
-    let key = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)).next()?;
-    keys::is_known(key).then_some(key)
 }
 
 /// The field of an `ImageRule` that stands for a setting.
 fn rule_field(key: &str) -> String {
-    key.strip_prefix(keys::OPTION).map_or_else(|| keys::camel_case(key), |name| format!("options.{name}"))
+    key.strip_prefix(keys::OPTION).map_or_else(|| camel_case(key), |name| format!("options.{name}"))
 }
 
 #[cfg(test)]
@@ -72,7 +99,6 @@ mod tests {
         const FORCE: &str = "set `tagwright.dev/a.b.force-update: \"true\"`";
         for (dialect, help, want) in [
             (Dialect::Annotations, FORCE, FORCE),
-            (Dialect::Flux, "remove `paused` to resume", "remove `suspend` to resume"),
             (Dialect::ImageRule, FORCE, "set `forceUpdate: true` (in this image's entry"),
             (
                 Dialect::ImageUpdater,
@@ -89,7 +115,7 @@ mod tests {
             (Dialect::Keel, "`tagwright.dev/write-back-target: origin`", "`writeBackTarget: origin` (in an"),
             (Dialect::Keel, "list it in `tagwright.dev/image-list`", "list it in `tagwright.dev/image-list`"),
         ] {
-            let got = dialect.translate(help, "tagwright.dev/a.b.");
+            let got = dialect.reword(help, "tagwright.dev/a.b.");
             assert!(got.starts_with(want), "{got}");
         }
     }

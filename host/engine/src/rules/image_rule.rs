@@ -1,5 +1,7 @@
 //! Rules from our own `ImageRule` resources. `schemas/imagerule.json` describes them to editors.
 
+use tagwright_syntax::settings::camel_case;
+
 use super::field::Field;
 use super::help::Dialect;
 use super::selector::{self, Selector};
@@ -135,73 +137,8 @@ fn collect(
 fn fields(prefix: &str) -> Vec<String> {
     let names = keys::current().filter_map(|key| key.strip_prefix(prefix)?.split('.').next());
     let own = IMAGE_FIELDS.into_iter().chain([OPTIONS]).filter(|_| prefix.is_empty());
-    let mut fields: Vec<_> = own.chain(names).map(keys::camel_case).collect();
+    let mut fields: Vec<_> = own.chain(names).map(camel_case).collect();
     fields.sort();
     fields.dedup();
     fields
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::Value;
-
-    use super::*;
-
-    fn schema() -> Value {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../schemas/imagerule.json");
-        serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
-    }
-
-    fn sorted(names: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
-        let mut names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
-        names.sort();
-        names
-    }
-
-    fn properties(schema: &Value) -> Vec<String> {
-        sorted(schema["properties"].as_object().unwrap().keys())
-    }
-
-    #[test]
-    fn the_schema_has_the_fields_that_the_engine_reads() {
-        let spec = &schema()["properties"]["spec"];
-        let image = &spec["properties"]["images"]["items"];
-        assert_eq!(properties(spec), sorted(SPEC_FIELDS));
-        assert_eq!(properties(&spec["properties"]["targets"]["items"]), sorted(TARGET_FIELDS));
-        assert_eq!(properties(image), fields(""));
-        for key in keys::current() {
-            let mut field = image;
-            for part in key.split('.') {
-                field = &field["properties"][keys::camel_case(part)];
-            }
-            let want = match key {
-                "source" => None,
-                _ if keys::SWITCHES.contains(&key) => Some("boolean"),
-                _ if keys::LISTS.contains(&key) && key != "path" => Some("array"),
-                _ => Some("string"),
-            };
-            assert_eq!(field["type"].as_str(), want, "{key}");
-            if let Some((tool, _)) = key.split_once('.') {
-                assert_eq!(properties(&image["properties"][tool]), fields(&format!("{tool}.")));
-            }
-        }
-    }
-
-    /// What the API server asks of a CRD's schema.
-    #[test]
-    fn the_schema_is_structural() {
-        let schema = schema();
-        let mut open = vec![&schema];
-        while let Some(node) = open.pop() {
-            let has = |key| node.get(key).is_some();
-            assert!(has("type") || has("x-kubernetes-int-or-string"), "{node}");
-            assert!(!(has("properties") && has("additionalProperties")), "{node}");
-            assert!(
-                !["$ref", "const", "oneOf", "patternProperties", "uniqueItems"].into_iter().any(has),
-                "{node}"
-            );
-            open.extend(node["properties"].as_object().into_iter().flat_map(|map| map.values()));
-            open.extend(["items", "additionalProperties"].into_iter().filter_map(|key| node.get(key)));
-        }
-    }
 }

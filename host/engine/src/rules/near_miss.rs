@@ -1,5 +1,7 @@
 //! Misspelled names of settings that hold updates back or say where they go. To pass one over would ship what it forbids.
 
+use tagwright_syntax::Code;
+
 use super::keys;
 use crate::problem::Problem;
 
@@ -52,7 +54,7 @@ pub(crate) fn is_near(one: &str, other: &str) -> bool {
 /// The refusal in place of the warning that such a name would get.
 pub(crate) fn refusal(warning: Problem) -> Problem {
     let message = format!("{}; it seems meant to limit or direct updates", warning.message);
-    Problem { code: "invalid-rule".to_owned(), message, ..warning }
+    Problem { code: Code::InvalidRule.into(), message, ..warning }
 }
 
 fn squeezed(name: &str) -> String {

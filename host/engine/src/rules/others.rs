@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use tagwright_syntax::settings::Key;
+
 use super::Rule;
 
 /// The rules of a subject, but for one.
@@ -26,11 +28,11 @@ pub(crate) fn introduce(rules: &mut [Rule]) {
     let all: Arc<[Rule]> = rules.to_vec().into();
     let mut followed_tags = HashMap::<_, HashSet<_>>::new();
     for rule in all.iter() {
-        let tag = rule.get("constraint").filter(|tag| tagwright_syntax::is_tag(tag));
+        let tag = rule.get(Key::Constraint).filter(|tag| tagwright_syntax::is_tag(tag));
         followed_tags.entry(&rule.image.name).or_default().extend(tag);
     }
     for (own, rule) in rules.iter_mut().enumerate() {
-        let tags = followed_tags.get(&rule.image.name).zip(rule.get("constraint"));
+        let tags = followed_tags.get(&rule.image.name).zip(rule.get(Key::Constraint));
         rule.shares_image = tags.is_some_and(|(tags, own)| tags.iter().any(|tag| *tag != own));
         rule.others = OtherRules { all: Arc::clone(&all), own };
     }

@@ -5,11 +5,15 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use tagwright_facts::{Image, RepoPath};
+use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
+use tagwright_syntax::credential::Credential;
+use tagwright_syntax::settings::Key;
+use tagwright_syntax::write_back::Method;
 
 use super::help::Dialect;
 use super::{Draft, Filter, OtherRules, Patterns, Setting, filter, keys, values};
-use crate::documents::Spot;
+use crate::documents::Location;
 use crate::grants::Tenant;
 use crate::plan::Provenance;
 use crate::problem::{Problem, Stop};
@@ -22,13 +26,13 @@ const QUOTED_CHARS: usize = 200;
 pub(crate) struct Rule {
     pub(crate) alias: String,
     pub(crate) image: Image,
-    pub(crate) origin: Option<Spot>,
+    pub(crate) origin: Option<Location>,
     /// Set if it cannot work. What could be read of it is still filled in.
     pub(crate) fault: Option<Stop>,
     /// None: the operator.
     pub(crate) tenant: Option<Arc<Tenant>>,
-    /// As in [`RepoPath::method`](crate::RepoPath::method).
-    pub(crate) git_method: Option<String>,
+    pub(crate) method: Method,
+    credential: Option<Credential>,
     pub(crate) filter: Filter,
     pub(crate) min_age: Option<SignedDuration>,
     pub(crate) any_platform: Vec<String>,
@@ -69,7 +73,7 @@ impl Rule {
         {
             settings.insert(setting.key.clone(), setting);
         }
-        if let Some(old_name) = settings.remove("tag-match") {
+        if let Some(old_name) = settings.remove(keys::TAG_MATCH) {
             settings.entry("allow-tags".to_owned()).or_insert(old_name);
         }
         let mut rule = Self {
@@ -78,7 +82,8 @@ impl Rule {
             origin,
             fault: None,
             tenant: None,
-            git_method: None,
+            method: Method::default(),
+            credential: None,
             filter: Filter::default(),
             min_age: None,
             any_platform: Vec::new(),
@@ -95,9 +100,9 @@ impl Rule {
         let checked = rule.read_name(&name).and_then(|()| rule.read_settings(patterns, options));
         let checked = checked.and_then(|()| rule.read_exclusions(&exclusions, patterns));
         rule.image.pod_secrets = pod_secrets;
-        rule.derive("image-as-written", &name);
+        rule.derive(Key::ImageAsWritten, &name);
         if is_wide {
-            rule.derive("is-wide", "true");
+            rule.derive(Key::IsWide, "true");
         }
         rule.fault = fault.or(checked.err().map(Problem::refused));
         rule
@@ -111,29 +116,56 @@ impl Rule {
         options: &Options,
     ) -> Self {
         let mut rule = Self::new(Draft::new("", "survey", None), &Patterns::default(), options);
-        rule.derive("is-survey", "true");
+        rule.derive(Key::IsSurvey, "true");
         rule.tenant = tenant.cloned();
         if let Some(path) = written.filter(|path| path.grant.as_ref() == tenant.map(|tenant| &tenant.id)) {
-            rule.derive("git-repository", &path.url);
-            rule.git_method.clone_from(&path.method);
+            rule.derive(Key::GitRepository, &path.url);
+            rule.method = path.method.as_deref().and_then(Method::parse).unwrap_or_default();
         }
         rule
     }
 
-    pub(crate) fn get(&self, key: &str) -> Option<&str> {
-        self.settings.get(key).map(|setting| setting.value.as_str())
+    /// Puts the rule under a tenant, before anything is asked on its behalf.
+    pub(crate) fn bind(&mut self, tenant: &Arc<Tenant>) -> Result<(), Stop> {
+        self.tenant = Some(Arc::clone(tenant));
+        tenant.claim(&mut self.image);
+        // A refused rule is still located, and must not read with a secret that it was not granted.
+        let (method, credential) = (std::mem::take(&mut self.method), self.credential.take());
+        if !matches!(method, Method::GitWithSecret(_)) {
+            self.method = method.clone();
+        }
+        self.image.credential = None;
+        tenant.check_image(&self.image.name)?;
+        self.set_credential(credential.map(|it| tenant.credential(it)).transpose()?);
+        self.method = tenant.method(method)?;
+        Ok(())
     }
 
-    pub(crate) fn is_on(&self, key: &str) -> bool {
+    /// As in [`RepoPath::method`](crate::RepoPath::method).
+    pub(crate) fn git_method(&self) -> Option<String> {
+        self.method.is_git().then(|| self.method.to_string())
+    }
+
+    pub(crate) fn get(&self, key: Key) -> Option<&str> {
+        self.settings.get(key.name()).map(|setting| setting.value.as_str())
+    }
+
+    pub(crate) fn is_on(&self, key: Key) -> bool {
         self.get(key) == Some("true")
     }
 
-    pub(crate) fn origin_of(&self, key: &str) -> Option<&Spot> {
+    /// The hold on a rule that is switched off.
+    pub(crate) fn pause(&self) -> Option<Stop> {
+        let problem = || Problem::new(Code::Paused, "updates are paused").help(self.dialect.how_to_resume());
+        self.is_on(Key::Paused).then(|| problem().setting(Key::Paused.name()).held())
+    }
+
+    pub(crate) fn origin_of(&self, key: &str) -> Option<&Location> {
         self.settings.get(key)?.origin.as_ref()
     }
 
     pub(crate) fn strategy(&self) -> String {
-        match self.get("update-strategy").unwrap_or("auto").to_ascii_lowercase().as_str() {
+        match self.get(Key::UpdateStrategy).unwrap_or("auto").to_ascii_lowercase().as_str() {
             "name" => "alphabetical".to_owned(),
             "latest" => "newest-build".to_owned(),
             name => name.to_owned(),
@@ -142,7 +174,7 @@ impl Rule {
 
     /// Obeys or refuses a constraint that the strategy does not read.
     pub(crate) fn filter_by_constraint(&mut self) -> Result<(), Problem> {
-        let glob = self.parse("constraint", |text| values::unread_constraint(text, &self.strategy()))?;
+        let glob = self.parse(Key::Constraint, |text| values::unread_constraint(text, &self.strategy()))?;
         self.filter.only = glob.flatten();
         Ok(())
     }
@@ -159,7 +191,7 @@ impl Rule {
 
     /// Help that names annotations, in the terms of where this rule was written.
     pub(crate) fn help(&self, help: &str) -> String {
-        self.dialect.translate(help, &self.annotation(""))
+        self.dialect.reword(help, &self.annotation(""))
     }
 
     pub(crate) fn settings_for_policies(&self) -> Vec<(String, String)> {
@@ -175,13 +207,18 @@ impl Rule {
     }
 
     /// Sets what only the host may set.
-    fn derive(&mut self, key: &str, value: &str) {
-        self.settings.insert(key.to_owned(), Setting::new(key, value, None));
+    fn derive(&mut self, key: Key, value: &str) {
+        self.settings.insert(key.name().to_owned(), Setting::new(key.name(), value, None));
+    }
+
+    fn set_credential(&mut self, credential: Option<Credential>) {
+        self.image.credential = credential.as_ref().map(Credential::to_string);
+        self.credential = credential;
     }
 
     fn read_name(&mut self, name: &str) -> Result<(), Problem> {
         let invalid = |why: &dyn std::fmt::Display| {
-            Problem::new("invalid-rule", format!("`{name}` is not an image's name: {why}"))
+            Problem::new(Code::InvalidRule, format!("`{name}` is not an image's name: {why}"))
                 .help("write `ALIAS=REGISTRY/NAME:CONSTRAINT`, with commas between images")
         };
         let reference = Reference::parse(name).map_err(|why| invalid(&why))?;
@@ -199,30 +236,29 @@ impl Rule {
         if let Some(key) = unsupported {
             return Err(keys::unsupported(&key).setting(&key));
         }
-        self.check_pull_request(options)?;
-        for key in keys::SWITCHES {
-            if let (Some(is_on), Some(setting)) =
-                (self.parse(key, values::switch)?, self.settings.get_mut(key))
+        for key in Key::settable() {
+            if let Some(value) = self.parse(key, |text| values::typed(text, key.definition().holds))?
+                && let Some(setting) = self.settings.get_mut(key.name())
             {
-                setting.value = is_on.to_string();
+                setting.value = value;
             }
         }
-        self.parse("write-back-method", values::write_back_method)?;
-        self.git_method = self.get("write-back-method").filter(|it| it.starts_with("git")).map(str::to_owned);
-        self.filter.allow = self.parse("allow-tags", |text| patterns.allow(text))?.flatten();
-        self.filter.ignore = self.parse("ignore-tags", filter::ignore)?.unwrap_or_default();
-        self.filter.extract = self.parse("extract", |text| self.filter.template(text))?;
-        self.min_age = self.parse("min-age", values::duration)?.filter(|age| !age.is_zero());
-        self.any_platform = self.parse("platforms", values::platforms)?.unwrap_or_default();
-        self.every_platform = self.parse("require-platforms", values::platforms)?.unwrap_or_default();
-        self.image.credential = self.credential(options)?;
+        self.method = self.parse(Key::WriteBackMethod, values::method)?.unwrap_or_default();
+        self.check_pull_request(options)?;
+        self.filter.allow = self.parse(Key::AllowTags, |text| patterns.allow(text))?.flatten();
+        self.filter.ignore = self.parse(Key::IgnoreTags, filter::ignore)?.unwrap_or_default();
+        self.filter.extract = self.parse(Key::Extract, |text| self.filter.template(text))?;
+        self.min_age = self.parse(Key::MinAge, values::duration)?.filter(|age| !age.is_zero());
+        self.any_platform = self.parse(Key::Platforms, values::platforms)?.unwrap_or_default();
+        self.every_platform = self.parse(Key::RequirePlatforms, values::platforms)?.unwrap_or_default();
+        self.set_credential(self.read_credential(options)?);
         Ok(())
     }
 
     fn read_exclusions(&mut self, exclusions: &[Setting], patterns: &Patterns) -> Result<(), Problem> {
         for Setting { key, value, origin } in exclusions {
             let invalid = |help| {
-                Problem::new("invalid-rule", format!("`{key}` cannot hold `{value}`"))
+                Problem::new(Code::InvalidRule, format!("`{key}` cannot hold `{value}`"))
                     .help(help)
                     .at(origin.clone())
             };
@@ -232,10 +268,8 @@ impl Rule {
     }
 
     fn check_pull_request(&self, options: &Options) -> Result<(), Problem> {
-        const KEY: &str = "pull-request";
-        let goes_to_git = options.delivery == Delivery::Files
-            || self.get("write-back-method").is_some_and(|method| method.starts_with("git"));
-        let (why, help) = match self.get(KEY) {
+        let goes_to_git = options.delivery == Delivery::Files || self.method.is_git();
+        let (why, help) = match self.get(Key::PullRequest) {
             None => return Ok(()),
             Some(_) if !options.pull_requests => {
                 ("this run opens none", "use a command that opens pull requests, or remove it")
@@ -243,35 +277,37 @@ impl Rule {
             Some(_) if !goes_to_git => {
                 ("it would be written to the cluster", "set the write-back method `git`")
             }
-            Some(_) => return self.parse(KEY, values::forge).map(drop),
+            Some(_) => return Ok(()),
         };
         let message = format!("the change is to be reviewed in a pull request, but {why}");
-        Err(Problem::new("unsupported-setting", message).help(help).setting(KEY))
+        Err(Problem::new(Code::UnsupportedSetting, message).help(help).setting(Key::PullRequest.name()))
     }
 
     fn parse<T>(
         &self,
-        key: &str,
+        key: Key,
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<Option<T>, Problem> {
         let Some(text) = self.get(key) else { return Ok(None) };
+        let key = key.name();
         let invalid = |help| {
             let cut = if text.chars().count() > QUOTED_CHARS { "…" } else { "" };
             let message = format!("`{key}` cannot be `{text:.QUOTED_CHARS$}{cut}`");
-            Problem::new("invalid-rule", message).help(help).setting(key)
+            Problem::new(Code::InvalidRule, message).help(help).setting(key)
         };
         parse(text).map(Some).map_err(invalid)
     }
 
     /// The value is never quoted, since people paste passwords here by mistake.
-    fn credential(&self, options: &Options) -> Result<Option<String>, Problem> {
-        let Some(text) = self.get("pull-secret") else { return Ok(None) };
-        let problem = match values::is_local_credential(text) {
-            Some(false) => return Ok(Some(text.to_owned())),
-            Some(true) if options.allow_local_credentials => return Ok(Some(text.to_owned())),
-            Some(true) => Problem::new("credential-denied", "`pull-secret` would read the environment or run a program")
+    fn read_credential(&self, options: &Options) -> Result<Option<Credential>, Problem> {
+        let Some(text) = self.get(Key::PullSecret) else { return Ok(None) };
+        let problem = match Credential::parse(text) {
+            Some(credential) if !credential.is_local() || options.allow_local_credentials => {
+                return Ok(Some(credential));
+            }
+            Some(_) => Problem::new(Code::CredentialDenied, "`pull-secret` would read the environment or run a program")
                 .help("if you trust every manifest of this run, pass --allow-local-credentials"),
-            None => Problem::new("invalid-rule", "`pull-secret` does not name a secret")
+            None => Problem::new(Code::InvalidRule, "`pull-secret` does not name a secret")
                 .help("write `pullsecret:NAMESPACE/NAME`, `secret:NAMESPACE/NAME#FIELD`, `env:VARIABLE` or `ext:/PROGRAM`"),
         };
         Err(problem.setting("pull-secret"))

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
+
 use super::{Candidate, Draft};
-use crate::documents::{Build, Library, Resource, Spot};
+use crate::documents::{Build, Library, Location, Resource};
 use crate::grants::Tenant;
 use crate::problem::{Problem, Stop};
 use crate::{Options, ResourceId};
 
 pub(super) struct Scope {
     id: ResourceId,
-    spot: Spot,
+    location: Location,
     /// None: the operator.
     author: Option<Arc<Tenant>>,
     builds: Vec<Build>,
@@ -22,7 +24,7 @@ impl Scope {
     pub(super) fn of(library: &Library, input: u32, rule: &Resource) -> Self {
         Self {
             id: rule.metadata.id.clone(),
-            spot: rule.spot.clone(),
+            location: rule.location.clone(),
             author: library.tenant(input).cloned(),
             builds: rule.builds().to_vec(),
             doubt: rule.patched.doubt.as_ref().map(|doubt| doubt.stop.clone()),
@@ -43,7 +45,10 @@ impl Scope {
             let message = format!("{rule} is for only some of the overlays that share {subject}");
             let help = "deploy the rule with all of them, or aim it at the Application or Flux Kustomization \
                         that deploys one";
-            Problem::new("conflicting-updates", message).help(help).at(Some(self.spot.clone())).refused()
+            Problem::new(Code::ConflictingUpdates, message)
+                .help(help)
+                .at(Some(self.location.clone()))
+                .refused()
         };
         Draft { fault: self.doubt.clone().or_else(|| is_partial.then(partial)).or(draft.fault), ..draft }
     }

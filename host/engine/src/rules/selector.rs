@@ -3,12 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::selector;
 
 use super::field::Field;
 use crate::ResourceId;
-use crate::documents::{Metadata, Spot};
+use crate::documents::{Location, Metadata};
 use crate::problem::{Finding, Problem, did_you_mean};
 
 /// A name pattern and a label selector, of which both must match.
@@ -17,7 +18,7 @@ pub(super) struct Selector {
     /// As it was written.
     pattern: String,
     labels: Value,
-    spot: Spot,
+    location: Location,
     is_used: AtomicBool,
 }
 
@@ -38,7 +39,7 @@ impl Selector {
             name,
             pattern,
             labels: labels.value.clone(),
-            spot: holder.spot.clone(),
+            location: holder.location.clone(),
             is_used: false.into(),
         })
     }
@@ -92,7 +93,7 @@ pub(super) fn unused<'a>(
         let help = format!(
             "check its names and labels; it reaches only inputs of its own namespace{namespace}, and under grants only those of its tenant"
         );
-        Problem::new("rule-unused", message).help(help).at(Some(selector.spot.clone()))
+        Problem::new(Code::RuleUnused, message).help(help).at(Some(selector.location.clone()))
     };
     let mut idle = selectors.clone().filter(|selector| !selector.is_used());
     if selectors.clone().any(Selector::is_used) {

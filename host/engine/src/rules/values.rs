@@ -3,6 +3,8 @@
 use jiff::SignedDuration;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::is_tag;
+use tagwright_syntax::settings::Type;
+use tagwright_syntax::write_back::Method;
 
 /// As Go reads booleans.
 pub(crate) fn switch(text: &str) -> Result<bool, String> {
@@ -62,25 +64,17 @@ pub(super) fn unread_constraint(text: &str, strategy: &str) -> Result<Option<Glo
     }
 }
 
-pub(super) fn write_back_method(text: &str) -> Result<(), String> {
-    let secret = text.strip_prefix("git:secret:");
-    (matches!(text, "argocd" | "git" | "git:repocreds") || secret.is_some_and(|name| !name.is_empty()))
-        .then_some(())
+pub(super) fn method(text: &str) -> Result<Method, String> {
+    Method::parse(text)
         .ok_or_else(|| "write `argocd`, `git`, `git:repocreds` or `git:secret:NAMESPACE/NAME`".to_owned())
 }
 
-pub(super) fn forge(text: &str) -> Result<(), String> {
-    matches!(text, "github" | "gitlab").then_some(()).ok_or_else(|| "write `github` or `gitlab`".to_owned())
-}
-
-/// Whether a `pull-secret` reaches into the machine that runs us. None: it has none of the four forms.
-pub(super) fn is_local_credential(text: &str) -> Option<bool> {
-    match text.split_once(':').filter(|(_, name)| !name.is_empty())? {
-        ("env", _) => Some(true),
-        ("ext", program) => std::path::Path::new(program).is_absolute().then_some(true),
-        ("pullsecret", _) => Some(false),
-        ("secret", name) => name.contains('#').then_some(false),
-        _ => None,
+/// A value as policies get it, if it has the type of its setting.
+pub(super) fn typed(text: &str, holds: Type) -> Result<String, String> {
+    match holds {
+        Type::Switch => Ok(switch(text)?.to_string()),
+        Type::OneOf(words) if !words.contains(&text) => Err(format!("write `{}`", words.join("` or `"))),
+        _ => Ok(text.to_owned()),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use tagwright_syntax::write_back::Method;
+
 use super::job::Job;
 use crate::{Options, UpdateId};
 
@@ -19,9 +21,8 @@ pub(super) fn all(options: &Options, mut jobs: Vec<Job>) -> Vec<Job> {
             job.end(failure.into());
         }
         let namespace = job.origin.id.namespace.as_ref().unwrap_or(&options.argocd_namespace);
-        let secret = job.rule.git_method.as_deref().and_then(|method| method.strip_prefix("git:secret:"));
-        if let Some(name) = secret.filter(|name| !name.contains('/')) {
-            job.rule.git_method = Some(format!("git:secret:{namespace}/{name}"));
+        if let Method::GitWithSecret(secret) = &mut job.rule.method {
+            secret.default_to(namespace);
         }
     }
     jobs

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 use tagwright_syntax::{Reference, key, pointer};
 
 use super::job::Job;
 use super::writes::Write;
-use crate::documents::{DocumentId, Edit, Spot, View};
+use crate::documents::{DocumentId, Edit, Location, View};
 use crate::patch;
 use crate::problem::{Finding, Problem};
 
@@ -22,22 +24,22 @@ pub(super) fn followers(
     after: &View,
     edits: &[Edit],
     findings: &mut Vec<Finding>,
-) -> Vec<Spot> {
+) -> Vec<Location> {
     let own: Vec<_> = edits
         .iter()
-        .map(|edit| &edit.spot)
-        .chain(job.places().iter().flat_map(|place| &place.spot))
+        .map(|edit| &edit.location)
+        .chain(job.places().iter().flat_map(|place| &place.location))
         .collect();
-    if job.rule.is_on("shared") {
+    if job.rule.is_on(Key::Shared) {
         return Vec::new();
     }
     let (mut seen, mut images) = (HashSet::new(), Vec::new());
-    for edit in edits.iter().filter(|edit| before.may_share(&edit.spot)) {
-        let Some(reach) = Some(edit.spot.whole()).filter(|reach| seen.insert(reach.clone())) else {
+    for edit in edits.iter().filter(|edit| before.may_share(&edit.location)) {
+        let Some(reach) = Some(edit.location.whole()).filter(|reach| seen.insert(reach.clone())) else {
             continue;
         };
         let (root, new) = (reach.path(), after.fragment(&reach).value);
-        let is_own = |changed: &&str| own.iter().any(|spot| covers(spot, &reach.document, changed));
+        let is_own = |changed: &&str| own.iter().any(|location| covers(location, &reach.document, changed));
         // What is added or filled in is the edit itself; an alias shows as a replaced string.
         let operations = patch::diff(&root, &before.fragment(&reach).value, &new);
         let replaced = operations
@@ -46,20 +48,23 @@ pub(super) fn followers(
         let changed = replaced.filter_map(|operation| operation["path"].as_str()).filter(|it| !is_own(it));
         let (of_images, others): (Vec<_>, Vec<_>) =
             changed.partition(|at| is_another_image(job, &new, at.strip_prefix(&root).unwrap_or(at)));
-        let spot =
-            |at: &str| Spot { document: reach.document.clone(), pointer: at.to_owned(), inner: Vec::new() };
-        images.extend(of_images.into_iter().map(spot));
+        let location = |at: &str| Location {
+            document: reach.document.clone(),
+            pointer: at.to_owned(),
+            inner: Vec::new(),
+        };
+        images.extend(of_images.into_iter().map(location));
         findings.extend((!others.is_empty()).then(|| {
             let message = format!("through a YAML alias, this change also sets {}", others.join(", "));
             let help = "if it must not follow, write its value in place of the alias";
-            Problem::new("shared-anchor", message).help(help).at(Some(edit.spot.clone())).warning()
+            Problem::new(Code::SharedAnchor, message).help(help).at(Some(edit.location.clone())).warning()
         }));
     }
     images
 }
 
-fn covers(spot: &Spot, document: &DocumentId, changed: &str) -> bool {
-    spot.document == *document && pointer::under(changed, &spot.path()).is_some()
+fn covers(location: &Location, document: &DocumentId, changed: &str) -> bool {
+    location.document == *document && pointer::under(changed, &location.path()).is_some()
 }
 
 /// Whether the value at a pointer is the version of an image that the job's rule does not name.
@@ -73,7 +78,7 @@ fn is_another_image(job: &Job, root: &Value, at: &str) -> bool {
     };
     if root.pointer(at).and_then(Value::as_str).is_some_and(is_own) {
         // The rule picks among the uses of its own image.
-        return job.rule.get("container").is_some() && key == "image";
+        return job.rule.get(Key::Container).is_some() && key == "image";
     }
     // Another version of a chart brings other images.
     if key == "targetRevision" || at.ends_with("/chart/spec/version") {
@@ -92,11 +97,11 @@ pub(super) fn refuse(writes: &[Write], jobs: &mut [Job]) -> bool {
     if leading.peek().is_none() {
         return false;
     }
-    let spots = jobs.iter().flat_map(Job::places).flat_map(|place| &place.spot);
-    let ruled: HashSet<_> = spots.map(|spot| (spot.document.clone(), spot.path())).collect();
+    let locations = jobs.iter().flat_map(Job::places).flat_map(|place| &place.location);
+    let ruled: HashSet<_> = locations.map(|location| (location.document.clone(), location.path())).collect();
     let mut any = false;
     for write in leading {
-        let is_ruled = |it: &&Spot| ruled.contains(&(it.document.clone(), it.pointer.clone()));
+        let is_ruled = |it: &&Location| ruled.contains(&(it.document.clone(), it.pointer.clone()));
         let (Some(follower), Some(job)) =
             (write.followers.iter().find(|it| !is_ruled(it)), jobs.get_mut(write.job))
         else {

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use tagwright_syntax::Code;
+
 use super::expand::Subjects;
 use super::job::Job;
 use super::{aliases, siblings};
 use crate::Version;
 use crate::context::Context;
-use crate::documents::{Edit, Edits, Reads, Spot, View};
+use crate::documents::{Edit, Edits, Location, Reads, View};
 use crate::grants::check_edits;
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::sandbox::{Called, Change, Place, Policy};
@@ -29,7 +31,7 @@ pub(super) struct Attempt {
     /// What the places were last seen to be right on.
     pub(super) checked: Reads,
     /// The values of other images that follow it through a YAML alias.
-    pub(super) followers: Vec<Spot>,
+    pub(super) followers: Vec<Location>,
 }
 
 /// A place that does not show what was decided for it.
@@ -91,14 +93,14 @@ impl Proposal {
     /// The host's own parse of the edit then shows as much as locating again would.
     pub(super) fn only_replaces_versions(&self, job: &Job, before: &View) -> bool {
         let replaces = |(place, to): (&Place, &Version)| {
-            let edit = self.edits.iter().find(|edit| Some(&edit.spot) == place.spot.as_ref())?;
-            let Spot { document, pointer, inner } = &edit.spot;
+            let edit = self.edits.iter().find(|edit| Some(&edit.location) == place.location.as_ref())?;
+            let Location { document, pointer, inner } = &edit.location;
             let (old, new) =
                 (before.document(document)?.text(pointer, inner)?, edit.value.as_ref()?.as_str()?);
             let name =
                 new.strip_suffix(&to.to_string()).filter(|name| name.is_empty() || name.ends_with(':'))?;
-            let decides =
-                place.layers.is_empty() || place.layers.iter().any(|it| it.wins && it.spot == place.spot);
+            let decides = place.layers.is_empty()
+                || place.layers.iter().any(|it| it.wins && it.location == place.location);
             Some(decides && place.version != *to && old == format!("{name}{}", place.version))
         };
         self.relocated.is_none()
@@ -107,7 +109,7 @@ impl Proposal {
             && self
                 .edits
                 .iter()
-                .all(|edit| job.places().iter().any(|place| place.spot.as_ref() == Some(&edit.spot)))
+                .all(|edit| job.places().iter().any(|place| place.location.as_ref() == Some(&edit.location)))
             && job.wishes().all(|wish| replaces(wish) == Some(true))
     }
 }
@@ -171,23 +173,23 @@ fn no_effect(job: &Job, Mismatch { place, found }: &Mismatch<'_>) -> Stop {
     let Some((_, wish)) = wish else {
         let message =
             format!("the change would also set {} to {shown}, which was not chosen for it", found.id);
-        let problem = Problem::new("conflicting-updates", message)
+        let problem = Problem::new(Code::ConflictingUpdates, message)
             .help("give each use of the image a value of its own");
-        return problem.at(found.spot.clone()).refused();
+        return problem.at(found.location.clone()).refused();
     };
     let winner = found.layers.iter().find(|layer| layer.wins);
     let from = winner.map(|layer| format!(", from {}", layer.name)).unwrap_or_default();
     Problem::new(
-        "shadowed",
+        Code::Shadowed,
         format!("writing {wish} would have no effect: {} would show {shown}{from}", found.id),
     )
     .help("`tagwright plan --explain` shows which layer wins; write there, or remove the value from it")
-    .at(winner.and_then(|layer| layer.spot.clone()).or_else(|| found.spot.clone()))
+    .at(winner.and_then(|layer| layer.location.clone()).or_else(|| found.location.clone()))
     .refused()
 }
 
 fn lost(job: &Job) -> Stop {
-    Problem::new("unwritable", format!("after the change, the place of {job} could not be found again"))
+    Problem::new(Code::Unwritable, format!("after the change, the place of {job} could not be found again"))
         .help("give the tag a value of its own, which nothing else depends on")
         .refused()
 }

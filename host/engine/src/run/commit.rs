@@ -51,7 +51,7 @@ impl Commit {
                 Err(unwritable) => unwritable,
             };
             for write in &written.writes {
-                if write.edits.iter().any(|edit| *edit.spot.document.file == *file) {
+                if write.edits.iter().any(|edit| *edit.location.document.file == *file) {
                     jobs[write.job].end(stop.clone());
                 }
             }

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use tagwright_syntax::Code;
+
 use super::attempt::mismatch;
 use super::expansions::Expansions;
 use super::job::Job;
 use super::writes::Write;
 use super::{Staged, wait_for};
 use crate::context::Context;
-use crate::documents::{Reads, Spot, View};
+use crate::documents::{Location, Reads, View};
 use crate::problem::{Halt, Problem, Stop};
 use crate::sandbox::Place;
 use crate::{Version, workers};
@@ -16,7 +18,7 @@ use crate::{Version, workers};
 /// How a job's places differ from what was decided.
 struct Harm {
     /// The place that is wrong, if the job can be located at all.
-    spot: Option<Spot>,
+    location: Option<Location>,
     wish: Option<Version>,
 }
 
@@ -88,7 +90,7 @@ impl Judge<'_> {
         expansions: &Expansions,
         checked: Option<&Reads>,
     ) -> Result<Option<Harm>, Halt> {
-        let lost = || Ok(Some(Harm { spot: None, wish: None }));
+        let lost = || Ok(Some(Harm { location: None, wish: None }));
         let subject = expansions.subject_of(&job.origin)?;
         let (Some(subject), Some(writer)) = (subject, &job.writer) else { return lost() };
         if subject.is_same(&job.origin.subject) && checked.is_some_and(|reads| reads.hold_in(view)) {
@@ -99,7 +101,7 @@ impl Judge<'_> {
                 let wish =
                     job.wishes().find(|(place, _)| Some(&place.id) == mismatch.place.map(|place| &place.id));
                 Harm {
-                    spot: mismatch.place.and_then(|place| place.spot.clone()),
+                    location: mismatch.place.and_then(|place| place.location.clone()),
                     wish: wish.map(|(_, wish)| wish.clone()),
                 }
             })),
@@ -124,10 +126,10 @@ impl Judge<'_> {
         Ok(refusals)
     }
 
-    /// The jobs that aim another version of the same image at the very same spot.
+    /// The jobs that aim another version of the same image at the very same location.
     fn rivals(&self, victim: &Job, harm: &Harm) -> Vec<usize> {
         let clashes = |(place, to): (&Place, &Version)| {
-            place.spot.is_some() && place.spot == harm.spot && Some(to) != harm.wish.as_ref()
+            place.location.is_some() && place.location == harm.location && Some(to) != harm.wish.as_ref()
         };
         let is_rival = |job: &Job| {
             !std::ptr::eq(job, victim)
@@ -142,7 +144,7 @@ impl Judge<'_> {
     }
 
     /// Applies the writes one by one to find the first that harms the victim after its own. This is
-    /// slow, and only for links that no spot shows, such as a YAML alias.
+    /// slow, and only for links that no location shows, such as a YAML alias.
     fn replay(&self, victim_index: usize, victim: &Job) -> Result<Option<usize>, Halt> {
         let mut view = self.original.clone();
         let own = self.writes.iter().position(|write| write.job == victim_index).unwrap_or(0);
@@ -165,8 +167,8 @@ impl Judge<'_> {
 
 fn conflict(job: &Job, other: &Job, harm: &Harm) -> Stop {
     let wants = |job: &Job| {
-        let at_spot = job.wishes().find(|(place, _)| place.spot == harm.spot);
-        match at_spot.or_else(|| job.changes().next()).or_else(|| job.wishes().next()) {
+        let at_location = job.wishes().find(|(place, _)| place.location == harm.location);
+        match at_location.or_else(|| job.changes().next()).or_else(|| job.wishes().next()) {
             Some((place, wish)) if place.version != *wish => format!("wants {wish}"),
             Some((_, wish)) if wish.is_known() => format!("must stay at {wish}"),
             _ => "must stay as it is".to_owned(),
@@ -176,7 +178,8 @@ fn conflict(job: &Job, other: &Job, harm: &Harm) -> Stop {
         true => format!("{job} {}, but that change would also alter what it is generated from", wants(job)),
         false => format!("{job} {}, but it shares a value with {other}, which {}", wants(job), wants(other)),
     };
-    let spot = harm.spot.clone().or_else(|| job.changes().find_map(|(place, _)| place.spot.clone()));
+    let location =
+        harm.location.clone().or_else(|| job.changes().find_map(|(place, _)| place.location.clone()));
     let are_aliases = job.origin.identity == other.origin.identity
         && job.rule.image.name == other.rule.image.name
         && job.rule.alias != other.rule.alias;
@@ -184,5 +187,5 @@ fn conflict(job: &Job, other: &Job, harm: &Harm) -> Stop {
         true => "give each alias its own place, with `container`, `path`, `source` or `helm.image-tag`",
         false => "give each a value of its own, or the same settings",
     };
-    Problem::new("conflicting-updates", message).help(help).at(spot).refused()
+    Problem::new(Code::ConflictingUpdates, message).help(help).at(location).refused()
 }

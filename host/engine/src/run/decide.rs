@@ -6,7 +6,7 @@ use tagwright_facts::Need;
 
 use super::job::{Job, by_subject, hold_incomplete_groups};
 use super::{Staged, history, wait_for};
-use crate::choose::{self, Choice, Seat};
+use crate::choose::{self, Choice, Chooser};
 use crate::context::Context;
 use crate::documents::Library;
 use crate::problem::{self, Finding, Halt};
@@ -59,12 +59,12 @@ fn choices(
     library: &Library,
     unit: &[&mut Job],
 ) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
-    let seated = choose::each(unit.iter().map(|job| seats(context, library, job)))?;
-    let mut seats: Vec<_> = seated.into_iter().flatten().collect();
+    let seated = choose::each(unit.iter().map(|job| choosers(context, library, job)))?;
+    let mut choosers: Vec<_> = seated.into_iter().flatten().collect();
     if unit.iter().all(|job| job.group().is_none()) {
-        return problem::all(seats.iter_mut().map(choose::alone)).map_err(|halt| vec![Some(halt)]);
+        return problem::all(choosers.iter_mut().map(choose::alone)).map_err(|halt| vec![Some(halt)]);
     }
-    choose::together(&mut seats).map_err(|halts| {
+    choose::together(&mut choosers).map_err(|halts| {
         let mut halts = halts.into_iter();
         let of_job = |job: &&mut Job| {
             let own: Vec<_> = halts.by_ref().take(job.places().len()).flatten().collect();
@@ -74,14 +74,14 @@ fn choices(
     })
 }
 
-fn seats<'a>(context: &'a Context, library: &Library, job: &'a Job) -> Result<Vec<Seat<'a>>, Halt> {
+fn choosers<'a>(context: &'a Context, library: &Library, job: &'a Job) -> Result<Vec<Chooser<'a>>, Halt> {
     let Some(strategy) = job.strategy.as_deref() else { return Ok(Vec::new()) };
     let written =
         problem::all(job.places().iter().map(|place| history::last_written(context, library, job, place)))?;
-    let seat = |(place, written): (&'a Place, Option<Version>)| {
-        Seat::new(context, &job.rule, strategy, &place.version, written.as_ref())
+    let chooser = |(place, written): (&'a Place, Option<Version>)| {
+        Chooser::new(context, &job.rule, strategy, &place.version, written.as_ref())
     };
-    problem::all(job.places().iter().zip(written).map(seat))
+    problem::all(job.places().iter().zip(written).map(chooser))
         .map_err(|halt| choose::blame_settings_first(context, &job.rule, strategy, halt))
 }
 
@@ -104,7 +104,8 @@ fn adopt(job: &mut Job, mut choices: Vec<Choice>) {
         .filter_map(|(place, choice)| Some((place, choice.to.clone().err()?)));
     let mut holds: Vec<_> = held
         .map(|(place, mut hold)| {
-            *hold.problem = hold.problem.clone().at(place.spot.clone().filter(|_| job.places().len() > 1));
+            *hold.problem =
+                hold.problem.clone().at(place.location.clone().filter(|_| job.places().len() > 1));
             hold
         })
         .collect();

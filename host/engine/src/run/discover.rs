@@ -132,18 +132,18 @@ impl Finder<'_> {
         self.read_setters(input, resource, &mut found);
         self.read_remarks(input, resource, &mut found);
         for finding in found.findings.iter_mut().filter(|it| !matches!(it.problem.blame, Blame::At(_))) {
-            finding.problem.blame = Blame::At(resource.spot.clone().into());
+            finding.problem.blame = Blame::At(resource.location.clone().into());
         }
         found
     }
 
     fn origin(&self, input: u32, resource: &Resource, subject: Subject, lineage: Option<Lineage>) -> Origin {
         let id = subject.metadata.as_ref().unwrap_or(&resource.metadata).id.clone();
-        let source = self.view.library.source(&resource.spot.document.file);
+        let source = self.view.library.source(&resource.location.document.file);
         let file = source.as_ref().map_or("", |source| &source.identity);
-        let name = if id.name.is_empty() { &resource.spot.document.index.to_string() } else { &id.name };
+        let name = if id.name.is_empty() { &resource.location.document.index.to_string() } else { &id.name };
         let name = [&id.group_kind(), id.namespace.as_deref().unwrap_or_default(), name].join(" ");
-        let (root, identity) = (resource.spot.descend(&subject.pointer), format!("{file} {name}"));
+        let (root, identity) = (resource.location.descend(&subject.pointer), format!("{file} {name}"));
         Origin { input, id, root, subject, lineage, name, identity }
     }
 
@@ -194,7 +194,7 @@ impl Finder<'_> {
 
     /// Setter comments are about the input's own text, whatever it generates.
     fn read_setters(&self, input: u32, resource: &Resource, found: &mut Found) {
-        let file = || self.view.library.source(&resource.spot.document.file);
+        let file = || self.view.library.source(&resource.location.document.file);
         if let Some(file) = (!resource.setters.is_empty()).then(file).flatten() {
             let tenant = self.view.library.tenant(input).map(Arc::as_ref);
             let reach = Reach { tenant, default_namespace: &self.context.options.argocd_namespace };

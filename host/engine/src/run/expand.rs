@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tagwright_facts::Need;
+use tagwright_syntax::Code;
 
 use super::job::Origin;
 use super::parents::{self, Parent};
@@ -76,7 +77,7 @@ impl Expanded {
                 Err(Stop { problem, .. }) if deploys => {
                     let (id, why) = (&resource.metadata.id, &problem.message);
                     let message = format!("what {id} deploys was not read: {why}");
-                    let problem = Problem::new("not-read", message).help(problem.help);
+                    let problem = Problem::new(Code::NotRead, message).help(problem.help);
                     // In a cluster the children are inputs of their own.
                     let is_live = context.options.delivery == Delivery::Cluster;
                     self.findings.push(if is_live { problem.note() } else { problem.warning() });

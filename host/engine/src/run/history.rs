@@ -5,7 +5,7 @@ use tagwright_syntax::repository::normalize_url;
 
 use super::job::Job;
 use crate::context::Context;
-use crate::documents::{Library, Spot};
+use crate::documents::{Library, Location};
 use crate::problem::{Halt, all, known};
 use crate::sandbox::Place;
 use crate::{Delivery, Version};
@@ -18,8 +18,8 @@ pub(super) fn keys(
     job: &Job,
     place: &Place,
 ) -> impl Iterator<Item = String> {
-    let in_git = |spot: &Spot| {
-        let stored = library.source(&spot.document.file)?.stored.clone()?;
+    let in_git = |location: &Location| {
+        let stored = library.source(&location.document.file)?.stored.clone()?;
         Some(format!(
             "{}@{}:{} {}",
             normalize_url(&stored.url?),
@@ -28,7 +28,7 @@ pub(super) fn keys(
             job.origin.name
         ))
     };
-    let in_git = [&job.origin.root].into_iter().chain(&place.spot).find_map(in_git);
+    let in_git = [&job.origin.root].into_iter().chain(&place.location).find_map(in_git);
     // An object of a cluster is the same one wherever its values are.
     let identities = in_git.filter(|_| context.options.delivery == Delivery::Files).into_iter();
     let rest = (job.rule.alias.clone(), job.rule.image.name.clone(), place.id.clone());

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tagwright_facts::Need;
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 
 use super::expand::Lineage;
 use super::pending;
 use super::siblings::Trace;
 use crate::choose::Choice;
 use crate::context::Context;
-use crate::documents::{DocumentId, Edit, Spot};
+use crate::documents::{DocumentId, Edit, Location};
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rendering::Source;
 use crate::rules::Rule;
@@ -22,7 +24,7 @@ pub(super) struct Origin {
     pub(super) input: u32,
     pub(super) id: ResourceId,
     /// The manifest or template that stands for it.
-    pub(super) root: Spot,
+    pub(super) root: Location,
     pub(super) subject: Subject,
     /// Set if an input generates it.
     pub(super) lineage: Option<Lineage>,
@@ -73,19 +75,13 @@ pub(super) struct Job {
     rounds: u32,
 }
 
-/// The hold on a rule that is switched off.
-pub(crate) fn paused(rule: &Rule) -> Option<Stop> {
-    let problem =
-        || Problem::new("paused", "updates are paused").help("remove `paused` to resume").setting("paused");
-    rule.is_on("paused").then(|| problem().held())
-}
-
 impl Job {
     pub(super) fn new(origin: &Arc<Origin>, rule: Rule) -> Self {
         // A pause must not hide a mistake from `check` until the day it is lifted.
-        let is_valid = rule.fault.as_ref().is_none_or(|fault| fault.problem.code != "invalid-rule");
+        let is_valid = rule.fault.as_ref().is_none_or(|fault| fault.problem.code != Code::InvalidRule);
         Self {
-            stop: paused(&rule)
+            stop: rule
+                .pause()
                 .filter(|_| is_valid)
                 .or_else(|| origin.subject.stop.clone())
                 .or_else(|| rule.fault.clone()),
@@ -196,20 +192,21 @@ impl Job {
         let (place, wish) = self.changes().next().unzip();
         let wish = wish.map(Version::to_string).unwrap_or_default();
         let shared = self.rule.annotation("shared");
-        Problem::new("conflicting-updates", format!("{self} wants {wish}, but {effect}"))
+        Problem::new(Code::ConflictingUpdates, format!("{self} wants {wish}, but {effect}"))
             .help(format!("{way_out}; if it is meant to follow, add `{shared}: \"true\"`"))
-            .at(edit.map(|edit| edit.spot.clone()).or_else(|| place?.spot.clone()))
+            .at(edit.map(|edit| edit.location.clone()).or_else(|| place?.location.clone()))
             .refused()
     }
 
     /// Whether its rule selects many resources, and this one does not use the image.
     pub(super) fn is_unused(&self) -> bool {
-        self.rule.is_on("is-wide") && self.stop.as_ref().is_some_and(|it| it.problem.code == "image-not-used")
+        self.rule.is_on(Key::IsWide)
+            && self.stop.as_ref().is_some_and(|it| it.problem.code == Code::ImageNotUsed)
     }
 
     /// The name of its group, which reaches no further than its subject.
     pub(super) fn group(&self) -> Option<&str> {
-        self.rule.get("group")
+        self.rule.get(Key::Group)
     }
 }
 
@@ -238,7 +235,7 @@ pub(super) fn hold_incomplete_groups(jobs: &mut [Job]) -> bool {
                 job.rule.alias, stop.status, stop.problem.code
             );
             let problem =
-                Problem::new("group-incomplete", message).help("the group moves when all its images can");
+                Problem::new(Code::GroupIncomplete, message).help("the group moves when all its images can");
             Some((group.to_owned(), problem.setting("group").held()))
         };
         for (group, stop) in jobs.iter().filter_map(hold).collect::<Vec<_>>() {

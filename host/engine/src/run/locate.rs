@@ -1,6 +1,8 @@
 //! Finding each job's policies and places.
 
 use tagwright_facts::Need;
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 
 use super::job::Job;
 use super::{Staged, wait_for};
@@ -38,7 +40,7 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     if job.origin.subject.stop.is_some() {
         return Ok(());
     }
-    if let Some(Err(stop)) = view.library.tenant(job.origin.input).map(|tenant| tenant.bind(&mut job.rule)) {
+    if let Some(Err(stop)) = view.library.tenant(job.origin.input).map(|tenant| job.rule.bind(tenant)) {
         job.end(stop);
     }
     let catalog = &context.catalog;
@@ -48,7 +50,7 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     }
     let input_kind =
         view.library.resource(job.origin.input).map(|resource| resource.metadata.id.group_kind());
-    let writer = match (job.rule.get("writer"), job.rule.get("path")) {
+    let writer = match (job.rule.get(Key::Writer), job.rule.get(Key::Path)) {
         (Some(name), _) => catalog.named(job.rule.tenant.as_deref(), Kind::Writer, name, "writer")?,
         (None, Some(_)) => catalog.writer_for(ANY_KIND)?,
         (None, None) if !job.rule.marks.is_empty() => catalog.writer_for(ANY_KIND)?,
@@ -68,7 +70,7 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
         );
         let help =
             format!("check the image's name, or say where it is with `{}`", job.rule.annotation("path"));
-        return Err(Problem::new("image-not-found", message).help(help).refused().into());
+        return Err(Problem::new(Code::ImageNotFound, message).help(help).refused().into());
     }
     job.located = Some(located);
     Ok(())

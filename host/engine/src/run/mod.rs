@@ -38,7 +38,7 @@ use self::commit::Commit;
 use self::deployed::Deployed;
 use self::discover::Discovery;
 use self::job::Job;
-pub(crate) use self::job::paused;
+
 pub(crate) use self::report::diagnostic;
 use self::templates::Template;
 use crate::context::Context;
@@ -188,7 +188,7 @@ impl Run {
         let waiting = waiting
             .chain(discovery.unexpanded.iter().copied())
             .filter_map(|it| original.library.resource(it));
-        plan.pending.extend(waiting.map(|resource| resource.spot.document.file.to_string()));
+        plan.pending.extend(waiting.map(|resource| resource.location.document.file.to_string()));
         plan.diagnostics.extend(templates::unread(templates, &context.facts));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);
         Ok(plan)

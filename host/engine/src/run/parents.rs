@@ -29,7 +29,7 @@ pub(super) fn shows_sign(
     let id = &resource.metadata.id;
     let part = |key| {
         let pointer = writer.described(key).next();
-        pointer.map_or(Value::Null, |pointer| view.fragment(&resource.spot.descend(pointer)).value)
+        pointer.map_or(Value::Null, |pointer| view.fragment(&resource.location.descend(pointer)).value)
     };
     if let Some(deployed) = part("inventory").as_array().filter(|items| !items.is_empty()) {
         return deployed.iter().any(|item| item["kind"] == *id.kind);
@@ -107,7 +107,7 @@ fn manifests_of(parent: u32, expanded: &Expanded, library: &Library) -> HashSet<
     let kind = own.metadata.id.group_kind();
     // The parent's own document may be a list of live objects.
     let is_read = |(_, it): &(u32, &Resource)| {
-        it.spot.document != own.spot.document && expanded.reads.includes(&it.spot.document)
+        it.location.document != own.location.document && expanded.reads.includes(&it.location.document)
     };
     library.of_kind(&kind).filter(is_read).map(|(input, _)| input).collect()
 }

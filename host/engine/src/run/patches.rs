@@ -14,7 +14,7 @@ pub(super) fn of(view: &View, options: &Options) -> Vec<Patch> {
     let original = View::new(&view.library);
     let mut by_document = HashMap::<_, Vec<_>>::new();
     for (_, resource) in view.library.resources().filter(|(_, it)| !it.metadata.id.kind.is_empty()) {
-        by_document.entry(&resource.spot.document).or_default().push(resource);
+        by_document.entry(&resource.location.document).or_default().push(resource);
     }
     let patches = workers::map(edited, |(id, new)| {
         let known = by_document.get(id).map_or(&[][..], Vec::as_slice);
@@ -44,7 +44,7 @@ fn of_document(
         .iter()
         .copied()
         .chain(&resources)
-        .map(|it| (it.spot.pointer.clone(), Some(it.metadata.id.clone())))
+        .map(|it| (it.location.pointer.clone(), Some(it.metadata.id.clone())))
         .collect();
     if parts.is_empty() {
         parts.push((String::new(), None));

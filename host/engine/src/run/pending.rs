@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use super::job::{Job, by_subject};
@@ -81,7 +82,7 @@ impl<'a> Reach<'a> {
         let named =
             context.facts.files().filter(|(path, _)| repositories.contains(&normalize_url(&path.url)));
         Self {
-            documents: resources.iter().map(|it| &it.spot.document).collect(),
+            documents: resources.iter().map(|it| &it.location.document).collect(),
             files: named.map(|(_, file)| file.name.as_str()).collect(),
         }
     }
@@ -115,7 +116,7 @@ pub(super) fn take_back_conflicts(jobs: &mut [Job]) {
     let pending = jobs.iter().filter(|job| job.is_pending()).filter_map(|job| job.located.as_ref());
     let read: HashSet<_> = pending.flat_map(|located| located.reads.documents()).cloned().collect();
     for job in jobs {
-        let is_conflict = job.stop.as_ref().is_some_and(|stop| stop.problem.code == "conflicting-updates");
+        let is_conflict = job.stop.as_ref().is_some_and(|stop| stop.problem.code == Code::ConflictingUpdates);
         if is_conflict && job.edited.iter().any(|id| read.contains(id)) {
             job.stop = Some(Stop::pending());
         }

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
+
 use super::attempt::attempt;
 use super::job::Job;
 use super::{Staged, wait_for};
@@ -15,16 +18,16 @@ use crate::{Version, workers};
 const MADE_UP_TAG: &str = "NEW-TAG";
 
 /// The settings that decide which tag a rule wants.
-const DECIDING: [&str; 9] = [
-    "allow-tags",
-    "constraint",
-    "extract",
-    "ignore-tags",
-    "min-age",
-    "paused",
-    "pin-digest",
-    "platforms",
-    "require-platforms",
+const DECIDING: [Key; 9] = [
+    Key::AllowTags,
+    Key::Constraint,
+    Key::Extract,
+    Key::IgnoreTags,
+    Key::MinAge,
+    Key::Paused,
+    Key::PinDigest,
+    Key::Platforms,
+    Key::RequirePlatforms,
 ];
 
 pub(super) fn all(context: &Context, view: &View, jobs: &mut [Job]) -> Staged {
@@ -42,7 +45,7 @@ fn probe(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     }
     let made_up = |current: &Version| Version {
         tag: Some(made_up_tag(current.tag.as_deref().unwrap_or_default())),
-        digest: (current.digest.is_some() || job.rule.is_on("pin-digest"))
+        digest: (current.digest.is_some() || job.rule.is_on(Key::PinDigest))
             .then(|| format!("sha256:{}", "f".repeat(64))),
     };
     let choice = |to| Choice { to: Ok(to), reason: String::new(), findings: Vec::new() };
@@ -64,20 +67,20 @@ fn warn_of_shared_places(jobs: &mut [Job]) {
     let mut first_users = HashMap::new();
     for job in jobs {
         let settings = (job.rule.strategy(), DECIDING.map(|key| job.rule.get(key).map(str::to_owned)));
-        let spots: Vec<_> = job.places().iter().filter_map(|place| place.spot.clone()).collect();
+        let locations: Vec<_> = job.places().iter().filter_map(|place| place.location.clone()).collect();
         // The end of a list is where each would add an entry of its own.
-        for spot in spots.into_iter().filter(|spot| !spot.pointer.ends_with("/-")) {
-            let key = (job.rule.image.name.clone(), spot.clone());
+        for location in locations.into_iter().filter(|location| !location.pointer.ends_with("/-")) {
+            let key = (job.rule.image.name.clone(), location.clone());
             let (first, its_settings) =
                 first_users.entry(key).or_insert_with(|| (job.to_string(), settings.clone()));
             if *its_settings != settings {
                 let message =
                     format!("{job} shares this value with {first}, whose settings may choose another tag");
-                let problem = Problem::new("conflicting-updates", message);
+                let problem = Problem::new(Code::ConflictingUpdates, message);
                 job.findings.push(
                     problem
                         .help("give each a value of its own, or the same settings")
-                        .at(Some(spot))
+                        .at(Some(location))
                         .warning(),
                 );
             }

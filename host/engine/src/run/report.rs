@@ -3,7 +3,7 @@
 use super::job::Job;
 use super::{history, unused};
 use crate::context::Context;
-use crate::documents::{Library, Spot};
+use crate::documents::{Library, Location};
 use crate::parts::Share;
 use crate::plan::Provenance;
 use crate::problem::{Blame, Finding};
@@ -47,7 +47,7 @@ fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share 
         is_unused: job.is_unused(),
         input: job.origin.root.document.file.to_string(),
         grant: job.rule.image.grant.clone(),
-        git_method: job.rule.git_method.clone(),
+        git_method: job.rule.git_method(),
         project: job.located.as_ref().and_then(|located| located.project.clone()),
         labels: build.into_iter().flat_map(|build| build.labels.clone()).collect(),
         written: job
@@ -99,10 +99,10 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
 
 fn explain(library: &Library, place: &sandbox::Place) -> Place {
     let layers = place.layers.iter().map(|layer| {
-        let (file, line) = position(library, layer.spot.as_ref());
+        let (file, line) = position(library, layer.location.as_ref());
         Layer { name: layer.name.clone(), file, line, value: layer.value.clone(), wins: layer.wins }
     });
-    let (file, line) = position(library, place.spot.as_ref());
+    let (file, line) = position(library, place.location.as_ref());
     Place { id: place.id.clone(), file, line, layers: layers.collect() }
 }
 
@@ -122,12 +122,12 @@ pub(crate) fn diagnostic(Finding { severity, problem }: &Finding) -> Diagnostic 
 
 fn placed(library: &Library, finding: &Finding, job: Option<&Job>) -> Diagnostic {
     let blamed = match &finding.problem.blame {
-        Blame::At(spot) => Some(&**spot),
+        Blame::At(location) => Some(&**location),
         Blame::Setting(key) => job.and_then(|job| job.rule.origin_of(key)),
         Blame::Rule => None,
     };
     // A file that does not exist yet has no line to show; the rule has.
-    let blamed = blamed.filter(|spot| job.is_none() || library.line(spot).is_some());
+    let blamed = blamed.filter(|location| job.is_none() || library.line(location).is_some());
     let (file, line) =
         position(library, blamed.or(job.map(|job| job.rule.origin.as_ref().unwrap_or(&job.origin.root))));
     let resource = job.and_then(|job| job.origin.resource().cloned());
@@ -138,6 +138,9 @@ fn placed(library: &Library, finding: &Finding, job: Option<&Job>) -> Diagnostic
     Diagnostic { file, line, resource, alias, help, ..plain }
 }
 
-fn position(library: &Library, spot: Option<&Spot>) -> (Option<String>, Option<usize>) {
-    (spot.map(|spot| spot.document.file.to_string()), spot.and_then(|spot| library.line(spot)))
+fn position(library: &Library, location: Option<&Location>) -> (Option<String>, Option<usize>) {
+    (
+        location.map(|location| location.document.file.to_string()),
+        location.and_then(|location| library.line(location)),
+    )
 }

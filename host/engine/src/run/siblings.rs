@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use tagwright_syntax::pointer;
+use tagwright_syntax::settings::Key;
 
 use super::expand::{Lineage, Subjects};
 use super::job::Job;
@@ -14,7 +15,7 @@ use super::parents::Parent;
 use super::writes::Write;
 use super::{Staged, wait_for};
 use crate::context::Context;
-use crate::documents::{Edit, Spot, View};
+use crate::documents::{Edit, Location, View};
 use crate::problem::{Halt, Stop, all};
 use crate::sandbox::Called;
 use crate::{ResourceId, workers};
@@ -48,11 +49,11 @@ fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Halt>) -> Result
 /// The lineage of a job that changes what a parent renders. Its writer puts such a place in the parent.
 pub(super) fn traced<'a>(view: &View, job: &'a Job) -> Option<&'a Lineage> {
     let lineage = job.origin.lineage.as_ref().filter(|lineage| lineage.is_child)?;
-    let parent = &view.library.resource(lineage.generator)?.spot;
-    let is_in_parent = |spot: &Spot| {
-        spot.document == parent.document && pointer::under(&spot.pointer, &parent.pointer).is_some()
+    let parent = &view.library.resource(lineage.generator)?.location;
+    let is_in_parent = |location: &Location| {
+        location.document == parent.document && pointer::under(&location.pointer, &parent.pointer).is_some()
     };
-    job.changes().any(|(place, _)| place.spot.as_ref().is_some_and(is_in_parent)).then_some(lineage)
+    job.changes().any(|(place, _)| place.location.as_ref().is_some_and(is_in_parent)).then_some(lineage)
 }
 
 /// Refuses each write that changes a sibling for which the same edit is not made. True if there were any.
@@ -87,7 +88,9 @@ pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs:
         let of_all = || Ok(all(reached(write, lineage).map(|parent| moved(write, parent)))?.concat());
         let agrees = |(parent, sibling): &(u32, ResourceId)| {
             let mut theirs = edits.get(&(*parent, Some(sibling))).into_iter().flatten();
-            theirs.any(|it| write.edits.iter().any(|own| (&own.spot, &own.value) == (&it.spot, &it.value)))
+            theirs.any(|it| {
+                write.edits.iter().any(|own| (&own.location, &own.value) == (&it.location, &it.value))
+            })
         };
         let moved = once(&job.trace.moved, of_all)?;
         let Some((parent, sibling)) =
@@ -102,7 +105,7 @@ pub(super) fn refuse(context: &Context, original: &View, writes: &[Write], jobs:
             .into())
     };
     let faults =
-        workers::map(traced.filter(|(_, job, _)| !job.rule.is_on("shared")), |(write, job, lineage)| {
+        workers::map(traced.filter(|(_, job, _)| !job.rule.is_on(Key::Shared)), |(write, job, lineage)| {
             Some((write.job, check(write, job, lineage).err()?))
         });
 
@@ -141,6 +144,7 @@ fn beside_children(
 
 /// The parents whose children a write may change.
 fn reached<'a>(write: &'a Write, lineage: &'a Lineage) -> impl Iterator<Item = &'a Parent> {
-    let reads = |parent: &Parent| write.edits.iter().any(|edit| parent.reads.includes(&edit.spot.document));
+    let reads =
+        |parent: &Parent| write.edits.iter().any(|edit| parent.reads.includes(&edit.location.document));
     lineage.parents.iter().filter(move |parent| parent.input == lineage.generator || reads(parent))
 }

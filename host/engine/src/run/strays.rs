@@ -3,10 +3,11 @@
 use std::iter::repeat;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 use tagwright_yaml::Document;
 
-use crate::documents::{DocumentId, Spot};
+use crate::documents::{DocumentId, Location};
 use crate::problem::{Finding, Problem};
 use crate::rules::KEEL_POLICY_KEYS;
 use crate::{Input, workers};
@@ -26,11 +27,11 @@ pub(super) fn in_all(inputs: &[Input]) -> Vec<Finding> {
     let found = workers::map(documents, |((index, document), input)| {
         let mut findings = Vec::new();
         let id = DocumentId { file: input.name.as_str().into(), index };
-        let root = Spot { document: id, pointer: String::new(), inner: Vec::new() };
+        let root = Location { document: id, pointer: String::new(), inner: Vec::new() };
         Search { document, findings: &mut findings }.visit(&root, None);
         for (error, _) in document.duplicates().filter(|(_, entry)| Input::mentions_settings(entry)) {
             let message = format!("a setting has no effect: {error}, and only the later one counts");
-            let problem = Problem::new("misplaced-setting", message).help("merge the two");
+            let problem = Problem::new(Code::MisplacedSetting, message).help("merge the two");
             findings.push(problem.at(Some(root.clone())).warning());
         }
         findings
@@ -56,7 +57,7 @@ const MISPLACED: Reason =
 
 impl Search<'_> {
     /// Looks at what may be a resource or a list of them. The parser bounds the depth.
-    fn visit(&mut self, root: &Spot, unread: Option<Reason>) {
+    fn visit(&mut self, root: &Location, unread: Option<Reason>) {
         let kind = self.get(root, "/kind");
         let kind = kind.as_ref().and_then(Value::as_str);
         for list in ["", "/items"] {
@@ -73,10 +74,10 @@ impl Search<'_> {
         };
         self.findings.extend(found.map(|(list, (why, help))| {
             let message = format!("this image list has no effect: {why}");
-            Problem::new("misplaced-setting", message).help(help).at(Some(list)).warning()
+            Problem::new(Code::MisplacedSetting, message).help(help).at(Some(list)).warning()
         }));
         self.findings.extend(self.policy_of_pods(root).map(|policy| {
-            Problem::new("misplaced-setting", "Keel's policy has no effect on a pod template")
+            Problem::new(Code::MisplacedSetting, "Keel's policy has no effect on a pod template")
                 .help("move its keys to the workload's own annotations or labels")
                 .at(Some(policy))
                 .warning()
@@ -84,12 +85,12 @@ impl Search<'_> {
     }
 
     /// Charts often stamp the same labels on both, so one that the workload has too is no mistake.
-    fn policy_of_pods(&self, root: &Spot) -> Option<Spot> {
-        let policy = |holder: &Spot| {
+    fn policy_of_pods(&self, root: &Location) -> Option<Location> {
+        let policy = |holder: &Location| {
             let keys = KEEL_POLICY_KEYS
                 .iter()
                 .flat_map(|key| [ANNOTATIONS, "/metadata/labels"].map(|map| pointer::join(map, key)));
-            keys.map(|at| holder.descend(&at)).find(|spot| self.get(spot, "").is_some())
+            keys.map(|at| holder.descend(&at)).find(|location| self.get(location, "").is_some())
         };
         TEMPLATES
             .iter()
@@ -99,15 +100,15 @@ impl Search<'_> {
             .filter(|_| policy(root).is_none())
     }
 
-    fn misplaced(&self, root: &Spot) -> Option<Spot> {
+    fn misplaced(&self, root: &Location) -> Option<Location> {
         let is_of_pods =
-            |template: &Spot| self.document.len(&template.descend("/spec/containers").pointer).is_some();
+            |template: &Location| self.document.len(&template.descend("/spec/containers").pointer).is_some();
         let mut pods = TEMPLATES.iter().map(|template| root.descend(template)).filter(is_of_pods);
         let near = NEAR_MISSES.iter().find_map(|map| self.image_list(root, map));
         near.or_else(|| pods.find_map(|pod| self.image_list(&pod, ANNOTATIONS)))
     }
 
-    fn image_list(&self, root: &Spot, map: &str) -> Option<Spot> {
+    fn image_list(&self, root: &Location, map: &str) -> Option<Location> {
         let is_ours = |key: &&String| key.ends_with(IMAGE_LIST) && Input::mentions_settings(key);
         Some(root.descend(&pointer::join(
             map,
@@ -115,7 +116,7 @@ impl Search<'_> {
         )))
     }
 
-    fn get(&self, root: &Spot, pointer: &str) -> Option<Value> {
+    fn get(&self, root: &Location, pointer: &str) -> Option<Value> {
         Some(self.document.get(&[&root.pointer, pointer].concat(), &[]).ok()??.value)
     }
 }

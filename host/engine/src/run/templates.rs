@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use tagwright_facts::{Blob, Facts};
+use tagwright_syntax::Code;
 
 use super::report::diagnostic;
 use crate::problem::Problem;
@@ -60,6 +61,6 @@ fn warning(Template { name, line, is_application, .. }: &Template) -> Diagnostic
         }
         false => "put them on the Application or HelmRelease that deploys this chart, or run the controller",
     };
-    let plain = diagnostic(&Problem::new("not-read", message).help(help).warning());
+    let plain = diagnostic(&Problem::new(Code::NotRead, message).help(help).warning());
     Diagnostic { file: Some(name.clone()), line: *line, ..plain }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tagwright_syntax::Code;
+
 use super::job::Job;
 use crate::problem::{Finding, Problem};
 
@@ -20,7 +22,7 @@ pub(super) fn summaries(jobs: &[Job]) -> Vec<Finding> {
             jobs.len(),
             first.origin.id
         );
-        let problem = Problem::new("image-not-used", message).at(first.rule.origin.clone());
+        let problem = Problem::new(Code::ImageNotUsed, message).at(first.rule.origin.clone());
         Some(match count == jobs.len() {
             true => problem.help("check the image's name, and that the charts can be rendered").warning(),
             false => problem.help("if one runs it all the same, give it a rule of its own to see why").note(),

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tagwright_facts::Facts;
+use tagwright_syntax::Code;
+use tagwright_syntax::is_kebab_case;
 use wasmtime::{ResourceLimiter, Result};
 
 use super::Limits;
@@ -82,12 +84,12 @@ impl Call {
         self.bytes_read = self.bytes_read.saturating_add(bytes).saturating_add(ANSWER_BYTES);
         if self.bytes_read > self.limits.reads {
             return Err(self
-                .fault("policy-output", format_args!("read more than {} bytes", self.limits.reads))
+                .fault(Code::PolicyOutput, format_args!("read more than {} bytes", self.limits.reads))
                 .into());
         }
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(self
-                .fault("policy-timeout", format_args!("ran for more than {:?}", self.limits.time))
+                .fault(Code::PolicyTimeout, format_args!("ran for more than {:?}", self.limits.time))
                 .into());
         }
         Ok(())
@@ -115,7 +117,7 @@ impl Call {
                     needs.len(),
                     self.limits.needs
                 );
-                Err(Halt::from(self.fault("policy-output", did)).into())
+                Err(Halt::from(self.fault(Code::PolicyOutput, did)).into())
             }
             answers => Ok(answers?),
         }
@@ -148,12 +150,12 @@ impl Call {
         }
         let blame = match blame {
             Some(types::Blame::Setting(key)) => Blame::Setting(key),
-            Some(types::Blame::At(location)) => {
-                self.spot(&location).map(Box::new).map_or(Blame::Rule, Blame::At)
+            Some(types::Blame::At(given)) => {
+                self.location(&given).map(Box::new).map_or(Blame::Rule, Blame::At)
             }
             None => Blame::Rule,
         };
-        Ok(Problem { blame, ..Problem::new(code, clip(message)).help(clip(help)) })
+        Ok(Problem { blame, ..Problem::relayed(code, clip(message)).help(clip(help)) })
     }
 
     fn report(&mut self, severity: Severity, mut problem: types::Problem) -> Result<()> {
@@ -170,7 +172,7 @@ impl Call {
         self.memory = self.memory.saturating_add(bytes);
         if self.memory > self.limits.memory {
             let did = format!("wanted more than {} bytes of memory", self.limits.memory);
-            return Err(Halt::from(self.fault("policy-memory", did)).into());
+            return Err(Halt::from(self.fault(Code::PolicyMemory, did)).into());
         }
         Ok(true)
     }
@@ -227,11 +229,6 @@ impl ResourceLimiter for Call {
     fn memories(&self) -> usize {
         super::pool::MEMORIES_PER_CALL as usize
     }
-}
-
-pub(crate) fn is_kebab_case(name: &str) -> bool {
-    (1..=64).contains(&name.len())
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 pub(super) fn clip(mut text: String) -> String {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tagwright_facts::{Need, RepoPath};
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 use tagwright_yaml::{Document, Excerpt, LeaveOut, Query};
 use wasmtime::Result;
@@ -13,7 +14,7 @@ use super::logins::Logins;
 use super::outage::{self, Outages};
 use super::rendering::Sources;
 use crate::Status;
-use crate::documents::{DocumentId, Reads, Resource, Source, Spot, View};
+use crate::documents::{DocumentId, Location, Reads, Resource, Source, View};
 use crate::grants::Tenant;
 use crate::problem::{Halt, Problem, Stop, known};
 use crate::rendering::Renders;
@@ -59,25 +60,25 @@ impl Call {
     }
 
     /// Where a location is, if it is within reach and its file has been fetched.
-    pub(super) fn spot(&self, location: &types::Location) -> Option<Spot> {
-        self.resolve(location).ok()
+    pub(super) fn location(&self, given: &types::Location) -> Option<Location> {
+        self.resolve(given).ok()
     }
 
-    pub(super) fn resolve(&self, location: &types::Location) -> Result<Spot, Halt> {
-        let types::Location { document, pointer, inner } = location;
+    pub(super) fn resolve(&self, given: &types::Location) -> Result<Location, Halt> {
+        let types::Location { document, pointer, inner } = given;
         if inner.iter().chain([pointer]).any(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
             return Err(self.bad_output("a pointer that does not start with `/`").into());
         }
         let (document, root) = match document {
             types::Document::Input(input) => {
-                let root = &self.resource(*input)?.spot;
+                let root = &self.resource(*input)?.location;
                 (root.document.clone(), root.pointer.as_str())
             }
             types::Document::File((path, index)) => {
                 (DocumentId { file: Arc::clone(&self.source(path)?.name), index: *index as usize }, "")
             }
         };
-        Ok(Spot { document, pointer: [root, pointer].concat(), inner: inner.clone() })
+        Ok(Location { document, pointer: [root, pointer].concat(), inner: inner.clone() })
     }
 
     /// An input of the call's own namespace and tenant.
@@ -129,55 +130,55 @@ impl Call {
     }
 
     /// The document that a location lies in, as this call sees it. None: there is no such document.
-    fn open(&mut self, location: &types::Location) -> Result<Option<(Document, Spot)>, Halt> {
-        let spot = self.resolve(location)?;
-        let resource = match location.document {
+    fn open(&mut self, given: &types::Location) -> Result<Option<(Document, Location)>, Halt> {
+        let location = self.resolve(given)?;
+        let resource = match given.document {
             types::Document::Input(input) => Some(input),
             types::Document::File(_) => None,
         };
         self.record(|reads, view| {
             let item =
-                resource.and_then(|input| view.library.resource(input)).map_or("", |it| &it.spot.pointer);
-            reads.add_item(&spot.document, item, view);
+                resource.and_then(|input| view.library.resource(input)).map_or("", |it| &it.location.pointer);
+            reads.add_item(&location.document, item, view);
         });
         let view = &self.documents()?.view;
-        let Some(document) = view.document(&spot.document) else {
-            let source = view.library.source(&spot.document.file);
+        let Some(document) = view.document(&location.document) else {
+            let source = view.library.source(&location.document.file);
             let error = source.as_ref().and_then(|source| source.parsed().err());
-            return error.map_or(Ok(None), |error| Err(unreadable(&spot.document.file, error).into()));
+            return error.map_or(Ok(None), |error| Err(unreadable(&location.document.file, error).into()));
         };
         let document = match resource {
             Some(input) => self.resource(input)?.deployed(document, view.variant(input)),
             None => document,
         };
-        Ok(Some((document, spot)))
+        Ok(Some((document, location)))
     }
 
     pub(super) fn read_one(
         &mut self,
-        location: &types::Location,
+        given: &types::Location,
         leave_out: &[String],
     ) -> Result<Option<documents::Excerpt>, Halt> {
-        let Some((document, spot)) = self.open(location)? else { return Ok(None) };
+        let Some((document, location)) = self.open(given)? else { return Ok(None) };
         let leave_out = LeaveOut { pointers: leave_out, above_bytes: self.limits.excerpt };
-        let found = document.excerpt(&spot.pointer, &spot.inner, leave_out);
-        let Some(excerpt) = found.map_err(|error| unreadable(&spot.pointer, &error))? else {
+        let found = document.excerpt(&location.pointer, &location.inner, leave_out);
+        let Some(excerpt) = found.map_err(|error| unreadable(&location.pointer, &error))? else {
             return Ok(None);
         };
         if let Access::Documents(access) = &mut self.access {
-            access.largest = access.largest.take().max(Some((excerpt.json.len(), spot.document.file)));
+            access.largest = access.largest.take().max(Some((excerpt.json.len(), location.document.file)));
         }
         self.hand_over(excerpt).map(Some)
     }
 
     fn search_one(&mut self, at: &types::Location, query: documents::Query) -> Result<Vec<String>, Halt> {
-        let Some((document, spot)) = self.open(at)? else { return Ok(Vec::new()) };
+        let Some((document, location)) = self.open(at)? else { return Ok(Vec::new()) };
         let query = match query {
             documents::Query::Words(text) => Query::Words(text),
             documents::Query::Key((ending, unless_beside)) => Query::Key { ending, unless_beside },
         };
-        let keys = document.search(&spot.pointer, &spot.inner, &query);
-        let keys = keys.map_err(|error| unreadable(&spot.pointer, &error))?;
+        let keys = document.search(&location.pointer, &location.inner, &query);
+        let keys = keys.map_err(|error| unreadable(&location.pointer, &error))?;
         self.charge(keys.iter().map(String::len).sum())?;
         Ok(keys)
     }
@@ -235,16 +236,16 @@ const WRITERS_TEXT: &str = "the text";
 const MOST_LEFT_OUT: usize = 16;
 
 impl documents::Host for Call {
-    fn read(&mut self, locations: Vec<types::Location>) -> Result<Vec<Answer<Option<documents::Value>>>> {
-        self.batch(locations, |call, location| {
-            let value = call.read_one(&location, &[]).map(|found| found.map(|excerpt| excerpt.value));
-            call.stored(value, Some(location))
+    fn read(&mut self, asked: Vec<types::Location>) -> Result<Vec<Answer<Option<documents::Value>>>> {
+        self.batch(asked, |call, given| {
+            let value = call.read_one(&given, &[]).map(|found| found.map(|excerpt| excerpt.value));
+            call.stored(value, Some(given))
         })
     }
 
     fn read_excerpts(
         &mut self,
-        locations: Vec<types::Location>,
+        asked: Vec<types::Location>,
         leave_out: Vec<String>,
     ) -> Result<Vec<Answer<Option<documents::Excerpt>>>> {
         if leave_out.len() > MOST_LEFT_OUT {
@@ -254,10 +255,10 @@ impl documents::Host for Call {
             .into());
         }
         let leave_out: Arc<[String]> = leave_out.into();
-        let questions = locations.into_iter().map(|location| (location, Arc::clone(&leave_out))).collect();
-        self.batch(questions, |call, (location, leave_out)| {
-            let excerpt = call.read_one(&location, &leave_out);
-            call.stored(excerpt, Some(location))
+        let questions = asked.into_iter().map(|given| (given, Arc::clone(&leave_out))).collect();
+        self.batch(questions, |call, (given, leave_out)| {
+            let excerpt = call.read_one(&given, &leave_out);
+            call.stored(excerpt, Some(given))
         })
     }
 
@@ -329,7 +330,7 @@ impl documents::Host for Call {
                 serde_json::from_str(&json).map_err(|_| self.bad_output("a value that is not JSON"))?;
             let text =
                 document.set(&pointer, &[], &value).and_then(|edited| file.render(&[(0, edited)].into()));
-            Ok(text.map_err(|error| Problem::new("unwritable", error.to_string()).refused())?)
+            Ok(text.map_err(|error| Problem::new(Code::Unwritable, error.to_string()).refused())?)
         });
         Ok(answer(rewritten, None)?)
     }
@@ -351,13 +352,14 @@ fn inside_repository(types::Path { repository, revision, name }: &types::Path) -
     let Some(inside) = normalize_name(name).filter(|name| !name.split(['/', '\\']).any(is_git)) else {
         let message = format!("`{name}` is outside the files of {}", normalize_url(repository));
         let help = "name a file of the repository; a path that starts with `/` is read from its root";
-        return Err(Problem::new("outside-repository", message).help(help).refused());
+        return Err(Problem::new(Code::OutsideRepository, message).help(help).refused());
     };
     Ok(RepoPath::new(repository, if revision == "HEAD" { "" } else { revision }, inside))
 }
 
 pub(super) fn unreadable(what: &str, error: &tagwright_yaml::Error) -> Stop {
     let line = error.line().map(|line| format!(" on its line {line}")).unwrap_or_default();
-    let problem = Problem::new("unreadable-values", format!("{what} cannot be read as YAML{line}: {error}"));
+    let problem =
+        Problem::new(Code::UnreadableValues, format!("{what} cannot be read as YAML{line}: {error}"));
     problem.help(error.help().unwrap_or("correct the YAML")).refused()
 }

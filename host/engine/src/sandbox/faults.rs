@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use tagwright_syntax::Code;
 use wasmtime::Trap;
 
 use super::call::Call;
@@ -17,12 +18,12 @@ pub(super) fn stop(error: &wasmtime::Error, call: &Call) -> Stop {
     let limits = &call.limits;
     let mut stop = match (error.downcast_ref::<Halt>(), error.downcast_ref::<Trap>()) {
         (Some(Halt::Stop(stop)), _) => stop.clone(),
-        (_, Some(Trap::OutOfFuel)) => call.fault("policy-fuel", "ran out of fuel"),
+        (_, Some(Trap::OutOfFuel)) => call.fault(Code::PolicyFuel, "ran out of fuel"),
         (_, Some(Trap::Interrupt)) => {
-            call.fault("policy-timeout", format_args!("ran for more than {:?}", limits.time))
+            call.fault(Code::PolicyTimeout, format_args!("ran for more than {:?}", limits.time))
         }
-        (_, Some(Trap::StackOverflow)) => call.fault("policy-trap", "overflowed its stack"),
-        (_, Some(trap)) => call.fault("policy-trap", format_args!("crashed ({trap})")),
+        (_, Some(Trap::StackOverflow)) => call.fault(Code::PolicyTrap, "overflowed its stack"),
+        (_, Some(trap)) => call.fault(Code::PolicyTrap, format_args!("crashed ({trap})")),
         // What is left failed to cross the boundary: too large, out of bounds, or not UTF-8.
         _ => call.bad_output(format_args!("a value that cannot be read ({})", error.root_cause())),
     };
@@ -37,7 +38,7 @@ pub(super) fn stop(error: &wasmtime::Error, call: &Call) -> Stop {
 pub(super) fn with_cause(mut halt: Halt, call: &Call) -> Halt {
     if let Halt::Stop(Stop { problem, .. }) = &mut halt
         && let Ok(DocumentAccess { largest: Some((bytes @ LARGE_READ.., file)), .. }) = call.documents()
-        && ["policy-fuel", "policy-memory", "policy-timeout"].contains(&problem.code.as_str())
+        && problem.is_any(&[Code::PolicyFuel, Code::PolicyMemory, Code::PolicyTimeout])
     {
         problem.message += &format!(" after reading {bytes} bytes of {file}");
         problem.help = "move what has no bearing on images out of that document".to_owned();
@@ -46,16 +47,16 @@ pub(super) fn with_cause(mut halt: Halt, call: &Call) -> Halt {
 }
 
 impl Call {
-    pub(super) fn fault(&self, code: &str, did: impl Display) -> Stop {
+    pub(super) fn fault(&self, code: Code, did: impl Display) -> Stop {
         let problem = Problem::new(code, format!("the policy `{}` {did}", self.policy));
         problem.help("this is a fault in the policy; tell its author").failed()
     }
 
     pub(super) fn bad_output(&self, what: impl Display) -> Stop {
-        self.fault("policy-output", format_args!("gave {what}"))
+        self.fault(Code::PolicyOutput, format_args!("gave {what}"))
     }
 
     pub(super) fn denied(&self, tried_to: impl Display) -> Stop {
-        self.fault("policy-denied", format_args!("may not {tried_to}"))
+        self.fault(Code::PolicyDenied, format_args!("may not {tried_to}"))
     }
 }

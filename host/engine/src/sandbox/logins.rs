@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use tagwright_facts::RepoPath;
 use tagwright_syntax::repository::normalize_url;
+use tagwright_syntax::settings::Key;
 
 use crate::rules::Rule;
 
@@ -22,8 +23,8 @@ pub(super) struct Logins {
 
 impl Logins {
     pub(super) fn of(rule: Option<&Rule>) -> Self {
-        let written = rule.and_then(|rule| rule.get("git-repository")).map(normalize_url);
-        let method = rule.and_then(|rule| rule.git_method.clone());
+        let written = rule.and_then(|rule| rule.get(Key::GitRepository)).map(normalize_url);
+        let method = rule.and_then(Rule::git_method);
         Self { method, written: written.map(OnceLock::from).unwrap_or_default(), ..Self::default() }
     }
 

@@ -20,7 +20,6 @@ mod strategy;
 mod wasi;
 mod writer;
 
-pub(crate) use call::is_kebab_case;
 pub(crate) use compiler::Compiler;
 pub use compiler::compile_for_parent;
 pub use limits::Limits;

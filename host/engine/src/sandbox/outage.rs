@@ -1,5 +1,7 @@
 //! Layers that cannot be read for now. A write that one of them would have prevented hides it for good.
 
+use tagwright_syntax::Code;
+
 use super::bindings::{mapping, types};
 use crate::Status;
 use crate::problem::{Halt, Problem, Stop};
@@ -32,7 +34,7 @@ impl Outages {
             self.of_files.as_ref().filter(|_| !places.is_some_and(|it| it.iter().all(is_in_input)));
         let of_charts = self.of_charts.as_ref().filter(|_| !places.is_some_and(|it| it.iter().all(is_known)));
         of_files.or(of_charts).map_or(Ok(()), |outage| {
-            let problem = Problem::new("repository-error", &outage.message);
+            let problem = Problem::new(Code::RepositoryError, &outage.message);
             Err(problem.help("it may set this image, so nothing is written until it can be read").failed())
         })
     }

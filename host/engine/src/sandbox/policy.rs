@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sha2::{Digest, Sha256};
+use tagwright_syntax::Code;
 use wasmtime::component::Component;
 use wasmtime::{Store, Trap, UpdateDeadline};
 
@@ -13,7 +14,7 @@ use super::bindings::strategy::StrategyPre;
 use super::bindings::writer::WriterPre;
 use super::call::{Access, Call};
 use super::memo::fingerprint;
-use super::pool::Slots;
+use super::pool::Permits;
 use super::{Compiler, Limits, Runtime, faults, interface, wasi};
 use crate::context::Context;
 use crate::grants::Tenant;
@@ -22,8 +23,14 @@ use crate::problem::{Halt, Problem, Stop};
 use crate::{CallReport, PolicyId, Status};
 
 /// The failures that are the policy's own doing.
-const FAULTS: [&str; 6] =
-    ["policy-denied", "policy-fuel", "policy-memory", "policy-output", "policy-timeout", "policy-trap"];
+const FAULTS: [Code; 6] = [
+    Code::PolicyDenied,
+    Code::PolicyFuel,
+    Code::PolicyMemory,
+    Code::PolicyOutput,
+    Code::PolicyTimeout,
+    Code::PolicyTrap,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -40,7 +47,7 @@ impl fmt::Display for Kind {
 pub(crate) struct Policy {
     pub(crate) id: PolicyId,
     engine: wasmtime::Engine,
-    slots: Arc<Slots>,
+    permits: Arc<Permits>,
     pub(super) exports: Exports,
     description: Vec<(String, String)>,
     observer: Option<Observer>,
@@ -73,14 +80,14 @@ impl Policy {
     ) -> Result<Self, Stop> {
         let exports = link(runtime, bytes, limits, compilation).map_err(|why| {
             let problem =
-                Problem::new("policy-invalid", format!("the policy `{name}` cannot be loaded: {why:#}"));
+                Problem::new(Code::PolicyInvalid, format!("the policy `{name}` cannot be loaded: {why:#}"));
             problem.help("a policy is a WebAssembly component of the world `strategy` or `writer`").failed()
         })?;
         let id = PolicyId { name: name.to_owned(), digest: digest_of(bytes) };
         let mut policy = Self {
             id,
             engine: runtime.linker.engine().clone(),
-            slots: Arc::clone(&runtime.slots),
+            permits: Arc::clone(&runtime.permits),
             exports,
             description: Vec::new(),
             observer: None,
@@ -161,9 +168,7 @@ impl Policy {
     ) -> Result<T, Halt> {
         let fault = match &result {
             Ok(_) => None,
-            Err(Halt::Stop(Stop { status: Status::Failed, problem }))
-                if FAULTS.contains(&problem.code.as_str()) =>
-            {
+            Err(Halt::Stop(Stop { status: Status::Failed, problem })) if problem.is_any(&FAULTS) => {
                 Some(problem.code.as_str())
             }
             Err(_) => return result,
@@ -204,7 +209,7 @@ impl Policy {
         fuel: u64,
         export: &impl Fn(&mut Store<Call>) -> wasmtime::Result<R>,
     ) -> (wasmtime::Result<R>, Call) {
-        let _slot = self.slots.take();
+        let _permit = self.permits.take();
         let (output, started) = (call.limits.output, Instant::now());
         let mut store = Store::new(&self.engine, call);
         store.limiter(|call| call);

@@ -16,12 +16,12 @@ const TABLE_ELEMENTS: usize = 200_000;
 const RESIDENT_BYTES: usize = 2 << 20;
 
 /// Keeps the calls under way within what the pool has room for.
-pub(super) struct Slots {
+pub(super) struct Permits {
     free: Mutex<u32>,
     freed: Condvar,
 }
 
-pub(super) struct Slot<'a>(&'a Slots);
+pub(super) struct Permit<'a>(&'a Permits);
 
 fn count() -> u32 {
     workers::cores().saturating_mul(4).clamp(16, 256) as u32
@@ -45,22 +45,22 @@ pub(super) fn config() -> PoolingAllocationConfig {
     pool
 }
 
-impl Default for Slots {
+impl Default for Permits {
     fn default() -> Self {
         Self { free: Mutex::new(count()), freed: Condvar::new() }
     }
 }
 
-impl Slots {
+impl Permits {
     /// Waits for room. There is more than the cores can use, so that is rare.
-    pub(super) fn take(&self) -> Slot<'_> {
+    pub(super) fn take(&self) -> Permit<'_> {
         let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
         *self.freed.wait_while(free, |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
-        Slot(self)
+        Permit(self)
     }
 }
 
-impl Drop for Slot<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         let mut free = self.0.free.lock().unwrap_or_else(PoisonError::into_inner);
         *free += 1;

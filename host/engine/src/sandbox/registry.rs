@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use tagwright_facts::{Build, Facts, Image, Need};
+use tagwright_syntax::Code;
 use wasmtime::Result;
 
 use super::bindings::registry;
 use super::call::{Access, Call};
-use crate::choose::Offer;
+use crate::offer::Offer;
 use crate::problem::{Halt, Problem, known};
 
 pub(super) struct RegistryAccess {
@@ -30,7 +31,7 @@ pub(crate) fn build_of<'a>(facts: &'a Facts, image: &Image, tag: &str) -> Result
     match (build, digest) {
         (Some(build), Some(Some(digest))) if build.digest != *digest => {
             let message = format!("{}:{tag} moved to another image during the run", image.name);
-            Err(Problem::new("tag-moved", message).help("run again").failed().into())
+            Err(Problem::new(Code::TagMoved, message).help("run again").failed().into())
         }
         _ => Ok(build.as_ref()),
     }

@@ -9,7 +9,7 @@ use wasmtime::{Cache, CacheConfig, Config, Engine};
 
 use super::bindings::{documents, host, registry, rendering, types};
 use super::call::Call;
-use super::pool::{self, Slots};
+use super::pool::{self, Permits};
 
 /// How often running calls look at their deadline.
 const TICK: Duration = Duration::from_millis(20);
@@ -19,7 +19,7 @@ const GUEST_STACK_BYTES: usize = 1 << 20;
 
 pub(crate) struct Runtime {
     pub(super) linker: Linker<Call>,
-    pub(super) slots: Arc<Slots>,
+    pub(super) permits: Arc<Permits>,
     pub(crate) observer: Option<crate::inspect::Observer>,
 }
 
@@ -43,7 +43,7 @@ impl Runtime {
         registry::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         documents::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         rendering::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
-        Ok(Self { linker, slots: Arc::default(), observer: None })
+        Ok(Self { linker, permits: Arc::default(), observer: None })
     }
 }
 

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use tagwright_syntax::settings::Key;
+
 use super::Policy;
 use super::bindings::{ordering, types};
 use super::call::{Access, Call, clip};
 use super::policy::Exports;
 use super::registry::RegistryAccess;
 use crate::Version;
-use crate::choose::Offer;
 use crate::context::Context;
+use crate::offer::Offer;
 use crate::problem::{Finding, Halt, Stop};
 use crate::rules::Rule;
 
@@ -65,7 +67,7 @@ impl Policy {
         };
         let access = || {
             let (image, offer) = (rule.image.clone(), Arc::clone(offer));
-            let named = [current.tag.clone(), rule.get("constraint").map(str::to_owned)];
+            let named = [current.tag.clone(), rule.get(Key::Constraint).map(str::to_owned)];
             Access::Registry(RegistryAccess { image, offer, named, read_builds: false, gone: Vec::new() })
         };
         let (answer, call) = self.call(

@@ -5,6 +5,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 use wasmtime::Store;
 
 use super::Policy;
@@ -17,7 +19,7 @@ use super::policy::Exports;
 use super::rendering::Sources;
 use crate::Version;
 use crate::context::Context;
-use crate::documents::{DocumentId, Edit, Metadata, Reads, Spot, View};
+use crate::documents::{DocumentId, Edit, Location, Metadata, Reads, View};
 use crate::problem::{Finding, Halt, Stop, all};
 use crate::rendering::{Manifests, Source};
 use crate::rules::Rule;
@@ -89,7 +91,7 @@ pub(crate) struct Target<'a> {
 pub(crate) struct Place {
     pub(crate) id: String,
     /// None if it is in a file that the writer did not read.
-    pub(crate) spot: Option<Spot>,
+    pub(crate) location: Option<Location>,
     pub(crate) version: Version,
     pub(crate) layers: Vec<Layer>,
     as_given: mapping::Place,
@@ -98,7 +100,7 @@ pub(crate) struct Place {
 #[derive(Clone)]
 pub(crate) struct Layer {
     pub(crate) name: String,
-    pub(crate) spot: Option<Spot>,
+    pub(crate) location: Option<Location>,
     pub(crate) value: Option<String>,
     pub(crate) wins: bool,
 }
@@ -130,7 +132,7 @@ impl Policy {
         let given = target.into();
         let export = |writer: &mapping::Guest, store: &mut _| Ok(Ok(writer.call_locate(store, &given)?));
         self.map(context, view, (target.input, Some(target)), ("locate", &given), export, |found, call| {
-            if !target.rule.is_on("is-survey") {
+            if !target.rule.is_on(Key::IsSurvey) {
                 call.documents()?.outages.check(found.as_deref().ok())?;
             }
             let places = found.map_err(|stop| call.with_hidden_entry(call.stop(stop), target.rule))?;
@@ -249,7 +251,7 @@ impl Policy {
 
 /// Rules that follow two tags of one image each take the places that show theirs.
 fn own_places(rule: &Rule, mut places: Vec<Place>) -> Vec<Place> {
-    let is_own = |place: &Place| place.version.tag.as_deref() == rule.get("constraint");
+    let is_own = |place: &Place| place.version.tag.as_deref() == rule.get(Key::Constraint);
     if rule.shares_image && places.iter().any(is_own) {
         places.retain(is_own);
     }
@@ -261,8 +263,8 @@ const EDITS_PER_CHANGE: usize = 256;
 impl Call {
     /// Names the repeated key that keeps an image from the writer, which sees only the later entry.
     fn with_hidden_entry(&self, mut stop: Stop, rule: &Rule) -> Stop {
-        let (Ok(DocumentAccess { view, reads, .. }), "image-not-found" | "image-not-used") =
-            (self.documents(), stop.problem.code.as_str())
+        let (Ok(DocumentAccess { view, reads, .. }), Some(Code::ImageNotFound | Code::ImageNotUsed)) =
+            (self.documents(), Code::of(&stop.problem.code))
         else {
             return stop;
         };
@@ -290,7 +292,7 @@ impl Call {
     fn place(&self, mut place: mapping::Place) -> Place {
         let layer = |layer: &mapping::Layer| Layer {
             name: clip(layer.name.clone()),
-            spot: layer.at.as_ref().and_then(|at| self.spot(at)),
+            location: layer.at.as_ref().and_then(|at| self.location(at)),
             value: layer.value.clone().map(clip),
             wins: layer.wins,
         };
@@ -298,7 +300,7 @@ impl Call {
         place.digest.take_if(|digest| digest.is_empty());
         Place {
             id: place.id.clone(),
-            spot: self.spot(&place.at),
+            location: self.location(&place.at),
             version: Version { tag: place.tag.clone().map(clip), digest: place.digest.clone().map(clip) },
             layers: place.layers.iter().map(layer).collect(),
             as_given: place,
@@ -316,7 +318,7 @@ impl Call {
                 Some(self.repo_path(path)?).filter(|_| source.text.is_none())
             }
         };
-        Ok(Edit { spot: self.resolve(&at)?, value, creates })
+        Ok(Edit { location: self.resolve(&at)?, value, creates })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tagwright::render::{Parameter, Tool};
 use tagwright::{Blob, Engine, Facts, Failure, Grants, Need, Provider, Render, Rendered, StoredFile};
+use tagwright_syntax::Code;
 
 use crate::support::{API, ENGINE, Registry, builder, codes, inputs, options, outcomes};
 
@@ -100,7 +101,7 @@ fn only_an_image_that_changes_or_disagrees_with_its_status_is_rendered() {
 #[test]
 fn a_lasting_failure_leaves_a_write_unverified_and_any_other_fails_it() {
     for (fault, want, code) in [
-        (Failure::lasting(Rendered::UNAVAILABLE, "no chart"), "updated 1.1.0", "unverified"),
+        (Failure::lasting(Code::RenderUnavailable, "no chart"), "updated 1.1.0", "unverified"),
         (Failure::new("render-limit", "too slow"), "failed render-limit", "render-limit"),
     ] {
         let chart = Chart { fault: Some(fault), ..Chart::default() };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use tagwright::{Automation, Update, Version};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tagwright_template::{Map, Value};
 
 use super::route::files;
@@ -16,7 +17,7 @@ const DEFAULT_MESSAGE: &str = "Update from image update automation";
 /// Refuses an update whose commit could not be what its automation asks for.
 pub(super) fn check(automation: &Automation, update: &Update, remotes: &Remotes) -> Answer<()> {
     let refuse = |what: &str, help: &str| {
-        Err(Failure::lasting("unsupported-setting", format!("{} {what}", automation.id)).help(help))
+        Err(Failure::lasting(Code::UnsupportedSetting, format!("{} {what}", automation.id)).help(help))
     };
     if let Some(field) = &automation.unsupported {
         return refuse(&format!("has `{field}`, which tagwright does not do"), "use `git.push.branch` alone");

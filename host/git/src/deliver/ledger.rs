@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use tagwright::{Plan, Status, Update, UpdateId};
 use tagwright_facts::Failure;
+use tagwright_syntax::Code;
 
 use super::groups::{Groups, Member};
 
@@ -127,7 +128,7 @@ impl Ledger {
                 (lost, self.entries.get(id).cloned())
             {
                 let hold = Failure::new(
-                    "group-incomplete",
+                    Code::GroupIncomplete,
                     format!("`{alias}` of the group `{group}` was not delivered"),
                 )
                 .help("the group moves when all its images can");

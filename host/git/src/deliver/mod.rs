@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use tagwright::{Options, Plan, UpdateId};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use self::ledger::Ledger;
 pub use self::ledger::{Delivered, Receipt};
@@ -163,7 +164,7 @@ impl<'a> GitDelivery<'a> {
         match (self.stage, self.ledger) {
             (Stage::Failed(failure), _) => Err(failure),
             (Stage::Done, Some(ledger)) => Ok(ledger.close()),
-            _ => Err(Failure::new("commit-failed", "the delivery still waits for a plan")),
+            _ => Err(Failure::new(Code::CommitFailed, "the delivery still waits for a plan")),
         }
     }
 
@@ -172,7 +173,7 @@ impl<'a> GitDelivery<'a> {
         let routing = route::route(&plan, &self.snapshot);
         if routing.withheld.keys().any(|id| self.options.withheld.contains_key(id)) {
             return Err(Failure::new(
-                "commit-failed",
+                Code::CommitFailed,
                 "the plan was not made with the options that were given",
             ));
         }

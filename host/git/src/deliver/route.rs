@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use tagwright::{Automation, Plan, Status, Update, UpdateId};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
+use tagwright_syntax::write_back::{Branches, Method};
 
 use super::automation;
 use super::words::{self, Change};
@@ -106,13 +108,13 @@ fn routes<'u>(
     match (local, routes.first()) {
         (Some(local), Some((_, _, remote))) => {
             let message = format!("the change is split between {local}, which is not pushed, and {remote}");
-            Err(Failure::lasting("split-write", message).help("keep all of the image's values in git"))
+            Err(Failure::lasting(Code::SplitWrite, message).help("keep all of the image's values in git"))
         }
         (Some(local), None) if update.setting("pull-request").is_some() => {
             let message = format!(
                 "the change is to be reviewed in a pull request, but {local} is in no fetched repository"
             );
-            Err(Failure::lasting("unsupported-setting", message).help(
+            Err(Failure::lasting(Code::UnsupportedSetting, message).help(
                 "write to a file of a source, or run in a checkout in which that file is as it was pushed",
             ))
         }
@@ -123,9 +125,8 @@ fn routes<'u>(
 impl Route {
     fn new(update: &Update, siblings: &[&Update], view: &View) -> Answer<Self> {
         let remote = &view.mirror.remote;
-        let setting = update.setting("git-branch").unwrap_or_default();
-        let (named, template) = setting.split_once(':').map_or((setting, ""), |(a, b)| (a.trim(), b.trim()));
-        let base = base(view, named)?.to_owned();
+        let branches = Branches::parse(update.setting("git-branch"));
+        let base = base(view, branches.base)?.to_owned();
         let review = Review::of(update);
         let alike = |key: &'static str| {
             siblings.iter().filter(move |other| other.setting(key) == update.setting(key))
@@ -140,7 +141,7 @@ impl Route {
             automation: update.automation().cloned(),
             access: remote.access.clone(),
         };
-        if !template.is_empty() {
+        if let Some(template) = branches.push {
             let changes: Vec<_> = alike("git-branch").map(|update| Change::of(update)).collect();
             route.branch = words::branch(template, &changes)?;
         } else if route.review.is_some() {
@@ -153,7 +154,7 @@ impl Route {
         if route.review.is_some() && route.branch == route.base {
             let message = format!("a pull request cannot go from `{0}` to `{0}`", route.base);
             return Err(
-                Failure::lasting("invalid-rule", message).help("remove the push branch from `git-branch`")
+                Failure::lasting(Code::InvalidRule, message).help("remove the push branch from `git-branch`")
             );
         }
         Ok(route)
@@ -174,15 +175,18 @@ impl Review {
 }
 
 /// The branch that was read, if it is the one that `git-branch` names.
-fn base<'v>(view: &'v View, named: &str) -> Answer<&'v str> {
+fn base<'v>(view: &'v View, named: Option<&str>) -> Answer<&'v str> {
     let url = &view.mirror.remote.address.url;
-    let not_read = |message: String| Failure::lasting("target-not-read", message);
+    let not_read = |message: String| Failure::lasting(Code::TargetNotRead, message);
     let Some(branch) = view.revision.branch() else {
         let message =
             format!("the source follows {} of {url}, which no commit can change", view.revision.name);
         return Err(not_read(message).help("make the source follow a branch"));
     };
-    if !["", "HEAD", branch, &view.revision.name].contains(&named) {
+    if let Some(named) = named
+        && named != branch
+        && named != view.revision.name
+    {
         let message = format!(
             "the commit would go to the branch `{named}` of {url}, but the file is read from `{branch}`"
         );
@@ -194,8 +198,9 @@ fn base<'v>(view: &'v View, named: &str) -> Answer<&'v str> {
 /// The branch of a target's pull request, which is the same whatever the tags are.
 fn head(target: &str, update: &Update, route: &Route) -> String {
     let labels = route.review.iter().flat_map(|review| &review.labels).map(String::as_str);
-    let secret = update.git_method().and_then(|method| method.strip_prefix("git:secret:"));
-    let asker = [update.grant(), secret].map(Option::unwrap_or_default);
+    let secret =
+        update.git_method().and_then(Method::parse).and_then(Method::into_secret).map(|it| it.to_string());
+    let asker = [update.grant(), secret.as_deref()].map(Option::unwrap_or_default);
     let key = fingerprint([target].into_iter().chain(asker).chain(labels));
     let path = target.rsplit(':').next().unwrap_or(target);
     let words: Vec<_> =

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tagwright::{FileChange, Plan, Status, Update, UpdateId};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::ledger::{Fate, Receipt};
 use super::route::{Batch, Route, files};
@@ -116,7 +117,7 @@ impl Sender<'_> {
     fn check_going_on(&self) -> Answer<()> {
         (self.goes_on)()
             .then_some(())
-            .ok_or_else(|| Failure::new("push-failed", "the delivery was called off"))
+            .ok_or_else(|| Failure::new(Code::PushFailed, "the delivery was called off"))
     }
 
     /// Makes the route's branch hold the payload. Updates that it cannot take leave the payload.
@@ -186,7 +187,9 @@ impl Sender<'_> {
         // Two logins fetch at different moments, and the plan had the text from the first.
         if !payload.is_in(parent, batch, |file| file.before.as_deref())? {
             let message = format!("{} of {} changed while it was read", route.branch, remote.address.url);
-            return Err(PushError::Overtaken(Failure::new("push-rejected", message).help("run again")).into());
+            return Err(
+                PushError::Overtaken(Failure::new(Code::PushRejected, message).help("run again")).into()
+            );
         }
         let builds_on_tip = tip == Some(&parent.commit);
         let change = (route.is_ours && !builds_on_tip).then(|| payload.fingerprint());
@@ -225,7 +228,7 @@ impl Sender<'_> {
             updates.iter().find(|update| !files(update).any(|file| file.starts_with(&prefix)))
         {
             let message = format!("planned again, `{}` no longer changes {prefix}", stray.alias);
-            return Err(Failure::new("commit-failed", message.trim_end_matches(':')));
+            return Err(Failure::new(Code::CommitFailed, message.trim_end_matches(':')));
         }
         Ok(Payload { updates, files: changed.collect() })
     }
@@ -244,7 +247,7 @@ fn check_same_choice(update: &Update, there: &Update, branch: &str) -> Answer<()
 }
 
 pub(super) fn out_of_date(message: String) -> Failure {
-    Failure::new("commit-failed", message).help("merge the base into that branch, or delete it")
+    Failure::new(Code::CommitFailed, message).help("merge the base into that branch, or delete it")
 }
 
 impl Payload<'_> {

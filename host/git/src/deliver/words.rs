@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 use tagwright::{Update, Version};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tagwright_template::{Options, Value, unknown};
 
 use crate::hash::sha256;
@@ -94,7 +95,7 @@ pub(crate) fn message(template: Option<&str>, changes: &[Change]) -> Answer<Stri
 }
 
 pub(super) fn render_message(template: &str, data: &Value) -> Answer<String> {
-    let unusable = |why: String| Failure::new("commit-failed", format!("the message template {why}"));
+    let unusable = |why: String| Failure::new(Code::CommitFailed, format!("the message template {why}"));
     let text = render(template, data).map_err(unusable)?;
     match text.trim() {
         "" => Err(unusable("gives an empty message".into())),
@@ -116,7 +117,7 @@ pub(crate) fn branch(template: &str, changes: &[Change]) -> Answer<String> {
         "AppNamespace": changes.first().map(|change| &change.namespace),
     });
     let invalid = |why: String| {
-        Failure::lasting("invalid-rule", format!("the push branch of `git-branch` {why}"))
+        Failure::lasting(Code::InvalidRule, format!("the push branch of `git-branch` {why}"))
             .help("write `BASE:PUSH`, as in `main:images-{{.SHA256}}`")
     };
     let text = render(template, &Value::from_json(&data, &|_| None)).map_err(invalid)?;

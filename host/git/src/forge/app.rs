@@ -11,6 +11,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use tagwright_facts::Answer;
+use tagwright_syntax::Code;
 
 use super::http::Api;
 use super::{Forge, Forges};
@@ -45,7 +46,7 @@ impl Forges {
         let jwt = jwt(app_id, private_key, now).ok_or_else(|| {
             unusable(format!("the key of the GitHub App {app_id} is not an RSA private key in PEM"))
         })?;
-        let api = Api::new(self, &root, &jwt, "git-credentials", timeout)?;
+        let api = Api::new(self, &root, &jwt, Code::GitCredentials, timeout)?;
         let installation_id = match installation_id {
             Some(id) => *id,
             None => {

@@ -6,6 +6,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::Forges;
 use crate::command::presentable;
@@ -26,7 +27,7 @@ pub(super) struct Api<'a> {
     root: Url,
     token: String,
     /// The code of its failures.
-    code: &'static str,
+    code: Code,
     client: reqwest::Client,
     runtime: tokio::runtime::Runtime,
 }
@@ -42,7 +43,7 @@ impl<'a> Api<'a> {
         forges: &'a Forges,
         root: &str,
         token: &str,
-        code: &'static str,
+        code: Code,
         timeout: Duration,
     ) -> Answer<Self> {
         let broken = |why: &dyn std::fmt::Display| Failure::new(code, format!("cannot reach {root}: {why}"));
@@ -115,7 +116,7 @@ impl<'a> Api<'a> {
         let limited = |wait: Duration| {
             let failure =
                 self.failure(&format!("limits the rate of requests for another {} s", wait.as_secs()));
-            Failure::new("forge-rate-limited", failure.message).help("a later run will go on")
+            Failure::new(Code::ForgeRateLimited, failure.message).help("a later run will go on")
         };
         let until = locked(&self.forges.silent_until).get(&key).copied();
         if let Some(wait) = until.and_then(|until| until.checked_duration_since(Instant::now())) {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::http::Api;
 use super::proposal::{self, Proposal};
@@ -56,7 +57,7 @@ impl<'a> Requests<'a> {
         })?;
         let root = app::api_root(forge, &remote.address, &remote.login.credential)?;
         let at = |root: &str, project| {
-            let api = Api::new(&remotes.forges, root, &token, "pull-request-failed", remotes.timeout)?;
+            let api = Api::new(&remotes.forges, root, &token, Code::PullRequestFailed, remotes.timeout)?;
             Ok(Self { api, forge, project, base, head })
         };
         let (path, origin) = (&*remote.address.path, remote.address.origin());
@@ -80,7 +81,7 @@ impl<'a> Requests<'a> {
             return Ok(Standing::Wanted(open.into_iter().next()));
         };
         let fate = if last.is_merged { "merged and then undone" } else { "closed" };
-        let hold = Failure::new("pull-request-closed", format!("this change was {fate} in {}", last.page));
+        let hold = Failure::new(Code::PullRequestClosed, format!("this change was {fate} in {}", last.page));
         Ok(Standing::Settled(
             hold.help(
                 "a newer tag will be proposed; to take this one, reopen the request or write it by hand",

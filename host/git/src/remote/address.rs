@@ -2,6 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ impl Address {
         let invalid = |why: &str| {
             let shown = normalize_url(url);
             let shown = shown.rsplit('@').next().unwrap_or_default();
-            Failure::lasting("invalid-repository", format!("the URL of {shown} {why}"))
+            Failure::lasting(Code::InvalidRepository, format!("the URL of {shown} {why}"))
                 .help("write `https://HOST/PATH`, `ssh://USER@HOST/PATH` or `USER@HOST:PATH`")
         };
         if url.is_empty() || url.starts_with('-') || url.contains(char::is_control) {

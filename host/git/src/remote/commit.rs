@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use tagwright::Automation;
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::connection::Remote;
 use super::tree::Tree;
@@ -60,7 +61,7 @@ impl Draft<'_> {
     /// The id of the new commit.
     pub(crate) fn commit(&self, remote: &Remote, authorship: &Authorship) -> Answer<String> {
         let commit = self.write_tree(remote).and_then(|tree| self.write_commit(remote, authorship, &tree));
-        commit.map_err(|complaint| remote.failure("commit-failed", "make a commit for", &complaint))
+        commit.map_err(|complaint| remote.failure(Code::CommitFailed, "make a commit for", &complaint))
     }
 
     fn write_tree(&self, remote: &Remote) -> Result<String, Complaint> {

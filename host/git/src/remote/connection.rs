@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::Remotes;
 use super::address::{Address, Transport};
@@ -63,7 +64,7 @@ impl Remote {
             std::path::absolute(remotes.cache.join(fingerprint([access.as_str()].into_iter().chain(grant))));
         let folder = folder.and_then(|folder| create_private(&folder).map(|()| folder)).map_err(|error| {
             Failure::new(
-                "repository-error",
+                Code::RepositoryError,
                 format!("cannot use the cache {}: {error}", remotes.cache.display()),
             )
         })?;
@@ -86,7 +87,7 @@ impl Remote {
         self.folder.join("git")
     }
 
-    pub(crate) fn failure(&self, code: &str, doing: &str, complaint: &Complaint) -> Failure {
+    pub(crate) fn failure(&self, code: Code, doing: &str, complaint: &Complaint) -> Failure {
         let why = presentable(&complaint.why, self.login.password());
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.why.contains(phrase));
         let help = if says(&["Host key verification failed"]) {
@@ -204,7 +205,7 @@ impl Remote {
     pub(crate) fn damaged(&self, complaint: &Complaint) -> Failure {
         let _lock = self.lock();
         self.discard();
-        self.failure("repository-error", "read the cached copy of", complaint).help("run again")
+        self.failure(Code::RepositoryError, "read the cached copy of", complaint).help("run again")
     }
 
     /// Moves a branch from `tip`, or from nothing, to `commit`. Only with `replaces` may that drop
@@ -241,11 +242,11 @@ impl Remote {
         let verdict = complaint.stdout.lines().find_map(|line| line.strip_prefix("!\t")?.split_once('\t'));
         let Some(verdict) = verdict.map(|(_, verdict)| verdict).or(has_moved.then_some("it has moved"))
         else {
-            return PushError::Failed(self.failure("push-failed", &doing, &complaint));
+            return PushError::Failed(self.failure(Code::PushFailed, &doing, &complaint));
         };
         let said = complaint.why.contains("remote:").then(|| format!("; {}", complaint.why));
         complaint.why = format!("{verdict}{}", said.unwrap_or_default());
-        let failure = self.failure("push-rejected", &doing, &complaint);
+        let failure = self.failure(Code::PushRejected, &doing, &complaint);
         if has_moved {
             PushError::Overtaken(failure.help("others kept pushing to the branch; run again"))
         } else {
@@ -258,7 +259,7 @@ impl Remote {
 pub(crate) fn check_transport(address: &Address, grant: Option<&str>) -> Answer<()> {
     if address.transport == Transport::Local && grant.is_some() {
         let message = format!("only the operator may reach the local repository {}", address.repository);
-        return Err(Failure::lasting("invalid-repository", message).help("use an `https://` or SSH URL"));
+        return Err(Failure::lasting(Code::InvalidRepository, message).help("use an `https://` or SSH URL"));
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
+use tagwright_syntax::write_back::Method;
 
 use crate::hash::fingerprint;
 
@@ -49,7 +51,7 @@ impl Asker {
 
     /// The `NAMESPACE/NAME` of a `git:secret:` method.
     pub fn secret(&self) -> Option<&str> {
-        self.method.as_deref()?.strip_prefix("git:secret:")
+        self.method.as_deref()?.strip_prefix(Method::SECRET_PREFIX)
     }
 }
 
@@ -158,5 +160,5 @@ impl fmt::Debug for Credential {
 
 /// The login for a repository is missing or of no use.
 pub(crate) fn unusable(message: String) -> Failure {
-    Failure::lasting("git-credentials", message)
+    Failure::lasting(Code::GitCredentials, message)
 }

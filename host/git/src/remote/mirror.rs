@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::connection::Remote;
 use super::refs::{Refs, Revision};
@@ -21,8 +22,9 @@ pub(crate) struct Mirror {
 
 impl Mirror {
     pub(crate) fn open(remote: Remote) -> Answer<Self> {
-        let refs =
-            remote.list(&[]).map_err(|complaint| remote.failure("repository-error", "reach", &complaint))?;
+        let refs = remote
+            .list(&[])
+            .map_err(|complaint| remote.failure(Code::RepositoryError, "reach", &complaint))?;
         Ok(Self { remote, refs, commits: Mutex::default(), trees: Mutex::default() })
     }
 
@@ -33,7 +35,7 @@ impl Mirror {
             } else {
                 format!("branch or tag `{revision}`")
             };
-            Failure::lasting("target-not-read", format!("{} has no {what}", self.remote.address.url))
+            Failure::lasting(Code::TargetNotRead, format!("{} has no {what}", self.remote.address.url))
                 .help("make the source follow a branch")
         })
     }
@@ -41,7 +43,9 @@ impl Mirror {
     pub(crate) fn commit(&self, revision: &Revision) -> Answer<String> {
         let fetch = || {
             let doing = format!("fetch {} of", revision.label());
-            self.remote.fetch(revision).map_err(|why| self.remote.failure("repository-error", &doing, &why))
+            self.remote
+                .fetch(revision)
+                .map_err(|why| self.remote.failure(Code::RepositoryError, &doing, &why))
         };
         let mut commits = locked(&self.commits);
         commits.entry(revision.name.clone()).or_insert_with(fetch).clone()

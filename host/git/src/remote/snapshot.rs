@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use tagwright_facts::{
     Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath, StoredFile, parallel,
 };
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use super::Remotes;
@@ -175,7 +176,7 @@ impl Snapshot {
             // A rule that writes no file there goes on without the repository, as it does without a checkout.
             let mirror = Arc::new(opened.map_err(|why| {
                 match asker.method.is_some() && asker.is_written {
-                    false => Failure::lasting("missing-repository", why.message)
+                    false => Failure::lasting(Code::MissingRepository, why.message)
                         .help(why.help)
                         .outage(why.is_outage),
                     true => why,

@@ -5,6 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use tagwright_facts::{Answer, Blob, Failure};
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::fixed_prefix;
 
 use super::connection::Remote;
@@ -88,7 +89,7 @@ impl Tree {
                 }
                 Some(Entry::Submodule) => {
                     let message = format!("{name} lies in a submodule, and those are not fetched");
-                    return Err(Failure::lasting("missing-repository", message)
+                    return Err(Failure::lasting(Code::MissingRepository, message)
                         .help("name that repository in a source of its own"));
                 }
                 _ => {}
@@ -120,7 +121,7 @@ impl Tree {
         let text = locked(&self.texts).get(id).cloned();
         text.unwrap_or_else(|| Err(format!("it is larger than the limit of {MAX_FILE_MEBIBYTES} MiB")))
             .map(Some)
-            .map_err(|why| Failure::lasting("unreadable-values", format!("cannot read {name}: {why}")))
+            .map_err(|why| Failure::lasting(Code::UnreadableValues, format!("cannot read {name}: {why}")))
     }
 
     /// The file `name`, or every file below that folder.

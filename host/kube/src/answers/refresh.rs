@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use tagwright::{Facts, Failure, Need, Provider, parallel};
+use tagwright_syntax::Code;
 
 use super::topic::{Kind, Topic};
 use super::{Answers, Entry};
@@ -73,7 +74,7 @@ impl Answers {
         for (asked, whole) in pairs {
             let unserved = || {
                 Err(Failure::lasting(
-                    tagwright::Rendered::UNAVAILABLE,
+                    tagwright::Code::RenderUnavailable,
                     "the controller was given no renderer",
                 ))
             };
@@ -103,7 +104,7 @@ impl Answers {
             if !known.facts.answers(need) {
                 known
                     .facts
-                    .fail(need, Failure::new("unanswered", "the controller's provider gave no answer"));
+                    .fail(need, Failure::new(Code::Unanswered, "the controller's provider gave no answer"));
             }
             known.in_flight.remove(need);
             known.answered.insert(need.clone());

@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::Value;
 use tagwright::{Answer, Failure};
+use tagwright_syntax::Code;
 
 use super::{Api, ApiError, path};
 
@@ -27,7 +28,7 @@ impl Secrets {
     pub fn field(&self, namespace: &str, name: &str, field: &str) -> Answer<String> {
         self.fields(namespace, name)?.remove(field).ok_or_else(|| {
             Failure::lasting(
-                "secret-unavailable",
+                Code::SecretUnavailable,
                 format!("the Secret {namespace}/{name} has no text in `{field}`"),
             )
             .help("add the field, or name another")
@@ -41,7 +42,7 @@ impl Secrets {
             .get(&path("v1", namespace, "secrets", Some(name)))
             .map_err(|error| unread(&what, &error))?;
         let missing = || {
-            Failure::lasting("secret-unavailable", format!("{what} does not exist"))
+            Failure::lasting(Code::SecretUnavailable, format!("{what} does not exist"))
                 .help("create it, or name another")
         };
         secret.as_ref().map(fields).ok_or_else(missing)
@@ -94,8 +95,8 @@ fn fields(secret: &Value) -> Fields {
 fn unread(what: &str, error: &ApiError) -> Failure {
     let message = format!("cannot read {what}: {error}");
     match error.is(403) {
-        true => Failure::lasting("secret-unavailable", message)
+        true => Failure::lasting(Code::SecretUnavailable, message)
             .help("the operator can give the controller a role that allows it"),
-        false => Failure::new("secret-unavailable", message),
+        false => Failure::new(Code::SecretUnavailable, message),
     }
 }

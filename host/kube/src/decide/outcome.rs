@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use tagwright::{Checkout, Failure, Plan, Severity, Status, Update, Version};
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
+use tagwright_syntax::write_back::Branches;
 
 use super::scope::Scope;
 use crate::cluster::Object;
 use crate::fingerprint;
-
-/// The warning that `drive-rollout` answers.
-const STALL: &str = "rollingsync-stall";
 
 /// An update of a plan, as far as events, statuses and the history care.
 #[derive(Clone, Debug)]
@@ -56,8 +55,10 @@ impl Outcome {
     /// Those of a plan's updates that are its scope's own, and are not pending.
     pub(crate) fn all<'a>(plan: &'a Plan, scope: &Scope) -> Vec<(&'a Update, Self)> {
         // Of the updates that share one edit, only the one that made it is warned.
-        let warned =
-            plan.updates.iter().filter(|update| update.diagnostics().iter().any(|it| it.code == STALL));
+        let warned = plan
+            .updates
+            .iter()
+            .filter(|update| update.diagnostics().iter().any(|it| it.code == Code::RollingsyncStall));
         let stalling: HashSet<_> = warned.flat_map(Update::documents).collect();
         let of = |update: &'a Update| {
             let would_stall = update.documents().any(|document| stalling.contains(&document));
@@ -70,7 +71,7 @@ impl Outcome {
     }
 
     fn of(update: &Update, scope: &Scope) -> Option<Self> {
-        if update.is_unused() || update.code.as_deref() == Some("pending") {
+        if update.is_unused() || update.code.as_ref().is_some_and(|code| *code == Code::Pending) {
             return None;
         }
         let input = scope.own(update.input())?;
@@ -84,8 +85,9 @@ impl Outcome {
             .or_else(of_owner)
             .is_some_and(|on| on.trim().eq_ignore_ascii_case("true"));
         let (own, others): (Vec<_>, Vec<_>) = update.diagnostics().iter().partition(|it| it.code == code);
-        let warnings =
-            others.into_iter().filter(|it| it.severity != Severity::Note && !(may_drive && it.code == STALL));
+        let warnings = others
+            .into_iter()
+            .filter(|it| it.severity != Severity::Note && !(may_drive && it.code == Code::RollingsyncStall));
         Some(Self {
             id: fingerprint(&(
                 input.uid(),
@@ -160,8 +162,7 @@ impl Outcome {
 }
 
 fn witness(update: &Update, plan: &Plan, scope: &Scope) -> String {
-    let push_branch =
-        update.setting("git-branch").and_then(|it| it.split_once(':')).filter(|it| !it.1.is_empty());
+    let push_branch = Branches::parse(update.setting("git-branch")).push;
     let is_proposal =
         update.git_method().is_some() && (push_branch.is_some() || update.setting("pull-request").is_some());
     let Some((file, _)) = update.documents().next().filter(|_| !is_proposal) else { return String::new() };

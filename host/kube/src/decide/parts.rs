@@ -76,7 +76,9 @@ impl Parts {
                 scope.add_foreign(object);
             }
         }
-        for object in self.members(guarded) { scope.add_foreign(object); }
+        for object in self.members(guarded) {
+            scope.add_foreign(object);
+        }
         self.add_ancestors(&mut scope);
         scope
     }

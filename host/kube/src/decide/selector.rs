@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::cluster::Object;
 
@@ -29,35 +29,10 @@ impl FromStr for Selector {
     type Err = InvalidSelector;
 
     fn from_str(text: &str) -> Result<Self, InvalidSelector> {
-        let mut is_in_list = false;
-        let terms = text.split(|c| {
-            is_in_list = c == '(' || is_in_list && c != ')';
-            c == ',' && !is_in_list
-        });
-        let expressions =
-            terms.map(str::trim).map(|term| expression(term).ok_or_else(|| InvalidSelector(term.to_owned())));
-        let expressions: Vec<_> = expressions.collect::<Result<_, _>>()?;
-        Ok(Self { text: text.to_owned(), structured: json!({"matchExpressions": expressions}) })
+        let structured =
+            tagwright_syntax::selector::parse(text).map_err(|term| InvalidSelector(term.to_owned()))?;
+        Ok(Self { text: text.to_owned(), structured })
     }
-}
-
-fn expression(term: &str) -> Option<Value> {
-    let operators = [("!=", "NotIn"), ("==", "In"), ("=", "In"), (" notin", "NotIn"), (" in", "In")];
-    let split =
-        operators.into_iter().find_map(|(sign, operator)| Some((term.split_once(sign)?, sign, operator)));
-    let (key, operator, values) = match split {
-        Some(((key, value), sign, operator)) if sign.ends_with('=') => (key, operator, vec![value.trim()]),
-        Some(((key, list), _, operator)) => (
-            key,
-            operator,
-            list.trim().strip_prefix('(')?.strip_suffix(')')?.split(',').map(str::trim).collect(),
-        ),
-        None => term.strip_prefix('!').map_or((term, "Exists", vec![]), |key| (key, "DoesNotExist", vec![])),
-    };
-    let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    let key = Some(key.trim())
-        .filter(|key| !key.is_empty() && is_plain(key) && values.iter().all(|it| is_plain(it)))?;
-    Some(json!({"key": key, "operator": operator, "values": values}))
 }
 
 impl fmt::Display for Selector {

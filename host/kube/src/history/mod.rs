@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tagwright::Status;
+use tagwright_syntax::Code;
 
 pub(crate) use self::pages::{Pages, PagesError};
 pub(crate) use self::records::Records;
@@ -141,7 +142,7 @@ impl History {
         let Some(record) = self.images.get_mut(&outcome.id) else { return };
         record.intent.take_if(|intent| !intent.landed && outcome.status == Status::Current);
         let ended = record.rollout.take_if(|it| {
-            !outcome.may_drive || outcome.code == "paused" || is_known && !outcome.shows(&it.version)
+            !outcome.may_drive || outcome.code == Code::Paused || is_known && !outcome.shows(&it.version)
         });
         // Later steps must not get what an earlier one gave up.
         if let Some(ended) = ended {

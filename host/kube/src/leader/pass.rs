@@ -7,6 +7,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tagwright::{Delivery, Engine, Failure, Input, Options, Plan, Status, Update, UpdateId};
 use tagwright_git::{PlanRequest, Receipt, Snapshot};
+use tagwright_syntax::Code;
 
 use super::patch::Miss;
 use super::{Interruption, Leader};
@@ -97,9 +98,11 @@ impl<'a> Pass<'a> {
             let mut again = self.read(false);
             conflicted = self.round(&mut again, &mut options)?;
         }
-        let failure =
-            Failure::new("patch-conflict", format!("the object was edited during each of {ROUNDS} attempts"))
-                .help("find what keeps editing its spec, labels or annotations");
+        let failure = Failure::new(
+            Code::PatchConflict,
+            format!("the object was edited during each of {ROUNDS} attempts"),
+        )
+        .help("find what keeps editing its spec, labels or annotations");
         conflicted.iter().for_each(|id| self.stop(id, Status::Failed, &failure));
         self.leader.hand_back(&self.keys, &round.parts, self.findings, arrivals)
     }
@@ -307,9 +310,11 @@ impl<'a> Pass<'a> {
         let fitting = records.admit(&wishes, limit);
         let (admitted, over): (Vec<_>, Vec<_>) =
             updated.iter().map(|(it, _)| *it).partition(|it| files(it).all(|file| fitting.contains(file)));
-        let hold =
-            Failure::new("max-changes", format!("at most {limit} objects and files change in one interval"))
-                .help("wait for a later one, or raise --max-changes");
+        let hold = Failure::new(
+            Code::MaxChanges,
+            format!("at most {limit} objects and files change in one interval"),
+        )
+        .help("wait for a later one, or raise --max-changes");
         over.iter().for_each(|update| self.stop(update.id(), Status::Held, &hold));
         admitted.iter().map(|update| update.id().clone()).collect()
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use tagwright::{Failure, Plan};
+use tagwright_syntax::Code;
 
 use super::{Interruption, Leader};
 use crate::Report;
@@ -21,7 +22,7 @@ pub(super) enum Miss {
 impl Leader {
     /// Sends a plan's patches, and gives those that missed, by their object's key.
     pub(super) fn patch(&self, scope: &Scope, plan: &Plan) -> Result<HashMap<String, Miss>, Interruption> {
-        let refusal = |why| Miss::Failed(Failure::new("patch-failed", why));
+        let refusal = |why| Miss::Failed(Failure::new(Code::PatchFailed, why));
         let misses = in_parallel(&plan.patches, |patch| {
             let sent = match scope.own(&patch.file) {
                 _ if !self.goes_on() => Err(refusal("lost the Lease".to_owned())),
@@ -46,7 +47,8 @@ fn send(api: &Api, store: &Store, planned: &Object, operations: &[Value]) -> Res
             let patched = planned.successor(patched);
             let is_undone = patched.has_essence_of(planned);
             store.refresh(patched);
-            let undone = Failure::new("patch-failed", "the API server took the patch, but changed nothing");
+            let undone =
+                Failure::new(Code::PatchFailed, "the API server took the patch, but changed nothing");
             if is_undone { Err(Miss::Failed(undone.help("check admission policies"))) } else { Ok(Ok(())) }
         }
         // A test that fails and a value that is invalid have the same status.
@@ -77,7 +79,7 @@ fn look_again(api: &Api, store: &Store, planned: &Object) -> Result<(), Miss> {
 
 fn failed(object: &Object, error: &ApiError) -> Miss {
     let failure = Failure::new(
-        "patch-failed",
+        Code::PatchFailed,
         format!("cannot patch {}/{}: {error}", object.kind().name, object.name()),
     );
     Miss::Failed(if error.is(403) {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
+
 use super::{Interruption, Leader};
 use crate::cluster::Object;
 use crate::decide::notice::{Level, Notice};
@@ -56,7 +58,10 @@ impl Leader {
             Move::Wait | Move::Done => None,
             Move::Halted => {
                 let message = "the sync failed, and later steps wait; mend the Application, and sync it";
-                Some(notice(Level::Warning, "RolloutHalted", message.to_owned()).coded("rollout-halted"))
+                Some(
+                    notice(Level::Warning, "RolloutHalted", message.to_owned())
+                        .coded(Code::RolloutHalted.name()),
+                )
             }
             Move::Sync => {
                 let patch = application.guards().into_iter().chain(member.sync_patch()).collect();
@@ -73,7 +78,7 @@ impl Leader {
                     Err(error) if error.is(422) || error.is(404) => None,
                     Err(error) => Some(
                         notice(Level::Warning, "SyncNotStarted", format!("cannot start a sync: {error}"))
-                            .coded("patch-failed"),
+                            .coded(Code::PatchFailed.name()),
                     ),
                 }
             }

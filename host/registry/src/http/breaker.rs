@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tagwright_facts::{Answer, Failure};
 
-use crate::slot::{FAILURE_LIFETIME, lock};
+use crate::once::{FAILURE_LIFETIME, lock};
 
 const FAILURES_IN_A_ROW: u32 = 12;
 

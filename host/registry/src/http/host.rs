@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use reqwest::header::{AUTHORIZATION, HeaderValue, LOCATION};
 use reqwest::{Method, StatusCode, Url, redirect};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tokio::sync::Semaphore;
 
 use super::headers::{self, Challenge};
@@ -15,7 +16,7 @@ use super::pace::Pace;
 use super::tls::{self, Certificate, ClientCertificate};
 use super::trust::{authority, is_loopback, may_visit};
 use super::{Breaker, MIB, Request, Response};
-use crate::slot::Slot;
+use crate::once::Once;
 use crate::text::printable;
 
 const REQUESTS_AT_ONCE: usize = 16;
@@ -63,7 +64,7 @@ pub(crate) struct Host {
     client: reqwest::Client,
     pace: Pace,
     breaker: Breaker,
-    greeting: Slot<Greeting>,
+    greeting: Once<Greeting>,
     /// Taken for a whole piece of work, so that what was begun is finished before more is begun.
     pub(crate) turns: Semaphore,
 }
@@ -89,7 +90,7 @@ impl Host {
             settings,
             client,
             breaker: Breaker::default(),
-            greeting: Slot::default(),
+            greeting: Once::default(),
             turns: Semaphore::new(REQUESTS_AT_ONCE),
         })
     }
@@ -168,7 +169,7 @@ impl Host {
             if !may_visit(base, &url) || (request.body.is_some() && !at_home) {
                 let target = printable(&format!("{}://{}", url.scheme(), authority(&url)));
                 return Err(Failure::new(
-                    "registry-unsafe",
+                    Code::RegistryUnsafe,
                     format!("{registry} points to {target}, which is not safe to follow"),
                 )
                 .help(
@@ -183,8 +184,11 @@ impl Host {
                 None => return Ok(response),
             }
         }
-        Err(Failure::new("registry-bad-answer", format!("{registry} redirects more than {REDIRECTS} times"))
-            .help("check the registry's address, and any proxy in front of it"))
+        Err(Failure::new(
+            Code::RegistryBadAnswer,
+            format!("{registry} redirects more than {REDIRECTS} times"),
+        )
+        .help("check the registry's address, and any proxy in front of it"))
     }
 
     async fn once(
@@ -214,7 +218,7 @@ impl Host {
             if body.len() > request.limit {
                 let message = format!("{host} sent an answer of more than {} MiB", request.limit / MIB);
                 return Err(
-                    Failure::new("registry-too-large", message).help("check that this is an OCI registry")
+                    Failure::new(Code::RegistryTooLarge, message).help("check that this is an OCI registry")
                 );
             }
         }
@@ -245,33 +249,33 @@ fn retry_delay(answer: &Answer<Response>, retries: u32) -> Option<Duration> {
 }
 
 fn is_unreachable(failure: &Failure) -> bool {
-    failure.code == "registry-unreachable"
+    failure.code == Code::RegistryUnreachable
 }
 
 fn is_outage(failure: &Failure) -> bool {
-    is_unreachable(failure) || failure.code == "registry-timeout"
+    is_unreachable(failure) || failure.code == Code::RegistryTimeout
 }
 
 fn broken(host: &str, error: &reqwest::Error) -> Failure {
     let cause = root_cause(error);
     if error.is_timeout() {
-        Failure::new("registry-timeout", format!("{host} timed out"))
+        Failure::new(Code::RegistryTimeout, format!("{host} timed out"))
             .help("try again later, or raise its `timeout` in the file given to --registries")
     } else if cause.contains("certificate") {
         untrusted(host, &cause)
     } else if error.is_connect() {
-        Failure::new("registry-unreachable", format!("cannot connect to {host}: {cause}")).help(
+        Failure::new(Code::RegistryUnreachable, format!("cannot connect to {host}: {cause}")).help(
             "check the name, the network and HTTPS_PROXY; \
              a plain-HTTP registry needs an `api_url` in the file given to --registries",
         )
     } else {
-        Failure::new("registry-unreachable", format!("the connection to {host} broke off: {cause}"))
+        Failure::new(Code::RegistryUnreachable, format!("the connection to {host} broke off: {cause}"))
             .help("try again later")
     }
 }
 
 fn untrusted(host: &str, cause: &str) -> Failure {
-    Failure::new("registry-tls", format!("cannot trust {host}: {cause}"))
+    Failure::new(Code::RegistryTls, format!("cannot trust {host}: {cause}"))
         .help("name its authority's certificate as `ca_file` in the file given to --registries, or in SSL_CERT_FILE")
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use crate::slot::lock;
+use crate::once::lock;
 
 pub(super) struct Pace {
     interval: Duration,

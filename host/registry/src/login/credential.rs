@@ -1,9 +1,10 @@
 //! The four ways to name a login.
 
 use std::fmt;
-use std::path::Path;
 
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
+use tagwright_syntax::credential::{Credential as Written, SecretName};
 
 /// A field of a Kubernetes Secret.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +18,7 @@ pub struct SecretKey {
     pub field: String,
 }
 
-/// Where a login is kept. It holds no secret itself.
+/// Where a login is kept, spelled out in full. It holds no secret itself.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Credential {
     Variable(String),
@@ -28,26 +29,22 @@ pub(crate) enum Credential {
 
 impl Credential {
     pub(crate) fn parse(text: &str) -> Answer<Self> {
-        let key = |secret: &str, field: &str| {
-            let (namespace, name) = secret.split_once('/')?;
-            let plain = |part: &&str| !part.is_empty() && !part.contains(['/', '#']);
-            let key = SecretKey { namespace: namespace.into(), name: name.into(), field: field.into() };
-            [namespace, name, field].iter().all(plain).then_some(key)
+        let key = |SecretName { namespace, name }, field: &str| {
+            let key = SecretKey { namespace: namespace?, name, field: field.into() };
+            let is_plain = |part: &String| !part.is_empty() && !part.contains(['/', '#']);
+            let is_valid = [&key.namespace, &key.name, &key.field].into_iter().all(is_plain);
+            is_valid.then_some(key)
         };
-        let credential = match text.trim().split_once(':') {
-            Some(("env", name)) if !name.is_empty() && !name.contains(['=', ':', '\0']) => {
-                Some(Self::Variable(name.into()))
-            }
-            Some(("ext", path)) if Path::new(path).is_absolute() => Some(Self::Program(path.into())),
-            Some(("secret", rest)) => {
-                rest.split_once('#').and_then(|(it, field)| key(it, field)).map(Self::Secret)
-            }
-            Some(("pullsecret", rest)) => key(rest, ".dockerconfigjson").map(Self::PullSecret),
-            _ => None,
-        };
+        let credential = Written::parse(text).and_then(|written| match written {
+            Written::Variable(name) if name.contains(['=', ':', '\0']) => None,
+            Written::Variable(name) => Some(Self::Variable(name)),
+            Written::Program(path) => Some(Self::Program(path)),
+            Written::Field(secret, field) => key(secret, &field).map(Self::Secret),
+            Written::PullSecret(secret) => key(secret, ".dockerconfigjson").map(Self::PullSecret),
+        });
         // The text is not repeated, because a likely mistake is to write the password itself.
         credential.ok_or_else(|| {
-            Failure::lasting("invalid-credential", "the `pull-secret` does not say where a login is kept").help(
+            Failure::lasting(Code::InvalidCredential, "the `pull-secret` does not say where a login is kept").help(
                 "a login is named as `env:VARIABLE`, `ext:/absolute/program`, `secret:NAMESPACE/NAME#FIELD` \
                  or `pullsecret:NAMESPACE/NAME`",
             )

@@ -12,19 +12,18 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 
 pub(crate) use credential::Credential;
 pub use credential::SecretKey;
 pub(crate) use docker::default_config;
 
 use crate::access::Identity;
-use crate::slot::{FAILURE_LIFETIME, Slot};
+use crate::once::{FAILURE_LIFETIME, Once};
 use crate::text::printable;
 
 /// A login without a stated lifetime is also read again whenever it is rejected.
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(12 * 3600);
-
-const UNAVAILABLE: &str = "login-unavailable";
 
 pub(crate) type SecretReader = dyn Fn(&SecretKey, Option<&str>) -> Answer<String> + Send + Sync;
 
@@ -96,7 +95,7 @@ pub(crate) struct Account {
     pub(crate) identity: Identity,
     pub(crate) grant: Option<String>,
     pub(crate) lifetime: Option<Duration>,
-    pub(crate) login: Slot<Login>,
+    pub(crate) login: Once<Login>,
 }
 
 impl Account {
@@ -135,7 +134,9 @@ impl Account {
             let (name, is_of_pod) =
                 (printable(&credential.to_string()), self.pod_secrets.contains(credential));
             let secret = match self.secret(credential, &name).await {
-                Err(failure) if is_of_pod && (failure.lasting || failure.code == UNAVAILABLE) => continue,
+                Err(failure) if is_of_pod && (failure.lasting || failure.code == Code::LoginUnavailable) => {
+                    continue;
+                }
                 secret => secret?,
             };
             if let Some(secret) = secret {
@@ -212,5 +213,5 @@ impl Account {
 }
 
 fn unavailable(message: String) -> Failure {
-    Failure::new(UNAVAILABLE, message)
+    Failure::new(Code::LoginUnavailable, message)
 }

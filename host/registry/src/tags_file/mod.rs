@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use tagwright_facts::{Answer, Build, Facts, Failure, Image, Need, Provider};
+use tagwright_syntax::Code;
 
 use crate::document::{self, InvalidFile};
 use crate::source::Source;
@@ -59,7 +60,7 @@ impl TagsFile {
 
     fn repository(&self, image: &Image) -> Answer<&Repository> {
         self.repositories.get(&image.name).ok_or_else(|| {
-            Failure::new("repository-not-found", format!("the tags file does not list {}", image.name))
+            Failure::new(Code::RepositoryNotFound, format!("the tags file does not list {}", image.name))
                 .help(format!("add it; `tagwright tags {}` writes the entry", image.name))
         })
     }
@@ -107,7 +108,7 @@ fn keys_written(json: &str) -> usize {
 
 fn lacking(what: &str, image: &Image, tag: &str) -> Failure {
     let message = format!("this choice needs the {what} of {}:{tag}, which the tags file lacks", image.name);
-    Failure::new("missing-details", message).help(format!(
+    Failure::new(Code::MissingDetails, message).help(format!(
         "write the tag as `{{tag: \"{tag}\", digest: \"sha256:…\", created: …, platforms: […]}}`, \
          or record the details with `tagwright tags`"
     ))

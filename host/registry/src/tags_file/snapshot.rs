@@ -1,6 +1,7 @@
 //! Recording what a provider answers.
 
 use tagwright_facts::{Answer, Facts, Failure, Image, Need, Provider};
+use tagwright_syntax::Code;
 
 use super::{Repository, TagsFile};
 
@@ -38,7 +39,8 @@ impl TagsFile {
 }
 
 fn answered<T: Clone>(answer: Option<&Answer<T>>, image: &Image) -> Answer<T> {
-    let unanswered = || Err(Failure::new("missing-details", format!("nothing answered for {}", image.name)));
+    let unanswered =
+        || Err(Failure::new(Code::MissingDetails, format!("nothing answered for {}", image.name)));
     answer.cloned().unwrap_or_else(unanswered)
 }
 

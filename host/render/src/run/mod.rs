@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tagwright_facts::{Answer, Rendered};
+use tagwright_syntax::Code;
 
 use self::process::{Bounds, Ending};
 use self::scratch::Scratch;
@@ -131,7 +132,7 @@ impl Run<'_> {
             Ending::OutOfTime => complaint::out_of_time(step.program, self.limits),
             Ending::TooMuchOutput => complaint::too_much_output(step.program, self.limits),
         };
-        if why.code == Rendered::BROKEN {
+        if why.code == Code::RenderBroken {
             self.programs.iter().try_for_each(|program| self.check_that_it_works(program))?;
         }
         Err(why)

@@ -3,6 +3,7 @@
 //! Each file is a JSON merge patch: maps merge, and a list replaces the one below it whole.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::writer::documents::{self, Node};
 use tagwright_guest::{Location, Path, Problem, host};
 use tagwright_layers::Edits;
@@ -139,7 +140,7 @@ impl Blocks {
         let block = self
             .0
             .get(level.0)
-            .ok_or_else(|| Problem::new("target-not-read", "no override file is in sight"))?;
+            .ok_or_else(|| Problem::new(Code::TargetNotRead, "no override file is in sight"))?;
         block.problem.clone().map_or(Ok(()), Err)?;
         match self.get(tool, name) {
             Some((higher, hiding)) if higher > level => {
@@ -147,7 +148,7 @@ impl Blocks {
                 let message = format!(
                     "`{tool}.{name}` in {file} replaces the whole list below it, so `{what}` would have no effect"
                 );
-                Err(Problem::new("shadowed", message)
+                Err(Problem::new(Code::Shadowed, message)
                     .help(format!("remove that list, or write there with `tagwright.dev/write-back-method: git` and {USE_ORIGIN}"))
                     .at(&hiding.at))
             }
@@ -176,7 +177,7 @@ impl Shelf {
         let message =
             format!("{file} repeats this list and replaces it, so later changes here will have no effect");
         host::warn(
-            Problem::new("override-hides-spec", message)
+            Problem::new(Code::OverrideHidesSpec, message)
                 .help(format!("change these entries in that file from now on, or avoid it with {USE_ORIGIN}"))
                 .at(&hidden.at),
         );

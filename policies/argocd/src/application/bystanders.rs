@@ -1,5 +1,6 @@
 //! Keeping a write for one source from changing another that reads the same file.
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::{Change, Edit};
 use tagwright_layers::{files, or_share};
@@ -7,7 +8,7 @@ use tagwright_layers::{files, or_share};
 use super::choice;
 use super::scope::Scope;
 use super::target::USE_ORIGIN;
-use super::tool::{self, Rider, Tool};
+use super::tool::{self, Bystander, Tool};
 
 /// `tools` are those of the sources that the rule may write.
 pub(super) fn protect<'a>(
@@ -43,28 +44,28 @@ fn keep_lists(scope: &Scope, edit: &Edit) -> Result<(), Problem> {
 
 fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) -> Result<(), Problem> {
     let is_written = changes.iter().any(|change| tool.source().owns(&change.place));
-    for rider in tool.riders(edit, is_written) {
+    for bystander in tool.bystanders(edit, is_written) {
         let (label, is_shared) = (tool.source().label(), scope.rule.is_on("shared"));
         let may_be_meant = |message| {
             let problem = conflict(message);
             let help = format!("{}; {}", problem.help, or_share(scope.rule));
             problem.help(help)
         };
-        let problem = match rider {
-            Rider::Replaced(other) => conflict(format!(
+        let problem = match bystander {
+            Bystander::Replaced(other) => conflict(format!(
                 "source {label} reads this key too, and would run {} in place of {other}",
                 scope.image.written
             )),
-            Rider::Reshaped(key) => conflict(format!(
+            Bystander::Reshaped(key) => conflict(format!(
                 "source {label} reads this file too, and only one of the two has a map at `{key}`"
             )),
-            Rider::Unseen(_) | Rider::Retagged(_) if is_shared => continue,
-            Rider::Unseen(key) => may_be_meant(format!(
+            Bystander::Unseen(_) | Bystander::Retagged(_) if is_shared => continue,
+            Bystander::Unseen(key) => may_be_meant(format!(
                 "source {label} reads this file too, and its chart, which is out of sight, may take `{key}` for another image"
             )),
             // The host compares what the two rules want.
-            Rider::Retagged(other) if choice::has_rule(&other) => continue,
-            Rider::Retagged(other) => may_be_meant(format!(
+            Bystander::Retagged(other) if choice::has_rule(&other) => continue,
+            Bystander::Retagged(other) => may_be_meant(format!(
                 "source {label} takes the tag of {other} from this key too, and that image may lack the new tag"
             )),
         };
@@ -74,7 +75,7 @@ fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) 
 }
 
 fn conflict(message: String) -> Problem {
-    Problem::new("conflicting-updates", message).help(format!(
+    Problem::new(Code::ConflictingUpdates, message).help(format!(
         "set the image in values or parameters that only its source reads, and write there with {USE_ORIGIN} or `helmvalues:FILE`"
     ))
 }

@@ -1,5 +1,6 @@
 //! Which of an Application's sources run the image.
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::repository::normalize_name;
 use tagwright_guest::writer::documents;
 use tagwright_guest::{Problem, Rule, Stop};
@@ -13,7 +14,7 @@ use super::tool::{Survey, Tool};
 pub(super) fn candidates<'a>(scope: &'a Scope) -> Result<Vec<&'a Source>, Problem> {
     let all: Vec<_> = scope.sources.iter().filter(|source| source.renders()).collect();
     if all.is_empty() {
-        return Err(Problem::new("image-not-found", "the Application has no source that renders anything")
+        return Err(Problem::new(Code::ImageNotFound, "the Application has no source that renders anything")
             .help("give it a source with a `path` or a `chart`")
             .at(&scope.app.at.key("spec")));
     }
@@ -59,7 +60,7 @@ pub(super) fn require_in_use<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>]) ->
         "if it is used all the same, as by an idle CronJob, add {}",
         scope.annotation("force-update", "\"true\"")
     );
-    Err(Stop::Held(Problem::new("image-not-used", message).help(help)))
+    Err(Stop::Held(Problem::new(Code::ImageNotUsed, message).help(help)))
 }
 
 /// The sources to write.
@@ -91,7 +92,7 @@ pub(super) fn choose<'t, 'a>(
                 labels(&sources).join(", "),
                 scope.image.written
             );
-            Err(Problem::new("image-not-found", message)
+            Err(Problem::new(Code::ImageNotFound, message)
                 .help(format!("say which one runs it with {}", choices(scope, &sources))))
         }
         Err(tied) => Err(ambiguous(scope, &picked(tied).map(Tool::source).collect::<Vec<_>>())),
@@ -159,7 +160,7 @@ fn ambiguous(scope: &Scope, sources: &[&Source]) -> Problem {
     let labels = labels(sources);
     let message =
         format!("nothing tells which of the sources {} runs {}", labels.join(", "), scope.image.written);
-    Problem::new("ambiguous-source", message)
+    Problem::new(Code::AmbiguousSource, message)
         .help(format!("add {}", choices(scope, sources)))
         .at(&scope.app.at.descend("/spec/sources"))
 }

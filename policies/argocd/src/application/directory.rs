@@ -1,5 +1,6 @@
 //! A folder of plain manifests, or a source of which nothing is known.
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::glob::Glob;
 use tagwright_guest::writer::{Change, Layer, Place, documents};
 use tagwright_guest::{Path, Problem, host};
@@ -84,7 +85,7 @@ impl<'a> Directory<'a> {
 
     fn not_found(&self) -> Problem {
         let (scope, label) = (self.scope, self.source.label());
-        let problem = |message: String| Problem::new("image-not-found", message).at(&self.source.spec.at);
+        let problem = |message: String| Problem::new(Code::ImageNotFound, message).at(&self.source.spec.at);
         if self.kind == Kind::Unknown {
             let (helm, kustomize) = (
                 scope.annotation("helm.image-tag", "image.tag"),
@@ -125,9 +126,9 @@ impl Tool for Directory<'_> {
         }
     }
 
-    fn blind_spot(&self) -> Option<Problem> {
+    fn blind_destination(&self) -> Option<Problem> {
         let copied =
-            self.unreadable.iter().find(|it| files::lacks_checkout(it) || it.code == "transitive-copy");
+            self.unreadable.iter().find(|it| files::lacks_checkout(it) || it.code == Code::TransitiveCopy);
         self.source.listing.as_ref().err().or(copied).filter(|_| self.scope.target.is_git()).cloned()
     }
 

@@ -1,5 +1,6 @@
 //! Whether Argo CD follows the repository and branch that a commit would go to.
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::repository::normalize_url;
 use tagwright_guest::{Location, Path, Problem, Rule};
 use tagwright_layers::files::{self, Part};
@@ -16,7 +17,7 @@ pub(super) fn root(spec: &Part, all: &[Part], rule: &Rule, target: &Target) -> P
         let is_named =
             |spec: &Part| !is_package(spec) && files::same_repository(spec.text("/repoURL"), named);
         if is_named(spec) || !all.iter().any(is_named) {
-            (repository, revision) = (named, base(rule).unwrap_or(revision));
+            (repository, revision) = (named, rule.branches().base.unwrap_or(revision));
         }
     }
     Path { repository: repository.to_owned(), revision: revision.to_owned(), name: String::new() }
@@ -44,9 +45,9 @@ pub(crate) fn require_followed(
     revision: &str,
 ) -> Result<(), Problem> {
     let json = serde_json::json!({"repoURL": file.repository, "targetRevision": file.revision});
-    let Some(why) = mismatch(&Part { at: file.root(), json }, rule) else { return Ok(()) };
-    let help = why.help.replace("`targetRevision`", revision);
-    Scope::new(app, rule)?.unless_indirect(why.help(help))
+    let Some(why) = mismatch(&Part { at: file.root(), json }, rule, revision) else { return Ok(()) };
+
+    Scope::new(app, rule)?.unless_indirect(why)
 }
 
 /// Why the commit reaches none of the Application's sources, if that is so.
@@ -58,12 +59,17 @@ pub(super) fn by_no_source(scope: &Scope) -> Option<Problem> {
 }
 
 fn first_if_all<'a>(sources: impl Iterator<Item = &'a Source>, rule: &Rule) -> Option<Problem> {
-    sources.map(|source| mismatch(&source.spec, rule)).collect::<Option<Vec<_>>>()?.into_iter().next()
+    sources
+        .map(|source| mismatch(&source.spec, rule, "`targetRevision`"))
+        .collect::<Option<Vec<_>>>()?
+        .into_iter()
+        .next()
 }
 
-fn mismatch(spec: &Part, rule: &Rule) -> Option<Problem> {
+/// `field` is what the help calls the revision's field.
+fn mismatch(spec: &Part, rule: &Rule, field: &str) -> Option<Problem> {
     let (repository, revision) = (spec.text("/repoURL"), spec.text("/targetRevision"));
-    let problem = |message: String| Problem::new("target-not-read", message);
+    let problem = |message: String| Problem::new(Code::TargetNotRead, message);
     let other =
         rule.get("git-repository").filter(|url| !url.is_empty() && !files::same_repository(url, repository));
     if let Some(other) = other {
@@ -76,12 +82,14 @@ fn mismatch(spec: &Part, rule: &Rule) -> Option<Problem> {
         let message =
             format!("the Application follows `{revision}`, which is no branch, so it would not see a commit");
         return Some(
-            problem(message).help("set `targetRevision` to a branch").at(&spec.at.key("targetRevision")),
+            problem(message).help(format!("set {field} to a branch")).at(&spec.at.key("targetRevision")),
         );
     }
     // Which branch `HEAD` is, only the repository knows.
-    let base =
-        base(rule).filter(|base| !matches!(revision, "" | "HEAD") && branch(base) != branch(revision))?;
+    let base = rule
+        .branches()
+        .base
+        .filter(|base| !matches!(revision, "" | "HEAD") && branch(base) != branch(revision))?;
     let message =
         format!("the commit would go to the branch `{base}`, but the Application follows `{revision}`");
     Some(
@@ -89,11 +97,6 @@ fn mismatch(spec: &Part, rule: &Rule) -> Option<Problem> {
             .help(format!("remove `git-branch`, or set its base to `{revision}`"))
             .setting("git-branch"),
     )
-}
-
-/// The branch before any `:` in `git-branch`.
-fn base(rule: &Rule) -> Option<&str> {
-    rule.get("git-branch")?.split(':').next().map(str::trim).filter(|base| !matches!(*base, "" | "HEAD"))
 }
 
 fn branch(revision: &str) -> &str {

@@ -21,6 +21,7 @@ mod tool;
 mod values;
 mod variables;
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Change, Edit, Place, documents, rendering};
 use tagwright_guest::{Document, Location, Path, Problem, Rule, Stop};
 use tagwright_layers::{Edits, unless_unrelated, unread};
@@ -69,7 +70,8 @@ pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop>
     choice::require_in_use(&scope, &tools)?;
     scope.target.warn_if_ignored(rule);
     let places = places(&scope, &tools).map_err(|problem| {
-        let may_name = tools.iter().any(|tool| tool.survey().names_image || tool.blind_spot().is_some());
+        let may_name =
+            tools.iter().any(|tool| tool.survey().names_image || tool.blind_destination().is_some());
         unless_unrelated(root_cause(&scope, &tools, problem), rule, may_name || scope.vouches())
     })?;
     status::warn_if_not_deployed(&scope, &places);
@@ -165,8 +167,12 @@ fn places<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>]) -> Result<Vec<Place>,
 /// An image is often not found only because a file could not be read, and a repository is often
 /// missing only because the rule names another.
 fn root_cause<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>], problem: Problem) -> Problem {
-    let is_for_want_of_evidence = matches!(problem.code.as_str(), "image-not-found" | "ambiguous-source");
-    let blind_spot = || tools.iter().find_map(|tool| tool.blind_spot());
-    let problem = is_for_want_of_evidence.then(blind_spot).flatten().unwrap_or(problem);
-    (problem.code == "missing-repository").then(|| followed::by_no_source(scope)).flatten().unwrap_or(problem)
+    let is_for_want_of_evidence =
+        matches!(Code::of(&problem.code), Some(Code::ImageNotFound | Code::AmbiguousSource));
+    let blind_destination = || tools.iter().find_map(|tool| tool.blind_destination());
+    let problem = is_for_want_of_evidence.then(blind_destination).flatten().unwrap_or(problem);
+    (problem.code == Code::MissingRepository)
+        .then(|| followed::by_no_source(scope))
+        .flatten()
+        .unwrap_or(problem)
 }

@@ -1,5 +1,6 @@
 //! Configured keys that stay unwritten, because another source names the image.
 
+use tagwright_guest::Code;
 use tagwright_guest::{Problem, host};
 
 use super::scope::Scope;
@@ -25,7 +26,7 @@ pub(super) fn warn<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>], chosen: &[&(
                 "if both run it, list the image under a second alias and give each alias its `source`; if not, add {}",
                 scope.annotation("source", &winner.source().label())
             );
-            host::warn(Problem::new("unwritten-key", message).help(help).at(&source.spec.at));
+            host::warn(Problem::new(Code::UnwrittenKey, message).help(help).at(&source.spec.at));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::glob::Glob;
 use tagwright_guest::syntax::repository::normalize_name;
 use tagwright_guest::{Path, Problem};
@@ -115,7 +116,7 @@ pub(super) fn require_known_ref(scope: &Scope, name: &str) -> Result<(), Problem
         .filter(|first| !first.starts_with(['{', '$']) && !first.starts_with("ARGOCD_"))
     {
         Some(unknown) if referred(scope, name).is_none() => Err(Problem::new(
-            "target-not-read",
+            Code::TargetNotRead,
             format!("no source has `ref: {unknown}`, so `{name}` leads nowhere"),
         )
         .help(format!("add `ref: {unknown}` to the source that holds the file"))),
@@ -159,7 +160,7 @@ fn origin(scope: &Scope, source: &Source, copy: &Part, name: &str) -> Result<Opt
         referred(scope, &from).and_then(|(other, from)| Some((other.root.as_ref()?, other, from)))
     else {
         return Err(Problem::new(
-            "invalid-source",
+            Code::InvalidSource,
             format!("`{from}` does not start with the `ref` of a git source"),
         )
         .help("write `sourcePath: $REF/PATH`, where another source has `ref: REF`")
@@ -177,7 +178,7 @@ fn origin(scope: &Scope, source: &Source, copy: &Part, name: &str) -> Result<Opt
         let name = normalize_name(from).unwrap_or_default();
         let message =
             format!("`{name}` is copied from source {}, which itself copies it from another", other.label());
-        return Err(Problem::new("transitive-copy", message)
+        return Err(Problem::new(Code::TransitiveCopy, message)
             .help("copy it straight from the source that holds it")
             .at(&copy.at));
     }

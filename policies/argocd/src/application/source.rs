@@ -1,5 +1,6 @@
 //! An Application's sources, and the tool that renders each.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::Place;
 use tagwright_guest::{Path, Problem, Rule};
 use tagwright_layers::files::{self, Part};
@@ -130,7 +131,7 @@ impl Source {
             return Ok(());
         }
         let message = format!("the repository has no folder `{}`", self.spec.text("/path"));
-        Err(Problem::new("target-not-read", message).help("correct `path`").at(&self.spec.at.key("path")))
+        Err(Problem::new(Code::TargetNotRead, message).help("correct `path`").at(&self.spec.at.key("path")))
     }
 
     /// The id of a place in this source.
@@ -148,7 +149,7 @@ impl Source {
         if let [(one, _), (other, _), ..] = explicit.as_slice() {
             let message =
                 format!("source {} has both `{one}` and `{other}`, which Argo CD rejects", self.label());
-            return Err(Problem::new("invalid-source", message)
+            return Err(Problem::new(Code::InvalidSource, message)
                 .help("keep one of them, in the Application and its override files together")
                 .at(&self.spec.at));
         }

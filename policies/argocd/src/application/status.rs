@@ -1,5 +1,6 @@
 //! The images that an Application's pods run.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Layer, Place};
 use tagwright_guest::{Problem, host};
 use tagwright_layers::files::Part;
@@ -60,5 +61,5 @@ pub(super) fn warn_if_not_deployed(scope: &Scope, places: &[Place]) {
         place.tag.as_deref().unwrap_or_default()
     );
     let help = "if this outlasts the next sync, something else sets the image, or the new pods do not start";
-    host::warn(Problem::new("not-deployed", message).help(help).at(&place.at));
+    host::warn(Problem::new(Code::NotDeployed, message).help(help).at(&place.at));
 }

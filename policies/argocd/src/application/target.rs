@@ -1,5 +1,6 @@
 //! The settings `write-back-method` and `write-back-target`.
 
+use tagwright_guest::Code;
 use tagwright_guest::{Problem, Rule, host};
 use tagwright_layers::kustomize::FILE_NAMES;
 use tagwright_layers::last_part;
@@ -26,7 +27,7 @@ pub(super) enum Target {
 
 impl Target {
     pub(super) fn of(rule: &Rule) -> Result<Self, Problem> {
-        if rule.get("write-back-method").is_none_or(|method| !method.starts_with("git")) {
+        if !rule.method().is_git() {
             return Ok(Self::Application);
         }
         let text = rule.get(SETTING).unwrap_or_default();
@@ -58,7 +59,7 @@ impl Target {
             let message =
                 format!("`{SETTING}: {target}` has no effect, and the Application itself is written");
             let help = "add `tagwright.dev/write-back-method: git`, or remove the target";
-            host::warn(Problem::new("target-ignored", message).help(help).setting(SETTING));
+            host::warn(Problem::new(Code::TargetIgnored, message).help(help).setting(SETTING));
         }
     }
 
@@ -74,7 +75,7 @@ impl Target {
 
 /// A target that the Application does not read.
 pub(super) fn not_read(message: String) -> Problem {
-    Problem::new("target-not-read", message).help(format!("set {USE_ORIGIN}")).setting(SETTING)
+    Problem::new(Code::TargetNotRead, message).help(format!("set {USE_ORIGIN}")).setting(SETTING)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! A source as the tool that renders it sees it.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Change, Edit, Place};
 use tagwright_guest::{Problem, host};
 use tagwright_layers::Edits;
@@ -35,7 +36,7 @@ pub(super) trait Tool {
     }
 
     /// Why something that must be seen was not.
-    fn blind_spot(&self) -> Option<Problem>;
+    fn blind_destination(&self) -> Option<Problem>;
 
     /// The image's places, once this source is chosen. Refuses all that `write` would.
     fn places(&self) -> Result<Vec<Place>, Problem>;
@@ -43,7 +44,7 @@ pub(super) trait Tool {
     fn write(&self, changes: &[&Change], edits: &mut Edits) -> Result<(), Problem>;
 
     /// The other images of this source that an edit would change. `is_written`: it has changes of its own.
-    fn riders(&self, _edit: &Edit, _is_written: bool) -> Vec<Rider> {
+    fn bystanders(&self, _edit: &Edit, _is_written: bool) -> Vec<Bystander> {
         Vec::new()
     }
 }
@@ -55,7 +56,7 @@ pub(super) struct ConfiguredKey {
 }
 
 /// An image that a write for another would change.
-pub(super) enum Rider {
+pub(super) enum Bystander {
     /// It would lose the tag that it has now.
     Retagged(String),
     /// The other would take its place.
@@ -163,7 +164,7 @@ pub(super) fn level(scope: &Scope, source: &Source) -> Result<Option<Level>, Pro
 /// Notes that a value's effect rests on things out of sight.
 pub(super) fn unverified(source: &Source, what: &str, help: &str) {
     let message = format!("the effect on source {} is not verified: {what}", source.label());
-    host::note(Problem::new("unverified", message).help(help).at(&source.spec.at));
+    host::note(Problem::new(Code::Unverified, message).help(help).at(&source.spec.at));
 }
 
 /// Notes that files had no checkout.
@@ -173,9 +174,12 @@ pub(super) fn unverified_files(source: &Source, why: &Problem) {
 
 /// A write that a higher layer would hide.
 pub(super) fn shadowed(what: &str, by: &str) -> Problem {
-    Problem::new("shadowed", format!("{by} decides `{what}`, so a write to the target would have no effect"))
-        .help(format!(
-            "remove it there, or have it changed there with `tagwright.dev/write-back-method: git` and {}",
-            target::USE_ORIGIN
-        ))
+    Problem::new(
+        Code::Shadowed,
+        format!("{by} decides `{what}`, so a write to the target would have no effect"),
+    )
+    .help(format!(
+        "remove it there, or have it changed there with `tagwright.dev/write-back-method: git` and {}",
+        target::USE_ORIGIN
+    ))
 }

@@ -1,5 +1,6 @@
 //! Why a generated Application cannot be updated, and the ways out.
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
 use tagwright_guest::{Location, Path, Problem, Rule};
@@ -13,7 +14,7 @@ use super::trace::Untraced;
 use super::tree;
 use crate::application;
 
-pub(super) const WRITE_TO_GIT: &str = "write to git, with these annotations:\n  \
+pub(super) const WRITE_TO_GIT: &str = "write to git, with:\n  \
     tagwright.dev/write-back-method: git\n  \
     tagwright.dev/write-back-target: origin";
 
@@ -24,7 +25,7 @@ pub(super) fn unsupported_generator(set: &Set, generator: &str) -> Problem {
     let kind = pointer::keys(generator).last().filter(|kind| kind.parse::<usize>().is_err());
     let which = kind.map_or_else(|| "a generator".to_owned(), |kind| format!("a `{kind}` generator"));
     let message = format!("the ApplicationSet {} has {which} whose rows only Argo CD can know", set.name());
-    Problem::new("unsupported-generator", message).help(GIVE_APPLICATIONS).at(&set.document.at(generator))
+    Problem::new(Code::UnsupportedGenerator, message).help(GIVE_APPLICATIONS).at(&set.document.at(generator))
 }
 
 /// The ignore rule under which the Application could take an edit at `at`.
@@ -51,7 +52,7 @@ fn owned(generated: &Generated, at: &Location, why: &str, first_way: &str) -> Pr
     let unread: String =
         unread.map(|text| format!("\nthe rule `{text}` uses more of jq than is understood here")).collect();
     let help = format!("{first_way}\nor {}{unread}", ignore(generated, at));
-    Problem::new("owned-by-applicationset", message).help(help).at(&generated.shown_at(at))
+    Problem::new(Code::OwnedByApplicationset, message).help(help).at(&generated.shown_at(at))
 }
 
 /// The way out through a file, without the annotations if the rule has them.
@@ -104,7 +105,7 @@ pub(super) fn untraced(
             );
             let help = "keep the whole tag in one parameter and use it as it is, such as `{{ .tag }}`; \
                         if the template adds a prefix or suffix, allow only such tags with `allow-tags`";
-            Problem::new("untraceable-value", message).help(help).at(&generated.shown_at(at))
+            Problem::new(Code::UntraceableValue, message).help(help).at(&generated.shown_at(at))
         }
         Untraced::NeedsQuotes => {
             let key = at
@@ -122,7 +123,7 @@ pub(super) fn untraced(
                 "the template of {} prints the tag without quotes, so YAML would not read {wanted} as a string",
                 owner.set.name()
             );
-            Problem::new("unquoted-placeholder", message)
+            Problem::new(Code::UnquotedPlaceholder, message)
                 .help(format!("quote it in the template: {key}: \"{value}\""))
                 .at(&generated.shown_at(at))
         }
@@ -142,7 +143,7 @@ pub(super) fn out_of_reach(generated: &Generated, owner: &Owner, at: &Location) 
         generated.name()
     );
     let help = format!("remove that setting, or {GIVE_APPLICATIONS}");
-    Problem::new("owned-by-applicationset", message).help(help).at(&owner.set.document.at(pointer))
+    Problem::new(Code::OwnedByApplicationset, message).help(help).at(&owner.set.document.at(pointer))
 }
 
 pub(super) fn needs_git(generated: &Generated, at: &Location, origin: &Origin, file: &Path) -> Problem {
@@ -153,7 +154,7 @@ pub(super) fn needs_git(generated: &Generated, at: &Location, origin: &Origin, f
 
 pub(super) fn encrypted(origin: &Origin, file: &Path) -> Problem {
     Problem::new(
-        "unreadable-values",
+        Code::UnreadableValues,
         format!("SOPS has encrypted {}, and any edit would break its checksum", file.name),
     )
     .help("move the tag to a generator file that is not encrypted")
@@ -169,7 +170,7 @@ pub(super) fn harmful(generated: &Generated, at: &Location, origin: &Origin, har
             );
             let help =
                 "give the tag a parameter of its own, such as `imageTag`, and use that for the image alone";
-            Problem::new("shared-parameter", message).help(help).at(&origin.at())
+            Problem::new(Code::SharedParameter, message).help(help).at(&origin.at())
         }
         Harm::DropsIgnored => {
             let why = "which would answer this change by rewriting a list without the items that it ignores";
@@ -181,7 +182,7 @@ pub(super) fn harmful(generated: &Generated, at: &Location, origin: &Origin, har
 pub(super) fn moves_another(generated: &Generated, rule: &Rule, origin: &Origin, pointer: &str) -> Problem {
     let message =
         format!("this value also sets an image without a rule, at {pointer} of {}", generated.name());
-    Problem::new("conflicting-updates", message)
+    Problem::new(Code::ConflictingUpdates, message)
         .help(format!("give the tag a parameter of its own; {}", tagwright_layers::or_share(rule)))
         .at(&origin.at())
 }
@@ -189,7 +190,7 @@ pub(super) fn moves_another(generated: &Generated, rule: &Rule, origin: &Origin,
 pub(super) fn also_changes(generated: &Generated, origin: &Origin, pointer: &str) -> Problem {
     let message =
         format!("besides the image, this value changes something at {pointer} of {}", generated.name());
-    Problem::new("shared-parameter", message)
+    Problem::new(Code::SharedParameter, message)
         .help("if that is not meant, give the tag a parameter of its own")
         .at(&origin.at())
 }
@@ -207,7 +208,7 @@ pub(super) fn fragile(owner: &Owner, weakness: &Weakness) -> Problem {
     let help = format!(
         "ignore all of it with `jsonPointers: [{whole}]`, which also stops template changes there; or {WRITE_TO_GIT}"
     );
-    Problem::new("fragile-ignore-rule", message)
+    Problem::new(Code::FragileIgnoreRule, message)
         .help(help)
         .at(&owner.set.document.at("/spec/ignoreApplicationDifferences"))
 }
@@ -215,5 +216,7 @@ pub(super) fn fragile(owner: &Owner, weakness: &Weakness) -> Problem {
 pub(super) fn misread_number(origin: &Origin, written: &str, printed: &str) -> Problem {
     let key = pointer::keys(&origin.pointer).last().unwrap_or_default();
     let message = format!("`{written}` is a number, which Argo CD's template prints as `{printed}`");
-    Problem::new("unquoted-number", message).help(format!("quote it: {key}: \"{written}\"")).at(&origin.at())
+    Problem::new(Code::UnquotedNumber, message)
+        .help(format!("quote it: {key}: \"{written}\""))
+        .at(&origin.at())
 }

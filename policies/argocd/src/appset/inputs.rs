@@ -88,8 +88,8 @@ impl Inputs {
     pub(super) fn with(&self, origin: &Origin, value: &Value) -> Self {
         let mut changed = self.clone();
         let part = changed.0.get_mut(&origin.part).map(Rc::make_mut);
-        if let Some(slot) = part.and_then(|part| tree::make(&mut part.json, &origin.pointer)) {
-            *slot = value.clone();
+        if let Some(destination) = part.and_then(|part| tree::make(&mut part.json, &origin.pointer)) {
+            *destination = value.clone();
         }
         changed
     }

@@ -1,6 +1,7 @@
 //! Who takes the update of a generated Application: the Application, its owner, or nobody.
 
 use serde_json::{Value, json};
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Change, Edit, Place, documents};
 use tagwright_guest::{Blame, Location, Problem, Rule, Stop, host};
 use tagwright_layers::files::{self, Part};
@@ -105,7 +106,7 @@ fn check_changes(
 /// A git generator's file is written only by the git method, and as any other file would be.
 fn check_method(generated: &Generated, rule: &Rule, at: &Location, origin: &Origin) -> Result<(), Problem> {
     let Some(file) = files::file_of(&origin.part) else { return Ok(()) };
-    if !rule.get("write-back-method").is_some_and(|method| method.starts_with("git")) {
+    if !rule.method().is_git() {
         return Err(advice::needs_git(generated, at, origin, file));
     }
     let sops = Part {
@@ -190,7 +191,7 @@ fn translate(generated: &Generated, stop: Stop) -> Stop {
     }
     let mut at = at.clone();
     generated.adopt(&mut at);
-    let unfilled = placeholder::at(generated, &at).filter(|_| stop.problem().code == "shadowed");
+    let unfilled = placeholder::at(generated, &at).filter(|_| stop.problem().code == Code::Shadowed);
     let at = generated.shown_at(&at);
     match (unfilled, stop) {
         (Some(problem), _) => problem.into(),

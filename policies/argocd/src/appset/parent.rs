@@ -1,6 +1,7 @@
 //! In a cluster, an Application or ApplicationSet may itself be synced from git by a parent Application.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Edit, Place, documents};
 use tagwright_guest::{Document, Location, Problem, host};
 
@@ -54,7 +55,7 @@ fn check_one(edit: &Edit, git: &ThroughGit) -> Result<(), Problem> {
          syncPolicy:\n    syncOptions: [RespectIgnoreDifferences=true]",
         git.advice(&name, kind, !parent.is_null())
     );
-    Err(Problem::new("managed-by-parent", message).help(help).at(at))
+    Err(Problem::new(Code::ManagedByParent, message).help(help).at(at))
 }
 
 impl ThroughGit {

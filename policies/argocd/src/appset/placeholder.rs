@@ -2,6 +2,7 @@
 //! and marks for what cannot be computed here.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::{Location, Problem};
 use tagwright_template::unknown;
@@ -38,7 +39,7 @@ pub(super) fn at(generated: &Generated, at: &Location) -> Option<Problem> {
         advice::WRITE_TO_GIT,
         advice::ignore(generated, at)
     );
-    Some(Problem::new("unresolved-placeholder", message).help(help).at(&shown_at))
+    Some(Problem::new(Code::UnresolvedPlaceholder, message).help(help).at(&shown_at))
 }
 
 /// The action in the template that most likely printed nothing at a location.
@@ -66,7 +67,7 @@ pub(super) fn missing_key(set: &Set, key: &str, raw: &str) -> Problem {
         format!("no generator of {} fills `{action}`, so Argo CD cannot render the template", set.name());
     let help =
         format!("give every row a `{}`, or a fallback with `dig` or `index`", key.trim_start_matches('.'));
-    Problem::new("unresolved-placeholder", message).help(help)
+    Problem::new(Code::UnresolvedPlaceholder, message).help(help)
 }
 
 pub(super) fn uncomputable(set: &Set, part: &str, what: &str) -> Problem {
@@ -74,7 +75,7 @@ pub(super) fn uncomputable(set: &Set, part: &str, what: &str) -> Problem {
         "in the ApplicationSet {}, {part} depends on {what}, which cannot be computed here",
         set.name()
     );
-    Problem::new("unsupported-template", message)
+    Problem::new(Code::UnsupportedTemplate, message)
         .help(format!("put the result in a generator's element instead, or {}", advice::GIVE_APPLICATIONS))
 }
 

@@ -58,8 +58,8 @@ impl<'a> Templates<'a> {
     pub(super) fn render(&self, parameters: template::Map, within: &str) -> Rendered {
         let (data, mut fault) = (parameters.into(), None);
         let mut json = Value::Object(Map::new());
-        if let Some(slot) = tree::make(&mut json, within) {
-            *slot = self.set.fill(
+        if let Some(destination) = tree::make(&mut json, within) {
+            *destination = self.set.fill(
                 &self.raw(within),
                 &self.set.document.at("/spec/template").descend(within),
                 &data,
@@ -73,8 +73,8 @@ impl<'a> Templates<'a> {
         if patch.json.is_object() {
             let project = json.pointer("/spec/project").cloned();
             merge_patch(&mut json, &patch.json);
-            if let Some((slot, project)) = json.pointer_mut("/spec/project").zip(project) {
-                *slot = project;
+            if let Some((destination, project)) = json.pointer_mut("/spec/project").zip(project) {
+                *destination = project;
             }
         }
         let sources: Vec<_> =
@@ -143,8 +143,8 @@ fn overlay(base: Value, top: &Value) -> Value {
     match (base, top) {
         (Value::Object(mut base), Value::Object(top)) => {
             for (key, value) in top {
-                let slot = base.entry(key).or_insert(Value::Null);
-                *slot = overlay(slot.take(), value);
+                let destination = base.entry(key).or_insert(Value::Null);
+                *destination = overlay(destination.take(), value);
             }
             Value::Object(base)
         }

@@ -1,6 +1,7 @@
 //! RollingSync starts a rollout only when the revision of one of an Application's sources moves.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::syntax::repository::normalize_url;
 use tagwright_guest::writer::Edit;
@@ -45,7 +46,7 @@ pub(super) fn stall(
         advice::WRITE_TO_GIT
     );
     Some(
-        Problem::new("rollingsync-stall", message)
+        Problem::new(Code::RollingsyncStall, message)
             .help(help)
             .at(&owner.set.document.at("/spec/strategy/type")),
     )

@@ -1,6 +1,7 @@
 //! An ApplicationSet, without its generators, templates and annotations, which can be large.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::documents::{self, Node};
 use tagwright_guest::{Document, Location, Problem};
@@ -56,7 +57,7 @@ impl Set {
     /// Something for which Argo CD generates nothing.
     pub(super) fn invalid(&self, at: &Location, why: impl std::fmt::Display) -> Problem {
         let message = format!("Argo CD cannot generate from the ApplicationSet {}: {why}", self.name());
-        Problem::new("invalid-applicationset", message).at(at)
+        Problem::new(Code::InvalidApplicationset, message).at(at)
     }
 
     /// Renders every string and key of a part. An error leaves its best guess, and is noted once.

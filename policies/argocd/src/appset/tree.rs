@@ -70,11 +70,13 @@ pub(crate) fn scalar(root: &Node, at: &Location) -> Option<Scalar> {
 pub(crate) fn edited(root: &Value, edits: &[Edit]) -> Option<Value> {
     let mut root = root.clone();
     for Edit { at, value } in edits {
-        let slot = make(&mut root, &at.pointer)?;
+        let destination = make(&mut root, &at.pointer)?;
         let value = value.clone().unwrap_or_default();
-        *slot = match at.inner.as_slice() {
+        *destination = match at.inner.as_slice() {
             [] => value,
-            [inner] => documents::rewrite(slot.as_str().unwrap_or_default(), inner, &value).ok()?.into(),
+            [inner] => {
+                documents::rewrite(destination.as_str().unwrap_or_default(), inner, &value).ok()?.into()
+            }
             _ => return None,
         };
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Edit, documents};
 use tagwright_guest::{Problem, Rule, host};
 use tagwright_layers::{files, or_share};
@@ -44,7 +45,7 @@ pub(super) fn protect(
         format!("through the ApplicationSet {}, this change would also move {others}", owner.set.name());
     let help =
         format!("give {} a value of its own, or {GIVE_APPLICATIONS}; {}", generated.name(), or_share(rule));
-    Err(Problem::new("conflicting-updates", message).help(help).at(&edit.at))
+    Err(Problem::new(Code::ConflictingUpdates, message).help(help).at(&edit.at))
 }
 
 /// Whether the template gives every row the same rule.

@@ -1,5 +1,6 @@
 //! What to tell the user about parents and their children.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::Edit;
 use tagwright_guest::{Location, Problem};
 
@@ -27,19 +28,19 @@ pub(super) fn untraced(parent: &Application, child: &Link, edit: &Edit, why: Unt
     let value = edit.value.as_ref().map(ToString::to_string).unwrap_or_default();
     let (code, message, help) = match why {
         Untraced::NotSupplied => (
-            "managed-by-parent",
+            Code::ManagedByParent,
             format!(
                 "{child} needs the new entry {value} at `{field}`, which no value of its parent {name} adds"
             ),
             "add the entry to the parent's template, and fill it from a value",
         ),
         Untraced::NoOrigin => (
-            "untraceable-value",
+            Code::UntraceableValue,
             format!("no single value of the parent {name} makes `{field}` of {child} show {value}"),
             "have the parent's template take the whole tag from one value",
         ),
         Untraced::NeedsQuotes => (
-            "unquoted-placeholder",
+            Code::UnquotedPlaceholder,
             format!(
                 "the parent {name} renders `{field}` of {child} without quotes, so {value} would be a number"
             ),
@@ -52,7 +53,7 @@ pub(super) fn untraced(parent: &Application, child: &Link, edit: &Edit, why: Unt
 pub(super) fn shared(parent: &Application, child: &Link, pointer: &str, origin: Option<&Edit>) -> Problem {
     let (name, child) = (text(parent, "/metadata/name"), &child.name);
     Problem::new(
-        "shared-parameter",
+        Code::SharedParameter,
         format!("the value from which {name} renders this tag also sets `{pointer}` of {child}"),
     )
     .help("give the tag a value of its own")
@@ -61,12 +62,12 @@ pub(super) fn shared(parent: &Application, child: &Link, pointer: &str, origin: 
 
 pub(super) fn gone(parent: &Application) -> Problem {
     let message = format!("the parent {} no longer renders this Application", text(parent, "/metadata/name"));
-    Problem::new("untraceable-value", message).help(OWN_FILE).at(&parent.at)
+    Problem::new(Code::UntraceableValue, message).help(OWN_FILE).at(&parent.at)
 }
 
 pub(super) fn encrypted(child: &str, at: &Location) -> Problem {
     Problem::new(
-        "unreadable-values",
+        Code::UnreadableValues,
         format!("SOPS has encrypted the manifest of {child}, and an edit would break it"),
     )
     .help(OWN_FILE)
@@ -75,7 +76,7 @@ pub(super) fn encrypted(child: &str, at: &Location) -> Problem {
 
 pub(super) fn in_root(child: &str, root: &str, at: &Location) -> Problem {
     Problem::new(
-        "managed-by-parent",
+        Code::ManagedByParent,
         format!("{child} gets this value from the spec of {root}, and not from a file"),
     )
     .help(format!(
@@ -88,14 +89,17 @@ pub(super) fn root_is_generated(child: &str, root: &str, set: &str, at: &Locatio
     let message = format!(
         "{child} gets this value from the spec of {root}, which the ApplicationSet {set} would reset"
     );
-    Problem::new("owned-by-applicationset", message)
+    Problem::new(Code::OwnedByApplicationset, message)
         .help(format!("move it to a file of the source of {root}"))
         .at(at)
 }
 
 pub(super) fn not_read(parent: &str, why: &Problem) -> Problem {
-    Problem::new("not-read", format!("the Applications that {parent} deploys were not read: {}", why.message))
-        .help(&why.help)
+    Problem::new(
+        Code::NotRead,
+        format!("the Applications that {parent} deploys were not read: {}", why.message),
+    )
+    .help(&why.help)
 }
 
 /// The same as a clause.
@@ -106,7 +110,7 @@ pub(super) fn unread(why: &Problem) -> String {
 
 pub(super) fn set_not_read(parent: &str, set: &str) -> Problem {
     Problem::new(
-        "not-read",
+        Code::NotRead,
         format!("{parent} deploys the ApplicationSet {set}, whose settings were not read"),
     )
     .help("put the set's own manifest among the inputs, or run the controller")

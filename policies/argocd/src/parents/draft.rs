@@ -106,10 +106,12 @@ impl Draft {
         if let Some(own) =
             pointer::under(&at.pointer, &self.at.pointer).filter(|_| at.document == self.at.document)
         {
-            let slot = tree::make(&mut Rc::make_mut(&mut self.parent).json, own)?;
-            *slot = match at.inner.split_first() {
+            let destination = tree::make(&mut Rc::make_mut(&mut self.parent).json, own)?;
+            *destination = match at.inner.split_first() {
                 None => value.clone(),
-                Some((first, rest)) => set(slot.as_str().unwrap_or_default(), first, rest, value)?.into(),
+                Some((first, rest)) => {
+                    set(destination.as_str().unwrap_or_default(), first, rest, value)?.into()
+                }
             };
             return Some(Self { is_parent_changed: true, ..self });
         }
@@ -191,16 +193,18 @@ fn set_many(json: &mut Value, values: Vec<(Vec<String>, Value)>) {
     let mut inner = BTreeMap::<_, Vec<_>>::new();
     for (path, value) in values {
         match path.split_first() {
-            Some((at, [])) => json.pointer_mut(at).into_iter().for_each(|slot| slot.clone_from(&value)),
+            Some((at, [])) => {
+                json.pointer_mut(at).into_iter().for_each(|destination| destination.clone_from(&value))
+            }
             Some((at, rest)) => inner.entry(at.clone()).or_default().push((rest.to_vec(), value)),
             None => {}
         }
     }
     for (at, values) in inner {
-        let Some(slot) = json.pointer_mut(&at) else { continue };
-        let Ok(mut held) = documents::parse(slot.as_str().unwrap_or_default()) else { continue };
+        let Some(destination) = json.pointer_mut(&at) else { continue };
+        let Ok(mut held) = documents::parse(destination.as_str().unwrap_or_default()) else { continue };
         set_many(&mut held.json, values);
-        *slot = held.json.to_string().into();
+        *destination = held.json.to_string().into();
     }
 }
 

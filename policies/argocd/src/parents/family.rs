@@ -157,9 +157,9 @@ pub(super) fn text<'a>(app: &'a Application, pointer: &str) -> &'a str {
 
 fn in_namespace(mut app: Application, namespace: &str) -> Application {
     if text(&app, "/metadata/namespace").is_empty()
-        && let Some(slot) = tree::make(&mut app.node.json, "/metadata/namespace")
+        && let Some(destination) = tree::make(&mut app.node.json, "/metadata/namespace")
     {
-        *slot = namespace.into();
+        *destination = namespace.into();
     }
     app
 }

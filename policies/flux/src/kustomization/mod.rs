@@ -2,6 +2,7 @@
 
 mod deployment;
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
 use tagwright_guest::writer::{Change, Place};
 use tagwright_guest::{Path, Problem, Rule, Stop, host};
@@ -81,7 +82,7 @@ impl<'a> Kustomization<'a> {
         if self.rendered.is_none() {
             let message = "the manifests are out of sight, so nothing shows that the entry's name is theirs";
             host::note(
-                Problem::new("unverified", message).help("give the GitRepository and a checkout of it"),
+                Problem::new(Code::Unverified, message).help("give the GitRepository and a checkout of it"),
             );
         }
         self.usages.iter().map(|usage| Ok(self.place(usage)?)).collect()
@@ -123,7 +124,7 @@ impl<'a> Kustomization<'a> {
             ),
         };
         let message = format!("nothing in sight of this Kustomization uses {}{why}", self.image.written);
-        Problem::new("image-not-found", message).help(help)
+        Problem::new(Code::ImageNotFound, message).help(help)
     }
 
     fn place(&self, usage: &Usage) -> Result<Place, Problem> {
@@ -131,7 +132,7 @@ impl<'a> Kustomization<'a> {
             if matches!(ruler.cause, Cause::Replacement) {
                 let message = format!("{} sets the image after `spec.images` has applied", ruler.name());
                 let help = "put the rule on the value that it copies";
-                return Err(Problem::new("shadowed", message).help(help).at(&ruler.at));
+                return Err(Problem::new(Code::Shadowed, message).help(help).at(&ruler.at));
             }
             require_no_variable(&usage.reference, &ruler.at)?;
         }

@@ -1,6 +1,7 @@
 //! How Flux has Helm render a `HelmRelease`.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::writer::documents;
 use tagwright_guest::writer::rendering::{self, Mount, Source};
 use tagwright_guest::{Path, Problem};
@@ -162,7 +163,7 @@ fn source(holder: &Part, reference: &str) -> Result<Part, Problem> {
 }
 
 fn unrendered(message: String, help: &str) -> Problem {
-    Problem::new("render-unavailable", message).help(help)
+    Problem::new(Code::RenderUnavailable, message).help(help)
 }
 
 fn or<'a>(text: &'a str, default: &'a str) -> &'a str {

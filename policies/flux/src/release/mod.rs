@@ -4,10 +4,11 @@ pub(crate) mod deployment;
 mod renderers;
 mod values;
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::{Change, Layer, Place, rendering};
 use tagwright_guest::{Problem, Rule, Stop, host};
 use tagwright_layers::files::Part;
-use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site, Tree};
+use tagwright_layers::helm::{self, Findings, Holder, KeySet, Naming, Rendered, Search, Tree};
 use tagwright_layers::kustomize::{Claims, Entry};
 use tagwright_layers::{Edits, Image, Key, Version, also_set, unless_unrelated};
 
@@ -22,7 +23,7 @@ pub(crate) struct Release<'a> {
     rulers: Rulers,
     also_set: Vec<Key>,
     /// The rule's own keys.
-    configured: Vec<Site>,
+    configured: Vec<KeySet>,
     findings: Findings,
     /// Why it is not declared to the host.
     undeclared: Option<Problem>,
@@ -60,7 +61,7 @@ impl<'a> Release<'a> {
     }
 
     fn names_image(&self) -> bool {
-        let is_in_values = !self.findings.sites.is_empty() || !self.findings.mentions.is_empty();
+        let is_in_values = !self.findings.key_sets.is_empty() || !self.findings.mentions.is_empty();
         is_in_values
             || self.rendered.as_ref().is_none_or(|it| it.as_ref().is_ok_and(|it| it.shows(self.image)))
     }
@@ -76,8 +77,8 @@ impl<'a> Release<'a> {
         }
         let mut settings = Vec::new();
         if !in_values.is_empty() {
-            let by_site = self.search().settings(&in_values).map_err(|problem| self.explained(problem))?;
-            settings.extend(by_site.into_iter().flat_map(|(_, settings)| settings));
+            let by_key_set = self.search().settings(&in_values).map_err(|problem| self.explained(problem))?;
+            settings.extend(by_key_set.into_iter().flat_map(|(_, settings)| settings));
         }
         for key in &self.also_set {
             settings.push((key.clone(), also_set::value(self.tree().text_at(key), first, self.image)?));
@@ -89,7 +90,7 @@ impl<'a> Release<'a> {
         if let Some(why) = &self.undeclared {
             let message =
                 format!("the write is not verified, as the release cannot be rendered: {}", why.message);
-            host::note(Problem::new("unverified", message).help(&why.help).at(&first.place.at));
+            host::note(Problem::new(Code::Unverified, message).help(&why.help).at(&first.place.at));
         }
         Ok(())
     }
@@ -113,11 +114,11 @@ impl<'a> Release<'a> {
 
     /// The keys that no post-renderer overwrites.
     fn open_holders(&self) -> Result<Vec<Holder>, Problem> {
-        let has_only_entries = !self.rulers.entries.is_empty() && self.findings.sites.is_empty();
+        let has_only_entries = !self.rulers.entries.is_empty() && self.findings.key_sets.is_empty();
         if self.rulers.hide_values || has_only_entries {
             return Ok(Vec::new());
         }
-        let can_take = |site: &Site| self.require_writable(&site.version).is_ok();
+        let can_take = |key_set: &KeySet| self.require_writable(&key_set.version).is_ok();
         self.search().holders(&can_take).map_err(|problem| self.explained(problem))
     }
 
@@ -125,7 +126,7 @@ impl<'a> Release<'a> {
         let at = self
             .configured
             .first()
-            .map_or(self.layers.inline.at.clone(), |site| self.layers.at(&site.version));
+            .map_or(self.layers.inline.at.clone(), |key_set| self.layers.at(&key_set.version));
         match &self.rendered {
             Some(Err(why)) => helm::with_unrendered(problem, why).at(&at),
             _ => problem.at(&at),
@@ -137,26 +138,26 @@ impl<'a> Release<'a> {
         require_no_variable(self.tree().text_at(key).unwrap_or_default(), &self.layers.at(key))
     }
 
-    fn values_place(&self, Holder { id, site, version }: Holder) -> Result<Place, Problem> {
-        let (key, at) = (&site.version, self.layers.at(&site.version));
+    fn values_place(&self, Holder { id, key_set, version }: Holder) -> Result<Place, Problem> {
+        let (key, at) = (&key_set.version, self.layers.at(&key_set.version));
         self.require_writable(key)?;
         let version =
-            version.map_or_else(|| self.version_at(&site).map_err(|problem| problem.at(&at)), Ok)?;
+            version.map_or_else(|| self.version_at(&key_set).map_err(|problem| problem.at(&at)), Ok)?;
         let mut place = version.place(id, at);
         place.layers = self.layers.values.explain(key);
         Ok(place)
     }
 
     /// The version as the values show it.
-    fn version_at(&self, site: &Site) -> Result<Version, Problem> {
+    fn version_at(&self, key_set: &KeySet) -> Result<Version, Problem> {
         let tree = self.tree();
-        helm::require_no_template(tree, &site.version)?;
-        self.layers.require_in_sight(&site.version)?;
-        let mut version = site.shown(tree).unwrap_or_default();
-        version.digest = site.shown_digest(tree).or(version.digest);
+        helm::require_no_template(tree, &key_set.version)?;
+        self.layers.require_in_sight(&key_set.version)?;
+        let mut version = key_set.shown(tree).unwrap_or_default();
+        version.digest = key_set.shown_digest(tree).or(version.digest);
         // The tag of another image says nothing about this one.
-        let is_other = matches!(site.naming(tree, self.image), Naming::Other(_) | Naming::Namesake(_));
-        version.tag.take_if(|_| site.may_rename() && is_other);
+        let is_other = matches!(key_set.naming(tree, self.image), Naming::Other(_) | Naming::Namesake(_));
+        version.tag.take_if(|_| key_set.may_rename() && is_other);
         Ok(version)
     }
 
@@ -166,7 +167,7 @@ impl<'a> Release<'a> {
         let mut version = Version::parse(&entry.new_tag);
         version.digest = Version::parse(&entry.digest).digest.or(version.digest);
         // An entry with only a digest pins what the values call by their tag.
-        let in_values = || self.findings.sites.first()?.shown(self.tree())?.tag;
+        let in_values = || self.findings.key_sets.first()?.shown(self.tree())?.tag;
         version.tag = version.tag.or_else(in_values);
         version.tag.take_if(|_| self.rename(entry).is_some());
         let mut place = version.place(entry_id(entry), at.clone());

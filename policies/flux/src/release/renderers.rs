@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tagwright_guest::Code;
 use tagwright_guest::{Problem, Rule};
 use tagwright_layers::files::Part;
 use tagwright_layers::kustomize::{Claims, Entry};
@@ -44,7 +45,7 @@ pub(super) fn rulers(release: &Part, rule: &Rule) -> Result<Rulers, Problem> {
         }
         if let Some((other, at)) = replaced.filter(|_| ruling.is_empty()) {
             let message = format!("a post-renderer renames {} to {other}", image.written);
-            return Err(Problem::new("image-not-found", message)
+            return Err(Problem::new(Code::ImageNotFound, message)
                 .help(format!("list {other} as the image"))
                 .at(at));
         }
@@ -54,7 +55,7 @@ pub(super) fn rulers(release: &Part, rule: &Rule) -> Result<Rulers, Problem> {
     {
         let message = format!("a post-renderer's patch sets {} after the values have applied", image.written);
         let help = "set the tag with the post-renderer's `images`, or in the values";
-        return Err(Problem::new("shadowed", message).help(help).at(&patch.at));
+        return Err(Problem::new(Code::Shadowed, message).help(help).at(&patch.at));
     }
     let renamed = entries.iter().filter(|entry| image.is(&entry.name) && !entry.new_name.is_empty());
     Ok(Rulers {

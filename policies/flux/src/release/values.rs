@@ -1,6 +1,7 @@
 //! A release's values: the chart's, those of `valuesFrom`, `spec.values`, and last each `targetPath`.
 
 use serde_json::Value;
+use tagwright_guest::Code;
 use tagwright_guest::writer::{documents, rendering};
 use tagwright_guest::{Location, Problem};
 use tagwright_layers::Key;
@@ -42,7 +43,7 @@ impl Layers {
         if let Some((_, at)) = self.overwritten.iter().find(|(other, _)| overlaps(other)) {
             let message = format!("`valuesFrom` sets `{key}` by `targetPath`, which beats `spec.values`");
             let help = "mark that value with a setter comment, or move it into `spec.values`";
-            return Err(Problem::new("shadowed", message).help(help).at(at));
+            return Err(Problem::new(Code::Shadowed, message).help(help).at(at));
         }
         let found = self.values.effective.lookup(key);
         let is_inline = |layer: usize| layer + 1 == self.values.layers.len();
@@ -59,7 +60,7 @@ impl Layers {
             }
             _ => return Ok(()),
         };
-        Err(Problem::new("unwritable", format!("`spec.values` cannot take `{key}`: {why}"))
+        Err(Problem::new(Code::Unwritable, format!("`spec.values` cannot take `{key}`: {why}"))
             .help("correct the key, or put the whole list in `spec.values`")
             .at(&self.at(key)))
     }
@@ -70,7 +71,7 @@ impl Layers {
         let mut above = self.values.layers.iter().skip(ruler + 1);
         let Some(unseen) = above.find(|layer| matches!(layer.body, Body::Unseen)) else { return Ok(()) };
         let message = format!("the {} of `valuesFrom` cannot be read, and may set `{key}`", unseen.name);
-        Err(Problem::new("unreadable-values", message)
+        Err(Problem::new(Code::UnreadableValues, message)
             .help(format!("set `{key}` in `spec.values` to the version that runs now")))
     }
 

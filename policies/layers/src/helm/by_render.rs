@@ -3,44 +3,46 @@
 //! Each version that the render shows is a place. The values may settle which key stands for it, but a
 //! write to found keys always rests on an experiment.
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::Change;
 use tagwright_guest::writer::rendering::{self, ImageUse};
 
 use super::experiment::{self, Experiment, Reach, Reaches, Setting, is_part_of, is_tag_name};
 use super::rendered::split;
-use super::{Holder, Naming, Rendered, Search, Site, Tree, as_digest, find};
+use super::{Holder, KeySet, Naming, Rendered, Search, Tree, as_digest, find};
 use crate::{Image, Key, Step, Version, last_part};
 
 pub(super) fn holders(
     search: &Search,
     rendered: &Rendered,
-    can_take: &dyn Fn(&Site) -> bool,
+    can_take: &dyn Fn(&KeySet) -> bool,
 ) -> Result<Vec<Holder>, Problem> {
     let image = search.image();
     if !search.configured.is_empty() {
         rendering::narrow(&rendered.source, &other_names(search, rendered));
-        let holder = |site: &Site| Holder::new(site.clone(), configured_version(search, rendered, site));
+        let holder =
+            |key_set: &KeySet| Holder::new(key_set.clone(), configured_version(search, rendered, key_set));
         return Ok(search.configured.iter().map(holder).collect());
     }
     let mut holders: Vec<Holder> = Vec::new();
     for version in rendered.versions(image) {
-        let settled = settled_sites(search, rendered, &version).into_iter().next();
+        let settled = settled_key_sets(search, rendered, &version).into_iter().next();
         let tried = || {
             let uses = uses_with(&rendered.uses_of(image), &version);
             let reaches = Experiment::new(rendered, image).tag_keys(&uses, true);
-            reaches.into_iter().flatten().next().map(|reach| Site::tag(reach.key().clone()))
+            reaches.into_iter().flatten().next().map(|reach| KeySet::tag(reach.key().clone()))
         };
-        let site = settled
+        let key_set = settled
             .clone()
             .filter(can_take)
             .or_else(tried)
             .or(settled)
-            .or_else(|| digest_site(search, rendered, &version));
-        let site = site.ok_or_else(|| hard_coded(search, rendered, &version))?;
-        let version = with_hidden_tag(rendered, &site, version);
-        require_tag(search, &site, &version)?;
-        let mut holder = Holder::new(site, Some(version));
+            .or_else(|| digest_key_set(search, rendered, &version));
+        let key_set = key_set.ok_or_else(|| hard_coded(search, rendered, &version))?;
+        let version = with_hidden_tag(rendered, &key_set, version);
+        require_tag(search, &key_set, &version)?;
+        let mut holder = Holder::new(key_set, Some(version));
         while holders.iter().any(|other| other.id == holder.id) {
             holder.id.push('+');
         }
@@ -50,9 +52,9 @@ pub(super) fn holders(
         let message = format!("nothing that {} renders uses {}", search.label, image.written);
         let help = format!(
             "check the image's name, and that its part of the chart is switched on; if the chart hands on only its tag, name that key in {}",
-            search.key_setting(search.findings.sites.first().map(|site| &site.version))
+            search.key_setting(search.findings.key_sets.first().map(|key_set| &key_set.version))
         );
-        return Err(Problem::new("image-not-found", message).help(help));
+        return Err(Problem::new(Code::ImageNotFound, message).help(help));
     }
     Ok(holders)
 }
@@ -61,15 +63,18 @@ pub(super) fn settings(
     search: &Search,
     rendered: &Rendered,
     changes: &[(&str, &Change)],
-) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
+) -> Result<Vec<(KeySet, Vec<Setting>)>, Problem> {
     let mut experiment = Experiment::new(rendered, search.image());
     if search.configured.is_empty() {
         return found_settings(search, rendered, &mut experiment, changes);
     }
     let mut all = Vec::new();
-    for site in search.configured {
-        if let Some((_, change)) = changes.iter().find(|(id, _)| *id == site.version.to_string()) {
-            all.push((site.clone(), configured_settings(search, rendered, &mut experiment, site, change)?));
+    for key_set in search.configured {
+        if let Some((_, change)) = changes.iter().find(|(id, _)| *id == key_set.version.to_string()) {
+            all.push((
+                key_set.clone(),
+                configured_settings(search, rendered, &mut experiment, key_set, change)?,
+            ));
         }
     }
     Ok(all)
@@ -80,7 +85,7 @@ fn found_settings(
     rendered: &Rendered,
     experiment: &mut Experiment,
     changes: &[(&str, &Change)],
-) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
+) -> Result<Vec<(KeySet, Vec<Setting>)>, Problem> {
     let all_uses = rendered.uses_of(search.image());
     let mut wanted: Vec<(&ImageUse, &Change)> = Vec::new();
     for (_, change) in changes {
@@ -100,14 +105,16 @@ fn found_settings(
         let settings = experiment::settings(found, (tag.as_ref(), digest.as_ref()), change);
         let settings = if required.contains(&found) { settings? } else { settings.unwrap_or_default() };
         if let Some((key, _)) = settings.first() {
-            all.push((Site::tag(key.clone()), settings));
+            all.push((KeySet::tag(key.clone()), settings));
             all.extend(hidden_tag_setting(search, rendered, found, change));
         } else if required.contains(&found) {
             // The chart may have rejected the sentinel. The host will tell what the real version does.
-            let sites = settled_sites(search, rendered, &version_of(change));
-            let site =
-                sites.into_iter().next().ok_or_else(|| hard_coded(search, rendered, &version_of(change)))?;
-            all.push((site.clone(), site.assignments(&rendered.values, search.image(), change)));
+            let key_sets = settled_key_sets(search, rendered, &version_of(change));
+            let key_set = key_sets
+                .into_iter()
+                .next()
+                .ok_or_else(|| hard_coded(search, rendered, &version_of(change)))?;
+            all.push((key_set.clone(), key_set.assignments(&rendered.values, search.image(), change)));
         }
     }
     Ok(all)
@@ -119,34 +126,35 @@ fn hidden_tag_setting(
     rendered: &Rendered,
     found: &ImageUse,
     change: &Change,
-) -> Option<(Site, Vec<Setting>)> {
+) -> Option<(KeySet, Vec<Setting>)> {
     let (_, version) = split(&found.reference);
-    let site = settled_sites(search, rendered, &version).into_iter().next()?;
-    let held = rendered.values.text_at(&site.version)?;
+    let key_set = settled_key_sets(search, rendered, &version).into_iter().next()?;
+    let held = rendered.values.text_at(&key_set.version)?;
     let is_hidden = version.tag.is_none() && change.place.tag.as_deref() == Some(held);
-    is_hidden.then(|| (site.clone(), vec![(site.version, change.tag.clone())]))
+    is_hidden.then(|| (key_set.clone(), vec![(key_set.version, change.tag.clone())]))
 }
 
 fn configured_settings(
     search: &Search,
     rendered: &Rendered,
     experiment: &mut Experiment,
-    site: &Site,
+    key_set: &KeySet,
     change: &Change,
 ) -> Result<Vec<Setting>, Problem> {
-    let is_name_right = rendered.shows(search.image()) && !is_renaming(search, rendered, site);
-    let name = site.name.clone().filter(|_| !is_name_right);
-    let plain =
-        || Site { name: name.clone(), ..site.clone() }.assignments(&rendered.values, search.image(), change);
+    let is_name_right = rendered.shows(search.image()) && !is_renaming(search, rendered, key_set);
+    let name = key_set.name.clone().filter(|_| !is_name_right);
+    let plain = || {
+        KeySet { name: name.clone(), ..key_set.clone() }.assignments(&rendered.values, search.image(), change)
+    };
     let uses = uses_with(&rendered.required_uses(search.image()), &version_of(change));
-    let holds_the_tag = site.shown(&rendered.values).is_some_and(|shown| shown.tag == change.place.tag);
-    if uses.is_empty() || is_renaming(search, rendered, site) || holds_the_tag && change.digest.is_none() {
+    let holds_the_tag = key_set.shown(&rendered.values).is_some_and(|shown| shown.tag == change.place.tag);
+    if uses.is_empty() || is_renaming(search, rendered, key_set) || holds_the_tag && change.digest.is_none() {
         return Ok(plain());
     }
-    let tags = experiment.reaches_of(site, &uses);
-    let digests = digest_keys(experiment, &uses, site.digest.as_ref(), change.digest.is_some());
+    let tags = experiment.reaches_of(key_set, &uses);
+    let digests = digest_keys(experiment, &uses, key_set.digest.as_ref(), change.digest.is_some());
     let is_own = |(tag, digest): &(&Option<Reach>, &Option<Reach>)| {
-        tag.is_some() || digest.as_ref().is_some_and(|reach| *reach.key() == site.version)
+        tag.is_some() || digest.as_ref().is_some_and(|reach| *reach.key() == key_set.version)
     };
     match uses.iter().zip(tags.iter().zip(&digests)).find(|(_, reaches)| is_own(reaches)) {
         Some((found, (tag, digest))) => experiment::settings(found, (tag.as_ref(), digest.as_ref()), change),
@@ -164,43 +172,44 @@ pub(super) fn digest_keys(
 }
 
 /// The version of the uses that a configured key is about. None: the render does not tell.
-fn configured_version(search: &Search, rendered: &Rendered, site: &Site) -> Option<Version> {
+fn configured_version(search: &Search, rendered: &Rendered, key_set: &KeySet) -> Option<Version> {
     let versions = rendered.versions(search.image());
-    let held = site.shown(&rendered.values).and_then(|shown| shown.tag);
+    let held = key_set.shown(&rendered.values).and_then(|shown| shown.tag);
     let tried = || {
         let uses = rendered.required_uses(search.image());
-        let reaches = Experiment::new(rendered, search.image()).reaches_of(site, &uses);
+        let reaches = Experiment::new(rendered, search.image()).reaches_of(key_set, &uses);
         uses.iter()
             .zip(reaches)
             .find(|(_, reach)| reach.is_some())
             .map(|(found, _)| split(&found.reference).1)
     };
     let version = match &versions[..] {
-        _ if is_renaming(search, rendered, site) => None,
+        _ if is_renaming(search, rendered, key_set) => None,
         [] => None,
         [only] => Some(only.clone()),
         several => several.iter().find(|it| it.tag.is_some() && it.tag == held).cloned().or_else(tried),
     };
-    Some(with_hidden_tag(rendered, site, version?))
+    Some(with_hidden_tag(rendered, key_set, version?))
 }
 
-/// Whether a write to a site puts the image in the place of another.
-fn is_renaming(search: &Search, rendered: &Rendered, site: &Site) -> bool {
+/// Whether a write to a key set puts the image in the place of another.
+fn is_renaming(search: &Search, rendered: &Rendered, key_set: &KeySet) -> bool {
     let image = search.image();
-    let (Naming::Other(own) | Naming::Namesake(own)) = site.naming(&rendered.values, image) else {
+    let (Naming::Other(own) | Naming::Namesake(own)) = key_set.naming(&rendered.values, image) else {
         return false;
     };
     // A template may complete that name to the image's.
     let mut names = rendered.uses.iter().map(|found| split(&found.reference).0);
-    site.may_rename() && (!rendered.shows(image) || names.any(|name| name.ends_with(&own) && !image.is(name)))
+    key_set.may_rename()
+        && (!rendered.shows(image) || names.any(|name| name.ends_with(&own) && !image.is(name)))
 }
 
 /// The rendered names under which configured keys run a copy of the image.
 fn other_names(search: &Search, rendered: &Rendered) -> Vec<String> {
     let image = search.image();
     let is_copy = |name: &&str| {
-        search.configured.iter().any(|site| match site.naming(&rendered.values, image) {
-            Naming::Other(own) | Naming::Namesake(own) => !site.may_rename() && name.ends_with(&own),
+        search.configured.iter().any(|key_set| match key_set.naming(&rendered.values, image) {
+            Naming::Other(own) | Naming::Namesake(own) => !key_set.may_rename() && name.ends_with(&own),
             _ => !rendered.shows(image) && last_part(name) == last_part(image.normalized),
         })
     };
@@ -208,65 +217,68 @@ fn other_names(search: &Search, rendered: &Rendered) -> Vec<String> {
 }
 
 /// The keys that visibly hold a version of the image, the likeliest first.
-fn settled_sites(search: &Search, rendered: &Rendered, version: &Version) -> Vec<Site> {
+fn settled_key_sets(search: &Search, rendered: &Rendered, version: &Version) -> Vec<KeySet> {
     let values = &rendered.values;
-    let holds = |site: &Site| {
-        let shown = site.shown(values).unwrap_or_default();
+    let holds = |key_set: &KeySet| {
+        let shown = key_set.shown(values).unwrap_or_default();
         let is_pinned_here =
-            version.digest.is_some() && site.shown_digest(values).or(shown.digest) == version.digest;
+            version.digest.is_some() && key_set.shown_digest(values).or(shown.digest) == version.digest;
         is_pinned_here || shown.tag.zip(version.tag.as_ref()).is_some_and(|(own, tag)| is_part_of(&own, tag))
     };
-    let (mut sites, others): (Vec<_>, Vec<_>) =
-        find(values, search.image()).sites.into_iter().partition(holds);
-    if sites.is_empty() {
+    let (mut key_sets, others): (Vec<_>, Vec<_>) =
+        find(values, search.image()).key_sets.into_iter().partition(holds);
+    if key_sets.is_empty() {
         let mut shown = rendered.uses.iter().map(|it| split(&it.reference));
         let is_only_its_tag = shown.all(|(name, it)| it.tag != version.tag || search.image().is(name));
         let (named, nameless): (Vec<_>, Vec<_>) = version_keys(values, search.image())
             .into_iter()
             .filter(holds)
-            .partition(|site| site.naming(values, search.image()) == Naming::This);
-        sites = if named.is_empty() && nameless.len() == 1 && is_only_its_tag { nameless } else { named };
+            .partition(|key_set| key_set.naming(values, search.image()) == Naming::This);
+        key_sets = if named.is_empty() && nameless.len() == 1 && is_only_its_tag { nameless } else { named };
     }
-    sites.extend(others.into_iter().filter(|site| site.shown(values).is_none()));
-    sites
+    key_sets.extend(others.into_iter().filter(|key_set| key_set.shown(values).is_none()));
+    key_sets
 }
 
 /// The keys named like a tag beside no other image's name, and like a version beside this one's.
-fn version_keys(values: &Tree, image: Image) -> Vec<Site> {
+fn version_keys(values: &Tree, image: Image) -> Vec<KeySet> {
     let mut found = Vec::new();
     values.walk(&mut |path, value, _| {
         let Some(Step::Name(name)) = path.last().filter(|_| value.text().is_some()) else { return };
         let name = name.to_ascii_lowercase();
-        let fits = |site: &Site| match site.naming(values, image) {
+        let fits = |key_set: &KeySet| match key_set.naming(values, image) {
             Naming::This => true,
             Naming::Nothing => is_tag_name(&name),
             Naming::Namesake(_) | Naming::Other(_) => false,
         };
         found.extend(
-            (is_tag_name(&name) || name.ends_with("version")).then(|| Site::tag(path.into())).filter(fits),
+            (is_tag_name(&name) || name.ends_with("version")).then(|| KeySet::tag(path.into())).filter(fits),
         );
     });
     found
 }
 
 /// The key of an image that the chart runs by its digest alone.
-fn digest_site(search: &Search, rendered: &Rendered, version: &Version) -> Option<Site> {
+fn digest_key_set(search: &Search, rendered: &Rendered, version: &Version) -> Option<KeySet> {
     let uses = uses_with(&rendered.uses_of(search.image()), version);
     let reaches =
         digest_keys(&mut Experiment::new(rendered, search.image()), &uses, None, version.digest.is_some());
-    reaches.into_iter().flatten().next().map(|reach| Site::tag(reach.key().clone()))
+    reaches.into_iter().flatten().next().map(|reach| KeySet::tag(reach.key().clone()))
 }
 
 /// Where a digest is printed in place of the tag, the values still say which tag it is of.
-pub(super) fn with_hidden_tag(rendered: &Rendered, site: &Site, version: Version) -> Version {
+pub(super) fn with_hidden_tag(rendered: &Rendered, key_set: &KeySet, version: Version) -> Version {
     let hidden = || {
-        site.shown(&rendered.values)?.tag.filter(|tag| version.digest.is_some() && as_digest(tag).is_none())
+        key_set
+            .shown(&rendered.values)?
+            .tag
+            .filter(|tag| version.digest.is_some() && as_digest(tag).is_none())
     };
     Version { tag: version.tag.clone().or_else(hidden), ..version }
 }
 
 /// Refuses a bare digest, unless the rule is about digests: no strategy could tell a step down.
-fn require_tag(search: &Search, site: &Site, version: &Version) -> Result<(), Problem> {
+fn require_tag(search: &Search, key_set: &KeySet, version: &Version) -> Result<(), Problem> {
     let rule = search.rule;
     let follows_digests = rule.get("update-strategy") == Some("digest") || rule.is_on("pin-digest");
     if version.tag.is_some() || version.digest.is_none() || follows_digests || rule.is_on("allow-downgrade") {
@@ -276,13 +288,13 @@ fn require_tag(search: &Search, site: &Site, version: &Version) -> Result<(), Pr
         "{} runs {} by the digest in `{}`, and has no tag for it",
         search.label,
         search.image().written,
-        site.version
+        key_set.version
     );
     let help = format!(
         "to write the digest of the chosen tag there, add `{}: \"true\"`",
         rule.annotation("pin-digest")
     );
-    Err(Problem::new("unwritable", message).help(help))
+    Err(Problem::new(Code::Unwritable, message).help(help))
 }
 
 fn version_of(change: &Change) -> Version {
@@ -306,5 +318,5 @@ fn hard_coded(search: &Search, rendered: &Rendered, version: &Version) -> Proble
         "have the template take the tag from a value; or name the key in {}, which leaves other uses alone",
         search.key_setting(None)
     );
-    Problem::new("image-not-found", message).help(help)
+    Problem::new(Code::ImageNotFound, message).help(help)
 }

@@ -1,33 +1,37 @@
 //! The keys of an image in a chart that cannot be rendered. Nothing is guessed.
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::documents::Query;
 
 use super::experiment::is_tag_name;
 use super::settings::is_only_implied;
-use super::{Naming, Search, Site};
+use super::{KeySet, Naming, Search};
 use crate::{Key, Step, Version, last_part};
 
 /// The configured keys, else those that name the image, else the one that the pods point to.
-pub(super) fn sites(search: &Search) -> Result<Vec<Site>, Problem> {
-    let named = search.named_sites();
-    if let Some(site) = search.configured.iter().find(|it| is_only_implied(it, search.rule, search.values)) {
+pub(super) fn key_sets(search: &Search) -> Result<Vec<KeySet>, Problem> {
+    let named = search.named_key_sets();
+    if let Some(key_set) = search.configured.iter().find(|it| is_only_implied(it, search.rule, search.values))
+    {
         let message = "the rule names the key of the image's name, but no value shows which takes its tag";
-        let help = format!("name that key too, as in {}", search.key_setting(Some(&site.version)));
-        return Err(Problem::new("image-not-found", message).help(help));
+        let help = format!("name that key too, as in {}", search.key_setting(Some(&key_set.version)));
+        return Err(Problem::new(Code::ImageNotFound, message).help(help));
     }
     if !named.is_empty() {
         return require_no_rival(search, &named).map(|()| named);
     }
-    let mut site =
-        Site::tag(running_key(search).or_else(|| pending_key(search)).ok_or_else(|| not_found(search))?);
-    site.digest = search.named_digest_key(&site.version, true);
-    Ok(vec![site])
+    let mut key_set =
+        KeySet::tag(running_key(search).or_else(|| pending_key(search)).ok_or_else(|| not_found(search))?);
+    key_set.digest = search.named_digest_key(&key_set.version, true);
+    Ok(vec![key_set])
 }
 
 /// Refuses to write a key that was located only as the one which may be on its way to the pods.
 pub(super) fn require_certain(search: &Search) -> Result<(), Problem> {
-    let is_certain = !search.named_sites().is_empty() || running_key(search).is_some();
+    // Until the pods follow, the next run knows such a key only as the one whose tag they do not run.
+    let is_certain = !search.named_key_sets().is_empty()
+        || running_key(search).is_some() && pending_keys(search).is_empty();
     if is_certain { Ok(()) } else { Err(not_found(search)) }
 }
 
@@ -62,22 +66,23 @@ pub(super) fn pending_keys(search: &Search) -> Vec<(Key, String)> {
 }
 
 /// Refuses found keys if the pods visibly take their tag from another.
-fn require_no_rival(search: &Search, sites: &[Site]) -> Result<(), Problem> {
-    let tag_of = |site: &Site| site.shown(search.values).and_then(|version| version.tag);
-    let runs = |site: &Site| {
-        tag_of(site).is_some_and(|tag| search.own_pods().any(|it| it.version().tag.as_ref() == Some(&tag)))
+fn require_no_rival(search: &Search, key_sets: &[KeySet]) -> Result<(), Problem> {
+    let tag_of = |key_set: &KeySet| key_set.shown(search.values).and_then(|version| version.tag);
+    let runs = |key_set: &KeySet| {
+        tag_of(key_set).is_some_and(|tag| search.own_pods().any(|it| it.version().tag.as_ref() == Some(&tag)))
     };
-    let may_have_rival = search.configured.is_empty() && !sites.iter().any(runs);
-    let Some((rival, site)) = may_have_rival.then(|| running_key(search)).flatten().zip(sites.first()) else {
+    let may_have_rival = search.configured.is_empty() && !key_sets.iter().any(runs);
+    let Some((rival, key_set)) = may_have_rival.then(|| running_key(search)).flatten().zip(key_sets.first())
+    else {
         return Ok(());
     };
     let message =
-        format!("the pods run the tag of `{rival}`, so a write to `{}` may have no effect", site.version);
+        format!("the pods run the tag of `{rival}`, so a write to `{}` may have no effect", key_set.version);
     let help = format!(
         "have the chart rendered, or name the key that it reads, as in {}",
         search.key_setting(Some(&rival))
     );
-    Err(Problem::new("shadowed", message).help(help))
+    Err(Problem::new(Code::Shadowed, message).help(help))
 }
 
 /// The keys that hold a tag, with that tag: all of them in small maps, and elsewhere those that a query finds.
@@ -102,7 +107,7 @@ fn tag_keys(search: &Search, queries: &[Query]) -> Vec<(Key, String)> {
 
 /// Whether no other image is named beside a key.
 fn is_unclaimed(search: &Search, key: &Key) -> bool {
-    matches!(Site::tag(key.clone()).naming(search.values, search.image()), Naming::This | Naming::Nothing)
+    matches!(KeySet::tag(key.clone()).naming(search.values, search.image()), Naming::This | Naming::Nothing)
 }
 
 fn only(mut keys: impl Iterator<Item = (Key, String)>) -> Option<Key> {
@@ -121,5 +126,5 @@ fn not_found(search: &Search) -> Problem {
     let beside = |name: &Key| Some(name.parent().child(search.values.get(&name.parent())?.version_key()?));
     let likely = mention.and_then(beside).or_else(|| pending_key(search));
     let help = format!("name the key that takes its tag, as in {}", search.key_setting(likely.as_ref()));
-    Problem::new("image-not-found", message).help(help)
+    Problem::new(Code::ImageNotFound, message).help(help)
 }

@@ -1,20 +1,21 @@
 //! Signs that a chart which cannot be rendered does not print a key as the image's tag.
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::Change;
 use tagwright_ordering::Runs;
 
-use super::{Search, Site};
+use super::{KeySet, Search};
 
 /// Refuses a write that the key's own value, or the pods, speak against.
-pub(super) fn require_none(search: &Search, site: &Site, change: &Change) -> Result<(), Problem> {
-    let (key, Some(shown)) = (&site.version, site.shown(search.values)) else { return Ok(()) };
+pub(super) fn require_none(search: &Search, key_set: &KeySet, change: &Change) -> Result<(), Problem> {
+    let (key, Some(shown)) = (&key_set.version, key_set.shown(search.values)) else { return Ok(()) };
     let Some(held) = shown.tag else {
-        if shown.digest.is_none() || site.reference(search.values).is_some() {
+        if shown.digest.is_none() || key_set.reference(search.values).is_some() {
             return Ok(());
         }
         let message = format!("`{key}` holds a digest alone, so the chart may have no room for a tag there");
-        return Err(Problem::new("unwritable", message).help("have the chart rendered"));
+        return Err(Problem::new(Code::Unwritable, message).help("have the chart rendered"));
     };
     let running: Vec<_> = search.own_pods().filter_map(|it| it.version().tag).collect();
     if running.iter().any(|tag| *tag == held || is_ahead(&held, tag)) {
@@ -24,7 +25,7 @@ pub(super) fn require_none(search: &Search, site: &Site, change: &Change) -> Res
         let message =
             format!("`{key}` is {held} and the pods run {tag}, so the chart seems to add text to it");
         let help = "have the chart rendered; if the pods only lag behind, sync them first";
-        return Err(Problem::new("unwritable", message).help(help));
+        return Err(Problem::new(Code::Unwritable, message).help(help));
     }
     // A key that the rule names may get the pods' tag from a layer out of sight.
     let Some(tag) = running.first().filter(|_| search.configured.is_empty()) else { return Ok(()) };
@@ -33,7 +34,7 @@ pub(super) fn require_none(search: &Search, site: &Site, change: &Change) -> Res
         "have the chart rendered, or name the key that it reads, as in {}; if the pods only lag behind, sync them first",
         search.key_setting(None)
     );
-    Err(Problem::new("shadowed", message).help(help))
+    Err(Problem::new(Code::Shadowed, message).help(help))
 }
 
 /// Whether a tag is a later one of the same form, as after a write that is not yet synced.

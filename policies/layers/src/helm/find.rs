@@ -2,8 +2,8 @@
 
 use tagwright_guest::writer::documents::Query;
 
-use super::sites::{NAME_KEYS, is_in_reference};
-use super::{Naming, Site, Tree, globals};
+use super::key_sets::{NAME_KEYS, is_in_reference};
+use super::{KeySet, Naming, Tree, globals};
 use crate::{Image, Key, Spelled, Step, last_part};
 
 /// Below this, the number in `name:22` is more likely a major version than a port.
@@ -16,7 +16,7 @@ const OTHER_USES: [&str; 11] =
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
     /// Where they name it together with its version.
-    pub sites: Vec<Site>,
+    pub key_sets: Vec<KeySet>,
     /// Keys that name it while its tag is elsewhere.
     pub mentions: Vec<Key>,
     /// A subchart that names it, and is switched off.
@@ -24,9 +24,9 @@ pub struct Findings {
 }
 
 enum Sighting {
-    Site(Site),
-    /// It has the shape of a site, but nothing beside the name says that it is about an image.
-    Weak(Site),
+    KeySet(KeySet),
+    /// It has the shape of a key set, but nothing beside the name says that it is about an image.
+    Weak(KeySet),
     Mention,
 }
 
@@ -34,15 +34,15 @@ impl Findings {
     /// Forgets what was found in the values for a subchart that is switched off.
     pub fn leave_out(&mut self, subchart: &Key) {
         let is_inside = |key: &Key| key.under(subchart).is_some();
-        if self.sites.extract_if(.., |site| is_inside(&site.version)).count() > 0 {
+        if self.key_sets.extract_if(.., |key_set| is_inside(&key_set.version)).count() > 0 {
             self.disabled = Some(subchart.clone());
         }
         self.mentions.retain(|key| !is_inside(key));
     }
 
-    pub(super) fn add(&mut self, site: Site) {
-        if self.sites.iter().all(|old| old.version != site.version) {
-            self.sites.push(site);
+    pub(super) fn add(&mut self, key_set: KeySet) {
+        if self.key_sets.iter().all(|old| old.version != key_set.version) {
+            self.key_sets.push(key_set);
         }
     }
 }
@@ -56,16 +56,16 @@ pub fn find(values: &Tree, image: Image) -> Findings {
             return;
         };
         match sight(values, image, path, &spelled, holder) {
-            Some(Sighting::Site(site)) => findings.add(site),
-            Some(Sighting::Weak(site)) => weak.push(site),
+            Some(Sighting::KeySet(key_set)) => findings.add(key_set),
+            Some(Sighting::Weak(key_set)) => weak.push(key_set),
             Some(Sighting::Mention) => findings.mentions.push(path.into()),
             None => {}
         }
     });
-    let tag = |site: &Site| site.shown(values).and_then(|shown| shown.tag);
-    let known: Vec<_> = findings.sites.iter().map(tag).collect();
-    for site in weak.into_iter().filter(|site| known.is_empty() || known.contains(&tag(site))) {
-        findings.add(site);
+    let tag = |key_set: &KeySet| key_set.shown(values).and_then(|shown| shown.tag);
+    let known: Vec<_> = findings.key_sets.iter().map(tag).collect();
+    for key_set in weak.into_iter().filter(|key_set| known.is_empty() || known.contains(&tag(key_set))) {
+        findings.add(key_set);
     }
     findings
 }
@@ -75,19 +75,19 @@ fn sight(values: &Tree, image: Image, path: &[Step], spelled: &Spelled, holder: 
     let name = key.name().unwrap_or_default();
     let is_telling = spelled.name.contains('/') || is_about_images(path);
     if let Some(tag) = holder.field("tag").filter(|_| spelled.rest.is_empty() && NAME_KEYS.contains(&name)) {
-        let site = Site::tag(key.parent().child("tag"));
+        let key_set = KeySet::tag(key.parent().child("tag"));
         // A lone word under `name` is as likely that of a release or a host.
         let is_placed = ["registry", "repository"].iter().any(|name| holder.field(name).is_some());
         let is_clear = name != "name" || is_placed || is_telling || tag.text().is_none_or(is_version);
-        let sighting = if is_clear { Sighting::Site } else { Sighting::Weak };
-        return (site.naming(values, image) == Naming::This).then(|| sighting(site));
+        let sighting = if is_clear { Sighting::KeySet } else { Sighting::Weak };
+        return (key_set.naming(values, image) == Naming::This).then(|| sighting(key_set));
     }
     if !is_in_reference(image, spelled, values, &key) {
         return None;
     }
     if !spelled.rest.is_empty() {
         return if is_telling {
-            Some(Sighting::Site(Site::whole(key)))
+            Some(Sighting::KeySet(KeySet::whole(key)))
         } else {
             short_reference(key, spelled)
         };
@@ -97,7 +97,7 @@ fn sight(values: &Tree, image: Image, path: &[Step], spelled: &Spelled, holder: 
     }
     let is_image_key = name.to_ascii_lowercase().ends_with("image");
     if is_image_key && !has_tag_apart(values, &key, holder) {
-        return Some(Sighting::Site(Site::whole(key)));
+        return Some(Sighting::KeySet(KeySet::whole(key)));
     }
     let is_name = name == "name" || name.to_ascii_lowercase().contains("repo") || is_about_images(path);
     (is_image_key || name == "repository" || is_name && spelled.name.contains('/'))
@@ -113,13 +113,13 @@ fn short_reference(key: Key, spelled: &Spelled) -> Option<Sighting> {
     let has_minor = rest.strip_prefix('.').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     let is_low = major.parse::<u16>().is_ok_and(|major| major < LOWEST_PORT);
     if tag == "latest" || !major.is_empty() && has_minor || tag.contains("@sha") {
-        Some(Sighting::Site(Site::whole(key)))
+        Some(Sighting::KeySet(KeySet::whole(key)))
     } else if !is_low && tag.parse::<u16>().is_ok() || OTHER_USES.iter().any(|word| name.contains(word)) {
         None
     } else if is_low && (rest.is_empty() || rest.starts_with('-')) {
-        Some(Sighting::Site(Site::whole(key)))
+        Some(Sighting::KeySet(KeySet::whole(key)))
     } else {
-        Some(Sighting::Weak(Site::whole(key)))
+        Some(Sighting::Weak(KeySet::whole(key)))
     }
 }
 
@@ -203,7 +203,7 @@ mod tests {
             (redis, json!({"a": {"registry": "docker.io", "repository": "redis", "tag": "7"}}), "a.tag"),
         ] {
             let found = find(&Tree::new(&values, 0), Image { normalized: image, written: image });
-            let keys: Vec<_> = found.sites.iter().map(|site| site.version.to_string()).collect();
+            let keys: Vec<_> = found.key_sets.iter().map(|key_set| key_set.version.to_string()).collect();
             assert_eq!(keys.join(" "), want, "{values}");
         }
     }

@@ -1,6 +1,6 @@
 //! `global`: a subchart sees its own keys there, with those of the charts above it copied over them.
 
-use super::{Body, Chart, Findings, Shape, Site, Tree, Values};
+use super::{Body, Chart, Findings, KeySet, Shape, Tree, Values};
 use crate::Key;
 
 pub(super) const GLOBAL: &str = "global";
@@ -67,9 +67,9 @@ impl Chart {
     pub fn lift_globals(&self, findings: &mut Findings, values: &Tree) {
         let lifted = |key: Key| self.outer_global(&key, values).unwrap_or(key);
         findings.mentions = std::mem::take(&mut findings.mentions).into_iter().map(lifted).collect();
-        for site in std::mem::take(&mut findings.sites) {
-            let digest = site.digest_key(values).map(lifted);
-            findings.add(Site { version: lifted(site.version.clone()), digest, ..site });
+        for key_set in std::mem::take(&mut findings.key_sets) {
+            let digest = key_set.digest_key(values).map(lifted);
+            findings.add(KeySet { version: lifted(key_set.version.clone()), digest, ..key_set });
         }
     }
 }

@@ -7,7 +7,7 @@ use tagwright_guest::writer::rendering::ImageUse;
 use super::by_render::{digest_keys, with_hidden_tag};
 use super::experiment::{self, Experiment, Reach, Reaches, Setting};
 use super::rendered::split;
-use super::{Rendered, Site};
+use super::{KeySet, Rendered};
 use crate::{Image, Key, Version};
 
 /// A key, and the uses with one version that it gives their tag.
@@ -80,7 +80,7 @@ impl Rendered {
             let (_, version) = split(&found.reference);
             let Some(reach) = reach.filter(|_| versions.contains(&version)) else { continue };
             let (key, is_shared) = (reach.key().clone(), reach.is_shared);
-            let version = with_hidden_tag(self, &Site::tag(key.clone()), version);
+            let version = with_hidden_tag(self, &KeySet::tag(key.clone()), version);
             let entry = ((*found).clone(), reach);
             match all.iter_mut().find(|it| it.key == key && it.version == version) {
                 Some(known) => known.uses.push(entry),

@@ -1,11 +1,12 @@
 //! Which keys hold an image, and what they must be set to.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::Change;
 use tagwright_guest::{Problem, Rule};
 
 use super::experiment::Setting;
 use super::settings::objection;
-use super::{Findings, Naming, Rendered, Site, Tree, by_render, by_values, doubts};
+use super::{Findings, KeySet, Naming, Rendered, Tree, by_render, by_values, doubts};
 use crate::{Image, Key, Spelled, Version};
 
 /// All that is known of one image in one chart.
@@ -18,7 +19,7 @@ pub struct Search<'a> {
     /// The values that could be read, with this run's edits.
     pub values: &'a Tree,
     /// The keys that the rule names.
-    pub configured: &'a [Site],
+    pub configured: &'a [KeySet],
     /// Where those values name the image.
     pub findings: &'a Findings,
     /// The images of the running pods.
@@ -33,29 +34,31 @@ pub struct Holder {
     /// Unique in the chart.
     pub id: String,
     /// The key. A write may set further ones.
-    pub site: Site,
+    pub key_set: KeySet,
     /// What the render shows. None: only the values tell.
     pub version: Option<Version>,
 }
 
 impl Holder {
-    pub(super) fn new(site: Site, version: Option<Version>) -> Self {
-        Self { id: site.version.to_string(), site, version }
+    pub(super) fn new(key_set: KeySet, version: Option<Version>) -> Self {
+        Self { id: key_set.version.to_string(), key_set, version }
     }
 }
 
 impl Search<'_> {
     /// One for each place. `can_take` tells the keys that the writer could write.
-    pub fn holders(&self, can_take: &dyn Fn(&Site) -> bool) -> Result<Vec<Holder>, Problem> {
+    pub fn holders(&self, can_take: &dyn Fn(&KeySet) -> bool) -> Result<Vec<Holder>, Problem> {
         self.require_fitting_keys()?;
         match self.rendered {
             Some(rendered) => by_render::holders(self, rendered, can_take),
-            None => Ok(by_values::sites(self)?.into_iter().map(|site| Holder::new(site, None)).collect()),
+            None => {
+                Ok(by_values::key_sets(self)?.into_iter().map(|key_set| Holder::new(key_set, None)).collect())
+            }
         }
     }
 
-    /// The values to write, by the site that each belongs to. Each change comes with its holder's id.
-    pub fn settings(&self, changes: &[(&str, &Change)]) -> Result<Vec<(Site, Vec<Setting>)>, Problem> {
+    /// The values to write, by the key set that each belongs to. Each change comes with its holder's id.
+    pub fn settings(&self, changes: &[(&str, &Change)]) -> Result<Vec<(KeySet, Vec<Setting>)>, Problem> {
         if let Some(rendered) = self.rendered {
             let all = by_render::settings(self, rendered, changes)?;
             let mut settings = all.iter().flat_map(|(_, settings)| settings);
@@ -63,44 +66,45 @@ impl Search<'_> {
         }
         by_values::require_certain(self)?;
         let mut all = Vec::new();
-        for site in by_values::sites(self)? {
-            let Some((_, change)) = changes.iter().find(|(id, _)| *id == site.version.to_string()) else {
+        for key_set in by_values::key_sets(self)? {
+            let Some((_, change)) = changes.iter().find(|(id, _)| *id == key_set.version.to_string()) else {
                 continue;
             };
-            doubts::require_none(self, &site, change)?;
-            let name = site.name.clone().filter(|name| !self.is_left_to_the_chart(name));
-            let settings = Site { name, ..site.clone() }.assignments(self.values, self.image(), change);
-            all.push((site, settings));
+            doubts::require_none(self, &key_set, change)?;
+            let name = key_set.name.clone().filter(|name| !self.is_left_to_the_chart(name));
+            let settings = KeySet { name, ..key_set.clone() }.assignments(self.values, self.image(), change);
+            all.push((key_set, settings));
         }
         Ok(all)
     }
 
-    /// The configured sites, or else those where the values name the image beside its version.
-    pub fn named_sites(&self) -> Vec<Site> {
+    /// The configured key sets, or else those where the values name the image beside its version.
+    pub fn named_key_sets(&self) -> Vec<KeySet> {
         if !self.configured.is_empty() {
             return self.configured.to_vec();
         }
         // A name alone is no whole reference if pods show that it gets a tag.
         let runs_tagged = self.own_pods().any(|it| !matches!(it.rest, "" | ":latest"));
-        let is_bare = |site: &Site| site.is_whole && site.shown(self.values).is_none();
-        let mut sites = self.findings.sites.clone();
-        sites.retain(|site| !(runs_tagged && is_bare(site)));
-        let is_alone = sites.len() == 1;
-        for site in &mut sites {
-            site.digest = self.named_digest_key(&site.version, is_alone).or(site.digest.take());
+        let is_bare = |key_set: &KeySet| key_set.is_whole && key_set.shown(self.values).is_none();
+        let mut key_sets = self.findings.key_sets.clone();
+        key_sets.retain(|key_set| !(runs_tagged && is_bare(key_set)));
+        let is_alone = key_sets.len() == 1;
+        for key_set in &mut key_sets {
+            key_set.digest = self.named_digest_key(&key_set.version, is_alone).or(key_set.digest.take());
         }
-        sites
+        key_sets
     }
 
     /// Whether the values and the pods show the same versions of the image, so that no render is needed.
     pub fn agrees_with_pods(&self) -> bool {
-        let shown = |site: &Site| {
-            let version =
-                site.shown(self.values).filter(|_| site.naming(self.values, self.image()) == Naming::This)?;
-            Some(Version { digest: site.shown_digest(self.values).or(version.digest), ..version })
+        let shown = |key_set: &KeySet| {
+            let version = key_set
+                .shown(self.values)
+                .filter(|_| key_set.naming(self.values, self.image()) == Naming::This)?;
+            Some(Version { digest: key_set.shown_digest(self.values).or(version.digest), ..version })
         };
         let running: Vec<_> = self.own_pods().map(Spelled::version).collect();
-        let shown: Option<Vec<_>> = self.named_sites().iter().map(shown).collect();
+        let shown: Option<Vec<_>> = self.named_key_sets().iter().map(shown).collect();
         shown.is_some_and(|shown| {
             !shown.is_empty()
                 && shown.iter().all(|it| running.contains(it))
@@ -118,7 +122,7 @@ impl Search<'_> {
             Some(rendered) => {
                 let message =
                     format!("`{key}` is {tag} already, but Helm reads that as the number {rendered}");
-                Err(Problem::new("unwritable", message).help(format!("put it in quotes: \"{tag}\"")))
+                Err(Problem::new(Code::Unwritable, message).help(format!("put it in quotes: \"{tag}\"")))
             }
         }
     }
@@ -148,9 +152,9 @@ impl Search<'_> {
     fn require_fitting_keys(&self) -> Result<(), Problem> {
         // Whoever names both the source and its key has said all there is to say.
         let checked = self.configured.iter().filter(|_| self.rule.get("source").is_none());
-        for site in checked.filter(|site| !self.is_insisted_on(site)) {
-            let Some(message) = objection(site, self.rule, self.values) else { continue };
-            let help = match self.findings.sites.first() {
+        for key_set in checked.filter(|key_set| !self.is_insisted_on(key_set)) {
+            let Some(message) = objection(key_set, self.rule, self.values) else { continue };
+            let help = match self.findings.key_sets.first() {
                 Some(found) => format!(
                     "the image is at `{}`; remove the configured keys to have it found",
                     found.version
@@ -161,14 +165,14 @@ impl Search<'_> {
                     self.rule.annotation("force-update")
                 ),
             };
-            return Err(Problem::new("image-not-found", message).help(help));
+            return Err(Problem::new(Code::ImageNotFound, message).help(help));
         }
         Ok(())
     }
 
     /// Whether the rule insists on a key beside another name, and no pod shows that to be another image.
-    fn is_insisted_on(&self, site: &Site) -> bool {
-        let Naming::Other(name) = site.naming(self.values, self.image()) else { return false };
+    fn is_insisted_on(&self, key_set: &KeySet) -> bool {
+        let Naming::Other(name) = key_set.naming(self.values, self.image()) else { return false };
         self.rule.is_on("force-update") && !self.running.iter().any(|it| it.name.ends_with(&name))
     }
 

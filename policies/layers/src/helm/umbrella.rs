@@ -3,6 +3,7 @@
 //! Each of those sees only its own values and `global`, with `tpl` too, and `import-values` copies only
 //! upwards. So it takes no render to tell that any other key is dead.
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 
 use super::chart::key_name;
@@ -64,7 +65,7 @@ impl Umbrella {
             "nothing reads `{key}`: the chart has no templates, and its dependencies see only {names} and `{GLOBAL}`"
         );
         let help = "use a key under the dependency's alias, or under its name if it has none";
-        Err(Problem::new("image-not-found", message).help(help))
+        Err(Problem::new(Code::ImageNotFound, message).help(help))
     }
 
     fn reads(&self, name: &str) -> bool {

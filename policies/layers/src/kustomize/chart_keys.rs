@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::rendering::{self, ImageUse, Source};
 use tagwright_guest::{Location, Path, Problem, Rule, host};
 
 use super::charts::{self, Finding};
 use super::entry::split;
 use super::witness::is_in_container;
-use super::{Build, Cause, ChartSite, Claims, HelmChart, Library, Usage, inflate};
-use crate::helm::{self, Reached, Rendered, Site, Values};
+use super::{Build, Cause, ChartKeySet, Claims, HelmChart, Library, Usage, inflate};
+use crate::helm::{self, KeySet, Reached, Rendered, Values};
 use crate::{Image, Key, files};
 
 /// The charts of one kustomization, for one rule.
@@ -23,11 +24,11 @@ struct Member {
     /// Where its values stand in an experiment.
     key: Key,
     values: Rc<Values<()>>,
-    configured: Vec<Site>,
+    configured: Vec<KeySet>,
 }
 
 /// Where a key of an experiment is written.
-struct Slot<'a> {
+struct Destination<'a> {
     member: &'a Member,
     /// Within the chart's values.
     key: Key,
@@ -55,10 +56,10 @@ impl<'a> ChartKeys<'a> {
     /// Without a render: the keys that the rule names, if they can be meant for one chart only.
     pub fn configured(&self) -> Vec<Usage> {
         let usages = |Member { chart, values, configured, .. }: &Member| {
-            let fits = |site: &&Site| helm::objection(site, self.rule, &values.effective).is_none();
-            let usage = |site: &Site| {
-                let usage = charts::usage(chart, values, site.clone(), Image::of(self.rule))?;
-                Some(Usage { id: format!("values {}", site.version), ..usage })
+            let fits = |key_set: &&KeySet| helm::objection(key_set, self.rule, &values.effective).is_none();
+            let usage = |key_set: &KeySet| {
+                let usage = charts::usage(chart, values, key_set.clone(), Image::of(self.rule))?;
+                Some(Usage { id: format!("values {}", key_set.version), ..usage })
             };
             Some(configured.iter().filter(fits).filter_map(usage).collect::<Vec<_>>())
                 .filter(|it| !it.is_empty())
@@ -106,7 +107,7 @@ impl<'a> ChartKeys<'a> {
         let (image, may_share) = (Image::of(self.rule), crate::may_share(self.rule));
         let mut held = rendered.reached_by_held(image);
         // Two charts may read one file.
-        let at = |key: &Key| Some(self.slot(key)?.at);
+        let at = |key: &Key| Some(self.destination(key)?.at);
         let taken: Vec<_> = rendered.held_by_others(image).iter().map(at).collect();
         held.retain(|it| may_share || !it.is_shared && !taken.contains(&at(&it.key)));
         let is_served = |found: &&ImageUse| {
@@ -123,8 +124,9 @@ impl<'a> ChartKeys<'a> {
     /// One for each key that can be written in the kustomization's own folder.
     fn usages(&self, rendered: &Rc<Rendered>, reached: Vec<Reached>) -> Vec<(Usage, Rc<Reached>)> {
         let usage = |reached: Rc<Reached>| {
-            let Slot { member, key, layer, at } =
-                self.slot(&reached.key).filter(|slot| is_inside(&slot.at, &slot.member.chart.folder))?;
+            let Destination { member, key, layer, at } = self
+                .destination(&reached.key)
+                .filter(|destination| is_inside(&destination.at, &destination.member.chart.folder))?;
             let Member { chart, values, configured, .. } = member;
             let name = split(&reached.uses().next()?.reference).0;
             let parts = [(':', &reached.version.tag), ('@', &reached.version.digest)];
@@ -132,40 +134,44 @@ impl<'a> ChartKeys<'a> {
             let reference = format!("{name}{}", version.collect::<String>());
             let mut usage =
                 Usage { id: format!("values {} {reference}", reached.key), ..Usage::unseen(name) };
-            let digest =
-                configured.iter().find(|site| site.version == key).and_then(|site| site.digest.as_ref());
+            let digest = configured
+                .iter()
+                .find(|key_set| key_set.version == key)
+                .and_then(|key_set| key_set.digest.as_ref());
             let finding = Finding::Tried {
                 rendered: rendered.clone(),
                 reached: reached.clone(),
                 chart: member.key.clone(),
                 digest: digest.map(|digest| member.key.join(digest)),
             };
-            let site = ChartSite { values: values.clone(), layer, finding, reference: reference.clone() };
-            usage.set(reference, &chart.folder, at, Cause::Values(Rc::new(site)));
+            let key_set =
+                ChartKeySet { values: values.clone(), layer, finding, reference: reference.clone() };
+            usage.set(reference, &chart.folder, at, Cause::Values(Rc::new(key_set)));
             Some((usage, reached))
         };
         reached.into_iter().map(Rc::new).filter_map(usage).collect()
     }
 
-    fn slot(&self, key: &Key) -> Option<Slot<'_>> {
+    fn destination(&self, key: &Key) -> Option<Destination<'_>> {
         let (member, key) = self.charts.iter().find_map(|it| Some((it, key.under(&it.key)?)))?;
         let layer = charts::layer_for(&member.values, &key);
         let at = member.values.layers.get(layer)?.body.location(&key)?;
-        Some(Slot { member, key, layer, at })
+        Some(Destination { member, key, layer, at })
     }
 
     fn warn_of_idle_key(&self) {
-        let Some((chart, site)) = self.charts.iter().find_map(|it| Some((&it.chart, it.configured.first()?)))
+        let Some((chart, key_set)) =
+            self.charts.iter().find_map(|it| Some((&it.chart, it.configured.first()?)))
         else {
             return;
         };
         let message = format!(
             "`{}` in this kustomization's own chart values does not decide the tag of {}, so it is not written",
-            site.version,
+            key_set.version,
             Image::of(self.rule).written
         );
         let help = "correct or remove the setting that names it";
-        host::warn(Problem::new("undefined-key", message).help(help).at(&chart.item.at));
+        host::warn(Problem::new(Code::UndefinedKey, message).help(help).at(&chart.item.at));
     }
 }
 

@@ -8,7 +8,7 @@ use tagwright_guest::{Path, Problem};
 use super::library::resolve;
 use super::{Cause, Library, Usage};
 use crate::files::{self, Part};
-use crate::helm::{Body, Layer, Reached, Rendered, Site, Values, find};
+use crate::helm::{Body, KeySet, Layer, Reached, Rendered, Values, find};
 use crate::{Edits, Image, Key};
 
 /// An item of `helmCharts`.
@@ -42,7 +42,7 @@ pub struct ChartValues {
 
 /// Where a chart's values give an image its version.
 #[derive(Debug)]
-pub struct ChartSite {
+pub struct ChartKeySet {
     pub(super) values: Rc<Values<()>>,
     /// The layer that takes the tag.
     pub(super) layer: usize,
@@ -55,7 +55,7 @@ pub struct ChartSite {
 #[derive(Debug)]
 pub(super) enum Finding {
     /// The values or the rule name them.
-    Named(Site),
+    Named(KeySet),
     /// An experiment, in which the chart's values stood under `chart`. The rule may name a `digest` key.
     Tried { rendered: Rc<Rendered>, reached: Rc<Reached>, chart: Key, digest: Option<Key> },
 }
@@ -89,11 +89,11 @@ impl ChartValues {
     }
 }
 
-impl ChartSite {
+impl ChartKeySet {
     /// Makes the values give the change's version.
     pub fn write(&self, image: Image, change: &Change, edits: &mut Edits) -> Result<(), Problem> {
         let settings = match &self.finding {
-            Finding::Named(site) => site.assignments(&self.values.effective, image, change),
+            Finding::Named(key_set) => key_set.assignments(&self.values.effective, image, change),
             Finding::Tried { rendered, reached, chart, digest } => {
                 let settings = rendered.settings(image, reached, digest.as_ref(), change)?;
                 settings.into_iter().filter_map(|(key, text)| Some((key.under(chart)?, text))).collect()
@@ -133,28 +133,33 @@ pub(super) fn given(chart: &Part, folder: &Path) -> Vec<Given> {
 pub(super) fn usages(chart: &HelmChart, library: &Library, image: Image) -> Vec<Usage> {
     let values = chart.values(library);
     find(&values.effective, image)
-        .sites
+        .key_sets
         .into_iter()
-        .filter_map(|site| usage(chart, &values, site, image))
+        .filter_map(|key_set| usage(chart, &values, key_set, image))
         .collect()
 }
 
-/// None: the site shows no tag.
-pub(super) fn usage(chart: &HelmChart, values: &Rc<Values<()>>, site: Site, image: Image) -> Option<Usage> {
-    let (shown, layer) = (site.shown(&values.effective)?, layer_for(values, &site.version));
-    let at = values.layers.get(layer)?.body.location(&site.version)?;
-    let name = site.reference(&values.effective).map(|it| it.name).filter(|name| image.is(name));
+/// None: the key set shows no tag.
+pub(super) fn usage(
+    chart: &HelmChart,
+    values: &Rc<Values<()>>,
+    key_set: KeySet,
+    image: Image,
+) -> Option<Usage> {
+    let (shown, layer) = (key_set.shown(&values.effective)?, layer_for(values, &key_set.version));
+    let at = values.layers.get(layer)?.body.location(&key_set.version)?;
+    let name = key_set.reference(&values.effective).map(|it| it.name).filter(|name| image.is(name));
     let mut usage = Usage::unseen(name.unwrap_or(image.written));
-    let pin = shown.digest.or_else(|| site.shown_digest(&values.effective));
+    let pin = shown.digest.or_else(|| key_set.shown_digest(&values.effective));
     let pin = pin.map(|digest| format!("@{digest}")).unwrap_or_default();
     let reference = format!("{}:{}{pin}", usage.name(), shown.tag?);
-    let site = ChartSite {
+    let key_set = ChartKeySet {
         values: values.clone(),
         layer,
-        finding: Finding::Named(site),
+        finding: Finding::Named(key_set),
         reference: reference.clone(),
     };
-    usage.set(reference, &chart.folder, at, Cause::Values(Rc::new(site)));
+    usage.set(reference, &chart.folder, at, Cause::Values(Rc::new(key_set)));
     Some(usage)
 }
 

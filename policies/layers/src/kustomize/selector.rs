@@ -2,6 +2,7 @@
 
 use regex_lite::Regex;
 use serde_json::Value;
+use tagwright_guest::syntax::selector;
 
 use super::Usage;
 use super::identity::{DEFAULT_NAMESPACE, Id, Identity};
@@ -125,31 +126,10 @@ impl Pattern {
     }
 }
 
-/// Evaluates a selector such as `app=api,tier in (web, batch),!legacy`.
-fn holds<'a>(selector: &str, get: &dyn Fn(&str) -> Option<&'a Value>) -> bool {
-    let value = |key: &str| get(key.trim()).and_then(Value::as_str);
-    let mut is_in_set = false;
-    let mut terms = selector.split(|c| {
-        is_in_set = c == '(' || is_in_set && c != ')';
-        c == ',' && !is_in_set
-    });
-    terms.all(|term| {
-        let term = term.trim();
-        if let Some((start, set)) = term.split_once('(') {
-            let (key, operator) = start.trim_end().rsplit_once(' ').unwrap_or_default();
-            let is_among = set.trim_end_matches(')').split(',').any(|item| value(key) == Some(item.trim()));
-            return is_among == (operator == "in");
-        }
-        match (term.split_once('='), term.strip_prefix('!')) {
-            (Some((key, wanted)), _) => {
-                let is_equal =
-                    value(key.trim_end_matches('!')) == Some(wanted.trim_start_matches('=').trim());
-                is_equal != key.ends_with('!')
-            }
-            (None, Some(key)) => value(key).is_none(),
-            (None, None) => term.is_empty() || value(term).is_some(),
-        }
-    })
+/// An empty selector holds for anything. kustomize fails on one that does not parse, so it holds for nothing.
+fn holds<'a>(text: &str, get: &dyn Fn(&str) -> Option<&'a Value>) -> bool {
+    let value = |key: &str| Some(get(key)?.as_str()?.to_owned());
+    text.trim().is_empty() || selector::parse(text).is_ok_and(|it| selector::matches(&it, value) == Ok(true))
 }
 
 #[cfg(test)]

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use tagwright_guest::Code;
 use tagwright_guest::{Location, Path, Problem, writer};
 
 use super::entry::split;
 use super::identity::Identity;
-use super::{ChartSite, Entry, pattern};
+use super::{ChartKeySet, Entry, pattern};
 use crate::Version;
 use crate::files::{self, Part};
 use crate::manifest::Container;
@@ -47,7 +48,7 @@ pub enum Cause {
     /// A patch, with the reference as written.
     Patch(String),
     /// The values of one of `helmCharts`.
-    Values(Rc<ChartSite>),
+    Values(Rc<ChartKeySet>),
     /// An entry of `images`.
     Entry(Box<Entry>),
     /// One of `replacements`, which run after the entries.
@@ -118,7 +119,7 @@ impl Usage {
     pub fn earlier_names(&self) -> impl Iterator<Item = &str> {
         let set = self.setters.iter().filter_map(|setter| match &setter.cause {
             Cause::Manifest(text) | Cause::Patch(text) => Some(split(text).0),
-            Cause::Values(site) => Some(split(&site.reference).0),
+            Cause::Values(key_set) => Some(split(&key_set.reference).0),
             Cause::Entry(entry) => Some(split(&entry.name).0),
             Cause::Replacement => None,
         });
@@ -149,7 +150,7 @@ impl Usage {
             return Ok(());
         }
         let message = format!("no kustomize entry applies to `{}`, as its version is no tag", self.reference);
-        let problem = Problem::new("unresolved-placeholder", message)
+        let problem = Problem::new(Code::UnresolvedPlaceholder, message)
             .help("put the rule where that value is set, or write a tag in its place");
         Err(match self.ruler() {
             Some(ruler) => problem.at(&ruler.at),
@@ -163,7 +164,7 @@ impl Usage {
         let layer = |(index, setter): (usize, &Setter)| {
             let value = match &setter.cause {
                 Cause::Manifest(text) | Cause::Patch(text) => Some(text.clone()),
-                Cause::Values(site) => Some(site.reference.clone()),
+                Cause::Values(key_set) => Some(key_set.reference.clone()),
                 Cause::Entry(entry) => Some(entry.describe()),
                 Cause::Replacement => None,
             };

@@ -1,9 +1,9 @@
 //! Functions on lists and maps.
 
-use super::{Failure, Outcome, count, list, mistyped, room_for, string};
+use super::{CallResult, Failure, count, list, mistyped, room_for, string};
 use crate::{Map, Value, unknown};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
+pub(super) fn call(name: &str, arguments: &[Value]) -> CallResult {
     let length = |length: usize| Value::Int(length as i64);
     Ok(match (name, arguments) {
         ("len", [Value::Text(text)]) => length(text.len()),
@@ -22,7 +22,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
         ("append" | "push", [items, item]) => list(items)?.iter().chain([item]).cloned().collect(),
         ("prepend", [items, item]) => [item].into_iter().chain(list(items)?).cloned().collect(),
         ("concat", _) => {
-            arguments.iter().map(list).collect::<Outcome<Vec<_>>>()?.concat().into_iter().collect()
+            arguments.iter().map(list).collect::<CallResult<Vec<_>>>()?.concat().into_iter().collect()
         }
         ("compact", [items]) => list(items)?.iter().filter(|item| item.is_true()).cloned().collect(),
         ("without", [items, gone @ ..]) => {
@@ -44,8 +44,8 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
     })
 }
 
-fn on_maps(name: &str, arguments: &[Value]) -> Outcome {
-    let keeping = |value: &Value, keys: &[Value], listed: bool| -> Outcome {
+fn on_maps(name: &str, arguments: &[Value]) -> CallResult {
+    let keeping = |value: &Value, keys: &[Value], listed: bool| -> CallResult {
         let entries = map(value)?.entries.into_iter();
         Ok(entries.filter(|(key, _)| keys.contains(&key.as_str().into()) == listed).collect::<Map>().into())
     };
@@ -71,7 +71,7 @@ fn on_maps(name: &str, arguments: &[Value]) -> Outcome {
         ("values", [value]) => map(value)?.entries.into_values().collect(),
         ("pluck", [key, maps @ ..]) => {
             let found = maps.iter().map(|value| Ok(map(value)?.get(string(key)?)));
-            found.filter_map(Result::transpose).collect::<Outcome>()?
+            found.filter_map(Result::transpose).collect::<CallResult>()?
         }
         ("pick", [value, keys @ ..]) => keeping(value, keys, true)?,
         ("omit" | "unset", [value, keys @ ..]) => keeping(value, keys, false)?,
@@ -94,7 +94,7 @@ fn on_maps(name: &str, arguments: &[Value]) -> Outcome {
 }
 
 /// The value under a key. Every member of something unknown is unknown.
-pub(crate) fn member(value: &Value, key: &str) -> Outcome<Option<Value>> {
+pub(crate) fn member(value: &Value, key: &str) -> CallResult<Option<Value>> {
     match (value, value.unknown()) {
         _ if unknown::first(key).is_some() => Ok(Some(unknown::mark(&format!("index({key})")).into())),
         (Value::Map(map), _) => Ok(map.get(key)),
@@ -103,7 +103,7 @@ pub(crate) fn member(value: &Value, key: &str) -> Outcome<Option<Value>> {
     }
 }
 
-fn map(value: &Value) -> Outcome<Map> {
+fn map(value: &Value) -> CallResult<Map> {
     match value {
         Value::Map(map) => Ok(Map::clone(map)),
         Value::Nil => Ok(Map::default()),
@@ -111,7 +111,7 @@ fn map(value: &Value) -> Outcome<Map> {
     }
 }
 
-fn index(value: &Value, key: &Value) -> Outcome {
+fn index(value: &Value, key: &Value) -> CallResult {
     match value {
         _ if value.unknown().or(key.unknown()).is_some() => {
             Ok(member(value, &key.to_string())?.unwrap_or_default())
@@ -122,7 +122,7 @@ fn index(value: &Value, key: &Value) -> Outcome {
     }
 }
 
-fn slice(items: &[Value], bounds: &[Value]) -> Outcome {
+fn slice(items: &[Value], bounds: &[Value]) -> CallResult {
     let bound = |at: usize, default: usize| bounds.get(at).map_or(Ok(default), count);
     Ok(items.get(bound(0, 0)?..bound(1, items.len())?).ok_or_else(out_of_range)?.iter().cloned().collect())
 }

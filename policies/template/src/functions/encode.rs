@@ -3,10 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::{Failure, Outcome, string};
+use super::{CallResult, Failure, string};
 use crate::{Options, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value], options: Options) -> Outcome {
+pub(super) fn call(name: &str, arguments: &[Value], options: Options) -> CallResult {
     let parse = |text: &Value| {
         (options.parse_yaml)(string(text)?).ok_or_else(|| Failure::Invalid("the text does not parse".into()))
     };
@@ -27,17 +27,19 @@ pub(super) fn call(name: &str, arguments: &[Value], options: Options) -> Outcome
     })
 }
 
-fn json(value: &Value) -> Outcome<String> {
+fn json(value: &Value) -> CallResult<String> {
     Ok(match value {
         Value::Nil => "null".into(),
         Value::Text(text) => json_string(text),
         Value::Float(number, None) => number.to_string(),
-        Value::List(items) => format!("[{}]", items.iter().map(json).collect::<Outcome<Vec<_>>>()?.join(",")),
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(json).collect::<CallResult<Vec<_>>>()?.join(","))
+        }
         Value::Map(map) if map.open => return Err(Failure::Unknown),
         Value::Map(map) => {
             let entries =
                 map.entries.iter().map(|(key, value)| Ok(format!("{}:{}", json_string(key), json(value)?)));
-            format!("{{{}}}", entries.collect::<Outcome<Vec<_>>>()?.join(","))
+            format!("{{{}}}", entries.collect::<CallResult<Vec<_>>>()?.join(","))
         }
         _ => value.to_string(),
     })
@@ -48,7 +50,7 @@ fn json_string(text: &str) -> String {
 }
 
 /// The lines of a value. Where Go folds or single-quotes a string this quotes it, which reads the same.
-fn yaml(value: &Value) -> Outcome<Vec<String>> {
+fn yaml(value: &Value) -> CallResult<Vec<String>> {
     let mut lines = Vec::new();
     match value {
         Value::List(items) if !items.is_empty() => {

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use tagwright_guest::strategy::{Constraint, TagVersion};
 
-use super::{Failure, Outcome, mistyped, string};
+use super::{CallResult, Failure, mistyped, string};
 use crate::Value;
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
+pub(super) fn call(name: &str, arguments: &[Value]) -> CallResult {
     let integers = || arguments.iter().map(to_integer);
     let by_zero = || Failure::Invalid("it divides by zero".into());
     Ok(match (name, arguments) {
@@ -55,7 +55,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
     })
 }
 
-fn equal(a: &Value, b: &Value) -> Outcome<bool> {
+fn equal(a: &Value, b: &Value) -> CallResult<bool> {
     match (a, b) {
         (Value::Nil, _) | (_, Value::Nil) | (Value::Bool(_), Value::Bool(_)) => Ok(a == b),
         _ => Ok(order(a, b)?.is_eq()),
@@ -63,7 +63,7 @@ fn equal(a: &Value, b: &Value) -> Outcome<bool> {
 }
 
 /// Go compares only like with like; numbers in data are floats, and `1` is an integer.
-fn order(a: &Value, b: &Value) -> Outcome<Ordering> {
+fn order(a: &Value, b: &Value) -> CallResult<Ordering> {
     match (a, b) {
         (Value::Int(a), Value::Int(b)) => Ok(a.cmp(b)),
         (Value::Float(a, _), Value::Float(b, _)) => Ok(a.total_cmp(b)),
@@ -73,7 +73,7 @@ fn order(a: &Value, b: &Value) -> Outcome<Ordering> {
     }
 }
 
-fn to_integer(value: &Value) -> Outcome<i64> {
+fn to_integer(value: &Value) -> CallResult<i64> {
     match value {
         Value::Int(number) => Ok(*number),
         Value::Float(number, _) => Ok(*number as i64),
@@ -86,7 +86,7 @@ fn to_integer(value: &Value) -> Outcome<i64> {
     }
 }
 
-fn fold(mut numbers: impl Iterator<Item = Outcome<i64>>, step: fn(i64, i64) -> i64) -> Outcome {
+fn fold(mut numbers: impl Iterator<Item = CallResult<i64>>, step: fn(i64, i64) -> i64) -> CallResult {
     let first = numbers.next().ok_or(Failure::Unknown)??;
     numbers.try_fold(first, |total, number| Ok(step(total, number?))).map(Value::Int)
 }

@@ -47,7 +47,7 @@ pub(crate) enum Failure {
     Unknown,
 }
 
-type Outcome<T = Value> = Result<T, Failure>;
+type CallResult<T = Value> = Result<T, Failure>;
 
 /// Whether Argo CD has a function, implemented here or not.
 pub(crate) fn exists(name: &str) -> bool {
@@ -57,7 +57,7 @@ pub(crate) fn exists(name: &str) -> bool {
 }
 
 /// The result of a function, which is an unknown mark if it cannot be computed.
-pub(crate) fn call(name: &str, arguments: &[Value], options: Options) -> Outcome {
+pub(crate) fn call(name: &str, arguments: &[Value], options: Options) -> CallResult {
     if !TRANSPARENT.contains(&name) && arguments.iter().any(Value::holds_unknown) {
         let arguments: Vec<_> = arguments.iter().map(Value::to_string).collect();
         return Ok(unknown::mark(&format!("{name}({})", arguments.join(" "))).into());
@@ -74,30 +74,30 @@ pub(crate) fn call(name: &str, arguments: &[Value], options: Options) -> Outcome
     }
 }
 
-fn mistyped<T>(value: &Value, wanted: &str) -> Outcome<T> {
+fn mistyped<T>(value: &Value, wanted: &str) -> CallResult<T> {
     match value {
         Value::Nil => Err(Failure::Nil),
         _ => Err(Failure::Invalid(format!("it needs {wanted}, and `{value}` is a {}", value.kind()))),
     }
 }
 
-fn string(value: &Value) -> Outcome<&str> {
+fn string(value: &Value) -> CallResult<&str> {
     value.as_text().map_or_else(|| mistyped(value, "a string"), Ok)
 }
 
-fn integer(value: &Value) -> Outcome<i64> {
+fn integer(value: &Value) -> CallResult<i64> {
     if let Value::Int(value) = value { Ok(*value) } else { mistyped(value, "an integer") }
 }
 
-fn count(value: &Value) -> Outcome<usize> {
+fn count(value: &Value) -> CallResult<usize> {
     usize::try_from(integer(value)?).map_err(|_| Failure::Invalid(format!("{value} is out of range")))
 }
 
-fn list(value: &Value) -> Outcome<&[Value]> {
+fn list(value: &Value) -> CallResult<&[Value]> {
     if let Value::List(items) = value { Ok(items) } else { mistyped(value, "a list") }
 }
 
 /// Fails before a result of `size` times `times` bytes is built.
-fn room_for(size: usize, times: usize) -> Outcome<()> {
+fn room_for(size: usize, times: usize) -> CallResult<()> {
     if size.saturating_mul(times) > crate::MAX_OUTPUT { Err(Failure::TooLarge) } else { Ok(()) }
 }

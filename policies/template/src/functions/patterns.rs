@@ -3,10 +3,10 @@
 use regex_lite::{NoExpand, Regex};
 use tagwright_guest::syntax::pattern::{NAMESAKE, from_go};
 
-use super::{Failure, Outcome, count, room_for, string};
+use super::{CallResult, Failure, count, room_for, string};
 use crate::Value;
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
+pub(super) fn call(name: &str, arguments: &[Value]) -> CallResult {
     let (Some(action), [pattern, text, rest @ ..]) = (name.strip_prefix("regex"), arguments) else {
         return Err(Failure::Unknown);
     };

@@ -1,6 +1,6 @@
 //! The part of Go's `fmt` that templates use.
 
-use super::{Failure, Outcome, room_for};
+use super::{CallResult, Failure, room_for};
 use crate::Value;
 
 /// Spaces go between operands of which neither is a string.
@@ -27,7 +27,7 @@ pub(super) fn quote(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
-pub(super) fn printf(mut format: &str, values: &[Value]) -> Outcome<String> {
+pub(super) fn printf(mut format: &str, values: &[Value]) -> CallResult<String> {
     let mut values = values.iter();
     let mut output = String::new();
     while let Some((before, directive)) = format.split_once('%') {
@@ -45,7 +45,7 @@ pub(super) fn printf(mut format: &str, values: &[Value]) -> Outcome<String> {
     if values.next().is_some() { Err(Failure::Unknown) } else { Ok(output + format) }
 }
 
-fn one(flags: &str, verb: char, value: &Value) -> Outcome<String> {
+fn one(flags: &str, verb: char, value: &Value) -> CallResult<String> {
     let small = |digits: &str| digits.parse::<u8>().map(usize::from).map_err(|_| Failure::Unknown);
     let (width, precision) = match flags.split_once('.') {
         Some((width, precision)) => (width, Some(small(precision)?)),

@@ -1,9 +1,9 @@
 //! Functions on strings.
 
-use super::{Failure, Outcome, count, integer, printf, room_for, string};
+use super::{CallResult, Failure, count, integer, printf, room_for, string};
 use crate::{Map, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome {
+pub(super) fn call(name: &str, arguments: &[Value]) -> CallResult {
     let present = || arguments.iter().filter(|value| **value != Value::Nil).map(Value::to_string);
     Ok(match (name, arguments) {
         ("print", _) => printf::print(arguments).into(),
@@ -98,7 +98,7 @@ fn strings(value: &Value) -> Vec<String> {
     items.iter().filter(|item| **item != Value::Nil).map(Value::to_string).collect()
 }
 
-fn replace(text: &str, old: &str, new: &str) -> Outcome<String> {
+fn replace(text: &str, old: &str, new: &str) -> CallResult<String> {
     room_for(new.len(), text.matches(old).count())?;
     Ok(text.replace(old, new))
 }
@@ -112,7 +112,7 @@ fn title(text: &str) -> String {
 }
 
 /// The words of a plain name, in lower case. Sprig has rules of its own for digits and acronyms.
-fn words(name: &str) -> Outcome<Vec<String>> {
+fn words(name: &str) -> CallResult<Vec<String>> {
     let mut words = Vec::new();
     for part in name.split(['-', '_', ' ']) {
         let spaced: String =
@@ -123,12 +123,16 @@ fn words(name: &str) -> Outcome<Vec<String>> {
     if words.iter().all(is_plain) { Ok(words) } else { Err(Failure::Unknown) }
 }
 
-fn substring(text: &str, start: i64, end: i64) -> Outcome {
+fn substring(text: &str, start: i64, end: i64) -> CallResult {
     let end = usize::try_from(end).map_or(text.len(), |end| end.min(text.len()));
     text.get(usize::try_from(start).unwrap_or(0)..end).map(Value::from).ok_or(Failure::Unknown)
 }
 
-fn split<'a>(separator: &'a Value, text: &'a Value, parts: usize) -> Outcome<impl Iterator<Item = &'a str>> {
+fn split<'a>(
+    separator: &'a Value,
+    text: &'a Value,
+    parts: usize,
+) -> CallResult<impl Iterator<Item = &'a str>> {
     match string(separator)? {
         "" => Err(Failure::Unknown),
         separator => Ok(string(text)?.splitn(parts, separator)),
@@ -159,7 +163,7 @@ fn clean(path: &str) -> String {
 }
 
 /// After `normalize`, only dots and runs of dashes are left to deal with.
-fn slugify(text: &str, length: usize, whole_words: bool) -> Outcome {
+fn slugify(text: &str, length: usize, whole_words: bool) -> CallResult {
     let name = normalize(text);
     let slug = name.split(['-', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     let Some((head, tail)) = slug.split_at_checked(length).filter(|(_, tail)| !tail.is_empty()) else {

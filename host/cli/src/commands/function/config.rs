@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 use tagwright::{Failure, Input, Options, Plan};
+use tagwright_syntax::Code;
 
 use super::list::{Item, ResourceList};
 use crate::flags::{Shared, kubernetes_name};
@@ -56,12 +57,11 @@ impl<'a> Config<'a> {
         let unknown =
             self.flags().into_iter().flat_map(Map::keys).filter(|key| !FLAGS.contains(&key.as_str()));
         unknown.map(|key| {
-            Failure::lasting("unknown-setting", format!("the functionConfig's `{key}` has no effect")).help(
-                format!(
+            Failure::lasting(Code::UnknownSetting, format!("the functionConfig's `{key}` has no effect"))
+                .help(format!(
                     "it may set {}; give other flags as arguments, and rules as an ImageRule",
                     FLAGS.join(", ")
-                ),
-            )
+                ))
         })
     }
 
@@ -99,7 +99,7 @@ impl<'a> Config<'a> {
         let mut in_use = plan.updates.iter().filter_map(|update| update.rule_resource());
         if in_use.any(|id| rule["kind"] == *id.kind && rule["metadata"]["name"] == *id.name) {
             plan.diagnostics
-                .retain(|found| found.code != "rule-unused" || found.file.as_deref() != Some(NAME));
+                .retain(|found| found.code != Code::RuleUnused || found.file.as_deref() != Some(NAME));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use tagwright::{Diagnostic, Failure, ResourceId, Severity, Status, Update};
+use tagwright_syntax::Code;
 
 use super::list::ResourceList;
 use crate::output;
@@ -53,7 +54,7 @@ impl<'a> Results<'a> {
         let message =
             format!("nothing was changed: an update belongs in {file}, which a function cannot write");
         let help = "use `tagwright apply`, or a `write-back-method` that edits the resource itself";
-        self.announce(Severity::Error, &Failure::lasting("outside-resource-list", message).help(help));
+        self.announce(Severity::Error, &Failure::lasting(Code::OutsideResourceList, message).help(help));
     }
 
     /// For what no plan holds, and so would not reach standard error otherwise.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tagwright::{Answer, Blob, Checkout, Facts, Failure, File, Need, Provider, StoredFile};
+use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 
@@ -99,7 +100,7 @@ impl Repository {
     /// The files that match, and the folders on the way to any file that do.
     fn names(&self, pattern: &str) -> Answer<Vec<String>> {
         let glob = Glob::new(pattern).map_err(|error| {
-            Failure::lasting("invalid-rule", format!("the pattern `{pattern}` is not a glob: {error}"))
+            Failure::lasting(Code::InvalidRule, format!("the pattern `{pattern}` is not a glob: {error}"))
         })?;
         let paths = || self.texts.keys().map(String::as_str);
         let folders =

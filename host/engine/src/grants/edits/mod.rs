@@ -7,13 +7,14 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
+use tagwright_syntax::key::names_a_version;
 use tagwright_syntax::{Reference, is_digest, pointer};
 use tagwright_yaml::Fragment;
 
 use super::Tenant;
 use super::words::{differing_words, is_edge, key_before};
 use crate::Version;
-use crate::documents::{Edit, Reads, Spot, View, list_item};
+use crate::documents::{Edit, Location, Reads, View, list_item};
 use crate::problem::Stop;
 
 /// Keys under which a map names its image.
@@ -36,7 +37,7 @@ pub(crate) fn check_edits(
 ) -> Result<(), Stop> {
     let was_read = |parent: &str, key: &str, item: &Value| {
         reads.documents().any(|document| {
-            let whole = Spot { document: document.clone(), pointer: String::new(), inner: Vec::new() };
+            let whole = Location { document: document.clone(), pointer: String::new(), inner: Vec::new() };
             holds_entry(&view.fragment(&whole).with_source_text(), parent, key, item)
         })
     };
@@ -44,12 +45,12 @@ pub(crate) fn check_edits(
     let mut before = view.clone();
     for edit in edits {
         let after = before.with(std::slice::from_ref(edit))?;
-        let scope = before.reach(&edit.spot);
+        let scope = before.reach(&edit.location);
         let path = scope.path();
-        let path = path.strip_prefix(list_item(&edit.spot.pointer)).unwrap_or(&path).to_owned();
+        let path = path.strip_prefix(list_item(&edit.location.pointer)).unwrap_or(&path).to_owned();
         if let Err(pointer) = judge.check(&path, before.fragment(&scope), after.fragment(&scope)) {
-            let act = format!("make this change to {pointer} in {}", edit.spot.document.file);
-            return Err(tenant.denial(act, "pointers").at(Some(edit.spot.clone())).refused());
+            let act = format!("make this change to {pointer} in {}", edit.location.document.file);
+            return Err(tenant.denial(act, "pointers").at(Some(edit.location.clone())).refused());
         }
         before = after;
     }
@@ -275,20 +276,6 @@ impl Judge<'_> {
         let name = name.or_else(|| text(siblings, "name").filter(is_image));
         name.filter(|name| Reference::parse(name).is_ok()).map(|name| self.reference(name).is_some())
     }
-}
-
-/// `tag`, `image.tag`, `newTag`, `IMAGE_TAG`, `digest`, `appVersion`, or a label such as `keptn.sh/version`.
-fn names_a_version(label: &str) -> bool {
-    let ends_in = |word: &str, capitalised: &str| {
-        let rest = label.strip_suffix(word).or_else(|| label.strip_suffix(&word.to_uppercase()));
-        label.ends_with(capitalised)
-            || rest.is_some_and(|rest| rest.is_empty() || rest.ends_with(['.', '_', '-']))
-    };
-    ends_in("tag", "Tag")
-        || ends_in("digest", "Digest")
-        || ends_in("tagOverride", "TagOverride")
-        || matches!(label, "appVersion" | "imageVersion" | "IMAGE_VERSION")
-        || label.ends_with("/version")
 }
 
 fn text<'a>(siblings: Siblings<'a>, key: &str) -> Option<&'a str> {

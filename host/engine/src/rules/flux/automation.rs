@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 
 use super::Object;
 use super::root::Roots;
-use crate::documents::{Library, Metadata, Source, Spot};
+use crate::documents::{Library, Location, Metadata, Source};
 use crate::problem::{Problem, Stop};
 use crate::rules::annotations::Annotations;
 use crate::rules::field::Field;
@@ -37,7 +38,7 @@ struct Spec {
     commit: Automation,
     /// For its annotations.
     metadata: Metadata,
-    root: Spot,
+    root: Location,
 }
 
 impl Automated {
@@ -47,7 +48,7 @@ impl Automated {
         library: &Library,
         roots: &Roots,
     ) -> Self {
-        let own_file = library.source(&object.spot.document.file);
+        let own_file = library.source(&object.location.document.file);
         let spec = Spec::read(object, repository).map(|spec| Spec {
             inferred_folder: own_file.and_then(|file| roots.folder(&file.name, &spec.folder)),
             ..spec
@@ -164,7 +165,7 @@ pub(super) fn govern(
     let Some((spec, others)) = covering.split_first() else {
         let message = format!("no ImageUpdateAutomation covers both this file and {}", policy.metadata.id);
         let help = "check their namespace, `sourceRef`, `update.path` and `policySelector`";
-        return Err(Problem::new("not-automated", message).help(help).held());
+        return Err(Problem::new(Code::NotAutomated, message).help(help).held());
     };
     draft.settings.extend(spec.settings.iter().cloned());
     draft.automation = Some(Arc::new(spec.commit.clone()));
@@ -173,14 +174,14 @@ pub(super) fn govern(
     let id = &spec.commit.id;
     if let Some(branch) = spec.branch.iter().chain(&spec.push_branch).find(|branch| branch.contains("${")) {
         let message = format!("a substitution fills in the branch `{branch}` of {id}");
-        return Err(Problem::new("unresolved-placeholder", message)
+        return Err(Problem::new(Code::UnresolvedPlaceholder, message)
             .help("write the branch's name there")
             .refused());
     }
     if let Some((own, wanted)) = spec.other_branch(file).zip(spec.branch.as_ref()) {
         let message = format!("{id} updates the branch {wanted}, but this file is on {own}");
         let help = format!("check out {wanted}, or a new branch from its tip");
-        return Err(Problem::new("target-not-read", message).help(help).refused());
+        return Err(Problem::new(Code::TargetNotRead, message).help(help).refused());
     }
     let is_rival = |other: &&&Spec| {
         let is_active = !other.is_suspended && other.other_branch(file).is_none();
@@ -189,6 +190,6 @@ pub(super) fn govern(
     others.iter().find(is_rival).map_or(Ok(()), |rival| {
         let message = format!("{id} and {} both cover this file, on different branches", rival.commit.id);
         let help = "give each its own `update.path` or `policySelector`, or give only one of them";
-        Err(Problem::new("conflicting-updates", message).help(help).refused())
+        Err(Problem::new(Code::ConflictingUpdates, message).help(help).refused())
     })
 }

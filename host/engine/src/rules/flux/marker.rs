@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::is_tag;
 
 use super::policy::Pinning;
 use crate::ResourceId;
-use crate::documents::{Resource, SETTER, Spot};
+use crate::documents::{Location, Resource, SETTER};
 use crate::problem::{Finding, Problem};
 use crate::rules::{Draft, Setting};
 
@@ -38,13 +39,13 @@ pub(super) fn read(resource: &Resource, findings: &mut Vec<Finding>) -> BTreeMap
             found.entry(marker).or_default().0.push(mark);
         } else {
             let problem = Problem::new(
-                "unknown-policy",
+                Code::UnknownPolicy,
                 "the setter comment is malformed, and has no effect",
             )
             .help(
                 r#"write `# {"$imagepolicy": "NAMESPACE:NAME"}`, perhaps with `:name`, `:tag` or `:digest`"#,
             );
-            findings.push(problem.at(Some(resource.spot.descend(&setter.pointer))).warning());
+            findings.push(problem.at(Some(resource.location.descend(&setter.pointer))).warning());
         }
     }
     found
@@ -68,8 +69,8 @@ fn parse(comment: &str) -> Option<(Marker, &'static str)> {
 }
 
 impl Marks {
-    pub(super) fn first(&self, resource: &Resource) -> Option<Spot> {
-        self.0.first().map(|mark| resource.spot.descend(&mark.pointer))
+    pub(super) fn first(&self, resource: &Resource) -> Option<Location> {
+        self.0.first().map(|mark| resource.location.descend(&mark.pointer))
     }
 
     pub(super) fn pairs(&self) -> Vec<(String, String)> {

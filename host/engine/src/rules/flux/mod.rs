@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 
 use self::automation::Automated;
 use self::marker::{Marker, Marks};
@@ -17,7 +18,7 @@ use super::Draft;
 use super::annotations::{self, Annotations};
 use super::field::Field;
 use super::help::Dialect;
-use crate::documents::{Library, Metadata, Resource, Source, Spot};
+use crate::documents::{Library, Location, Metadata, Resource, Source};
 use crate::grants::Tenant;
 use crate::problem::{Finding, Problem, Stop, did_you_mean};
 
@@ -38,9 +39,9 @@ pub(super) struct Flux {
 
 struct Object {
     metadata: Metadata,
-    root: Spot,
+    root: Location,
     spec: Value,
-    spot: Spot,
+    location: Location,
     /// Why it is not known how its kustomizations patch it.
     doubt: Option<Problem>,
     is_used: AtomicBool,
@@ -56,7 +57,7 @@ pub(crate) struct Reach<'a> {
 
 impl Object {
     fn spec(&self) -> Field<'_> {
-        Field { value: &self.spec, spot: self.spot.clone(), name: "spec" }
+        Field { value: &self.spec, location: self.location.clone(), name: "spec" }
     }
 }
 
@@ -80,10 +81,12 @@ impl Flux {
         spec: &Field<'_>,
         doubt: Option<&Stop>,
     ) {
-        let (metadata, root, spot) = (resource.metadata.clone(), resource.spot.clone(), spec.spot.clone());
+        let (metadata, root, location) =
+            (resource.metadata.clone(), resource.location.clone(), spec.location.clone());
         self.by_name.entry((kind, metadata.id.name.clone())).or_default().push(self.objects.len());
         let doubt = doubt.map(|stop| Problem::clone(&stop.problem));
-        let object = Object { metadata, root, spec: spec.value.clone(), spot, doubt, is_used: false.into() };
+        let object =
+            Object { metadata, root, spec: spec.value.clone(), location, doubt, is_used: false.into() };
         self.objects.push((kind, object));
     }
 
@@ -143,13 +146,13 @@ impl Flux {
         self.of_kind(POLICY).filter(|policy| !policy.is_used.load(Ordering::Relaxed)).map(|policy| {
             let marker = marker::spell(&policy.metadata.id, "NAMESPACE");
             Problem::new(
-                "rule-unused",
+                Code::RuleUnused,
                 format!("no setter comment among the inputs names {}", policy.metadata.id),
             )
             .help(format!(
                 "put `# {{\"$imagepolicy\": \"{marker}\"}}` after the image, and give that file too"
             ))
-            .at(Some(policy.spot.clone()))
+            .at(Some(policy.location.clone()))
             .warning()
         })
     }
@@ -237,10 +240,10 @@ impl Flux {
             Some(other) => {
                 let message = format!(
                     "{} is defined differently here and in {}",
-                    other.metadata.id, first.spot.document.file
+                    other.metadata.id, first.location.document.file
                 );
                 let help = "give the files of one cluster at a time";
-                Err(Problem::new("invalid-rule", message).help(help).at(Some(other.spot.clone())))
+                Err(Problem::new(Code::InvalidRule, message).help(help).at(Some(other.location.clone())))
             }
         }
     }
@@ -249,7 +252,7 @@ impl Flux {
 /// Adds the annotations of the policy, and then those of the marked resource.
 fn annotate(policy: &Object, marked: &Resource, draft: &mut Draft) {
     let named: Vec<_> = aliases(marked).collect();
-    for (metadata, root) in [(&policy.metadata, &policy.root), (&marked.metadata, &marked.spot)] {
+    for (metadata, root) in [(&policy.metadata, &policy.root), (&marked.metadata, &marked.location)] {
         let annotations = Annotations::of(metadata, root, None);
         annotations.add_to(draft, &annotations.aliases(&named), annotations.has_list());
     }
@@ -259,5 +262,5 @@ fn unknown_policy(marker: &str, known: &[String]) -> Problem {
     let message = format!("the setter comment has no effect: no ImagePolicy `{marker}` is among the inputs");
     let guess = did_you_mean(marker, known.iter().map(String::as_str));
     let help = if guess.ends_with('?') { &guess } else { "correct the name, or give the policy's file too" };
-    Problem::new("unknown-policy", message).help(help)
+    Problem::new(Code::UnknownPolicy, message).help(help)
 }

@@ -1,5 +1,7 @@
 //! The images of an entry, with what they inherit. In a list of levels the strongest comes first.
 
+use tagwright_syntax::write_back::Method;
+
 use crate::problem::{Finding, Problem};
 use crate::rules::field::Field;
 use crate::rules::help::Dialect;
@@ -107,7 +109,7 @@ fn write_back(levels: &[&Field<'_>], findings: &mut Vec<Finding>) -> Result<Vec<
         git.expect(&["repository", "branch", "writeBackTarget", "pullRequest"], findings)?;
     }
     let mut settings = inherited(&blocks, &METHOD)?;
-    let uses_git = settings.iter().any(|method| method.value.starts_with("git"));
+    let uses_git = settings.iter().any(|method| Method::parse(&method.value).is_some_and(|it| it.is_git()));
     if uses_git {
         settings.extend(inherited(&git, &GIT)?);
     }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
 use super::field::Field;
@@ -86,7 +87,7 @@ pub(super) fn drafts(
     {
         let message = format!("`{POLICY}` applies to no container of {}", candidate.metadata.id);
         let help = "put it on a workload, and check `keel.sh/monitorContainers`";
-        findings.push(Problem::new("rule-unused", message).help(help).at(policy.origin()).warning());
+        findings.push(Problem::new(Code::RuleUnused, message).help(help).at(policy.origin()).warning());
     }
     drafts
 }
@@ -119,7 +120,7 @@ impl<'a> Keel<'a> {
         {
             let field = |(name, value): (&'a String, &'a Value)| Field {
                 value,
-                spot: root.descend(&pointer::join(at, name)),
+                location: root.descend(&pointer::join(at, name)),
                 name,
             };
             fields.extend(map.iter().filter(|(name, _)| name.starts_with(PREFIX)).map(field));
@@ -143,8 +144,9 @@ impl<'a> Keel<'a> {
             Field { name, ..stray.clone() }.unknown(KEYS.into_iter(), findings)?;
         }
         if let Some(volumes) = self.get("imageVolumes").filter(|_| self.is_true("imageVolumes")) {
-            let problem = Problem::new("unknown-setting", "the images of volumes are not updated for Keel")
-                .help("list each in `tagwright.dev/image-list`, with its `path`");
+            let problem =
+                Problem::new(Code::UnknownSetting, "the images of volumes are not updated for Keel")
+                    .help("list each in `tagwright.dev/image-list`, with its `path`");
             findings.push(problem.at(volumes.origin()).warning());
         }
         if let Some(approvals) = self.get("approvals") {
@@ -165,7 +167,7 @@ impl<'a> Keel<'a> {
             let message =
                 format!("Keel's policy counts from the running version, and {} has none", draft.name);
             let help = "deploy a version once, or use the policy `force`";
-            draft.fault.get_or_insert(Problem::new("no-candidate", message).help(help).held());
+            draft.fault.get_or_insert(Problem::new(Code::NoCandidate, message).help(help).held());
         }
     }
 

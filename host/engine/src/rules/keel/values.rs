@@ -5,11 +5,12 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 use tagwright_yaml::{Document, Fragment};
 
 use super::Keel;
-use crate::documents::{Library, Spot};
+use crate::documents::{Library, Location};
 use crate::problem::{Finding, Problem};
 use crate::rules::field::Field;
 use crate::rules::help::Dialect;
@@ -28,14 +29,14 @@ pub(in crate::rules) fn drafts(
 ) -> Vec<Draft> {
     let Some(document) = &candidate.document else { return Vec::new() };
     let mut drafts = Vec::new();
-    for (spot, source) in values_of(candidate, document) {
-        let read = |at: &Spot| document.get(&at.pointer, &at.inner).ok()?.map(Fragment::with_source_text);
-        let has_policy = read(&spot.descend("/keel/policy")).is_some();
-        let Some(value) = has_policy.then(|| read(&spot)).flatten() else { continue };
-        let values = Field { value: &value, spot, name: "values" };
+    for (location, source) in values_of(candidate, document) {
+        let read = |at: &Location| document.get(&at.pointer, &at.inner).ok()?.map(Fragment::with_source_text);
+        let has_policy = read(&location.descend("/keel/policy")).is_some();
+        let Some(value) = has_policy.then(|| read(&location)).flatten() else { continue };
+        let values = Field { value: &value, location, name: "values" };
         let doubt = overridden(candidate, document, layers, source).map(|why| {
             let help = "keep the whole block in a release's own values, or use an `ImageRule`";
-            Problem::new("unsupported-setting", format!("the `keel` block is not followed, as {why}"))
+            Problem::new(Code::UnsupportedSetting, format!("the `keel` block is not followed, as {why}"))
                 .help(help)
                 .held()
         });
@@ -91,11 +92,11 @@ fn overridden(
 }
 
 /// Where values stand, each with the index of its source if there are several.
-fn values_of(candidate: &Candidate<'_>, document: &Document) -> Vec<(Spot, Option<usize>)> {
+fn values_of(candidate: &Candidate<'_>, document: &Document) -> Vec<(Location, Option<usize>)> {
     let root = candidate.root;
     let inline = |(source, index): (String, Option<usize>)| {
         let object = root.descend(&format!("{source}/helm/valuesObject"));
-        let text = Spot { inner: vec![String::new()], ..root.descend(&format!("{source}/helm/values")) };
+        let text = Location { inner: vec![String::new()], ..root.descend(&format!("{source}/helm/values")) };
         (if matches!(document.get(&object.pointer, &[]), Ok(Some(_))) { object } else { text }, index)
     };
     match candidate.metadata.id.group_kind().as_str() {
@@ -116,7 +117,7 @@ fn of_block(candidate: &Candidate<'_>, values: &Field<'_>, findings: &mut Vec<Fi
     let keel = Keel(fields.filter(|field| !BLOCK_KEYS.contains(&field.name)).collect());
     let common = keel.common(namespace, findings);
     if images.is_empty() {
-        let problem = Problem::new("rule-unused", "the `keel` block lists no images");
+        let problem = Problem::new(Code::RuleUnused, "the `keel` block lists no images");
         let help = "add `images: [{repository: image.repository, tag: image.tag}]`";
         findings.push(problem.help(help).at(policy.origin()).warning());
     }

@@ -9,7 +9,7 @@ use tagwright_syntax::{Reference, pointer};
 
 use super::survey::Bystander;
 use crate::context::Context;
-use crate::documents::{DocumentId, Library, Spot, View};
+use crate::documents::{DocumentId, Library, Location, View};
 use crate::rules::{GIT_REPOSITORY, Rule};
 use crate::run::job::{Job, Origin};
 use crate::run::writes::Write;
@@ -32,7 +32,8 @@ pub(super) fn within_reach<'a>(
 ) -> Vec<Bystander<'a>> {
     let library = &original.library;
     let edits = || writes.iter().filter_map(|it| Some((jobs.get(it.job)?, &it.edits)));
-    let edited: HashSet<_> = edits().flat_map(|(_, edits)| edits).map(|edit| &edit.spot.document).collect();
+    let edited: HashSet<_> =
+        edits().flat_map(|(_, edits)| edits).map(|edit| &edit.location.document).collect();
     let files: HashSet<_> = edited.difference(surveyed).map(|id| &*id.file).collect();
     let mut paths: Vec<_> =
         context.facts.files().filter(|(_, it)| files.contains(&*it.name)).map(|it| it.0).collect();
@@ -50,9 +51,10 @@ pub(super) fn within_reach<'a>(
     let mut in_templates = HashMap::<_, HashSet<_>>::new();
     for (job, edits) in edits() {
         let root = &job.origin.root;
-        let is_below =
-            |at: &Spot| at.document == root.document && pointer::under(&at.pointer, &root.pointer).is_some();
-        if job.origin.subject.metadata.is_some() && edits.iter().any(|edit| is_below(&edit.spot)) {
+        let is_below = |at: &Location| {
+            at.document == root.document && pointer::under(&at.pointer, &root.pointer).is_some()
+        };
+        if job.origin.subject.metadata.is_some() && edits.iter().any(|edit| is_below(&edit.location)) {
             in_templates.entry(job.origin.input).or_default().insert(job.rule.image.name.as_str());
         }
     }
@@ -98,7 +100,10 @@ fn is_owner_edited(library: &Library, origin: &Origin, edited: &HashSet<&Documen
     let Some(own) = library.resource(origin.input) else { return false };
     let named = own.owners.iter().flat_map(|(_, name)| library.named(name)).map(|(_, owner)| owner);
     let generator = origin.subject.metadata.as_ref().map(|_| own);
-    named.filter(|owner| own.is_owned_by(owner)).chain(generator).any(|it| edited.contains(&it.spot.document))
+    named
+        .filter(|owner| own.is_owned_by(owner))
+        .chain(generator)
+        .any(|it| edited.contains(&it.location.document))
 }
 
 impl<'a> Mentions<'a> {

@@ -6,6 +6,8 @@ mod survey;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use tagwright_syntax::settings::Key;
+
 use self::survey::Bystander;
 use super::Staged;
 use super::job::{Job, Origin};
@@ -32,7 +34,7 @@ pub(super) fn refuse(
 ) -> Staged<bool> {
     let is_guarded = |job: &Job| {
         job.writer.as_ref().is_some_and(|writer| writer.described("surveys").next().is_some())
-            && !job.rule.is_on("shared")
+            && !job.rule.is_on(Key::Shared)
     };
     let guarded = writes.iter().filter(|it| !it.edits.is_empty() && jobs.get(it.job).is_some_and(is_guarded));
     let guarded: Vec<_> = guarded.collect();
@@ -57,13 +59,15 @@ pub(super) fn refuse(
         }
     };
     // A job that shares the value would only make the same write in the next pass.
-    let spots = |job: &Job| job.changes().filter_map(|(place, _)| place.spot.clone()).collect::<Vec<_>>();
-    let by_spots: HashMap<_, _> =
-        effects.iter().filter_map(|(job, it)| Some((spots(jobs.get(*job)?), it))).collect();
+    let locations =
+        |job: &Job| job.changes().filter_map(|(place, _)| place.location.clone()).collect::<Vec<_>>();
+    let by_locations: HashMap<_, _> =
+        effects.iter().filter_map(|(job, it)| Some((locations(jobs.get(*job)?), it))).collect();
     let idle: HashSet<_> = writes.iter().filter(|it| it.edits.is_empty()).map(|it| it.job).collect();
     for (index, job) in jobs.iter_mut().enumerate() {
-        let shares =
-            || by_spots.get(&spots(job)).copied().filter(|_| idle.contains(&index) && is_guarded(job));
+        let shares = || {
+            by_locations.get(&locations(job)).copied().filter(|_| idle.contains(&index) && is_guarded(job))
+        };
         if let Some((edit, effect)) = effects.get(&index).or_else(shares) {
             job.end(job.moves_another(effect, "give each a value of its own, or the same rule", *edit));
         }
@@ -82,7 +86,7 @@ fn effects<'w>(
     let is_surveyed =
         |kind: String| context.catalog.writer_for(&kind).is_ok_and(|it| it.says("surveys", &kind));
     let resources = original.library.resources().filter(|(_, it)| is_surveyed(it.metadata.id.group_kind()));
-    let surveyed = &resources.map(|(_, resource)| &resource.spot.document).collect();
+    let surveyed = &resources.map(|(_, resource)| &resource.location.document).collect();
     let bystanders = choice::within_reach(context, original, writes, surveyed, jobs, unruled);
     let harms = search(context, original, writes, surveyed, bystanders.iter().collect())?;
     let counting = harms.into_iter().rev().filter(|harm| counts(harm, jobs));

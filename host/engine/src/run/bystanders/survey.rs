@@ -35,7 +35,7 @@ impl Views {
     pub(super) fn new(original: &View, writes: &[&Write], surveyed: &HashSet<&DocumentId>) -> Self {
         let with = |keeps: &dyn Fn(&Edit) -> bool| {
             let all = writes.iter().flat_map(|write| &write.edits).filter(|edit| keeps(edit));
-            if !all.clone().any(|edit| original.may_share(&edit.spot))
+            if !all.clone().any(|edit| original.may_share(&edit.location))
                 && let Ok(view) = original.with_all(all)
             {
                 return view;
@@ -50,7 +50,7 @@ impl Views {
             }
             view
         };
-        Self { whole: with(&|_| true), of_files: with(&|edit| !surveyed.contains(&edit.spot.document)) }
+        Self { whole: with(&|_| true), of_files: with(&|edit| !surveyed.contains(&edit.location.document)) }
     }
 }
 

@@ -12,6 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 
 use super::job::Job;
 use super::{Staged, wait_for};
@@ -82,7 +83,7 @@ fn build(
     let output = |root: &Root| {
         // Nothing says whose a kustomization is, so it may not change what a tenant's resource means.
         if root.reached.iter().any(|(input, steps)| !steps.is_empty() && library.tenant(*input).is_some()) {
-            let problem = Problem::new("policy-denied", "it is not built for a tenant's resources");
+            let problem = Problem::new(Code::PolicyDenied, "it is not built for a tenant's resources");
             return Err(problem.help("give the run the manifests that it builds").refused().into());
         }
         let manifests = context.renders.get(&context.facts, &root.render(library, substitutes))?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
 use super::{build, builds, config_maps};
@@ -159,8 +160,9 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
                     "give the run one of these overlays at a time, with its bases, if each has the tag in its own files"
                 }
             };
-            let problem =
-                Problem::new("conflicting-updates", message).help(help).at(Some(resource.spot.clone()));
+            let problem = Problem::new(Code::ConflictingUpdates, message)
+                .help(help)
+                .at(Some(resource.location.clone()));
             doubt = Some(Doubt { stop: problem.refused(), is_about_settings: is_setting });
         }
     }
@@ -192,7 +194,7 @@ fn unrendered(library: &Library, resource: &Resource, steps: &[&Step], why: &Sto
         why.problem.message
     );
     let help = Some(why.problem.help.as_str()).filter(|help| !help.is_empty());
-    let problem = Problem::new(&why.problem.code, message)
+    let problem = Problem::relayed(why.problem.code.clone(), message)
         .help(help.unwrap_or(
             "give the run every file that the kustomization needs, or the manifests that it builds",
         ))

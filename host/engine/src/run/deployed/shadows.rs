@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
+use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 
 use super::patched::is_read_whole;
 use super::{Output, build};
 use crate::context::Context;
-use crate::documents::{Library, Resource, Spot};
+use crate::documents::{Library, Location, Resource};
 use crate::overlays::{ENTRIES, Root, Step, Substitutes};
 use crate::problem::{Problem, Stop};
 use crate::run::Staged;
@@ -20,7 +21,7 @@ use crate::run::job::Job;
 /// A place in its job's own input.
 struct Probe {
     job: usize,
-    spot: Spot,
+    location: Location,
     /// The last part of the image's name.
     image: String,
     /// What it is given. None: it cannot be edited.
@@ -40,8 +41,9 @@ struct Verdict<'a> {
 pub(super) fn all(context: &Context, library: &Library, jobs: &mut [&mut Job]) -> Staged {
     let (probes, substitutes) = probes(library, jobs);
     let matters = |input, step: &Step| {
-        let may_set = |Probe { image, spot, .. }: &Probe| {
-            step.is_patch() && !spot.pointer.starts_with(ENTRIES) || step.seems_to_set(image, &spot.pointer)
+        let may_set = |Probe { image, location, .. }: &Probe| {
+            step.is_patch() && !location.pointer.starts_with(ENTRIES)
+                || step.seems_to_set(image, &location.pointer)
         };
         !step.only_annotates() && probes.get(&input).is_some_and(|probes| probes.iter().any(may_set))
     };
@@ -59,7 +61,8 @@ pub(super) fn all(context: &Context, library: &Library, jobs: &mut [&mut Job]) -
             };
             for probe in probes {
                 let verdict = verdicts.entry(probe.job).or_default();
-                let suspect = steps.iter().rfind(|step| step.seems_to_set(&probe.image, &probe.spot.pointer));
+                let suspect =
+                    steps.iter().rfind(|step| step.seems_to_set(&probe.image, &probe.location.pointer));
                 let survives = match (output, &probe.tag) {
                     (Some(Ok(output)), Some(tag)) => {
                         survives(context, root, (*input, resource), probe, tag, output)
@@ -86,26 +89,30 @@ pub(super) fn all(context: &Context, library: &Library, jobs: &mut [&mut Job]) -
 /// The places by their input, and the documents with a tag of its own at each.
 fn probes(library: &Library, jobs: &[&mut Job]) -> (HashMap<u32, Vec<Probe>>, Substitutes) {
     let (mut probes, mut substitutes) = (HashMap::<_, Vec<_>>::new(), Substitutes::new());
-    let mut tags = HashMap::<&Spot, Option<String>>::new();
+    let mut tags = HashMap::<&Location, Option<String>>::new();
     for (index, job) in jobs.iter().enumerate().filter(|(_, job)| job.stop.is_none() && !job.is_left_out) {
         let Some(resource) = library.resource(job.origin.input) else { continue };
         let image = job.rule.image.name.rsplit('/').next().unwrap_or_default();
         for place in job.places() {
-            let Some(spot) = place.spot.as_ref().filter(|spot| resource.holds(spot)) else { continue };
+            let Some(location) = place.location.as_ref().filter(|location| resource.holds(location)) else {
+                continue;
+            };
             let tag = format!("0.0.0-probe-{}-", tags.len());
-            let tag = tags.entry(spot).or_insert_with(|| {
-                let source = library.source(&spot.document.file)?;
-                let document =
-                    substitutes.get(&spot.document).or_else(|| source.document(spot.document.index))?;
-                let old = document.get(&spot.pointer, &spot.inner).ok().flatten().map(|it| it.value);
+            let tag = tags.entry(location).or_insert_with(|| {
+                let source = library.source(&location.document.file)?;
+                let document = substitutes
+                    .get(&location.document)
+                    .or_else(|| source.document(location.document.index))?;
+                let old = document.get(&location.pointer, &location.inner).ok().flatten().map(|it| it.value);
                 let new = with_tag(old.as_ref().and_then(Value::as_str).unwrap_or_default(), image, &tag);
                 substitutes.insert(
-                    spot.document.clone(),
-                    document.set(&spot.pointer, &spot.inner, &new.into()).ok()?,
+                    location.document.clone(),
+                    document.set(&location.pointer, &location.inner, &new.into()).ok()?,
                 );
                 Some(tag)
             });
-            let probe = Probe { job: index, spot: spot.clone(), image: image.to_owned(), tag: tag.clone() };
+            let probe =
+                Probe { job: index, location: location.clone(), image: image.to_owned(), tag: tag.clone() };
             probes.entry(job.origin.input).or_default().push(probe);
         }
     }
@@ -130,11 +137,14 @@ fn survives(
     output: &Output,
 ) -> Option<bool> {
     let Some(deployed) = output.by_input.get(&input) else {
-        return root.has_step_in(&resource.spot.document).then(|| output.text.contains(tag));
+        return root.has_step_in(&resource.location.document).then(|| output.text.contains(tag));
     };
     // A writer that sees the patched resource means the same pointer there.
-    let within =
-        probe.spot.pointer.strip_prefix(&resource.spot.pointer).filter(|_| is_read_whole(context, resource));
+    let within = probe
+        .location
+        .pointer
+        .strip_prefix(&resource.location.pointer)
+        .filter(|_| is_read_whole(context, resource));
     let within = within.map_or("", |pointer| pointer.split_once("/-").map_or(pointer, |(list, _)| list));
     Some(
         deployed.iter().all(|json| json.pointer(within).is_some_and(|value| value.to_string().contains(tag))),
@@ -159,13 +169,13 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
             );
             let help = "remove it, or have it changed instead: mark its tag with a setter comment or, for a plain \
                         workload, put the rule on the Application or Flux Kustomization that deploys it";
-            job.end(Problem::new("shadowed", message).help(help).at(Some(step.at.clone())).refused());
+            job.end(Problem::new(Code::Shadowed, message).help(help).at(Some(step.at.clone())).refused());
         }
     } else if verdict.unproved.is_some_and(|(_, why)| why.is_pending()) {
         job.end(Stop::pending());
     } else if let Some((step, why)) = verdict.unproved.filter(|_| job.rule.marks.is_empty()) {
         let message = format!("the effect of {step} is not verified: {}", why.problem.message);
-        let problem = Problem::new("unverified", message).help(&why.problem.help);
+        let problem = Problem::new(Code::Unverified, message).help(&why.problem.help);
         job.findings.push(problem.at(Some(step.at.clone())).note());
     }
 }
@@ -176,10 +186,12 @@ fn require_no_doubt(library: &Library, job: &mut Job) {
         return;
     };
     let Some(doubt) = &resource.patched.doubt else { return };
-    let mut spots = job.places().iter().map(|place| place.spot.as_ref());
-    if doubt.is_about_settings || !spots.all(|spot| spot.is_some_and(|spot| resource.holds(spot))) {
+    let mut locations = job.places().iter().map(|place| place.location.as_ref());
+    if doubt.is_about_settings
+        || !locations.all(|location| location.is_some_and(|location| resource.holds(location)))
+    {
         job.end(doubt.stop.clone());
-    } else if job.stop.as_ref().is_some_and(|stop| stop.problem.code == "image-not-found") {
+    } else if job.stop.as_ref().is_some_and(|stop| stop.problem.code == Code::ImageNotFound) {
         // A patch may be what names the image.
         job.stop = Some(doubt.stop.clone());
     }

@@ -1,5 +1,8 @@
 //! Which writes are at fault when a render does not change as decided, and what to tell their owners.
 
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
+
 use super::deployment::Deployment;
 use crate::RenderedChange;
 use crate::documents::View;
@@ -61,7 +64,7 @@ fn is_unruled(flaw: &Flaw) -> bool {
 }
 
 fn is_shared(deployment: &Deployment<'_>, write: &Write) -> bool {
-    deployment.jobs.get(write.job).is_some_and(|job| job.rule.is_on("shared"))
+    deployment.jobs.get(write.job).is_some_and(|job| job.rule.is_on(Key::Shared))
 }
 
 fn with_its_job(flaw: Flaw) -> Option<(usize, Flaw)> {
@@ -93,7 +96,7 @@ fn harm_alone(deployment: &Deployment<'_>, write: &Write) -> Result<Option<(usiz
 
 fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
     let Some((place, wish)) = job.changes().next() else {
-        return Problem::new("conflicting-updates", format!("{job} cannot be written")).refused();
+        return Problem::new(Code::ConflictingUpdates, format!("{job} cannot be written")).refused();
     };
     let (tool, subject) = (deployment.tool(), &deployment.first_job().origin.id);
     let shown = |reference: &Option<String>| reference.clone().unwrap_or_else(|| "nothing".to_owned());
@@ -104,11 +107,11 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
                 "after writing {wish}, {tool} would still render {} at {field} of {resource}",
                 shown(before)
             );
-            Problem::new("shadowed", message)
+            Problem::new(Code::Shadowed, message)
                 .help("set that use of the image from the same value, or leave it to another alias")
         }
         Flaw::Stays { wish, shown: None, .. } => Problem::new(
-            "shadowed",
+            Code::Shadowed,
             format!("writing {wish} would have no effect on what {tool} renders"),
         )
         .help(
@@ -122,11 +125,11 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
             );
             match owner.and_then(|owner| deployment.jobs.get(owner)) {
                 Some(owner) if std::ptr::eq(owner, job) => {
-                    Problem::new("shadowed", format!("{job} wants {wish}, but {effect}")).help(own_key)
+                    Problem::new(Code::Shadowed, format!("{job} wants {wish}, but {effect}")).help(own_key)
                 }
                 Some(owner) => {
                     let message = format!("{job} wants {wish}, but it shares a value with {owner}: {effect}");
-                    Problem::new("conflicting-updates", message)
+                    Problem::new(Code::ConflictingUpdates, message)
                         .help("give each a value of its own, or the same settings")
                 }
                 None => {
@@ -141,10 +144,10 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
                 "update the chart or its values for this version, or leave it out with `{}`",
                 job.rule.annotation("ignore-tags")
             );
-            Problem::new("render-broken", format!("with {wish}, {subject} could not be deployed: {why}"))
+            Problem::new(Code::RenderBroken, format!("with {wish}, {subject} could not be deployed: {why}"))
                 .help(help)
         }
     };
     problem.message.extend(deployment.overlay().map(|root| format!(", as {root} deploys it")));
-    problem.at(place.spot.clone()).refused()
+    problem.at(place.location.clone()).refused()
 }

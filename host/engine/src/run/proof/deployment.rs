@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
+
 use super::{unless_refused, variants};
 use crate::context::Context;
 use crate::documents::View;
@@ -130,7 +132,7 @@ impl<'a> Deployment<'a> {
     /// The source as the writer declares it once the edits are made.
     fn declared_in(&self, view: &View, expansions: &Expansions) -> Result<Source, Halt> {
         let job = self.first_job;
-        let lost = || Problem::new("unwritable", "the source is no longer deployed").refused();
+        let lost = || Problem::new(Code::Unwritable, "the source is no longer deployed").refused();
         let subject = expansions.subject_of(&job.origin)?.ok_or_else(lost)?;
         let (Some(writer), Some(located)) = (&job.writer, &job.located) else { return Err(lost().into()) };
         if subject.is_same(&job.origin.subject) && located.reads.hold_in(view) {
@@ -171,7 +173,7 @@ impl<'a> Deployment<'a> {
         let is_read = |write: &Write| {
             let mut reads =
                 self.member_jobs().filter_map(|(_, job)| job.located.as_ref()).map(|it| &it.reads);
-            reads.any(|reads| write.edits.iter().any(|edit| reads.includes(&edit.spot.document)))
+            reads.any(|reads| write.edits.iter().any(|edit| reads.includes(&edit.location.document)))
         };
         let generator = |job: &Job| job.origin.lineage.as_ref().map(|lineage| lineage.generator);
         let is_of_sibling = |write: &Write| {

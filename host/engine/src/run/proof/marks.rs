@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
+
 use super::{render, unverified};
 use crate::context::Context;
 use crate::documents::View;
@@ -56,7 +58,11 @@ fn check(context: &Context, original: &View, view: &View, job: &Job) -> Result<O
             let message =
                 format!("after writing {wish} at the setter comment, {id} would still render {shown}");
             let help = "move the comment to the value that sets the image, or remove what overrides it";
-            return Err(Problem::new("shadowed", message).help(help).at(place.spot.clone()).refused().into());
+            return Err(Problem::new(Code::Shadowed, message)
+                .help(help)
+                .at(place.location.clone())
+                .refused()
+                .into());
         }
     }
     Ok(None)

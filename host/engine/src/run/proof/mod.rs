@@ -11,6 +11,8 @@ mod variants;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
+
 use self::deployment::Deployment;
 use super::expansions::Expansions;
 use super::job::{Job, by_subject};
@@ -81,7 +83,7 @@ fn prepare_one(context: &Context, original: &View, job: &mut Job) -> Result<(), 
 fn unverified(Stop { problem: why, .. }: &Stop, place: &Place) -> Finding {
     let message = format!("the write is not verified, as its source cannot be rendered: {}", why.message);
     let help = if why.help.is_empty() { "for proof, make it render as it is" } else { &why.help };
-    Problem::new("unverified", message).help(help).at(place.spot.clone()).note()
+    Problem::new(Code::Unverified, message).help(help).at(place.location.clone()).note()
 }
 
 /// Refuses the writes whose renders do not change as decided. True if there were any.

@@ -1,5 +1,7 @@
 //! A resource that its overlays deploy in several ways, each of which must take the write.
 
+use tagwright_syntax::Code;
+
 use crate::Status;
 use crate::context::Context;
 use crate::documents::{Variant, View};
@@ -29,13 +31,15 @@ pub(super) fn sources(context: &Context, original: &View, job: &Job) -> Result<V
         let Declared { sources, places } = declared(context, &view, job, &[])?;
         let why = match all(sources.iter().map(|source| super::render(context, source, &view))) {
             Ok(renders) if !renders.is_empty() => return Ok((sources, None)),
-            Ok(_) => Problem::new("render-unavailable", format!("{} names no source in sight", variant.root))
-                .refused(),
+            Ok(_) => {
+                Problem::new(Code::RenderUnavailable, format!("{} names no source in sight", variant.root))
+                    .refused()
+            }
             Err(Halt::Stop(why)) if why.status == Status::Refused => why,
             Err(halt) => return Err(halt),
         };
-        let spots = |places: &[Place]| places.iter().map(|it| it.spot.clone()).collect::<Vec<_>>();
-        if places.is_some_and(|places| spots(&places) == spots(job.places())) {
+        let locations = |places: &[Place]| places.iter().map(|it| it.location.clone()).collect::<Vec<_>>();
+        if places.is_some_and(|places| locations(&places) == locations(job.places())) {
             return Ok((sources, Some(why)));
         }
         let message = format!(
@@ -44,8 +48,8 @@ pub(super) fn sources(context: &Context, original: &View, job: &Job) -> Result<V
         );
         let help =
             "remove what that overlay sets for the image, or mark each overlay's tag with a setter comment";
-        let at = job.places().first().and_then(|place| place.spot.clone());
-        Err(Problem::new("conflicting-updates", message).help(help).at(at).refused().into())
+        let at = job.places().first().and_then(|place| place.location.clone());
+        Err(Problem::new(Code::ConflictingUpdates, message).help(help).at(at).refused().into())
     }))
 }
 

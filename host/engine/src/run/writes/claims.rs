@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::documents::{DocumentId, Edit, Spot, View};
+use crate::documents::{DocumentId, Edit, Location, View};
 use crate::run::job::Job;
 
 /// The edits of a wave so far, by document and path.
@@ -26,34 +26,39 @@ pub(super) enum Fit<'a> {
 impl<'a> Claims<'a> {
     pub(super) fn admit(&mut self, view: &View, job: &'a Job, edits: &'a [Edit]) -> Fit<'a> {
         // A removal renumbers a list, and an alias carries an edit on to other paths.
-        if edits.is_empty() || edits.iter().any(|edit| edit.value.is_none() || view.may_share(&edit.spot)) {
+        if edits.is_empty() || edits.iter().any(|edit| edit.value.is_none() || view.may_share(&edit.location))
+        {
             return Fit::Never;
         }
         let image = job.rule.image.name.as_str();
         let own: Vec<_> = edits.iter().filter(|edit| !self.has(edit)).collect();
         let layers =
-            job.places().iter().flat_map(|place| &place.layers).filter_map(|layer| layer.spot.as_ref());
-        let mut other_layers = layers.filter(|spot| edits.iter().all(|edit| edit.spot != **spot));
-        if own.iter().any(|edit| self.overlaps(&edit.spot, image))
+            job.places().iter().flat_map(|place| &place.layers).filter_map(|layer| layer.location.as_ref());
+        let mut other_layers = layers.filter(|location| edits.iter().all(|edit| edit.location != **location));
+        if own.iter().any(|edit| self.overlaps(&edit.location, image))
             || other_layers.any(|it| self.overlaps(it, image))
         {
             return Fit::Later;
         }
         for &edit in &own {
-            let claims = self.0.entry(&edit.spot.document).or_default().entry(path(&edit.spot)).or_default();
+            let claims =
+                self.0.entry(&edit.location.document).or_default().entry(path(&edit.location)).or_default();
             claims.push(Claim { edit, image });
         }
         Fit::With(own)
     }
 
     fn has(&self, edit: &Edit) -> bool {
-        let claims = self.0.get(&edit.spot.document).and_then(|claims| claims.get(&path(&edit.spot)));
-        claims.into_iter().flatten().any(|it| (&it.edit.spot, &it.edit.value) == (&edit.spot, &edit.value))
+        let claims = self.0.get(&edit.location.document).and_then(|claims| claims.get(&path(&edit.location)));
+        claims
+            .into_iter()
+            .flatten()
+            .any(|it| (&it.edit.location, &it.edit.value) == (&edit.location, &edit.value))
     }
 
-    /// Whether an edit is at, above or below a spot. Entries for different images can join one list together.
-    fn overlaps(&self, spot: &Spot, image: &str) -> bool {
-        let (Some(claims), path) = (self.0.get(&spot.document), path(spot)) else { return false };
+    /// Whether an edit is at, above or below a location. Entries for different images can join one list together.
+    fn overlaps(&self, location: &Location, image: &str) -> bool {
+        let (Some(claims), path) = (self.0.get(&location.document), path(location)) else { return false };
         let is_append = path.ends_with("/-/");
         let at = claims.get(&path).into_iter().flatten().any(|it| !is_append || it.image == image);
         let mut above = path.match_indices('/').map(|(end, _)| &path[..=end]).filter(|above| *above != path);
@@ -64,6 +69,6 @@ impl<'a> Claims<'a> {
 }
 
 /// With a `/` at its end, so that one path starts with another only if it lies below it.
-fn path(spot: &Spot) -> String {
-    spot.path() + "/"
+fn path(location: &Location) -> String {
+    location.path() + "/"
 }

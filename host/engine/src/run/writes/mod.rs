@@ -9,7 +9,7 @@ use super::attempt::{Attempt, Proposal, attempt};
 use super::job::Job;
 use super::{Staged, siblings, wait_for};
 use crate::context::Context;
-use crate::documents::{DocumentId, Edit, Reads, Spot, View};
+use crate::documents::{DocumentId, Edit, Location, Reads, View};
 use crate::problem::{Finding, Halt};
 
 /// The first makes most writes, and the second adds to the lists that the first has made.
@@ -23,7 +23,7 @@ pub(super) struct Write {
     /// What its places were last seen to be right on.
     pub(super) checked: Reads,
     /// The values of other images that follow it through a YAML alias.
-    pub(super) followers: Vec<Spot>,
+    pub(super) followers: Vec<Location>,
     pub(super) findings: Vec<Finding>,
     /// The documents that hold it, whichever job edited them.
     pub(super) documents: BTreeSet<DocumentId>,
@@ -77,8 +77,8 @@ impl Write {
     /// `before` is the view that the proposal was made on.
     fn new(index: usize, job: &Job, proposal: &Proposal, checked: Reads, before: &View) -> Self {
         let was_edited = |id: &&DocumentId| before.stamp(id) != 0;
-        let places = job.changes().filter_map(|(place, _)| Some(&place.spot.as_ref()?.document));
-        let own = proposal.edits.iter().map(|edit| &edit.spot.document);
+        let places = job.changes().filter_map(|(place, _)| Some(&place.location.as_ref()?.document));
+        let own = proposal.edits.iter().map(|edit| &edit.location.document);
         let mut documents: BTreeSet<_> = own.chain(places.filter(was_edited)).cloned().collect();
         if documents.is_empty() {
             // An earlier write did its work, in another layer than this one would have.

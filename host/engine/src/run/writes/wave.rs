@@ -67,7 +67,7 @@ fn apply(context: &Context, before: &View, members: &[Member<'_>]) -> Result<(Vi
     let view =
         before.with_all(members.iter().flat_map(|it| it.edits.iter().copied())).map_err(|documents| {
             let edits_one =
-                |it: &&Member<'_>| it.edits.iter().any(|edit| documents.contains(&edit.spot.document));
+                |it: &&Member<'_>| it.edits.iter().any(|edit| documents.contains(&edit.location.document));
             members.iter().filter(edits_one).map(|it| it.index).collect::<Vec<_>>()
         })?;
     let editors = Editors::of(members);
@@ -82,9 +82,9 @@ fn apply(context: &Context, before: &View, members: &[Member<'_>]) -> Result<(Vi
             checked = check(context, &view, &view, job).map_err(|_| *index)?;
         }
         let mut write = Write::new(*index, job, proposal, checked, before);
-        write
-            .edits
-            .retain(|edit| edits.iter().any(|own| (&own.spot, &own.value) == (&edit.spot, &edit.value)));
+        write.edits.retain(|edit| {
+            edits.iter().any(|own| (&own.location, &own.value) == (&edit.location, &edit.value))
+        });
         Ok(write)
     });
     let misfits: Vec<_> = checked.iter().filter_map(|it| it.as_ref().err().copied()).collect();
@@ -104,11 +104,11 @@ impl<'a> Editors<'a> {
         let mut editors = Self::default();
         for member in members {
             let add = |editor: &mut Option<usize>| _ = editor.take_if(|other| *other != member.index);
-            for Edit { spot, .. } in member.edits.iter().copied() {
-                add(editors.anywhere.entry(&spot.document).or_insert(Some(member.index)));
+            for Edit { location, .. } in member.edits.iter().copied() {
+                add(editors.anywhere.entry(&location.document).or_insert(Some(member.index)));
                 add(editors
                     .by_item
-                    .entry((&spot.document, list_item(&spot.pointer)))
+                    .entry((&location.document, list_item(&location.pointer)))
                     .or_insert(Some(member.index)));
             }
         }

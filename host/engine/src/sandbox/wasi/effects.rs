@@ -1,5 +1,6 @@
 //! The WASI functions that do something: output, clocks and randomness, all within the call.
 
+use tagwright_syntax::Code;
 use wasmtime::Result;
 use wasmtime::component::Val;
 
@@ -95,7 +96,7 @@ impl Effect {
                 call.charge(bytes.saturating_mul(size_of::<Val>()))?;
                 Some(Val::List((0..bytes).map(|_| Val::U8(call.wasi.random() as u8)).collect()))
             }
-            Self::Exit => return Err(Halt::from(call.fault("policy-trap", "exited")).into()),
+            Self::Exit => return Err(Halt::from(call.fault(Code::PolicyTrap, "exited")).into()),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! A source that kustomize renders.
 
 pub(super) mod deployment;
-mod spot;
+mod destination;
 mod usages;
 
 use std::cell::OnceCell;
@@ -14,7 +14,7 @@ use tagwright_layers::files::{self, Part};
 use tagwright_layers::kustomize::{Build, Cause, ChartKeys, ChartValues, Entry, Extras, Library, Usage};
 use tagwright_layers::{Edits, Key, Step, Version, also_set, labels, last_part};
 
-use self::spot::Spot;
+use self::destination::Destination;
 use super::scope::Scope;
 use super::source::{Kind, Source};
 use super::target::Target;
@@ -142,8 +142,8 @@ impl Kustomize<'_> {
 
     fn place(&self, usage: &Usage) -> Result<Place, Problem> {
         usage.require_reachable()?;
-        let spot = self.spot(usage)?;
-        also_set::paths(self.document(&spot, usage), self.scope.rule)?;
+        let destination = self.destination(usage)?;
+        also_set::paths(self.document(&destination, usage), self.scope.rule)?;
         let mut layers = usage.explain();
         let is_only_claimed = usage.setters.is_empty() && usage.reference == usage.name();
         let version = if self.rename(usage).is_some() && !is_only_claimed {
@@ -159,7 +159,7 @@ impl Kustomize<'_> {
             layers
                 .insert(0, Layer { name: "the rendered manifests".to_owned(), at: None, value, wins: true });
         }
-        let mut place = version.place(self.source.place_id(&usage.id), spot.at());
+        let mut place = version.place(self.source.place_id(&usage.id), destination.at());
         place.layers = layers;
         Ok(place)
     }
@@ -235,7 +235,7 @@ impl Tool for Kustomize<'_> {
         }
     }
 
-    fn blind_spot(&self) -> Option<Problem> {
+    fn blind_destination(&self) -> Option<Problem> {
         let mut problems = self.source.listing.as_ref().err().into_iter().chain(&self.build.problems);
         problems.find(|problem| self.scope.target.is_git() || !files::lacks_checkout(problem)).cloned()
     }
@@ -253,12 +253,12 @@ impl Tool for Kustomize<'_> {
         for usage in &self.or_claimed(self.own())? {
             let id = self.source.place_id(&usage.id);
             let Some(change) = changes.iter().find(|change| change.place.id == id) else { continue };
-            let spot = self.spot(usage)?;
-            spot.write(self.scope.image, change, self.rename(usage), edits)?;
-            also_set::write(self.document(&spot, usage), change, rule, edits)?;
-            self.warn_of_labels(change, self.document(&spot, usage), edits);
-            match (&usage.owner, spot) {
-                (Some((workload, _)), Spot::Manifest(..)) => {
+            let destination = self.destination(usage)?;
+            destination.write(self.scope.image, change, self.rename(usage), edits)?;
+            also_set::write(self.document(&destination, usage), change, rule, edits)?;
+            self.warn_of_labels(change, self.document(&destination, usage), edits);
+            match (&usage.owner, destination) {
+                (Some((workload, _)), Destination::Manifest(..)) => {
                     let services = || self.build.selecting(&self.library);
                     labels::follow(workload, &services, &[change], rule, edits);
                 }

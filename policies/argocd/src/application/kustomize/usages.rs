@@ -1,5 +1,6 @@
 //! The uses of the image in a kustomize source: those that its files show, and those that its render does.
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
 use tagwright_layers::kustomize::{CLAIM, ChartKeys, Claims, Usage};
@@ -70,7 +71,7 @@ impl Kustomize<'_> {
             return Ok(configured);
         }
         let (claims, name, label) = (Claims(self.scope.rule), self.likely_name(), self.source.label());
-        let problem = |message: String| Problem::new("image-not-found", message).at(&self.source.spec.at);
+        let problem = |message: String| Problem::new(Code::ImageNotFound, message).at(&self.source.spec.at);
         let claim = self.scope.annotation(CLAIM, "NAME");
         Err(if let Some(rival) = self.rival() {
             problem(format!("source {label} renames {name} to {}", rival.name()))

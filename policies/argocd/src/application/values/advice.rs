@@ -1,9 +1,10 @@
 //! What the user should know of a source's values, beyond where the tag goes.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::Place;
 use tagwright_guest::{Problem, host};
 use tagwright_layers::files::lacks_checkout;
-use tagwright_layers::helm::{Body, Findings, Naming, Site};
+use tagwright_layers::helm::{Body, Findings, KeySet, Naming};
 use tagwright_layers::kustomize::FILE_NAMES;
 use tagwright_layers::or_share;
 
@@ -28,7 +29,7 @@ pub(super) fn report_layers(stack: &Stack, places: &[Place]) {
         if let Some(entry) = file.missing.as_ref().filter(|_| !will_be_created) {
             let message = format!("{} does not exist, so Argo CD cannot render the source", layer.name);
             let help = "create it, take it out of `valueFiles`, or set `ignoreMissingValueFiles: true`";
-            host::warn(Problem::new("missing-values-file", message).help(help).at(entry));
+            host::warn(Problem::new(Code::MissingValuesFile, message).help(help).at(entry));
         }
     }
 }
@@ -50,23 +51,24 @@ pub(super) fn note_undeclared(stack: &Stack) {
 }
 
 /// What the values alone say against the keys, where no render can judge them.
-pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings) -> Result<(), Problem> {
-    let inner_globals = |site: &Site| stack.chart.inner_globals(&site.version, &stack.values.effective);
-    let is_known = |site: &Site| {
-        stack.values.ruler(&site.version).is_some()
-            || stack.naming(site) == Naming::This
-            || !inner_globals(site).is_empty()
+pub(super) fn doubt_keys(stack: &Stack, configured: &[KeySet], findings: &Findings) -> Result<(), Problem> {
+    let inner_globals =
+        |key_set: &KeySet| stack.chart.inner_globals(&key_set.version, &stack.values.effective);
+    let is_known = |key_set: &KeySet| {
+        stack.values.ruler(&key_set.version).is_some()
+            || stack.naming(key_set) == Naming::This
+            || !inner_globals(key_set).is_empty()
     };
-    if let (Some(site), Some(found), false) =
-        (configured.first(), findings.sites.first(), configured.iter().any(is_known))
+    if let (Some(key_set), Some(found), false) =
+        (configured.first(), findings.key_sets.first(), configured.iter().any(is_known))
     {
         let message = format!(
             "no values in sight have `{}`, while the image's version is at `{}`",
-            site.version, found.version
+            key_set.version, found.version
         );
-        let setting = stack.dialect.setting(if site.is_whole { "spec" } else { "tag" });
+        let setting = stack.dialect.setting(if key_set.is_whole { "spec" } else { "tag" });
         let help = format!("correct `{setting}`, or remove it to have the image found");
-        let problem = Problem::new("undefined-key", message).setting(&setting);
+        let problem = Problem::new(Code::UndefinedKey, message).setting(&setting);
         if !stack.scope.rule.is_on("force-update") {
             let force = stack.scope.annotation("force-update", "\"true\"");
             return Err(problem.help(format!("{help}; if the chart does read that key, add {force}")));
@@ -74,16 +76,16 @@ pub(super) fn doubt_keys(stack: &Stack, configured: &[Site], findings: &Findings
         host::warn(problem.help(help));
     }
     for key in
-        (if configured.is_empty() { &findings.sites } else { configured }).iter().flat_map(inner_globals)
+        (if configured.is_empty() { &findings.key_sets } else { configured }).iter().flat_map(inner_globals)
     {
-        let Naming::Other(other) = stack.naming(&Site::tag(key.clone())) else { continue };
+        let Naming::Other(other) = stack.naming(&KeySet::tag(key.clone())) else { continue };
         let rule = stack.scope.rule;
         if rule.is_on("shared") || choice::has_rule(&other) {
             continue;
         }
         let message = format!("Helm copies the tag to `{key}` too, and {other} may lack the new one");
         let help = "set each subchart's tag under its own key, and none in the `global` above them";
-        let problem = Problem::new("conflicting-updates", message);
+        let problem = Problem::new(Code::ConflictingUpdates, message);
         return Err(problem.help(format!("{help}; {}", or_share(rule))).at(&stack.source.spec.at));
     }
     Ok(())
@@ -101,14 +103,14 @@ pub(super) fn no_variable(Stack { scope, source, .. }: &Stack) -> Problem {
         "name one with {}, or {what} the plugin reads with `tagwright.dev/write-back-target: {target}` under the git method",
         scope.annotation("plugin.image-tag", "IMAGE_TAG")
     );
-    Problem::new("image-not-found", message).help(help).at(&source.spec.at)
+    Problem::new(Code::ImageNotFound, message).help(help).at(&source.spec.at)
 }
 
 /// Adds to a failed search what kept it from seeing more: unreadable files, and why there was no render.
 pub(super) fn with_obstacles(
     stack: &Stack,
     mut problem: Problem,
-    site: Option<&Site>,
+    key_set: Option<&KeySet>,
     unrendered: Option<&Problem>,
 ) -> Problem {
     for unreadable in stack.problems().filter(|problem| !lacks_checkout(problem)) {
@@ -119,6 +121,6 @@ pub(super) fn with_obstacles(
     }
     let problem =
         unrendered.map_or(problem.clone(), |why| tagwright_layers::helm::with_unrendered(problem, why));
-    let at = site.and_then(|site| stack.ruling(&site.version));
+    let at = key_set.and_then(|key_set| stack.ruling(&key_set.version));
     problem.at(at.as_ref().unwrap_or(&stack.source.spec.at))
 }

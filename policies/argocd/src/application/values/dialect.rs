@@ -2,7 +2,7 @@
 
 use tagwright_guest::{Problem, Rule};
 use tagwright_layers::Key;
-use tagwright_layers::helm::{self, Site, Tree};
+use tagwright_layers::helm::{self, KeySet, Tree};
 
 use crate::application::blocks::List;
 
@@ -29,8 +29,8 @@ impl Dialect {
         key.name().filter(|_| self == Self::Plugin).map_or_else(|| key.to_string(), str::to_owned)
     }
 
-    /// The sites that the rule's settings name.
-    pub(super) fn configured(self, rule: &Rule, values: &Tree) -> Result<Vec<Site>, Problem> {
+    /// The key sets that the rule's settings name.
+    pub(super) fn configured(self, rule: &Rule, values: &Tree) -> Result<Vec<KeySet>, Problem> {
         helm::configured(rule, self.list().tool, |part| self.keys(rule, part), values)
     }
 

@@ -1,5 +1,6 @@
 //! The values files that sources read, and which of them a `helmvalues` target names.
 
+use tagwright_guest::Code;
 use tagwright_guest::syntax::repository::normalize_name;
 use tagwright_guest::{Location, Path, Problem};
 use tagwright_layers::files::{self, Part};
@@ -228,7 +229,7 @@ fn resolve(scope: &Scope, source: &Source, entry: &Part, is_optional: bool) -> F
         file.pattern = files::join(&paths::workplace(source), &expanded).ok();
     }
     let known = paths::require_known_ref(scope, name)
-        .map_err(|why| Problem::new("invalid-source", why.message).help(why.help));
+        .map_err(|why| Problem::new(Code::InvalidSource, why.message).help(why.help));
     match known.and_then(|()| paths::resolve(scope, source, &expanded)) {
         Ok(path) => file.path = path,
         Err(problem) => {
@@ -253,6 +254,6 @@ fn copied_defaults(scope: &Scope, source: &Source) -> Option<File> {
 }
 
 fn unreadable(name: &str, why: &str) -> Problem {
-    Problem::new("unreadable-values", format!("{name} is {why}, so its values cannot be seen or written"))
+    Problem::new(Code::UnreadableValues, format!("{name} is {why}, so its values cannot be seen or written"))
         .help("set the image in a plain values file of the repository, and not in this one")
 }

@@ -4,34 +4,35 @@
 //! else the user should know.
 
 mod advice;
+mod bystanders;
 mod deployment;
+mod destination;
 mod dialect;
 mod files;
 mod layers;
-mod riders;
-mod slot;
 mod stack;
 mod version_label;
 
 use std::cell::{Cell, OnceCell};
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::rendering;
 use tagwright_guest::writer::{Change, Edit, Layer, Place};
 use tagwright_layers::files::lacks_checkout;
-use tagwright_layers::helm::{self, Findings, Holder, Naming, Rendered, Search, Site, Tree, Umbrella};
+use tagwright_layers::helm::{self, Findings, Holder, KeySet, Naming, Rendered, Search, Tree, Umbrella};
 use tagwright_layers::{Edits, Key, Spelled, also_set, survey};
 
+use self::destination::Goal;
 use self::dialect::Dialect;
 pub(super) use self::files::target_file;
 pub(crate) use self::layers::parse_with_placeholders;
-use self::slot::Goal;
 pub(super) use self::stack::Inflation;
 use self::stack::Stack;
 use super::scope::Scope;
 use super::source::{Kind, Source};
 use super::target::Target;
-use super::tool::{ConfiguredKey, Rider, Survey, Tool};
+use super::tool::{Bystander, ConfiguredKey, Survey, Tool};
 
 pub(super) struct ValuesTool<'a> {
     scope: &'a Scope<'a>,
@@ -42,7 +43,7 @@ pub(super) struct ValuesTool<'a> {
     /// For a chart without templates of its own, the visible values that reach its dependencies.
     umbrella: Option<(Tree, Umbrella)>,
     /// The rule's own keys.
-    configured: Vec<Site>,
+    configured: Vec<KeySet>,
     findings: Findings,
     running: Vec<Spelled<'a>>,
     /// How Helm is run. None: there is nothing to render, or a layer is missing.
@@ -144,25 +145,25 @@ impl<'a> ValuesTool<'a> {
         }
     }
 
-    /// The sites that the rule or the values name, whatever a render may say.
-    fn named_sites(&self) -> Vec<Site> {
-        self.search(None).named_sites()
+    /// The key sets that the rule or the values name, whatever a render may say.
+    fn named_key_sets(&self) -> Vec<KeySet> {
+        self.search(None).named_key_sets()
     }
 
     fn holders(&self, goal: Goal) -> Result<Vec<Holder>, Problem> {
-        if self.visible.dialect == Dialect::Plugin && self.named_sites().is_empty() {
+        if self.visible.dialect == Dialect::Plugin && self.named_key_sets().is_empty() {
             return Err(advice::no_variable(&self.visible));
         }
-        let can_take = |site: &Site| self.stack().slot(&site.version, site, goal).is_ok();
+        let can_take = |key_set: &KeySet| self.stack().destination(&key_set.version, key_set, goal).is_ok();
         let holders = self.search(self.rendered()).holders(&can_take);
         // A dead key that names the image is the likely reason why no other was found.
         let meant = match &holders {
-            Err(problem) if self.configured.is_empty() && problem.code == "image-not-found" => {
-                helm::find(&self.visible.values.effective, self.scope.image).sites
+            Err(problem) if self.configured.is_empty() && problem.code == Code::ImageNotFound => {
+                helm::find(&self.visible.values.effective, self.scope.image).key_sets
             }
             _ => self.configured.clone(),
         };
-        meant.iter().try_for_each(|site| self.require_live(&site.version))?;
+        meant.iter().try_for_each(|key_set| self.require_live(&key_set.version))?;
         holders.map_err(|problem| self.explained(problem))
     }
 
@@ -177,32 +178,32 @@ impl<'a> ValuesTool<'a> {
 
     /// Adds to a failed search what kept it from seeing more.
     fn explained(&self, problem: Problem) -> Problem {
-        let site = self.named_sites().into_iter().next();
+        let key_set = self.named_key_sets().into_iter().next();
         let unrendered = self.render().and_then(|it| it.as_ref().err());
-        advice::with_obstacles(&self.visible, problem, site.as_ref(), unrendered)
+        advice::with_obstacles(&self.visible, problem, key_set.as_ref(), unrendered)
     }
 
-    fn place(&self, Holder { id, site, version }: &Holder, goal: Goal) -> Result<Place, Problem> {
+    fn place(&self, Holder { id, key_set, version }: &Holder, goal: Goal) -> Result<Place, Problem> {
         let (stack, image) = (self.stack(), self.scope.image);
         let values = &stack.values.effective;
-        let at = stack.slot(&site.version, site, goal)?.at();
+        let at = stack.destination(&key_set.version, key_set, goal)?.at();
         let mut further = self.also_set()?;
         if version.is_none() {
-            helm::require_no_template(values, &site.version).map_err(|problem| problem.at(&at))?;
-            further.extend(site.renaming(values, image).into_iter().map(|(key, _)| key));
-            further.extend(site.digest_key(values).filter(|key| values.text_at(key).is_some()));
+            helm::require_no_template(values, &key_set.version).map_err(|problem| problem.at(&at))?;
+            further.extend(key_set.renaming(values, image).into_iter().map(|(key, _)| key));
+            further.extend(key_set.digest_key(values).filter(|key| values.text_at(key).is_some()));
         }
-        further.iter().try_for_each(|key| stack.slot(key, site, goal).map(drop))?;
-        let mut layers = stack.values.explain(&site.version);
+        further.iter().try_for_each(|key| stack.destination(key, key_set, goal).map(drop))?;
+        let mut layers = stack.values.explain(&key_set.version);
         let version = match version.clone() {
             Some(version) => {
                 let value = version.tag.clone().or(version.digest.clone());
-                let wins = site.shown(values).is_none();
+                let wins = key_set.shown(values).is_none();
                 layers.iter_mut().for_each(|layer| layer.wins &= !wins);
                 layers.push(Layer { name: "what Helm renders".to_owned(), at: None, value, wins });
                 version
             }
-            None => stack.version(site, &mut layers),
+            None => stack.version(key_set, &mut layers),
         };
         let mut place = version.place(self.source.place_id(id), at);
         place.layers = layers;
@@ -231,7 +232,7 @@ impl Tool for ValuesTool<'_> {
     }
 
     fn survey(&self) -> Survey {
-        let (stack, sites) = (&self.visible, self.named_sites());
+        let (stack, key_sets) = (&self.visible, self.named_key_sets());
         let is_shown = self.rendered().map(|rendered| rendered.shows(self.scope.image));
         let (misses_target, is_of_dialect) =
             (stack.aim.is_err(), self.scope.may_be_for(stack.dialect.list().tool));
@@ -246,37 +247,39 @@ impl Tool for ValuesTool<'_> {
                 names_other: false,
             };
         }
-        let namings: Vec<_> = sites.iter().map(|site| stack.naming(site)).collect();
+        let namings: Vec<_> = key_sets.iter().map(|key_set| stack.naming(key_set)).collect();
         let is_named = namings.contains(&Naming::This);
-        let is_mentioned = !self.findings.sites.is_empty() || !self.findings.mentions.is_empty();
+        let is_mentioned = !self.findings.key_sets.is_empty() || !self.findings.mentions.is_empty();
         Survey {
             names_image: is_named || is_mentioned || is_shown == Some(true),
             names_other: !is_named && namings.iter().any(|naming| *naming != Naming::Nothing),
-            defines_key: match sites.is_empty() {
+            defines_key: match key_sets.is_empty() {
                 true => self.search(None).holders(&|_| true).is_ok(),
                 false => {
                     is_named
-                        || sites.iter().any(|site| self.stack().values.effective.get(&site.version).is_some())
+                        || key_sets
+                            .iter()
+                            .any(|key_set| self.stack().values.effective.get(&key_set.version).is_some())
                 }
             },
-            could_take: could_take && (stack.dialect == Dialect::Helm || !sites.is_empty()),
+            could_take: could_take && (stack.dialect == Dialect::Helm || !key_sets.is_empty()),
             misses_target,
         }
     }
 
     fn configured_keys(&self) -> Vec<ConfiguredKey> {
-        let describe = |site: &Site| {
-            let is_defined = match self.visible.naming(site) {
+        let describe = |key_set: &KeySet| {
+            let is_defined = match self.visible.naming(key_set) {
                 Naming::This => true,
-                Naming::Nothing => self.visible.values.effective.get(&site.version).is_some(),
+                Naming::Nothing => self.visible.values.effective.get(&key_set.version).is_some(),
                 Naming::Namesake(_) | Naming::Other(_) => return None,
             };
-            Some(ConfiguredKey { name: self.visible.dialect.spell(&site.version), is_defined })
+            Some(ConfiguredKey { name: self.visible.dialect.spell(&key_set.version), is_defined })
         };
         self.configured.iter().filter_map(describe).collect()
     }
 
-    fn blind_spot(&self) -> Option<Problem> {
+    fn blind_destination(&self) -> Option<Problem> {
         let matters = |problem: &&Problem| {
             if lacks_checkout(problem) { self.scope.target.is_git() } else { is_fatal(problem) }
         };
@@ -311,13 +314,13 @@ impl Tool for ValuesTool<'_> {
             of_first.push((key.clone(), also_set::value(values.text_at(&key), first, image)?));
         }
         let mut done = Vec::new();
-        for (site, (key, text)) in
-            settings.iter().flat_map(|(site, all)| all.iter().map(move |it| (site, it)))
+        for (key_set, (key, text)) in
+            settings.iter().flat_map(|(key_set, all)| all.iter().map(move |it| (key_set, it)))
         {
             let is_there =
                 values.text_at(key) == Some(text) && stack.unseen_above(stack.values.ruler(key)).is_none();
             if !is_there && !done.contains(key) {
-                stack.assign(&stack.slot(key, site, goal)?, key, text.clone(), edits);
+                stack.assign(&stack.destination(key, key_set, goal)?, key, text.clone(), edits);
             }
             done.push(key.clone());
         }
@@ -334,23 +337,25 @@ impl Tool for ValuesTool<'_> {
         Ok(())
     }
 
-    fn riders(&self, edit: &Edit, is_written: bool) -> Vec<Rider> {
+    fn bystanders(&self, edit: &Edit, is_written: bool) -> Vec<Bystander> {
         let mut meant = Vec::new();
         if is_written {
             meant = self.also_set().unwrap_or_default();
-            for Holder { site, .. } in self.search(None).holders(&|_| true).unwrap_or_default() {
-                meant.extend(site.digest_key(&self.visible.values.effective).into_iter().chain(site.name));
-                meant.push(site.version);
+            for Holder { key_set, .. } in self.search(None).holders(&|_| true).unwrap_or_default() {
+                meant.extend(
+                    key_set.digest_key(&self.visible.values.effective).into_iter().chain(key_set.name),
+                );
+                meant.push(key_set.version);
             }
         }
         // The host sees in the render what moves.
-        let mut riders = riders::of_edit(&self.visible, edit, &meant);
-        riders.retain(|_| self.rendered().is_none());
-        riders
+        let mut bystanders = bystanders::of_edit(&self.visible, edit, &meant);
+        bystanders.retain(|_| self.rendered().is_none());
+        bystanders
     }
 }
 
 /// Whether a problem with a layer stops Argo CD from rendering the source at all.
 fn is_fatal(problem: &Problem) -> bool {
-    !lacks_checkout(problem) && problem.code != "unreadable-values"
+    !lacks_checkout(problem) && problem.code != Code::UnreadableValues
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tagwright_guest::writer::{Layer, rendering};
 use tagwright_guest::{Location, Problem};
 use tagwright_layers::files::{Part, lacks_checkout};
-use tagwright_layers::helm::{self, Body, Chart, Naming, Rendered, Site, Umbrella, Values};
+use tagwright_layers::helm::{self, Body, Chart, KeySet, Naming, Rendered, Umbrella, Values};
 use tagwright_layers::kustomize::{ChartValues, inflate};
 use tagwright_layers::{Key, Version};
 
@@ -106,8 +106,8 @@ impl Stack<'_> {
         Self { chart: self.chart.clone(), files: Vec::new(), values, switched_off: Vec::new(), aim, ..*self }
     }
 
-    pub(super) fn naming(&self, site: &Site) -> Naming {
-        site.naming(&self.values.effective, self.scope.image)
+    pub(super) fn naming(&self, key_set: &KeySet) -> Naming {
+        key_set.naming(&self.values.effective, self.scope.image)
     }
 
     /// Where the layer that decides a key has it.
@@ -126,28 +126,28 @@ impl Stack<'_> {
         above.filter_map(|layer| layer.origin.problem()).find(|problem| lacks_checkout(problem))
     }
 
-    /// The version at a site, as the values and the status show it. What else gives it joins `layers`.
-    pub(super) fn version(&self, site: &Site, layers: &mut Vec<Layer>) -> Version {
-        let (naming, values) = (self.naming(site), &self.values.effective);
-        let ruler = self.values.ruler(&site.version);
+    /// The version at a key set, as the values and the status show it. What else gives it joins `layers`.
+    pub(super) fn version(&self, key_set: &KeySet, layers: &mut Vec<Layer>) -> Version {
+        let (naming, values) = (self.naming(key_set), &self.values.effective);
+        let ruler = self.values.ruler(&key_set.version);
         let running = |layers: &mut Vec<Layer>| self.scope.running.version(self.scope.image, layers);
-        let of_subchart = |version| Site { version, ..site.clone() }.shown(values);
-        let inner = || self.chart.inner_globals(&site.version, values).into_iter().find_map(of_subchart);
-        let found = match (site.shown(values).or_else(inner), self.unseen_above(ruler)) {
+        let of_subchart = |version| KeySet { version, ..key_set.clone() }.shown(values);
+        let inner = || self.chart.inner_globals(&key_set.version, values).into_iter().find_map(of_subchart);
+        let found = match (key_set.shown(values).or_else(inner), self.unseen_above(ruler)) {
             // The tag of another image says nothing about this one.
-            _ if site.may_rename() && matches!(naming, Naming::Other(_) | Naming::Namesake(_)) => None,
+            _ if key_set.may_rename() && matches!(naming, Naming::Other(_) | Naming::Namesake(_)) => None,
             (Some(shown), None) => Some(shown),
             (shown, Some(_)) => running(layers).or(shown),
             (None, None) => {
-                let is_empty_tag = !site.is_whole && (ruler.is_some() || naming == Naming::This);
+                let is_empty_tag = !key_set.is_whole && (ruler.is_some() || naming == Naming::This);
                 // Templates need not take `appVersion` for an empty tag, so the pods know better.
                 let seen = self.has_templates().then(|| running(layers)).flatten();
-                seen.or_else(|| is_empty_tag.then(|| self.app_version(&site.version, layers)).flatten())
+                seen.or_else(|| is_empty_tag.then(|| self.app_version(&key_set.version, layers)).flatten())
                     .or_else(|| running(layers))
             }
         };
         let version = found.unwrap_or_default();
-        Version { digest: site.shown_digest(values).or(version.digest), ..version }
+        Version { digest: key_set.shown_digest(values).or(version.digest), ..version }
     }
 
     fn app_version(&self, key: &Key, layers: &mut Vec<Layer>) -> Option<Version> {

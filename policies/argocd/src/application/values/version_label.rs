@@ -1,9 +1,10 @@
 //! Version labels that a chart takes from its values or from `appVersion`, which Keptn reads to tell a new release.
 
+use tagwright_guest::Code;
 use tagwright_guest::writer::documents::Query;
 use tagwright_guest::writer::{Change, rendering};
 use tagwright_guest::{Problem, host};
-use tagwright_layers::helm::{self, Rendered, Setting, Site, Tree};
+use tagwright_layers::helm::{self, KeySet, Rendered, Setting, Tree};
 use tagwright_layers::{Edits, Key, Step, labels};
 
 use super::stack::Stack;
@@ -31,7 +32,7 @@ fn warn_of_label(stack: &Stack, label: &str, change: &Change, assigned: &[Key]) 
 pub(super) fn follow_app_version(
     stack: &Stack,
     rendered: Option<&Rendered>,
-    written: &[(Site, Vec<Setting>)],
+    written: &[(KeySet, Vec<Setting>)],
     change: &Change,
     edits: &mut Edits,
 ) {
@@ -41,12 +42,12 @@ pub(super) fn follow_app_version(
     if stack.chart.0.is_empty() || !stack.has_templates() || !(syncs || uses_keptn()) {
         return;
     }
-    let sites: Vec<_> = written.iter().map(|(site, _)| site).collect();
+    let key_sets: Vec<_> = written.iter().map(|(key_set, _)| key_set).collect();
     let settings: Vec<_> = written.iter().flat_map(|(_, settings)| settings).cloned().collect();
     let sets_label =
         settings.iter().any(|(key, _)| key.name().is_some_and(|name| labels::KEYS.contains(&name)));
-    for site in &sites {
-        let Some(chart) = stack.chart.owner(&site.version) else { continue };
+    for key_set in &key_sets {
+        let Some(chart) = stack.chart.owner(&key_set.version) else { continue };
         let (Some(old), Some(manifest)) = (chart.app_version(), &chart.manifest) else { continue };
         let new = labels::respell(old, &change.tag);
         if new == old || sets_label && !syncs {
@@ -61,11 +62,11 @@ pub(super) fn follow_app_version(
                 "`appVersion` stays `{old}`, so Keptn will see no new version if the version label comes from it"
             ),
         };
-        let riders = helm::default_tags(values, &sites);
-        let rider =
-            riders.iter().find(|key| stack.chart.owner(key).is_some_and(|it| it.folder == chart.folder));
+        let bystanders = helm::default_tags(values, &key_sets);
+        let bystander =
+            bystanders.iter().find(|key| stack.chart.owner(key).is_some_and(|it| it.folder == chart.folder));
         let sync = scope.annotation("sync-version-label", "\"true\"");
-        let help = match rider {
+        let help = match bystander {
             Some(key) => {
                 format!("`{key}` is empty, so that image would move with `appVersion`; give it a tag first")
             }
@@ -73,7 +74,7 @@ pub(super) fn follow_app_version(
             None if !scope.target.is_git() => {
                 format!(
                     "take the label from `{}` in the template, or use the git method with {sync}",
-                    site.version
+                    key_set.version
                 )
             }
             None if !syncs => format!("add {sync} to move `appVersion` with the tag"),
@@ -83,7 +84,7 @@ pub(super) fn follow_app_version(
             }
         };
         host::warn(
-            Problem::new("version-label-drift", message).help(help).at(&manifest.at.key("appVersion")),
+            Problem::new(Code::VersionLabelDrift, message).help(help).at(&manifest.at.key("appVersion")),
         );
     }
 }

@@ -72,8 +72,8 @@ impl Ignored {
             false => desired["spec"].clone(),
         };
         let mut settled = stored.clone();
-        if let Some(slot) = tree::make(&mut settled, "/spec") {
-            *slot = spec;
+        if let Some(destination) = tree::make(&mut settled, "/spec") {
+            *destination = spec;
         }
         settled
     }

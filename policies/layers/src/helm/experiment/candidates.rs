@@ -3,8 +3,8 @@
 //! They depend on no rule, so all images of a source share their trials.
 
 use super::sentinel;
+use crate::helm::key_sets::NAME_KEYS;
 use crate::helm::rendered::split;
-use crate::helm::sites::NAME_KEYS;
 use crate::helm::{Rendered, Shape, Tree, as_digest, digest_like};
 use crate::{Key, Step, Version, last_part};
 

@@ -7,6 +7,7 @@ mod candidates;
 mod sentinel;
 mod trials;
 
+use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::Change;
 use tagwright_guest::writer::rendering::ImageUse;
@@ -15,7 +16,7 @@ use self::candidates::{Candidate, Candidates, Role, Tier};
 pub(super) use self::candidates::{is_part_of, is_tag_name};
 pub use self::trials::Setting;
 use super::rendered::split;
-use super::{Rendered, Site};
+use super::{KeySet, Rendered};
 use crate::{Image, Key};
 
 /// How often the search goes on with fewer or further keys.
@@ -49,7 +50,7 @@ impl Reach {
         let Candidate { key, sentinel, marker, .. } = &self.candidate;
         let value = sentinel::value_for(wanted, sentinel, rendered, marker).map_err(|added| {
             let message = format!("the chart adds `{added}` to `{key}`, so no value there gives {wanted}");
-            Problem::new("unwritable", message).help(
+            Problem::new(Code::Unwritable, message).help(
                 "limit the tags to those that the chart can run, with `allow-tags` or the strategy `variant`",
             )
         })?;
@@ -112,13 +113,13 @@ impl<'a> Experiment<'a> {
     }
 
     /// Which uses a key that the rule names gives their tags.
-    pub(super) fn reaches_of(&mut self, site: &Site, uses: &[&ImageUse]) -> Reaches {
+    pub(super) fn reaches_of(&mut self, key_set: &KeySet, uses: &[&ImageUse]) -> Reaches {
         let (mut reaches, _) = self.probe(Role::Tag, uses, &|it| it.tier == Tier::Origin);
-        reaches.iter_mut().for_each(|reach| _ = reach.take_if(|reach| *reach.key() != site.version));
+        reaches.iter_mut().for_each(|reach| _ = reach.take_if(|reach| *reach.key() != key_set.version));
         if reaches.iter().any(Option::is_some) {
             return reaches;
         }
-        self.these_keys(std::slice::from_ref(&site.version), uses)
+        self.these_keys(std::slice::from_ref(&key_set.version), uses)
     }
 
     /// Which uses some keys give their tags, if only those are set.

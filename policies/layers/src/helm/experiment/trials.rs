@@ -51,7 +51,7 @@ impl Rendered {
         if let Some(carrier) = &self.carrier {
             let mut values = lists;
             for (key, text) in settings {
-                key.make(&mut values).into_iter().for_each(|slot| *slot = text.as_str().into());
+                key.make(&mut values).into_iter().for_each(|destination| *destination = text.as_str().into());
             }
             trial.mounts = carrier.mounts(&values);
             return trial;
@@ -72,8 +72,8 @@ impl Rendered {
     fn repeat_list(&self, key: &Key, lists: &mut Value) {
         let Some(depth) = key.steps().iter().position(|step| matches!(step, Step::Index(_))) else { return };
         let list = key.prefix(depth);
-        if let Some(slot) = list.make(lists) {
-            *slot = self.json.pointer(&list.pointer()).cloned().unwrap_or(json!([]));
+        if let Some(destination) = list.make(lists) {
+            *destination = self.json.pointer(&list.pointer()).cloned().unwrap_or(json!([]));
         }
     }
 }

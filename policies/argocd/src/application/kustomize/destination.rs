@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tagwright_guest::writer::Change;
 use tagwright_guest::{Location, Path, Problem};
 use tagwright_layers::files::{self, Part};
-use tagwright_layers::kustomize::{Cause, ChartSite, Entry, Setter, Usage};
+use tagwright_layers::kustomize::{Cause, ChartKeySet, Entry, Setter, Usage};
 use tagwright_layers::{Edits, Image, Spelled};
 
 use super::Kustomize;
@@ -16,7 +16,7 @@ use crate::application::tool;
 
 const IMAGES: List = List { tool: "kustomize", field: "images" };
 
-pub(super) enum Spot {
+pub(super) enum Destination {
     /// An entry that exists.
     Entry(Entry),
     /// A new entry of `kustomize.images`, with its `name` or `old=new`.
@@ -28,10 +28,10 @@ pub(super) enum Spot {
     /// The same in a patch.
     Patch(Location, String),
     /// The values that the source's own kustomization gives a chart.
-    Values(Location, Rc<ChartSite>),
+    Values(Location, Rc<ChartKeySet>),
 }
 
-impl Spot {
+impl Destination {
     pub(super) fn at(&self) -> Location {
         match self {
             Self::Entry(entry) => entry.version_at(),
@@ -58,7 +58,7 @@ impl Spot {
                     edits,
                 );
             }
-            Self::Values(_, site) => site.write(image, change, edits)?,
+            Self::Values(_, key_set) => key_set.write(image, change, edits)?,
             Self::NewEntry(list, name) => edits.append(list, Entry::new_map(name, rename, change)),
             Self::Manifest(at, name) | Self::Patch(at, name) => {
                 edits.set(at, format!("{name}:{}", change.version()))
@@ -90,15 +90,15 @@ impl Kustomize<'_> {
         )))
     }
 
-    pub(super) fn spot(&self, usage: &Usage) -> Result<Spot, Problem> {
+    pub(super) fn destination(&self, usage: &Usage) -> Result<Destination, Problem> {
         if let Some(aim) = &self.aim {
             return self.in_kustomization(usage, aim);
         }
         let last = last_entry(usage, &self.top)?;
         let Some(level) = tool::level(self.scope, self.source)? else {
             return match (last, usage.ruler().and_then(|ruler| self.own_origin(usage, ruler))) {
-                (Some(entry), _) => Ok(Spot::Entry(entry.clone())),
-                (None, Some(spot)) => Ok(spot),
+                (Some(entry), _) => Ok(Destination::Entry(entry.clone())),
+                (None, Some(destination)) => Ok(destination),
                 (None, None) if self.source.folder.is_none() => self.in_list(usage, None, Level::APPLICATION),
                 (None, None) => self.in_kustomization(usage, &self.top),
             };
@@ -107,11 +107,11 @@ impl Kustomize<'_> {
     }
 
     /// The document that `also-set` paths start from: the one that takes the tag.
-    pub(super) fn document<'s>(&'s self, spot: &Spot, usage: &'s Usage) -> &'s Part {
-        if let (Spot::Manifest(..), Some((resource, _))) = (spot, &usage.owner) {
+    pub(super) fn document<'s>(&'s self, destination: &Destination, usage: &'s Usage) -> &'s Part {
+        if let (Destination::Manifest(..), Some((resource, _))) = (destination, &usage.owner) {
             return resource;
         }
-        let at = spot.at();
+        let at = destination.at();
         let Some(file) = files::file_of(&at) else { return &self.scope.app };
         let overriding =
             self.source.blocks.level_of(Some(file)).and_then(|level| self.source.blocks.file(level));
@@ -120,22 +120,22 @@ impl Kustomize<'_> {
             .unwrap_or(&self.scope.app)
     }
 
-    fn in_list(&self, usage: &Usage, last: Option<&Entry>, level: Level) -> Result<Spot, Problem> {
+    fn in_list(&self, usage: &Usage, last: Option<&Entry>, level: Level) -> Result<Destination, Problem> {
         let is_in_effect =
             self.source.blocks.get(IMAGES.tool, IMAGES.field).is_some_and(|(found, _)| found == level);
         let name = match (last, self.rename(usage)) {
             (Some(entry), _) if entry.argument.is_some() && is_in_effect => {
-                return Ok(Spot::Entry(entry.clone()));
+                return Ok(Destination::Entry(entry.clone()));
             }
             // An argument replaces the entry of its name whole, so it must repeat the new name.
             (Some(entry), rename) => entry.argument_name(rename),
             (None, Some(new)) => format!("{}={new}", usage.name()),
             (None, None) => usage.name().to_owned(),
         };
-        Ok(Spot::NewArgument(self.source.blocks.shelf(level, IMAGES, usage.name())?, name))
+        Ok(Destination::NewArgument(self.source.blocks.shelf(level, IMAGES, usage.name())?, name))
     }
 
-    fn in_kustomization(&self, usage: &Usage, folder: &Path) -> Result<Spot, Problem> {
+    fn in_kustomization(&self, usage: &Usage, folder: &Path) -> Result<Destination, Problem> {
         let kustomization = self.kustomization(folder)?;
         let name = match usage.passages.iter().find(|passage| passage.folder == *folder) {
             Some(passage) => {
@@ -158,13 +158,13 @@ impl Kustomize<'_> {
         let last = usage.setters.iter().rfind(|setter| setter.folder == *folder && setter.entry().is_some());
         match last.and_then(|setter| Some((setter, setter.entry()?))) {
             Some((setter, entry)) if entry.argument.is_some() => Err(shadowed(usage, setter)),
-            Some((_, entry)) if !entry.is_pattern() => Ok(Spot::Entry(entry.clone())),
-            _ => Ok(Spot::NewEntry(kustomization.at.key("images"), name.to_owned())),
+            Some((_, entry)) if !entry.is_pattern() => Ok(Destination::Entry(entry.clone())),
+            _ => Ok(Destination::NewEntry(kustomization.at.key("images"), name.to_owned())),
         }
     }
 
     /// A manifest, patch or values that belong to the source alone. Anything from a base is shared.
-    fn own_origin(&self, usage: &Usage, ruler: &Setter) -> Option<Spot> {
+    fn own_origin(&self, usage: &Usage, ruler: &Setter) -> Option<Destination> {
         let is_inside =
             files::file_of(&ruler.at).is_none_or(|file| files::under(&file.name, &self.top.name).is_some());
         let is_encrypted = usage.owner.as_ref().is_some_and(|(resource, _)| resource.is_encrypted());
@@ -182,9 +182,9 @@ impl Kustomize<'_> {
             )
         };
         match &ruler.cause {
-            Cause::Manifest(text) => Some(Spot::Manifest(ruler.at.clone(), name(text)?)),
-            Cause::Patch(text) => Some(Spot::Patch(ruler.at.clone(), name(text)?)),
-            Cause::Values(site) => Some(Spot::Values(ruler.at.clone(), site.clone())),
+            Cause::Manifest(text) => Some(Destination::Manifest(ruler.at.clone(), name(text)?)),
+            Cause::Patch(text) => Some(Destination::Patch(ruler.at.clone(), name(text)?)),
+            Cause::Values(key_set) => Some(Destination::Values(ruler.at.clone(), key_set.clone())),
             Cause::Entry(_) | Cause::Replacement => None,
         }
     }

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tagwright_facts::Need;
+use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 
 use super::gates::{Gates, Obstacle};
 use super::rollback::Rollback;
-use super::{Offer, stray};
+use super::stray;
 use crate::Version;
 use crate::context::Context;
+use crate::offer::Offer;
 use crate::problem::{Finding, Halt, Problem, Stop, all, known};
 use crate::rules::Rule;
 use crate::sandbox::{Candidate, Policy, Question, Ranking, Standing, build_of};
@@ -18,7 +21,7 @@ use crate::sandbox::{Candidate, Policy, Question, Ranking, Standing, build_of};
 const FIRST_LIMIT: usize = 8;
 const GONE: &str = "is gone from the registry, or is no image";
 
-pub(crate) struct Seat<'a> {
+pub(crate) struct Chooser<'a> {
     pub(super) context: &'a Context,
     pub(super) rule: &'a Rule,
     pub(super) strategy: &'a Policy,
@@ -49,7 +52,7 @@ pub(super) enum Verdict {
     Pass,
 }
 
-impl<'a> Seat<'a> {
+impl<'a> Chooser<'a> {
     /// Ranks the tags for a place that holds `current`, and to which `written` was last written.
     pub(crate) fn new(
         context: &'a Context,
@@ -58,7 +61,13 @@ impl<'a> Seat<'a> {
         current: &'a Version,
         written: Option<&Version>,
     ) -> Result<Self, Halt> {
-        let offer = Offer::of(context, rule, strategy)?;
+        let offer = if strategy.says("offer", "constraint") {
+            Arc::new(Offer::new(rule.get(Key::Constraint), &rule.filter))
+        } else {
+            context
+                .offers
+                .of(rule, known(context.facts.tags(&rule.image), || Need::Tags(rule.image.clone()))?)
+        };
         let question = Question { rule, offer: &offer, current, limit: FIRST_LIMIT, explain: false };
         let ranking = strategy.rank(context, question)?;
         let rollback = written
@@ -115,7 +124,7 @@ impl<'a> Seat<'a> {
             // Both, since either may have moved since its build was remembered.
             all([Some(&tag), self.current.tag.as_ref()].into_iter().flatten().map(|tag| self.confirm(tag)))?;
         }
-        if candidate.standing == Standing::Below && !self.rule.is_on("allow-downgrade") {
+        if candidate.standing == Standing::Below && !self.rule.is_on(Key::AllowDowngrade) {
             return Ok(Verdict::Downgrade(tag));
         }
         let verdict = match self.version_for(&tag, kept.is_some())? {
@@ -145,7 +154,7 @@ impl<'a> Seat<'a> {
 
     /// A tag with the digest that goes with it. None: it needs one, and is gone.
     fn version_for(&self, tag: &str, is_current: bool) -> Result<Option<Version>, Halt> {
-        let follows_digest = self.ranking.pins_digest || self.rule.is_on("pin-digest");
+        let follows_digest = self.ranking.pins_digest || self.rule.is_on(Key::PinDigest);
         // A pin exists to hold a tag still, so it moves under its tag only on request.
         let stays = if self.current.digest.is_some() { is_current } else { !self.rule.pins_once };
         if !follows_digest && stays {
@@ -163,7 +172,7 @@ impl<'a> Seat<'a> {
             known(self.context.facts.digest(image, tag), || Need::Digest(image.clone(), tag.to_owned()))?;
         if digest.as_deref().is_some_and(|digest| !tagwright_syntax::is_digest(digest)) {
             let problem = Problem::new(
-                "invalid-digest",
+                Code::InvalidDigest,
                 format!("the digest given for {}:{tag} is malformed", image.name),
             );
             return Err(problem.help("a digest is `sha256:` and 64 hexadecimal digits").failed().into());
@@ -210,7 +219,7 @@ impl<'a> Seat<'a> {
     fn ask_ahead(&self, halt: Halt, position: usize) -> Halt {
         let Halt::Needs(mut needs) = halt else { return halt };
         let may_be_taken =
-            |next: &&Candidate| next.standing != Standing::Below || self.rule.is_on("allow-downgrade");
+            |next: &&Candidate| next.standing != Standing::Below || self.rule.is_on(Key::AllowDowngrade);
         let ahead = self
             .ranking
             .candidates
@@ -235,7 +244,7 @@ impl<'a> Seat<'a> {
                     format!("{} cannot tell which of {tag} and {rival} is newer", self.strategy.id.name);
                 let help =
                     self.ranking.help.as_deref().unwrap_or("narrow `allow-tags`, or use another strategy");
-                return Err(Problem::new("ambiguous-order", message)
+                return Err(Problem::new(Code::AmbiguousOrder, message)
                     .help(help)
                     .setting("update-strategy")
                     .refused()
@@ -283,7 +292,7 @@ impl<'a> Seat<'a> {
 
     fn would_downgrade(&self, best: &str) -> Problem {
         let message = format!("the best tag, {best}, is lower than the current {}", self.current);
-        Problem::new("would-downgrade", message).help(format!(
+        Problem::new(Code::WouldDowngrade, message).help(format!(
             "check the constraint, the filters and the registry; to go down, set `{}: \"true\"`",
             self.rule.annotation("allow-downgrade")
         ))
@@ -291,7 +300,7 @@ impl<'a> Seat<'a> {
 
     fn no_candidate(&self) -> Problem {
         let (name, strategy) = (&self.rule.image.name, &self.strategy.id.name);
-        let (message, help) = match (self.first_passed(), self.rule.get("group")) {
+        let (message, help) = match (self.first_passed(), self.rule.get(Key::Group)) {
             (Some(passed), _) => {
                 (format!("no tag of {name} will do: {passed}"), "check what the registry has")
             }
@@ -314,7 +323,7 @@ impl<'a> Seat<'a> {
                     .unwrap_or("`tagwright select --explain` tells why each tag lost"),
             ),
         };
-        Problem::new("no-candidate", message).help(help)
+        Problem::new(Code::NoCandidate, message).help(help)
     }
 
     fn strays(&self) -> Option<Finding> {
@@ -324,7 +333,7 @@ impl<'a> Seat<'a> {
         let message = format!("{name}:{first} {}; it was left out as a stray{others}", why.reason());
         let help =
             format!("if it is a real release, set `{}: semver`", self.rule.annotation("update-strategy"));
-        Some(Problem::new("stray-tag", message).help(help).note())
+        Some(Problem::new(Code::StrayTag, message).help(help).note())
     }
 
     fn gone(&self) -> Option<Finding> {
@@ -333,7 +342,9 @@ impl<'a> Seat<'a> {
         let first = gone.clone().min()?;
         let (name, others) = (&self.rule.image.name, and_more(gone.count() - 1));
         let message = format!("{name}:{first} {GONE}; it was left out{others}");
-        Some(Problem::new("tag-gone", message).help("if this stays so, list it in `ignore-tags`").warning())
+        Some(
+            Problem::new(Code::TagGone, message).help("if this stays so, list it in `ignore-tags`").warning(),
+        )
     }
 }
 

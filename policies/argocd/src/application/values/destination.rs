@@ -1,9 +1,10 @@
 //! Which layer takes a key, so that the value is in effect and nothing else changes.
 
 use serde_json::json;
+use tagwright_guest::Code;
 use tagwright_guest::{Location, Problem};
 use tagwright_layers::files::under;
-use tagwright_layers::helm::{self, Body, Layer, Naming, Shape, Site, Values};
+use tagwright_layers::helm::{self, Body, KeySet, Layer, Naming, Shape, Values};
 use tagwright_layers::{Edits, Key, Step};
 
 use super::dialect::Dialect;
@@ -26,14 +27,14 @@ pub(super) enum Goal {
     Origin,
 }
 
-pub(super) enum Slot {
+pub(super) enum Destination {
     /// A key in a layer, by the layer's index.
     In(usize, Location),
     /// A new parameter or variable.
     New(Shelf),
 }
 
-impl Slot {
+impl Destination {
     pub(super) fn at(&self) -> Location {
         match self {
             Self::In(_, at) => at.clone(),
@@ -46,7 +47,7 @@ impl Stack<'_> {
     pub(super) fn goal(&self) -> Result<Goal, Problem> {
         let (scope, source) = (self.scope, self.source);
         let aim = match self.aim.clone() {
-            Err(problem) if problem.code == "target-not-read" => {
+            Err(problem) if problem.code == Code::TargetNotRead => {
                 return scope.unless_indirect(problem.clone()).and(Err(problem));
             }
             aim => aim?,
@@ -74,35 +75,41 @@ impl Stack<'_> {
         Ok(tool::level(scope, source)?.map_or(Goal::Origin, Goal::Block))
     }
 
-    /// Where one of a site's keys is written.
-    pub(super) fn slot(&self, key: &Key, site: &Site, goal: Goal) -> Result<Slot, Problem> {
+    /// Where one of a key set's keys is written.
+    pub(super) fn destination(
+        &self,
+        key: &Key,
+        key_set: &KeySet,
+        goal: Goal,
+    ) -> Result<Destination, Problem> {
         self.require_room(key)?;
         self.require_no_outer_global(key)?;
         let ruler = self.values.ruler(key).and_then(|index| Some((index, self.values.layers.get(index)?)));
-        let own = ruler
-            .and_then(|(index, layer)| Some((Slot::In(index, layer.body.location(key)?), &layer.origin)));
+        let own = ruler.and_then(|(index, layer)| {
+            Some((Destination::In(index, layer.body.location(key)?), &layer.origin))
+        });
         match (goal, own) {
-            (_, Some((slot, Origin::FileParameter))) => Err(self
-                .shadowed(key, &slot.at())
+            (_, Some((destination, Origin::FileParameter))) => Err(self
+                .shadowed(key, &destination.at())
                 .help("pass the value as an ordinary parameter, or in a values file")),
-            (Goal::Block(level), Some((slot, Origin::Inline(own) | Origin::Entry(own, _))))
+            (Goal::Block(level), Some((destination, Origin::Inline(own) | Origin::Entry(own, _))))
                 if *own == level =>
             {
-                Ok(slot)
+                Ok(destination)
             }
             (Goal::Block(level), _) => self.new_entry(key, level),
             (Goal::File(layer), _) => self.in_file(key, layer),
-            (Goal::Origin, Some((slot, Origin::Inline(_) | Origin::Entry(..)))) => Ok(slot),
-            (Goal::Origin, Some((Slot::In(layer, _), Origin::File(file)))) if !file.is_shared => {
+            (Goal::Origin, Some((destination, Origin::Inline(_) | Origin::Entry(..)))) => Ok(destination),
+            (Goal::Origin, Some((Destination::In(layer, _), Origin::File(file)))) if !file.is_shared => {
                 self.in_file(key, layer)
             }
-            (Goal::Origin, _) => self.nearest_own(key, site),
+            (Goal::Origin, _) => self.nearest_own(key, key_set),
         }
     }
 
-    pub(super) fn assign(&self, slot: &Slot, key: &Key, text: String, edits: &mut Edits) {
-        match slot {
-            Slot::In(layer, at) => {
+    pub(super) fn assign(&self, destination: &Destination, key: &Key, text: String, edits: &mut Edits) {
+        match destination {
+            Destination::In(layer, at) => {
                 let Some(layer) = self.values.layers.get(*layer) else { return };
                 let (written, old) =
                     (layer.body.written(key).unwrap_or_default(), self.values.effective.text_at(key));
@@ -115,7 +122,7 @@ impl Stack<'_> {
                     _ => edits.set(at, text),
                 }
             }
-            Slot::New(shelf) => {
+            Destination::New(shelf) => {
                 let name = self.dialect.spell(key);
                 let entry = match self.dialect {
                     Dialect::Helm => json!({"name": name, "value": text, "forceString": true}),
@@ -127,17 +134,17 @@ impl Stack<'_> {
     }
 
     /// The layer for a key that only the chart sets, or nothing: the last values file that can be written.
-    fn nearest_own(&self, key: &Key, site: &Site) -> Result<Slot, Problem> {
+    fn nearest_own(&self, key: &Key, key_set: &KeySet) -> Result<Destination, Problem> {
         let indexes = || (0..self.values.layers.len()).rev();
         let listed =
             || indexes().filter_map(|index| Some((index, self.stored(index).filter(|file| file.is_listed)?)));
-        let is_borrowed = self.is_named_only_above_the_chart(site);
+        let is_borrowed = self.is_named_only_above_the_chart(key_set);
         let can_take =
             |file: &Stored| file.path.is_some() && file.problem.is_none() && !(is_borrowed && file.is_shared);
         if let Some((layer, _)) = listed().find(|(_, file)| can_take(file)) {
             return self.in_file(key, layer);
         }
-        let of_tag = self.values.ruler(&site.version).and_then(|index| self.values.layers.get(index));
+        let of_tag = self.values.ruler(&key_set.version).and_then(|index| self.values.layers.get(index));
         if let Some(Origin::Inline(level) | Origin::Entry(level, _)) = of_tag.map(|layer| &layer.origin) {
             return self.new_entry(key, *level);
         }
@@ -149,19 +156,19 @@ impl Stack<'_> {
     }
 
     /// Whether the chart's defaults are not for this image, so that its other users must not get the tag.
-    fn is_named_only_above_the_chart(&self, site: &Site) -> bool {
+    fn is_named_only_above_the_chart(&self, key_set: &KeySet) -> bool {
         let is_shared =
             |layer: &&Layer<Origin>| matches!(&layer.origin, Origin::File(file) if file.is_shared);
         let defaults = Values::new(self.values.layers.iter().filter(is_shared).cloned().collect());
         !self.chart.0.is_empty()
-            && self.naming(site) == Naming::This
+            && self.naming(key_set) == Naming::This
             && matches!(
-                site.naming(&defaults.effective, self.scope.image),
+                key_set.naming(&defaults.effective, self.scope.image),
                 Naming::Other(_) | Naming::Nothing
             )
     }
 
-    fn in_file(&self, key: &Key, layer: usize) -> Result<Slot, Problem> {
+    fn in_file(&self, key: &Key, layer: usize) -> Result<Destination, Problem> {
         let path = |layer| self.stored(layer).and_then(|file| file.path.as_ref());
         let folder = self.source.folder.as_ref().zip(path(layer));
         if folder.is_some_and(|(folder, file)| {
@@ -192,11 +199,11 @@ impl Stack<'_> {
             _ => {}
         }
         let at = self.values.layers.get(layer).and_then(|layer| layer.body.location(key));
-        at.map(|at| Slot::In(layer, at))
+        at.map(|at| Destination::In(layer, at))
             .ok_or_else(|| self.unfit(key, "the target's values lie under another key"))
     }
 
-    fn new_entry(&self, key: &Key, level: Level) -> Result<Slot, Problem> {
+    fn new_entry(&self, key: &Key, level: Level) -> Result<Destination, Problem> {
         let layer = |index: usize| self.values.layers.get(index);
         let is_defaults = |index| layer(index).is_some_and(|layer| matches!(layer.body, Body::Defaults(..)));
         // A values file out of sight may hold the list, and then an index goes into it.
@@ -213,7 +220,7 @@ impl Stack<'_> {
             return Err(shadowed_by(&above, layer)
                 .help(format!("Helm cannot set `{key}` below a null; remove `{above}` there")));
         }
-        self.source.blocks.shelf(level, self.dialect.list(), &self.dialect.spell(key)).map(Slot::New)
+        self.source.blocks.shelf(level, self.dialect.list(), &self.dialect.spell(key)).map(Destination::New)
     }
 
     /// Refuses a subchart's `global` key that a chart above it sets too, since Helm copies that one over it.
@@ -270,7 +277,7 @@ impl Stack<'_> {
         let message = format!(
             "setting `{key}` would replace the whole list `{list}` of {name}, and lose the rest of it"
         );
-        let problem = Problem::new("list-replaced", message).help(format!(
+        let problem = Problem::new(Code::ListReplaced, message).help(format!(
             "copy `{list}` from there into a values file or the inline values of this Application"
         ));
         holder.and_then(|layer| layer.body.location(list)).map_or(problem.clone(), |at| problem.at(&at))

@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use tagwright_facts::{Image, Need};
+use tagwright_facts::Image;
 use tagwright_syntax::is_tag;
+use tagwright_syntax::settings::Key;
 
-use crate::context::Context;
-use crate::problem::{Halt, known};
 use crate::rules::{Filter, Rule};
-use crate::sandbox::Policy;
 
 /// Tags that passed a filter, packed as the interface wants them. They are sorted, so that even a
 /// careless strategy cannot depend on the order of a listing.
@@ -27,8 +25,22 @@ pub(crate) struct Offers(Mutex<HashMap<OfferKey, Arc<OnceLock<Arc<Offer>>>>>);
 
 type OfferKey = (Image, [Option<String>; 4], String);
 
+impl Offers {
+    /// The tags of a `listing` that pass a rule's filter.
+    pub(crate) fn of(&self, rule: &Rule, listing: &[String]) -> Arc<Offer> {
+        let glob = if rule.filter.has_glob() { rule.get(Key::Constraint) } else { None };
+        let settings = [rule.get(Key::AllowTags), rule.get(Key::IgnoreTags), rule.get(Key::Extract), glob];
+        let key =
+            (rule.image.clone(), settings.map(|value| value.map(str::to_owned)), rule.filter.exclusions());
+        let offer = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        Arc::clone(
+            offer.get_or_init(|| Arc::new(Offer::new(listing.iter().map(String::as_str), &rule.filter))),
+        )
+    }
+}
+
 impl Offer {
-    pub(super) fn new<'a>(listing: impl IntoIterator<Item = &'a str>, filter: &Filter) -> Self {
+    pub(crate) fn new<'a>(listing: impl IntoIterator<Item = &'a str>, filter: &Filter) -> Self {
         let mut tags: Vec<_> =
             listing.into_iter().filter(|tag| is_tag(tag) && filter.rejects(tag).is_none()).collect();
         // Most registries list in this order.
@@ -52,24 +64,6 @@ impl Offer {
         offer
     }
 
-    /// What a rule's strategy is offered.
-    pub(super) fn of(context: &Context, rule: &Rule, strategy: &Policy) -> Result<Arc<Self>, Halt> {
-        if strategy.says("offer", "constraint") {
-            return Ok(Arc::new(Self::new(rule.get("constraint"), &rule.filter)));
-        }
-        let listing = known(context.facts.tags(&rule.image), || Need::Tags(rule.image.clone()))?;
-        let glob = rule.get("constraint").filter(|_| rule.filter.has_glob());
-        let settings = [rule.get("allow-tags"), rule.get("ignore-tags"), rule.get("extract"), glob];
-        let settings = settings.map(|value| value.map(str::to_owned));
-        let mut offers = context.offers.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot =
-            Arc::clone(offers.entry((rule.image.clone(), settings, rule.filter.exclusions())).or_default());
-        drop(offers);
-        Ok(Arc::clone(
-            slot.get_or_init(|| Arc::new(Self::new(listing.iter().map(String::as_str), &rule.filter))),
-        ))
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.spans.len()
     }
@@ -83,7 +77,7 @@ impl Offer {
     }
 
     /// Empty if there is no such tag.
-    pub(super) fn tag(&self, index: u32) -> &str {
+    pub(crate) fn tag(&self, index: u32) -> &str {
         self.spans.get(index as usize).map_or("", |span| self.text(span))
     }
 

@@ -10,7 +10,7 @@ pub(super) const NAME_KEYS: [&str; 3] = ["repository", "image", "name"];
 
 /// The keys of one use of an image.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Site {
+pub struct KeySet {
     /// Holds the tag, or the whole reference.
     pub version: Key,
     /// Whether `version` is meant for a whole reference.
@@ -21,7 +21,7 @@ pub struct Site {
     pub digest: Option<Key>,
 }
 
-/// Which image the values name at a site.
+/// Which image the values name at a key set.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Naming {
     /// The wanted one.
@@ -34,13 +34,15 @@ pub enum Naming {
     Nothing,
 }
 
-/// The empty tags, other than those of `sites`, which leave an image's version to `appVersion`.
-pub fn default_tags(values: &Tree, sites: &[&Site]) -> Vec<Key> {
+/// The empty tags, other than those of `key_sets`, which leave an image's version to `appVersion`.
+pub fn default_tags(values: &Tree, key_sets: &[&KeySet]) -> Vec<Key> {
     let mut found = Vec::new();
     values.walk(&mut |path, value, holder| {
         let is_empty_tag =
             matches!(path.last(), Some(Step::Name(name)) if name == "tag") && value.text().is_none();
-        if is_empty_tag && !names(holder).is_empty() && sites.iter().all(|site| site.version.steps() != path)
+        if is_empty_tag
+            && !names(holder).is_empty()
+            && key_sets.iter().all(|key_set| key_set.version.steps() != path)
         {
             found.push(Key::from(path));
         }
@@ -48,7 +50,7 @@ pub fn default_tags(values: &Tree, sites: &[&Site]) -> Vec<Key> {
     found
 }
 
-impl Site {
+impl KeySet {
     /// A key that holds a tag.
     pub fn tag(version: Key) -> Self {
         Self { version, is_whole: false, name: None, digest: None }
@@ -144,7 +146,7 @@ impl Site {
         }
     }
 
-    /// The keys that make the site show a change, with their values, each in the form it has now.
+    /// The keys that make the key set show a change, with their values, each in the form it has now.
     pub fn assignments(&self, values: &Tree, image: Image, change: &Change) -> Vec<(Key, String)> {
         let digest_key = self.digest_key(values);
         let is_pinned_inline = self.shown(values).is_some_and(|shown| shown.digest.is_some());

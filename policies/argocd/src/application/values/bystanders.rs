@@ -4,28 +4,28 @@ use serde_json::Value;
 use tagwright_guest::Location;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
-use tagwright_layers::helm::{Body, Naming, Shape, Site};
+use tagwright_layers::helm::{Body, KeySet, Naming, Shape};
 use tagwright_layers::{Key, Spelled, files, last_part};
 
 use super::stack::Stack;
 use crate::application::source::Kind;
-use crate::application::tool::Rider;
+use crate::application::tool::Bystander;
 
 /// `meant` are the keys that the write is for.
-pub(super) fn of_edit(stack: &Stack, edit: &Edit, meant: &[Key]) -> Vec<Rider> {
+pub(super) fn of_edit(stack: &Stack, edit: &Edit, meant: &[Key]) -> Vec<Bystander> {
     let is_new = |key: &Key, text: &str| {
         let ruler = stack.values.ruler(key).and_then(|index| stack.values.layers.get(index));
         ruler.and_then(|layer| layer.body.written(key)).as_deref() != Some(text)
     };
     let changed =
         stack.set_by(edit).into_iter().filter(|(key, text)| !meant.contains(key) && is_new(key, text));
-    let rider = |(key, text): (Key, &str)| {
+    let bystander = |(key, text): (Key, &str)| {
         stack
-            .rider_at(key.clone(), text)
+            .bystander_at(key.clone(), text)
             .or_else(|| stack.reshaped(&key))
-            .or_else(|| stack.unseen_rider(&key))
+            .or_else(|| stack.unseen_bystander(&key))
     };
-    changed.filter_map(rider).collect()
+    changed.filter_map(bystander).collect()
 }
 
 impl Stack<'_> {
@@ -50,34 +50,34 @@ impl Stack<'_> {
         layers.chain(entries.into_iter().filter_map(of_entry)).collect()
     }
 
-    fn rider_at(&self, key: Key, new: &str) -> Option<Rider> {
+    fn bystander_at(&self, key: Key, new: &str) -> Option<Bystander> {
         let values = &self.values.effective;
         if Spelled::parse(new).is_some_and(|it| last_part(it.name) == last_part(self.scope.image.normalized))
         {
-            return match self.naming(&Site::whole(key)) {
-                Naming::Other(name) | Naming::Namesake(name) => Some(Rider::Replaced(name)),
+            return match self.naming(&KeySet::whole(key)) {
+                Naming::Other(name) | Naming::Namesake(name) => Some(Bystander::Replaced(name)),
                 Naming::This | Naming::Nothing => None,
             };
         }
         let holder = values.get(&key.parent())?;
         let other_name = holder.version_key().filter(|_| holder.field("tag").is_none());
-        let site = Site::tag(
+        let key_set = KeySet::tag(
             Some(key).filter(|key| key.name().is_some_and(|it| it == "tag" || Some(it) == other_name))?,
         );
-        let Naming::Other(name) = self.naming(&site) else { return None };
-        Some(Rider::Retagged(name))
+        let Naming::Other(name) = self.naming(&key_set) else { return None };
+        Some(Bystander::Retagged(name))
     }
 
-    fn reshaped(&self, key: &Key) -> Option<Rider> {
+    fn reshaped(&self, key: &Key) -> Option<Bystander> {
         let found = self.values.effective.lookup(key);
         let clashes = match &found.tree.shape {
             Shape::Map(map) => found.depth == key.steps().len() && !map.is_empty(),
             _ => found.depth < key.steps().len() && found.tree.text().is_some(),
         };
-        clashes.then(|| Rider::Reshaped(key.prefix(found.depth).to_string()))
+        clashes.then(|| Bystander::Reshaped(key.prefix(found.depth).to_string()))
     }
 
-    fn unseen_rider(&self, key: &Key) -> Option<Rider> {
+    fn unseen_bystander(&self, key: &Key) -> Option<Bystander> {
         let is_common = matches!(key.prefix(1).name(), Some("image" | "imageTag"));
         let (running, image) = (&self.scope.running, self.scope.image);
         let runs_no_other =
@@ -85,9 +85,9 @@ impl Stack<'_> {
         let is_at_risk = is_common
             && self.kind == Kind::Helm
             && self.chart.0.is_empty()
-            && self.naming(&Site::tag(key.clone())) == Naming::Nothing
+            && self.naming(&KeySet::tag(key.clone())) == Naming::Nothing
             && !runs_no_other;
-        is_at_risk.then(|| Rider::Unseen(key.to_string()))
+        is_at_risk.then(|| Bystander::Unseen(key.to_string()))
     }
 }
 

@@ -11,15 +11,15 @@ use tagwright_facts::Answer;
 pub(crate) const FAILURE_LIFETIME: Duration = Duration::from_secs(10);
 
 /// One task makes the value while the others wait for it.
-pub(crate) struct Slot<T>(tokio::sync::Mutex<Option<(Answer<Arc<T>>, Instant)>>);
+pub(crate) struct Once<T>(tokio::sync::Mutex<Option<(Answer<Arc<T>>, Instant)>>);
 
-impl<T> Default for Slot<T> {
+impl<T> Default for Once<T> {
     fn default() -> Self {
         Self(tokio::sync::Mutex::new(None))
     }
 }
 
-impl<T> Slot<T> {
+impl<T> Once<T> {
     /// The value, made anew by `make`, with its lifetime, if it has expired or is the `rejected` one.
     pub(crate) async fn get(
         &self,

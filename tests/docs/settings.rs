@@ -1,0 +1,125 @@
+//! The JSON Schema, the CRD and the reference page follow the table of settings.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tagwright_syntax::settings::{Definition, Key, Owner, Type, camel_case};
+
+use crate::root;
+
+const SCHEMA: &str = "schemas/imagerule.json";
+const OPTIONS: &str = "Passed to the strategy and the writer";
+/// The line of the CRD from which on it repeats the schema.
+const CRD_SPEC: &str = "\n            spec:\n";
+
+fn read(file: &str) -> String {
+    fs::read_to_string(root().join(file)).unwrap()
+}
+
+fn definitions() -> impl Iterator<Item = Definition> {
+    Key::settable().map(Key::definition)
+}
+
+/// Markdown without the targets of its links.
+fn without_links(markdown: &str) -> String {
+    let Some((before, after)) = markdown.split_once("](") else { return markdown.to_owned() };
+    let (before, text) = before.rsplit_once('[').unwrap();
+    format!("{before}{text}{}", without_links(after.split_once(')').unwrap().1))
+}
+
+fn field(definition: &Definition) -> Value {
+    let mut field = match definition.holds {
+        Type::Switch => json!({"type": "boolean"}),
+        Type::Text | Type::Paths => json!({"type": "string"}),
+        Type::OneOf(words) => json!({"type": "string", "enum": words}),
+        Type::List => json!({"type": "array", "items": {"type": "string"}}),
+        Type::TextOrNumber => {
+            json!({"x-kubernetes-int-or-string": true, "anyOf": [{"type": "integer"}, {"type": "string"}]})
+        }
+    };
+    field["description"] = format!("{}.", without_links(definition.summary)).into();
+    field
+}
+
+/// The stored schema, with the fields of an image made anew.
+fn schema() -> Value {
+    let mut schema: Value = serde_json::from_str(&read(SCHEMA)).unwrap();
+    let fields = schema.pointer_mut("/properties/spec/properties/images/items/properties").unwrap();
+    *fields = json!({
+        "alias": fields["alias"],
+        "image": fields["image"],
+        "options": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "description": format!("{OPTIONS}.")},
+    });
+    for definition in definitions() {
+        let name = camel_case(definition.name);
+        match name.split_once('.') {
+            Some((tool, name)) => {
+                fields[tool]["type"] = "object".into();
+                fields[tool]["properties"][name] = field(&definition);
+            }
+            None => fields[name] = field(&definition),
+        }
+    }
+    schema
+}
+
+fn crd(stored: &str) -> String {
+    let spec = serde_yaml_ng::to_string(&schema()["properties"]["spec"]).unwrap();
+    let indented: Vec<_> = spec.lines().map(|line| format!("{:14}{line}\n", "")).collect();
+    [stored.split_once(CRD_SPEC).unwrap().0, CRD_SPEC, &indented.concat()].concat()
+}
+
+/// The page with the first table after `heading` made anew.
+fn with_table(page: &str, heading: &str, owners: [Owner; 2], last_row: &str) -> String {
+    let section = page.find(heading).unwrap();
+    let start = section + page[section..].find("\n|").unwrap();
+    let end = start + page[start..].find("\n\n").unwrap();
+    let row = |Definition { name, holds, summary, .. }| {
+        let holds = match holds {
+            Type::Switch => "switch",
+            Type::List | Type::Paths => "list",
+            Type::Text | Type::TextOrNumber | Type::OneOf(_) => "text",
+        };
+        format!("\n| `{name}` | {holds} | {summary} |")
+    };
+    let rows: String = definitions().filter(|it| owners.contains(&it.owner)).map(row).collect();
+    format!("{}\n| Key | Type | Meaning |\n|---|---|---|{rows}{last_row}{}", &page[..start], &page[end..])
+}
+
+fn page(stored: &str) -> String {
+    let options = format!("\n| `option.NAME` | text | {OPTIONS} |");
+    let page = with_table(stored, "## Choosing the tag", [Owner::Strategy, Owner::Choice], &options);
+    with_table(&page, "## Finding the place", [Owner::Writer, Owner::Delivery], "")
+}
+
+#[test]
+fn the_generated_files_follow_the_table() {
+    for (file, wanted) in [
+        (SCHEMA, format!("{:#}\n", schema())),
+        ("deploy/crd.yaml", crd(&read("deploy/crd.yaml"))),
+        ("docs/settings.md", page(&read("docs/settings.md"))),
+    ] {
+        if std::env::var_os("TAGWRIGHT_REGENERATE").is_some() {
+            fs::write(root().join(file), &wanted).unwrap();
+        }
+        assert!(read(file) == wanted, "{file} is stale: run `TAGWRIGHT_REGENERATE=1 cargo test --test docs`");
+    }
+}
+
+/// What the API server asks of a CRD's schema.
+#[test]
+fn the_schema_is_structural() {
+    let schema = schema();
+    let mut open = vec![&schema];
+    while let Some(node) = open.pop() {
+        let has = |key| node.get(key).is_some();
+        assert!(has("type") || has("x-kubernetes-int-or-string"), "{node}");
+        assert!(!(has("properties") && has("additionalProperties")), "{node}");
+        assert!(
+            !["$ref", "const", "oneOf", "patternProperties", "uniqueItems"].into_iter().any(has),
+            "{node}"
+        );
+        open.extend(node["properties"].as_object().into_iter().flat_map(|map| map.values()));
+        open.extend(["items", "additionalProperties"].into_iter().filter_map(|key| node.get(key)));
+    }
+}
