@@ -56,7 +56,9 @@ unsafe impl GlobalAlloc for Heap {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let class = class(layout.size());
-        if let Some(free) = self.free.get(class).filter(|_| layout.align() <= SMALLEST) {
+        if let Some(free) = self.free.get(class)
+            && layout.align() <= SMALLEST
+        {
             let (block, used, bytes) = (free.get(), self.used.get(), SMALLEST << class);
             if !block.is_null() {
                 // SAFETY: `dealloc` wrote an address there.
@@ -74,11 +76,11 @@ unsafe impl GlobalAlloc for Heap {
 
     #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        match self.free.get(class(layout.size())).filter(|_| self.holds(block)) {
+        match self.free.get(class(layout.size())) {
             // SAFETY: the block is unused now, and has the size and alignment for an address.
-            Some(free) => unsafe { block.cast::<*mut u8>().write(free.replace(block)) },
+            Some(free) if self.holds(block) => unsafe { block.cast::<*mut u8>().write(free.replace(block)) },
             // SAFETY: it is not of the arena.
-            None => unsafe { System.dealloc(block, layout) },
+            _ => unsafe { System.dealloc(block, layout) },
         }
     }
 

@@ -37,7 +37,9 @@ fn push_class<'a>(class: &'a str, spelled: &mut String) -> &'a str {
     spelled.push_str(if rest.len() < class.len() { "[^" } else { "[" });
     let (mut is_first, mut may_start_range, mut is_in_range) = (true, false, false);
     while !rest.is_empty() {
-        if let Some(after) = rest.strip_prefix(']').filter(|_| !is_first) {
+        if let Some(after) = rest.strip_prefix(']')
+            && !is_first
+        {
             spelled.push(']');
             return after;
         }
@@ -59,7 +61,7 @@ fn push_class<'a>(class: &'a str, spelled: &mut String) -> &'a str {
 fn split_atom(text: &str) -> (&str, &str) {
     let braced = [r"\x{", r"\p{", r"\P{"].iter().any(|start| text.starts_with(start));
     let characters = if text.starts_with('\\') { 2 } else { 1 };
-    let end = text.find('}').filter(|_| braced).map(|end| end + 1);
+    let end = if braced { text.find('}').map(|end| end + 1) } else { None };
     text.split_at(end.unwrap_or_else(|| text.chars().take(characters).map(char::len_utf8).sum()))
 }
 

@@ -50,7 +50,9 @@ pub(crate) fn index(client: &Client, cache: &Cache, visit: &Visit) -> Answer<Arc
         }
     }
     let page = visit.get(client, resolve(visit, "index.yaml")?, &headers, LARGEST_INDEX)?;
-    if let Some(known) = known.filter(|_| page.status == StatusCode::NOT_MODIFIED) {
+    if let Some(known) = known
+        && page.status == StatusCode::NOT_MODIFIED
+    {
         return Ok(Arc::new(known));
     }
     let header = |name| Some(page.headers.get(name)?.to_str().ok()?.to_owned());

@@ -48,7 +48,7 @@ impl Visit {
             if page.status.is_success() || page.status == StatusCode::NOT_MODIFIED {
                 return Ok(page);
             }
-            let location = page.headers.get(LOCATION).filter(|_| page.status.is_redirection());
+            let location = if page.status.is_redirection() { page.headers.get(LOCATION) } else { None };
             match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
                 Some(next) => url = next,
                 None => return Err(self.refusal(&url, page.status, is_home)),

@@ -188,8 +188,13 @@ impl Source for Client {
         }
         drop(sender);
 
-        let report =
-            |done| self.progress.iter().filter(|_| !needs.is_empty()).for_each(|it| it(done, needs.len()));
+        let report = |done| {
+            if let Some(progress) = &self.progress
+                && !needs.is_empty()
+            {
+                progress(done, needs.len());
+            }
+        };
         report(0);
         for (index, (need, reply)) in replies.into_iter().enumerate() {
             match reply {

@@ -126,11 +126,12 @@ impl Directory {
         let (server, path) = self.registries.route(image);
         let settings = self.settings(&server).ok_or_else(|| invalid_name(&image.name))?;
         let credential = image.credential.as_deref().map(Credential::parse).transpose()?;
-        let of_pod = image.pod_secrets.iter().filter(|_| credential.is_none());
+        let of_pod = if credential.is_none() { &image.pod_secrets[..] } else { &[] }.iter();
         let pod_secrets: Vec<_> =
             of_pod.filter_map(|name| Credential::parse(&format!("pullsecret:{name}")).ok()).collect();
         let entry = self.registries.entry(&server);
-        let of_entry = entry.and_then(|it| it.credential.as_ref()).filter(|_| image.may_use_own_login);
+        let of_entry =
+            if image.may_use_own_login { entry.and_then(|it| it.credential.as_ref()) } else { None };
         let goes_by_path = matches!(access.identity, Identity::PullSecret(_))
             || credential
                 .iter()

@@ -40,9 +40,11 @@ pub(crate) async fn resolve(session: &Session, tag: &str) -> Answer<Option<Targe
     if response.status == StatusCode::NOT_FOUND || is_schema_1(&response) {
         return Ok(None);
     }
-    match claimed_digest(&response).filter(|_| response.status.is_success()) {
-        Some(digest) => Ok(Some(Target { digest: digest.to_owned(), manifest: None })),
-        None => download(session, tag).await,
+    match claimed_digest(&response) {
+        Some(digest) if response.status.is_success() => {
+            Ok(Some(Target { digest: digest.to_owned(), manifest: None }))
+        }
+        _ => download(session, tag).await,
     }
 }
 

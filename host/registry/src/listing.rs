@@ -29,7 +29,7 @@ pub(crate) async fn tags(session: &Session) -> Answer<Vec<String>> {
     loop {
         let page = parse(&response.body)
             .ok_or_else(|| session.bad_answer("its list of tags is cut off or malformed"))?;
-        let full_up_to = page.last().filter(|_| page.len() == PAGE_SIZE).cloned();
+        let full_up_to = if page.len() == PAGE_SIZE { page.last().cloned() } else { None };
         let before = known.len();
         tags.extend(page.into_iter().filter(|tag| is_tag(tag) && known.insert(tag.clone())));
         pages_without_news = if known.len() == before { pages_without_news + 1 } else { 0 };
@@ -113,5 +113,9 @@ fn parse(body: &[u8]) -> Option<Vec<String>> {
     }
 
     let page: Page = serde_json::from_slice(body).ok()?;
-    page.tags.or(page.name.map(|_| Vec::new())).filter(|_| page.errors.is_none_or(|errors| errors.is_empty()))
+    if page.errors.is_none_or(|errors| errors.is_empty()) {
+        page.tags.or(page.name.map(|_| Vec::new()))
+    } else {
+        None
+    }
 }

@@ -105,7 +105,7 @@ impl Registries {
 impl Entry {
     fn path(&self, host: &str, path: &str, unqualified: bool) -> String {
         // Normalising put `library/` before a Docker Hub name of one part.
-        let written = path.strip_prefix("library/").filter(|_| host == DOCKER_HUB).unwrap_or(path);
+        let written = if host == DOCKER_HUB { path.strip_prefix("library/").unwrap_or(path) } else { path };
         let stands_for_hub = self.prefix.as_deref() == Some(DOCKER_HUB) || is_docker_hub(&self.api_url);
         match &self.namespace {
             _ if written.contains('/') => path.to_owned(),

@@ -90,9 +90,11 @@ impl Session {
         let mut rejected: Option<Arc<Pass>> = None;
         loop {
             let challenge = lock(&self.challenge).clone().or_else(|| greeting.challenge.clone());
-            let pass = match challenge.filter(|_| at_home(&request.url)) {
-                Some(challenge) => Some(self.pass(&greeting.base, &challenge, rejected.as_ref()).await?),
-                None => None,
+            let pass = match challenge {
+                Some(challenge) if at_home(&request.url) => {
+                    Some(self.pass(&greeting.base, &challenge, rejected.as_ref()).await?)
+                }
+                _ => None,
             };
             let authorization = pass.as_ref().and_then(|pass| pass.authorization.as_ref());
             let mut response = self.host.send(&greeting.base, request, authorization).await?;

@@ -63,7 +63,10 @@ fn prune(resource: &mut Value) -> bool {
 fn plain_kind(document: &str) -> Option<&str> {
     let mut kinds = document.lines().filter_map(|line| line.strip_prefix("kind: ")).map(str::trim);
     let is_word = |kind: &&str| !kind.is_empty() && kind.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    kinds.next().filter(is_word).filter(|_| kinds.next().is_none())
+    match (kinds.next(), kinds.next()) {
+        (Some(only), None) if is_word(&only) => Some(only),
+        _ => None,
+    }
 }
 
 /// Both programs put `---` on a line of its own. Documents of nothing but comments are passed over.

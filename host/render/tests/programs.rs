@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use tagwright_facts::render::{Helm, Tool};
-use tagwright_facts::{Blob, Render, Rendered};
+use tagwright_facts::{Blob, Render};
 use tagwright_render::{Builder, Confinement, Renderer};
 use tagwright_syntax::Code;
 use tempfile::{TempDir, tempdir};
@@ -71,7 +71,10 @@ fn a_refusal_is_kept_in_the_programs_own_words() {
         r#"test "$1" = version && exit; printf 'a warning\nError: %s/a is\n  wrong\n\nUse --debug flag\n' "$PWD" >&2; exit 1"#,
     );
     let failure = machine.renderer().build().render(&chart("a")).unwrap_err();
-    assert_eq!((failure.code.as_str(), failure.message.as_str()), (Code::RenderBroken, "chart/a is wrong"));
+    assert_eq!(
+        (failure.code.as_str(), failure.message.as_str()),
+        (Code::RenderBroken.name(), "chart/a is wrong")
+    );
     assert!(!machine.runs(&chart("a")));
 }
 
@@ -79,7 +82,7 @@ fn a_refusal_is_kept_in_the_programs_own_words() {
 fn a_program_that_never_works_is_not_the_charts_fault() {
     let machine = Machine::with_helm("echo 'no version is set' >&2; exit 126");
     let failure = machine.renderer().build().render(&chart("a")).unwrap_err();
-    assert_eq!((failure.code.as_str(), failure.lasting), (Code::RenderUnavailable, true));
+    assert_eq!((failure.code.as_str(), failure.lasting), (Code::RenderUnavailable.name(), true));
     assert!(failure.message.ends_with("no version is set") && failure.help.contains("shim"), "{failure:?}");
 }
 

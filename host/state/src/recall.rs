@@ -110,7 +110,8 @@ impl<'a, S: Source> Recall<'a, S> {
         let remembered: Vec<_> = open.iter().filter_map(|&tag| Some((tag, mappings.get(tag)?))).collect();
         let due = renewal::due(&remembered, self.now.as_second());
         let want = |&tag: &&'a str| {
-            let remembered = mappings.get(tag).filter(|_| !due.contains(tag)).map(|it| it.digest.clone());
+            let remembered =
+                if due.contains(tag) { None } else { mappings.get(tag).map(|it| it.digest.clone()) };
             if remembered.is_none() && open.contains(tag) {
                 first.push(Need::Digest(image.clone(), tag.to_owned()));
             }

@@ -97,7 +97,10 @@ impl Layout {
             let width = split_digits(rest).0.len().min(*widths.end());
             let digits;
             (digits, rest) = rest.split_at(width);
-            let number = digits.parse().ok().filter(|_| widths.contains(&width))?;
+            let number = digits.parse().ok()?;
+            if !widths.contains(&width) {
+                return None;
+            }
             match field {
                 Field::Year => dated.year = if width == 4 { number } else { 2000 + number },
                 Field::Month => dated.month = Some(number),

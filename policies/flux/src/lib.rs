@@ -38,7 +38,7 @@ impl Writer for Flux {
                 kustomization::built(&resource)?
             };
             let place =
-                |source| survey::place("source".to_owned(), resource.at.clone(), &survey::declare(source));
+                |source| survey::place("source".to_owned(), resource.at.clone(), survey::declare(source));
             return Ok(source.map(place).into_iter().collect());
         }
         Ok(match resource.text("/kind") {

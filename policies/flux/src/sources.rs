@@ -12,7 +12,7 @@ pub(crate) fn named(resource: &Part, reference: &str) -> Option<Part> {
     let namespace = namespace.unwrap_or(resource.text("/metadata/namespace"));
     let elsewhere =
         || Some(Part { at: resource.at.clone(), json: rendering::lookup(&kind, namespace, field("name"))? });
-    let near = || crate::neighbour(&kind, field("name")).filter(|_| field("namespace").is_empty());
+    let near = || if field("namespace").is_empty() { crate::neighbour(&kind, field("name")) } else { None };
     elsewhere().or_else(near).filter(|found| !found.is_encrypted())
 }
 

@@ -29,7 +29,7 @@ fn rank(query: &Query) -> Result<Ranking, Stop> {
             .with_reason(format!("{followed} is missing, or no other tag passes the filters"))
             .with_help(help));
     };
-    let stays = current.filter(|_| digests.next().flatten().as_ref() == Some(&wanted));
+    let stays = if digests.next().flatten().as_ref() == Some(&wanted) { current } else { None };
 
     let mut ranker = Ranker::new(query, stays.map(drop)).prefer(specificity);
     match stays {

@@ -52,7 +52,8 @@ impl<'a> Spelled<'a> {
             .iter()
             .filter(|mark| mark.bytes().next().is_some_and(|first| text.as_bytes().contains(&first)));
         let name = match marks.filter_map(|mark| text.find(mark)).min() {
-            None => Reference::parse(text).ok().filter(|_| !is_digest(text))?.name(),
+            None if is_digest(text) => return None,
+            None => Reference::parse(text).ok()?.name(),
             Some(start) => {
                 let known = text.get(..start)?;
                 let last_part = known.rfind('/').unwrap_or(0);

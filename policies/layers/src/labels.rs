@@ -56,7 +56,7 @@ pub fn follow(
             let why = format!("`{new}` is no valid label value");
             drift(&label, &why, "show the version in an annotation, which holds any text");
         } else if let Some(other) = shown_container(workload, label.shown, rule)
-            .filter(|_| followed.is_none() || is_sidecar(workload, rule))
+            && (followed.is_none() || is_sidecar(workload, rule))
         {
             let why = format!("it shows the tag of the container {other}");
             drift(&label, &why, "nothing needs doing if the label is meant for that container");
@@ -68,7 +68,9 @@ pub fn follow(
             has_moved = true;
         }
     }
-    pinned.iter().filter(|_| has_moved).for_each(|label| hold(workload, label, edits));
+    if has_moved {
+        pinned.iter().for_each(|label| hold(workload, label, edits));
+    }
 }
 
 /// Sets a pinned label to what it shows. That changes nothing unless it is a YAML alias of one that moved.

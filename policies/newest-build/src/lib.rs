@@ -43,7 +43,7 @@ fn identity<'a>(tag: &'a str, build: &'a Build) -> &'a str {
 fn rank(query: &Query) -> Result<Ranking, Stop> {
     let by_name = choice(query.rule(), "option.tie-break", &[("name", ())])?.is_some();
     let tags: Vec<_> = query.tags().collect();
-    let current = query.current().filter(|_| !tags.is_empty());
+    let current = if !tags.is_empty() { query.current() } else { None };
     let (builds, current_build) = fetch(&tags, current);
     let offered = || tags.iter().copied().zip(&builds);
 

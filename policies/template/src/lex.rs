@@ -117,7 +117,10 @@ fn number(text: &str) -> Result<Value, Error> {
     let digits = text.trim_start_matches(['+', '-']);
     let decimal = !digits.starts_with('0') || digits == "0" || digits.starts_with("0.");
     let value = text.parse().map(Value::Int).ok().or_else(|| Some(Value::Float(text.parse().ok()?, None)));
-    value.filter(|_| decimal).ok_or_else(|| Error::Unknown(format!("the number {text}")))
+    match value {
+        Some(value) if decimal => Ok(value),
+        _ => Err(Error::Unknown(format!("the number {text}"))),
+    }
 }
 
 /// A string whose opening quote is already read, and what follows it.

@@ -20,7 +20,7 @@ pub(crate) fn within(query: &Query, filter: &Filter) -> Ranking {
     let current = query.current().and_then(Current::key).unwrap_or_default();
     let own = like(query, filter, current, Ordering::Equal);
     // A respin is an exception, after which the publisher goes back to plain versions.
-    let original = original_of(current).filter(|_| !goes_up(&own));
+    let original = if !goes_up(&own) { original_of(current) } else { None };
     original.map(|tag| like(query, filter, &tag, Ordering::Greater)).filter(goes_up).unwrap_or(own)
 }
 

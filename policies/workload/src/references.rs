@@ -67,7 +67,9 @@ fn absent(resource: &Part, rule: &Rule, candidates: &[(String, String)]) -> Stop
         _ => format!("nothing says where this {kind} keeps {image}"),
     };
     let not_found = Problem::new(Code::ImageNotFound, &message);
-    if let Some((version, kind)) = manifest::meant_workload(resource).filter(|_| candidates.is_empty()) {
+    if let Some((version, kind)) = manifest::meant_workload(resource)
+        && candidates.is_empty()
+    {
         let help = format!("if it is a workload, write `apiVersion: {version}` and `kind: {kind}`");
         return not_found.help(help).into();
     }

@@ -43,7 +43,7 @@ impl HelmConfig {
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let in_home = if cfg!(target_os = "macos") { "Library/Preferences" } else { ".config" };
         let base = (path("XDG_CONFIG_HOME").filter(|base| base.is_absolute()))
-            .or_else(|| path("APPDATA").filter(|_| cfg!(windows)))
+            .or_else(|| if cfg!(windows) { path("APPDATA") } else { None })
             .or_else(|| Some(env::home_dir()?.join(in_home)));
         let usual = Self::in_folder(path("HELM_CONFIG_HOME").or_else(|| Some(base?.join("helm"))).as_deref());
         Self {

@@ -37,7 +37,9 @@ impl Logins {
             None => secrets::of_argo_cd(address, &self.secrets.of_argo_cd(requester).map_err(lacking)?),
         };
         let url = &address.repository;
-        if let Some(password) = url.password().filter(|_| access.identity == Identity::Anonymous) {
+        if let Some(password) = url.password()
+            && access.identity == Identity::Anonymous
+        {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
             access.identity = Identity::Password(decoded(url.username()), decoded(password));
         }

@@ -110,7 +110,7 @@ fn reach(address: &Address, kind: &str, fields: &Fields) -> Option<usize> {
         "oci" => true,
         _ => return None,
     };
-    let written = written.strip_prefix("https://").filter(|_| is_oci).unwrap_or(written);
+    let written = if is_oci { written.strip_prefix("https://").unwrap_or(written) } else { written };
     let url = Url::parse(&with_scheme(written)).ok()?;
     let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_lowercase), url.port());
     let name = if address.is_oci() { format!("{}/", address.name) } else { String::new() };

@@ -10,8 +10,8 @@ mod repositories;
 use std::time::Duration;
 
 use tagwright_charts::{Chart, Charts, ChartsBuilder};
+use tagwright_facts::Answer;
 use tagwright_facts::render::{Package, Requester};
-use tagwright_facts::{Answer, Rendered};
 use tagwright_registry::Client;
 use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;

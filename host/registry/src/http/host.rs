@@ -125,7 +125,7 @@ impl Host {
             answer => answer?,
         };
         let challenge =
-            headers::challenge(&response.headers).filter(|_| response.url.origin() == base.origin());
+            if response.url.origin() == base.origin() { headers::challenge(&response.headers) } else { None };
         Ok(Greeting { base, challenge })
     }
 
@@ -176,7 +176,7 @@ impl Host {
                     "have the registry name an HTTPS address; behind a proxy it may need `X-Forwarded-Proto`",
                 ));
             }
-            let response = self.once(request, url, authorization.filter(|_| at_home)).await?;
+            let response = self.once(request, url, if at_home { authorization } else { None }).await?;
             let redirected =
                 request.follows_redirects && matches!(response.status.as_u16(), 301..=303 | 307 | 308);
             match response.header(LOCATION).filter(|_| redirected).and_then(|it| response.url.join(it).ok()) {

@@ -103,7 +103,8 @@ fn follow(file: &str, folder: &str, path: &str) -> Answer<String> {
         return Err(failure::unavailable(message, "keep a copy of it in the repository"));
     }
     let is_url = path.to_ascii_lowercase().trim_start_matches("git::").starts_with("file:");
-    files::follow(folder, path).filter(|_| !is_url).ok_or_else(|| failure::leaves_its_folder(file, path))
+    let inside = if is_url { None } else { files::follow(folder, path) };
+    inside.ok_or_else(|| failure::leaves_its_folder(file, path))
 }
 
 /// As kustomize tells URLs from paths. A patch that is given in place has spaces, and is neither.

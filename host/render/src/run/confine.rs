@@ -52,7 +52,8 @@ pub(super) fn this_thread(scratch: &Path, programs: &[&Program]) -> io::Result<(
 
 fn hide_files(scratch: &Path, programs: &[&Program]) -> Result<(), Box<dyn Error>> {
     let (all, read) = (AccessFs::from_all(LANDLOCK), AccessFs::from_read(LANDLOCK));
-    let interpreters = INTERPRETERS.iter().filter(|_| programs.iter().any(|program| program.is_script));
+    let interpreters =
+        if programs.iter().any(|program| program.is_script) { &INTERPRETERS[..] } else { &[] }.iter();
     let store = [NIX_STORE].iter().filter(|store| programs.iter().any(|it| it.real.starts_with(store)));
     let status = Ruleset::default()
         .handle_access(all)?

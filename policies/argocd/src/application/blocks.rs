@@ -126,7 +126,7 @@ impl Blocks {
 
     /// The whole override file at a level.
     pub(super) fn file(&self, level: Level) -> Option<&Part> {
-        self.0.get(level.0).map(|block| &block.part).filter(|_| level != Level::APPLICATION)
+        if level != Level::APPLICATION { self.0.get(level.0).map(|block| &block.part) } else { None }
     }
 
     /// Warns of override files that do not parse.

@@ -129,7 +129,7 @@ impl Tool for Directory<'_> {
     fn blind_destination(&self) -> Option<Problem> {
         let copied =
             self.unreadable.iter().find(|it| files::lacks_checkout(it) || it.code == Code::TransitiveCopy);
-        self.source.listing.as_ref().err().or(copied).filter(|_| self.scope.target.is_git()).cloned()
+        if self.scope.target.is_git() { self.source.listing.as_ref().err().or(copied).cloned() } else { None }
     }
 
     fn places(&self) -> Result<Vec<Place>, Problem> {
@@ -195,9 +195,10 @@ fn jsonnet_file(scope: &Scope, source: &Source) -> Option<Path> {
 }
 
 fn rendered_files(scope: &Scope, source: &Source, is_wanted: fn(&str) -> bool) -> Result<Vec<Path>, Problem> {
-    let Some(folder) = source.folder.as_ref().filter(|_| source.listing.is_ok()) else {
+    let Some(folder) = source.folder.as_ref() else { return Ok(Vec::new()) };
+    if source.listing.is_err() {
         return Ok(Vec::new());
-    };
+    }
     let option = |name| source.blocks.get("directory", name).map(|(_, part)| part.json).unwrap_or_default();
     let pattern = if option("recurse") == true { "**/*" } else { "*" };
     let [include, exclude] =

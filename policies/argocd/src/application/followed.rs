@@ -53,8 +53,10 @@ pub(crate) fn require_followed(
 /// Why the commit reaches none of the Application's sources, if that is so.
 pub(super) fn by_no_source(scope: &Scope) -> Option<Problem> {
     let sources = scope.sources.iter().filter(|source| source.root.is_some());
-    let why = first_if_all(sources, scope.rule)
-        .filter(|_| scope.target.is_git() && !scope.rule.is_on("indirect"))?;
+    if !scope.target.is_git() || scope.rule.is_on("indirect") {
+        return None;
+    }
+    let why = first_if_all(sources, scope.rule)?;
     scope.unless_indirect(why).err()
 }
 

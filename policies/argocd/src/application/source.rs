@@ -66,8 +66,11 @@ pub(super) fn load(app: &Part, instance: &str, rule: &Rule, target: &Target) -> 
     let mut sources = Vec::new();
     for (index, (spec, last_type)) in specs.iter().zip(types).enumerate() {
         let root = (!is_package(spec)).then(|| followed::root(spec, &specs, rule, target));
-        let folder =
-            root.as_ref().filter(|_| renders(spec)).map(|root| files::join(root, spec.text("/path")));
+        let folder = if renders(spec) {
+            root.as_ref().map(|root| files::join(root, spec.text("/path")))
+        } else {
+            None
+        };
         let folder = folder.transpose().map_err(|problem| problem.at(&spec.at.key("path")))?;
         let (spec, blocks) = (spec.clone(), Blocks::new(spec.clone()));
         sources.push(Source { index, spec, root, folder, listing: Ok(Vec::new()), blocks, last_type });

@@ -53,7 +53,10 @@ pub(super) fn warn_if_not_deployed(scope: &Scope, places: &[Place]) {
         place.tag.as_ref().is_none_or(|tag| running.shows(image, tag)) || running.references().any(has_digest)
     };
     // An idle job has no pod, so one place that runs is enough.
-    let Some(place) = places.first().filter(|_| !places.iter().any(runs)) else { return };
+    let Some(place) = places.first() else { return };
+    if places.iter().any(runs) {
+        return;
+    }
     let message = format!(
         "the Application is synced, but its pods run {}{} and not the {} of its files",
         reference.name,

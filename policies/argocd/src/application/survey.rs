@@ -17,11 +17,7 @@ pub(crate) fn survey(app: &Application, rule: &Rule, at: &Location) -> Result<Ve
     for source in scope.sources.iter().filter(|source| source.renders()) {
         // Argo CD renders nothing from a source with two tools.
         let Ok(kind) = source.kind(rule, &scope.target) else { continue };
-        places.push(survey::place(
-            source.place_id(source.label()),
-            at.clone(),
-            &inputs(&scope, source, kind),
-        ));
+        places.push(survey::place(source.place_id(source.label()), at.clone(), inputs(&scope, source, kind)));
     }
     Ok(places)
 }
@@ -46,7 +42,10 @@ fn inputs(scope: &Scope, source: &Source, kind: Kind) -> Vec<String> {
 }
 
 fn kustomized(scope: &Scope, source: &Source) -> Option<rendering::Source> {
-    let folder = source.folder.as_ref().filter(|_| source.listing.is_ok())?;
+    let folder = source.folder.as_ref()?;
+    if source.listing.is_err() {
+        return None;
+    }
     Some(kustomize::deployment::of(scope, source, folder))
 }
 

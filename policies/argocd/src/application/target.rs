@@ -55,7 +55,9 @@ impl Target {
     }
 
     pub(super) fn warn_if_ignored(&self, rule: &Rule) {
-        if let Some(target) = rule.get(SETTING).filter(|_| !self.is_git()) {
+        if let Some(target) = rule.get(SETTING)
+            && !self.is_git()
+        {
             let message =
                 format!("`{SETTING}: {target}` has no effect, and the Application itself is written");
             let help = "add `tagwright.dev/write-back-method: git`, or remove the target";

@@ -21,7 +21,10 @@ pub(super) fn expand(text: &str, scope: &Scope, source: &Source) -> String {
 
 /// `new` in the place of `old`, keeping the variables with which `written` spells the name in `old`.
 pub(super) fn keep(written: &str, old: &str, new: String) -> String {
-    let Some(name) = tagwright_layers::Spelled::in_tag(old).filter(|_| written != old) else { return new };
+    let Some(name) = tagwright_layers::Spelled::in_tag(old) else { return new };
+    if written == old {
+        return new;
+    }
     match (written.strip_suffix(name.rest), new.strip_prefix(name.name)) {
         (Some(start), Some(version)) if version.starts_with(':') => [start, version].concat(),
         _ => new,

@@ -118,7 +118,9 @@ impl Generated {
 
     /// Turns a location from the `application` module into one from the Application's root.
     pub(super) fn adopt(&self, at: &mut Location) {
-        if let Some(own) = at.pointer.strip_prefix(&self.app.at.pointer).filter(|_| self.holds(at)) {
+        if let Some(own) = at.pointer.strip_prefix(&self.app.at.pointer)
+            && self.holds(at)
+        {
             at.pointer = own.to_owned();
         }
     }
@@ -137,7 +139,7 @@ impl Generated {
 
     /// Where to point for a location that may be in the Application's own coordinates.
     pub(super) fn shown_at(&self, at: &Location) -> Location {
-        let owner = self.owner.as_ref().filter(|_| !self.is_input && self.holds(at));
+        let owner = if !self.is_input && self.holds(at) { self.owner.as_ref() } else { None };
         owner.and_then(Owner::templates).map_or_else(|| at.clone(), |templates| templates.place_of(at))
     }
 }

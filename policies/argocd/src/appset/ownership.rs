@@ -22,7 +22,10 @@ pub(crate) fn locate(generated: &Generated, rule: &Rule) -> Result<Vec<Place>, S
         check_filled(generated, place)?;
         let (own, origin) = (place.at.clone(), origin_of(generated, rule, place)?);
         for at in locations(place) {
-            *at = origin.clone().filter(|_| *at == own).unwrap_or_else(|| generated.shown_at(at));
+            *at = match &origin {
+                Some(origin) if *at == own => origin.clone(),
+                _ => generated.shown_at(at),
+            };
         }
     }
     Ok(places)
@@ -191,7 +194,7 @@ fn translate(generated: &Generated, stop: Stop) -> Stop {
     }
     let mut at = at.clone();
     generated.adopt(&mut at);
-    let unfilled = placeholder::at(generated, &at).filter(|_| stop.problem().code == Code::Shadowed);
+    let unfilled = if stop.problem().code == Code::Shadowed { placeholder::at(generated, &at) } else { None };
     let at = generated.shown_at(&at);
     match (unfilled, stop) {
         (Some(problem), _) => problem.into(),

@@ -47,8 +47,11 @@ fn raw_action(generated: &Generated, at: &Location) -> Option<String> {
     let raw = generated.owner.as_ref()?.templates()?.raw(&at.pointer);
     let key = at.inner.last().and_then(|inner| pointer::keys(inner).last()).unwrap_or_default();
     let lines = raw.as_str()?.lines().filter(|line| line.trim_start().starts_with(&key));
-    let mut found: Vec<_> = lines.filter_map(|line| actions(line).last()).collect();
-    found.pop().filter(|_| found.is_empty()).map(str::to_owned)
+    let found: Vec<_> = lines.filter_map(|line| actions(line).last()).collect();
+    match found[..] {
+        [only] => Some(only.to_owned()),
+        _ => None,
+    }
 }
 
 /// Each `{{…}}`.
@@ -88,7 +91,7 @@ pub(super) fn check_sources(set: &Set, app: &Value) -> Result<(), Problem> {
             let (before, what, _) = unknown::split(line)?;
             (!(field == "/helm/values" && before.contains(": "))).then_some(what)
         };
-        let hiding = || tree::text(value, "").lines().find_map(in_line).filter(|_| !is_carried_along);
+        let hiding = || if is_carried_along { None } else { tree::text(value, "").lines().find_map(in_line) };
         if let Some(what) = unknown::first(field).or_else(hiding) {
             return Err(uncomputable(set, &format!("`{at}`"), what)
                 .at(&set.document.at("/spec/template").descend(&at)));

@@ -152,13 +152,12 @@ struct Trial {
 
 /// Values near `text` that whatever supplies its tag could also give, even under a fixed prefix or suffix.
 pub(super) fn made_up(text: &str, tag: Option<&str>) -> Vec<String> {
-    let name_and_tag = text.split('@').next().filter(|_| tag.is_some()).unwrap_or(text);
+    let name_and_tag = if tag.is_some() { text.split('@').next().unwrap_or(text) } else { text };
     let start = tag.and_then(|tag| name_and_tag.rfind(tag)).unwrap_or(0);
     let first_digit = name_and_tag.char_indices().find(|(at, c)| *at >= start && c.is_ascii_digit());
     let altered = |(at, c): (usize, char)| {
         Some([text.get(..at)?, if c == '7' { "8" } else { "7" }, text.get(at + c.len_utf8()..)?].concat())
     };
-    let positions =
-        first_digit.filter(|_| tag.is_some()).into_iter().chain(name_and_tag.char_indices().last());
+    let positions = tag.and(first_digit).into_iter().chain(name_and_tag.char_indices().last());
     positions.filter_map(altered).chain(text.is_empty().then(|| "x".to_owned())).collect()
 }

@@ -27,7 +27,10 @@ pub(super) fn opened(mut parts: Vec<Part>) -> Vec<Part> {
     while let Some(part) = parts.get(next) {
         let open = |(at, value): (String, &Value)| {
             let text = value.as_str().filter(|text| text.contains(": ") || text.contains("\":"))?;
-            let node = documents::parse(text).ok().filter(|_| !text.contains("\n---"))?;
+            let node = documents::parse(text).ok()?;
+            if text.contains("\n---") {
+                return None;
+            }
             let at = part.at.descend(&at).inside();
             (node.json.is_object() || node.json.is_array()).then(|| Part::new(at, node))
         };

@@ -103,8 +103,8 @@ impl Draft {
     /// None: the edit does not fit.
     pub(super) fn with(mut self, Edit { at, value }: &Edit) -> Option<Self> {
         let value = value.as_ref()?;
-        if let Some(own) =
-            pointer::under(&at.pointer, &self.at.pointer).filter(|_| at.document == self.at.document)
+        if let Some(own) = pointer::under(&at.pointer, &self.at.pointer)
+            && at.document == self.at.document
         {
             let destination = tree::make(&mut Rc::make_mut(&mut self.parent).json, own)?;
             *destination = match at.inner.split_first() {

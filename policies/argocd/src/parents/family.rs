@@ -33,7 +33,9 @@ pub(super) fn brood(parent: &Application, root: &Document, is_sure: bool) -> Bro
     let declared = application::declare_sources(parent, PREFIX);
     // Without its files, nothing says that it is a parent at all.
     let fault = stored.err().or(declared.as_ref().err().cloned());
-    brood.faults.extend(fault.filter(|_| is_sure));
+    if is_sure {
+        brood.faults.extend(fault);
+    }
     let sources = declared.unwrap_or_default();
     let is_likely = is_sure || has_inline_sign(parent);
     let mut sources: Vec<_> = sources.into_iter().map(|source| (File::all_of(&source), source)).collect();
@@ -60,9 +62,11 @@ impl Brood {
         }
         for file in files::read_whole(&likely) {
             for resource in manifest::resources(file?) {
-                match Stored::of(&resource.at).filter(|_| is_application(&resource.json)) {
-                    Some(at) => self.add(Supply::Stored(at.clone()), stored(&at, &home(parent))?),
-                    None => self.add_set(resource.json),
+                match Stored::of(&resource.at) {
+                    Some(at) if is_application(&resource.json) => {
+                        self.add(Supply::Stored(at.clone()), stored(&at, &home(parent))?)
+                    }
+                    _ => self.add_set(resource.json),
                 }
             }
         }

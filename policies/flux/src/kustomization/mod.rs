@@ -91,7 +91,7 @@ impl<'a> Kustomization<'a> {
     pub(crate) fn write(&self, changes: &[Change], edits: &mut Edits) -> Result<(), Problem> {
         for change in changes {
             let Some(usage) = self.usages.iter().find(|usage| usage.id == change.place.id) else { continue };
-            let rename = Some(self.image.written).filter(|_| !self.image.is(usage.name()));
+            let rename = if !self.image.is(usage.name()) { Some(self.image.written) } else { None };
             let item = match self.last_entry(usage) {
                 Some(entry) if self.is_own(entry) => {
                     entry.write(change, rename, edits);

@@ -32,7 +32,7 @@ pub(crate) fn of(release: &Part) -> Result<Source, Problem> {
     }
     for (index, item) in release.items("/spec/valuesFrom").enumerate() {
         // One unread value, such as a password, is no reason to do without the render.
-        let stand_in = || Some(STAND_IN.to_owned()).filter(|_| !item.text("/targetPath").is_empty());
+        let stand_in = || if item.text("/targetPath").is_empty() { None } else { Some(STAND_IN.to_owned()) };
         let text = given_text(release, &item).or_else(stand_in).ok_or_else(|| {
             let message =
                 format!("the {} {} of `valuesFrom` is not read", item.text("/kind"), item.text("/name"));
@@ -94,7 +94,7 @@ fn chart(release: &Part) -> Result<Source, Problem> {
     }
     let field = |name: &str| holder.text(&format!("{spec}/{name}"));
     let repository = source(&holder, &format!("{spec}/sourceRef"))?;
-    let root = sources::root(&repository).filter(|_| repository.text("/kind") == "GitRepository");
+    let root = if repository.text("/kind") == "GitRepository" { sources::root(&repository) } else { None };
     let mut helm = match (&root, repository.text("/kind")) {
         (Some(root), _) => stored(root, field("chart"))?,
         (None, "HelmRepository") => package(&repository, field("chart"), field("version")),

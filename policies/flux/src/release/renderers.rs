@@ -40,10 +40,14 @@ pub(super) fn rulers(release: &Part, rule: &Rule) -> Result<Rulers, Problem> {
                 replaced = Some((end, &first.at));
                 continue;
             }
-            ruling.extend(ruler.filter(|_| image.is(start) || image.is(end)));
+            if image.is(start) || image.is(end) {
+                ruling.extend(ruler);
+            }
             hide_values |= ruler.is_some() && image.is(start);
         }
-        if let Some((other, at)) = replaced.filter(|_| ruling.is_empty()) {
+        if let Some((other, at)) = replaced
+            && ruling.is_empty()
+        {
             let message = format!("a post-renderer renames {} to {other}", image.written);
             return Err(Problem::new(Code::ImageNotFound, message)
                 .help(format!("list {other} as the image"))

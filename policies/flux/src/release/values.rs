@@ -96,7 +96,10 @@ pub(super) fn given_text(release: &Part, item: &Part) -> Option<String> {
 
 /// Secrets are never read.
 fn given(release: &Part, item: &Part) -> Option<Part> {
-    let name = Some(item.text("/name")).filter(|_| item.text("/kind") == "ConfigMap")?;
+    let name = item.text("/name");
+    if item.text("/kind") != "ConfigMap" {
+        return None;
+    }
     let json = rendering::lookup("ConfigMap", release.text("/metadata/namespace"), name)?;
     // One that a kustomization makes stands in no file, so the item stands for it.
     let stored = neighbour("ConfigMap", name).filter(|stored| stored.json["data"] == json["data"]);

@@ -142,7 +142,7 @@ fn configured_settings(
     change: &Change,
 ) -> Result<Vec<Setting>, Problem> {
     let is_name_right = rendered.shows(search.image()) && !is_renaming(search, rendered, key_set);
-    let name = key_set.name.clone().filter(|_| !is_name_right);
+    let name = if !is_name_right { key_set.name.clone() } else { None };
     let plain = || {
         KeySet { name: name.clone(), ..key_set.clone() }.assignments(&rendered.values, search.image(), change)
     };
@@ -244,7 +244,10 @@ fn settled_key_sets(search: &Search, rendered: &Rendered, version: &Version) -> 
 fn version_keys(values: &Tree, image: Image) -> Vec<KeySet> {
     let mut found = Vec::new();
     values.walk(&mut |path, value, _| {
-        let Some(Step::Name(name)) = path.last().filter(|_| value.text().is_some()) else { return };
+        let Some(Step::Name(name)) = path.last() else { return };
+        if value.text().is_none() {
+            return;
+        }
         let name = name.to_ascii_lowercase();
         let fits = |key_set: &KeySet| match key_set.naming(values, image) {
             Naming::This => true,

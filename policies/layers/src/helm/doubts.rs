@@ -28,7 +28,10 @@ pub(super) fn require_none(search: &Search, key_set: &KeySet, change: &Change) -
         return Err(Problem::new(Code::Unwritable, message).help(help));
     }
     // A key that the rule names may get the pods' tag from a layer out of sight.
-    let Some(tag) = running.first().filter(|_| search.configured.is_empty()) else { return Ok(()) };
+    let Some(tag) = running.first() else { return Ok(()) };
+    if !search.configured.is_empty() {
+        return Ok(());
+    }
     let message = format!("`{key}` is {held} but the pods run {tag}, so a write to it may have no effect");
     let help = format!(
         "have the chart rendered, or name the key that it reads, as in {}; if the pods only lag behind, sync them first",

@@ -74,7 +74,10 @@ fn sight(values: &Tree, image: Image, path: &[Step], spelled: &Spelled, holder: 
     let key = Key::from(path);
     let name = key.name().unwrap_or_default();
     let is_telling = spelled.name.contains('/') || is_about_images(path);
-    if let Some(tag) = holder.field("tag").filter(|_| spelled.rest.is_empty() && NAME_KEYS.contains(&name)) {
+    if let Some(tag) = holder.field("tag")
+        && spelled.rest.is_empty()
+        && NAME_KEYS.contains(&name)
+    {
         let key_set = KeySet::tag(key.parent().child("tag"));
         // A lone word under `name` is as likely that of a release or a host.
         let is_placed = ["registry", "repository"].iter().any(|name| holder.field(name).is_some());

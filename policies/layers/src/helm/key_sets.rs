@@ -133,9 +133,10 @@ impl KeySet {
 
     /// The keys that put the image's name right, with their values. None if it is right.
     pub fn renaming(&self, values: &Tree, image: Image) -> Vec<(Key, String)> {
-        let Some(key) = self.name.clone().filter(|_| self.naming(values, image) != Naming::This) else {
+        let Some(key) = self.name.clone() else { return Vec::new() };
+        if self.naming(values, image) == Naming::This {
             return Vec::new();
-        };
+        }
         let registry_key = key.parent().child("registry");
         match relative_name(values, &key, image) {
             Some(name) => vec![(key, name.to_owned())],

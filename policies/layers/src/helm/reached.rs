@@ -78,7 +78,10 @@ impl Rendered {
         let (versions, mut all) = (self.versions(image), Vec::<Reached>::new());
         for (found, reach) in uses.iter().zip(reaches) {
             let (_, version) = split(&found.reference);
-            let Some(reach) = reach.filter(|_| versions.contains(&version)) else { continue };
+            let Some(reach) = reach else { continue };
+            if !versions.contains(&version) {
+                continue;
+            }
             let (key, is_shared) = (reach.key().clone(), reach.is_shared);
             let version = with_hidden_tag(self, &KeySet::tag(key.clone()), version);
             let entry = ((*found).clone(), reach);

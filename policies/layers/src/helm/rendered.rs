@@ -91,5 +91,8 @@ fn without(values: &Value, visible: &Tree) -> Option<Value> {
             visible.field(name).map_or_else(|| Some(value.clone()), |it| without(value, it))?,
         ))
     };
-    Some(Value::Object(values.as_object()?.iter().filter_map(unseen).collect())).filter(|_| visible.is_map())
+    if !visible.is_map() {
+        return None;
+    }
+    Some(Value::Object(values.as_object()?.iter().filter_map(unseen).collect()))
 }

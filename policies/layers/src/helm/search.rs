@@ -98,9 +98,10 @@ impl Search<'_> {
     /// Whether the values and the pods show the same versions of the image, so that no render is needed.
     pub fn agrees_with_pods(&self) -> bool {
         let shown = |key_set: &KeySet| {
-            let version = key_set
-                .shown(self.values)
-                .filter(|_| key_set.naming(self.values, self.image()) == Naming::This)?;
+            let version = key_set.shown(self.values)?;
+            if key_set.naming(self.values, self.image()) != Naming::This {
+                return None;
+            }
             Some(Version { digest: key_set.shown_digest(self.values).or(version.digest), ..version })
         };
         let running: Vec<_> = self.own_pods().map(Spelled::version).collect();
@@ -115,7 +116,7 @@ impl Search<'_> {
 
     /// Refuses a tag that stands in its key already, but reaches the templates as another number.
     fn require_quotes(&self, (key, tag): &Setting, changes: &[(&str, &Change)]) -> Result<(), Problem> {
-        let number = tag.parse::<f64>().ok().filter(|_| self.values.text_at(key) == Some(tag));
+        let number = if self.values.text_at(key) == Some(tag) { tag.parse::<f64>().ok() } else { None };
         let mut rendered = changes.iter().filter_map(|(_, change)| change.place.tag.as_ref());
         match rendered.find(|it| *it != tag && number.is_some() && it.parse().ok() == number) {
             None => Ok(()),
@@ -145,7 +146,7 @@ impl Search<'_> {
     pub(super) fn named_digest_key(&self, tag: &Key, is_only_tag: bool) -> Option<Key> {
         let keys = Key::of_setting(self.rule, "helm.image-digest").unwrap_or_default();
         let beside = keys.iter().find(|digest| digest.parent() == tag.parent());
-        beside.or(keys.first().filter(|_| is_only_tag)).cloned()
+        beside.or(if is_only_tag { keys.first() } else { None }).cloned()
     }
 
     /// Refuses a configured key that visibly is another image's.

@@ -23,7 +23,10 @@ pub struct Umbrella {
 impl Umbrella {
     /// None: the chart may have templates, or no dependency can have any.
     pub fn of(chart: &Chart) -> Option<Self> {
-        let top = chart.0.first().filter(|_| chart.has_dependencies())?;
+        let top = chart.0.first()?;
+        if !chart.has_dependencies() {
+            return None;
+        }
         let patterns = ["templates/*", "charts/*.tgz"].map(|it| files::pattern(&top.folder, it));
         let [templates, packages] = <[_; 2]>::try_from(files::list(&patterns)).ok()?;
         templates.ok().filter(Vec::is_empty)?;

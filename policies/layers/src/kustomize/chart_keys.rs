@@ -65,7 +65,7 @@ impl<'a> ChartKeys<'a> {
                 .filter(|it| !it.is_empty())
         };
         let mut found: Vec<_> = self.charts.iter().filter_map(usages).collect();
-        let only = found.pop().filter(|_| found.is_empty()).unwrap_or_default();
+        let only = if found.len() == 1 { found.pop() } else { None }.unwrap_or_default();
         only.into_iter()
             .filter(|usage| usage.setters.iter().all(|it| is_inside(&it.at, &it.folder)))
             .collect()

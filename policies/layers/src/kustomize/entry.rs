@@ -128,7 +128,9 @@ impl Entry {
             let name = rename.or(self.renames_to()).unwrap_or_default();
             let version = if self.digest.is_empty() { change.version() } else { change.tag.clone() };
             edits.replace(&self.at.key("newName"), Some(&self.new_name), &format!("{name}:{version}"));
-            if let Some(digest) = change.digest.as_ref().filter(|_| !self.digest.is_empty()) {
+            if let Some(digest) = change.digest.as_ref()
+                && !self.digest.is_empty()
+            {
                 edits.replace(&self.at.key("digest"), Some(&self.digest), digest);
             }
             return;

@@ -29,7 +29,10 @@ pub(super) fn base(name: &str) -> Option<Path> {
     let (repository, folder) = rest.split_at_checked(end)?;
     let parameter = |key| query.split('&').find_map(|pair| pair.strip_prefix(key));
     let revision = parameter("ref=").or(parameter("version=")).unwrap_or_default().replace("%2F", "/");
-    let name = normalize_name(folder).filter(|_| !manifest::is_file_name(rest))?;
+    let name = normalize_name(folder)?;
+    if manifest::is_file_name(rest) {
+        return None;
+    }
     Some(Path { repository: [host, repository].concat(), revision, name })
 }
 

@@ -45,7 +45,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> CallResult {
             room_for(1, count(width)?)?;
             let margin = format!("\n{}", " ".repeat(count(width)?));
             let lines = replace(&format!("\n{}", string(text)?), "\n", &margin)?;
-            lines.strip_prefix('\n').filter(|_| name == "indent").unwrap_or(&lines).into()
+            match lines.strip_prefix('\n') {
+                Some(rest) if name == "indent" => rest.into(),
+                _ => lines.into(),
+            }
         }
         ("trunc", [length, text]) => match (integer(length)?, string(text)?) {
             (length @ 0.., text) => substring(text, 0, length)?,
@@ -172,6 +175,6 @@ fn slugify(text: &str, length: usize, whole_words: bool) -> CallResult {
     if length == 0 {
         return Err(Failure::Unknown);
     }
-    let cut = head.rsplit_once('-').filter(|_| whole_words && !tail.starts_with('-'));
+    let cut = if whole_words && !tail.starts_with('-') { head.rsplit_once('-') } else { None };
     Ok(cut.map_or(head, |(words, _)| words).into())
 }

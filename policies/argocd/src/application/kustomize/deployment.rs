@@ -31,7 +31,10 @@ pub(in crate::application) fn of(scope: &Scope, source: &Source, folder: &Path) 
 
 /// Adds what a list lacks.
 fn append(kustomization: &mut Value, field: &str, new: Vec<Value>) {
-    let Some(fields) = kustomization.as_object_mut().filter(|_| !new.is_empty()) else { return };
+    let Some(fields) = kustomization.as_object_mut() else { return };
+    if new.is_empty() {
+        return;
+    }
     let mut items = fields.get(field).and_then(Value::as_array).cloned().unwrap_or_default();
     let new: Vec<_> = new.into_iter().filter(|item| !item.is_string() || !items.contains(item)).collect();
     items.extend(new);

@@ -44,7 +44,9 @@ pub(super) fn open<'a>(
     let (mut folders, mut patch_files, mut opened) = (Vec::new(), Vec::new(), Vec::new());
     for &(source, kind) in sources {
         let (extras, aim) = (extras(scope, source), aim(scope, source)?);
-        if let Some(folder) = source.folder.as_ref().filter(|_| source.listing.is_ok()) {
+        if let Some(folder) = source.folder.as_ref()
+            && source.listing.is_ok()
+        {
             folders.push(folder.clone());
             folders.extend(extras.components.iter().filter_map(|name| files::join(folder, name).ok()));
             let names =
@@ -61,8 +63,9 @@ pub(super) fn open<'a>(
         let read = |aim: &Path| build.folders.iter().find(|folder| files::same_file(folder, aim)).cloned();
         let (known, aim) = (aim.as_ref().and_then(read), aim);
         // What the source does not visibly read is judged on its own.
-        if let Some(aim) =
-            aim.as_ref().filter(|_| known.is_none() && (kind == Kind::Plugin || scope.rule.is_on("indirect")))
+        if let Some(aim) = aim.as_ref()
+            && known.is_none()
+            && (kind == Kind::Plugin || scope.rule.is_on("indirect"))
         {
             (top, build) = (aim.clone(), Build::new(&library, aim, &Extras::default()));
         }
@@ -128,7 +131,9 @@ impl Kustomize<'_> {
                 Cause::Patch(text) => image.in_reference(text).is_some(),
                 _ => false,
             };
-            ruler = Some(setter).filter(|_| reaches_it && setter.sets_version()).or(ruler);
+            if reaches_it && setter.sets_version() {
+                ruler = Some(setter);
+            }
         }
         let covered = self.build.covered(self.scope.rule);
         let ruler = ruler.or(covered.iter().filter(|usage| usage.owner.is_none()).find_map(Usage::ruler))?;

@@ -3,7 +3,7 @@
 use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::rendering::{self, ImageUse, Trial};
-use tagwright_layers::kustomize::{CLAIM, ChartKeys, Claims, Usage};
+use tagwright_layers::kustomize::{CLAIM, Claims, Usage};
 
 use super::{Kustomize, deployment};
 use crate::application::source::Kind;
@@ -11,7 +11,10 @@ use crate::application::source::Kind;
 impl Kustomize<'_> {
     /// Tells the host how Argo CD builds the source, so that it proves each write.
     pub(in crate::application) fn declare(&self) -> Option<&rendering::Source> {
-        let folder = self.source.folder.as_ref().filter(|_| self.is_declarable())?;
+        let folder = self.source.folder.as_ref()?;
+        if !self.is_declarable() {
+            return None;
+        }
         Some(self.declared.get_or_init(|| {
             let source = deployment::of(self.scope, self.source, folder);
             rendering::declare(source.clone());
@@ -66,7 +69,10 @@ impl Kustomize<'_> {
         if !found.is_empty() {
             return Ok(found);
         }
-        let configured = self.chart_keys.as_ref().filter(|_| self.may_hide_uses()).map(ChartKeys::configured);
+        let configured = match &self.chart_keys {
+            Some(keys) if self.may_hide_uses() => Some(keys.configured()),
+            _ => None,
+        };
         if let Some(configured) = configured.filter(|usages| !usages.is_empty()) {
             return Ok(configured);
         }

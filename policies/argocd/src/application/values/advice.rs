@@ -26,7 +26,9 @@ pub(super) fn report_layers(stack: &Stack, places: &[Place]) {
     for layer in &stack.values.layers {
         let (Origin::File(file), Body::Values(part)) = (&layer.origin, &layer.body) else { continue };
         let will_be_created = places.iter().any(|place| place.at.document == part.at.document);
-        if let Some(entry) = file.missing.as_ref().filter(|_| !will_be_created) {
+        if let Some(entry) = file.missing.as_ref()
+            && !will_be_created
+        {
             let message = format!("{} does not exist, so Argo CD cannot render the source", layer.name);
             let help = "create it, take it out of `valueFiles`, or set `ignoreMissingValueFiles: true`";
             host::warn(Problem::new(Code::MissingValuesFile, message).help(help).at(entry));
@@ -42,8 +44,8 @@ pub(super) fn note_undeclared(stack: &Stack) {
         if !matches!(stack.aim, Ok(Some((_, false)))) {
             tool::unverified(stack.source, "only its plugin can render it", help);
         }
-    } else if let Some(problem) =
-        stack.problems().find(|it| !lacks_checkout(it)).filter(|_| stack.has_templates())
+    } else if let Some(problem) = stack.problems().find(|it| !lacks_checkout(it))
+        && stack.has_templates()
     {
         let help = "for proof, give the chart only values that are in plain files";
         tool::unverified(stack.source, &format!("it is not rendered, as {}", problem.message), help);

@@ -60,7 +60,7 @@ impl Stack<'_> {
             };
         }
         let holder = values.get(&key.parent())?;
-        let other_name = holder.version_key().filter(|_| holder.field("tag").is_none());
+        let other_name = if holder.field("tag").is_none() { holder.version_key() } else { None };
         let key_set = KeySet::tag(
             Some(key).filter(|key| key.name().is_some_and(|it| it == "tag" || Some(it) == other_name))?,
         );

@@ -117,7 +117,9 @@ impl Stack<'_> {
                 match &layer.origin {
                     Origin::Entry(_, force) => {
                         edits.set(at, variables::keep(&written, old.unwrap_or_default(), text));
-                        force.iter().filter(|_| is_retyped).for_each(|force| edits.set(force, true));
+                        if is_retyped {
+                            force.iter().for_each(|force| edits.set(force, true));
+                        }
                     }
                     _ => edits.set(at, text),
                 }
@@ -215,7 +217,9 @@ impl Stack<'_> {
         let found = self.values.effective.lookup(key);
         let is_cut_off =
             found.depth < key.steps().len() && found.tree.is_null() && !is_defaults(found.tree.layer);
-        if let Some(layer) = layer(found.tree.layer).filter(|_| is_cut_off) {
+        if let Some(layer) = layer(found.tree.layer)
+            && is_cut_off
+        {
             let above = key.prefix(found.depth);
             return Err(shadowed_by(&above, layer)
                 .help(format!("Helm cannot set `{key}` below a null; remove `{above}` there")));

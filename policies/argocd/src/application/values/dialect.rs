@@ -26,7 +26,10 @@ impl Dialect {
 
     /// A key as an entry of that list names it.
     pub(super) fn spell(self, key: &Key) -> String {
-        key.name().filter(|_| self == Self::Plugin).map_or_else(|| key.to_string(), str::to_owned)
+        match key.name() {
+            Some(name) if self == Self::Plugin => name.to_owned(),
+            _ => key.to_string(),
+        }
     }
 
     /// The key sets that the rule's settings name.

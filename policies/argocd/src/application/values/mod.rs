@@ -169,9 +169,10 @@ impl<'a> ValuesTool<'a> {
 
     /// Refuses a key that an umbrella chart hands to no dependency, unless a render can judge it.
     fn require_live(&self, key: &Key) -> Result<(), Problem> {
-        let Some((_, umbrella)) = self.umbrella.as_ref().filter(|_| self.rendered().is_none()) else {
+        let Some((_, umbrella)) = self.umbrella.as_ref() else { return Ok(()) };
+        if self.rendered().is_some() {
             return Ok(());
-        };
+        }
         let at = self.visible.ruling(key).unwrap_or_else(|| self.source.spec.at.clone());
         umbrella.require_live(key).map_err(|problem| problem.at(&at))
     }
@@ -237,7 +238,9 @@ impl Tool for ValuesTool<'_> {
         let (misses_target, is_of_dialect) =
             (stack.aim.is_err(), self.scope.may_be_for(stack.dialect.list().tool));
         let could_take = is_of_dialect && !matches!(self.scope.target, Target::Kustomization(_));
-        if let Some(is_shown) = is_shown.filter(|_| self.configured.is_empty()) {
+        if let Some(is_shown) = is_shown
+            && self.configured.is_empty()
+        {
             let could_take = could_take && is_shown;
             return Survey {
                 names_image: is_shown,

@@ -56,7 +56,7 @@ pub(super) fn load<'a>(
     inflated: &[(usize, Inflation)],
 ) -> Vec<Stack<'a>> {
     let has_chart = |(source, kind): &(&Source, Kind)| {
-        source.folder.clone().filter(|_| *kind == Kind::Helm && source.listing.is_ok())
+        if *kind == Kind::Helm && source.listing.is_ok() { source.folder.clone() } else { None }
     };
     let mut charts = Chart::load(&sources.iter().filter_map(has_chart).collect::<Vec<_>>()).into_iter();
     let mut stacks = Vec::new();
@@ -168,7 +168,7 @@ impl Stack<'_> {
     pub(super) fn umbrella(&self) -> Option<Umbrella> {
         let is_template = |name: &str| matches!(name.split('/').next(), Some("" | "templates" | "charts"));
         let copies = paths::copied(self.scope, self.source).ok()?;
-        Umbrella::of(&self.chart).filter(|_| !copies.iter().any(|(to, _)| is_template(to)))
+        if !copies.iter().any(|(to, _)| is_template(to)) { Umbrella::of(&self.chart) } else { None }
     }
 
     /// Whether Helm would have anything to render. A chart of values alone means what its values say.

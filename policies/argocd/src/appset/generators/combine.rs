@@ -40,8 +40,8 @@ impl Generators<'_> {
     pub(super) fn product(&self, mut first: Map, second: &Map) -> Result<Map, Problem> {
         let differs =
             |(key, value): &(&String, &Value)| first.entries.get(*key).is_some_and(|other| other != *value);
-        if let Some((key, _)) =
-            second.entries.iter().find(differs).filter(|_| self.set.syntax == Syntax::Flat)
+        if let Some((key, _)) = second.entries.iter().find(differs)
+            && self.set.syntax == Syntax::Flat
         {
             let why = format!("both generators of a `matrix` set `{key}`, to different values");
             let help = "set it in one only; for two git generators, give each a `pathParamPrefix`";

@@ -217,8 +217,8 @@ impl Search {
 fn matcher(pattern: &str, crosses_folders: bool) -> impl Fn(&str) -> bool + use<> {
     let in_one_part = |text: &str| text.replace('/', "\0");
     let plain = Glob::new(pattern).ok();
-    let greedy = Glob::new(&in_one_part(pattern)).ok().filter(|_| crosses_folders);
-    let folder = as_folder(pattern).filter(|_| crosses_folders);
+    let greedy = if crosses_folders { Glob::new(&in_one_part(pattern)).ok() } else { None };
+    let folder = if crosses_folders { as_folder(pattern) } else { None };
     move |name| {
         folder.as_ref().is_some_and(|folder| name.starts_with(folder))
             || plain.iter().any(|glob| glob.matches(name))

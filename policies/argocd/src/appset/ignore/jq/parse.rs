@@ -21,7 +21,8 @@ const OPERATORS: [(&str, Operator); 7] = [
 /// None: it is not jq, or uses more of jq than is implemented.
 pub(in crate::appset::ignore) fn parse(text: &str) -> Option<Expression> {
     let mut parser = Parser { rest: text, parts: 0 };
-    parser.binary(0).filter(|_| parser.rest.trim().is_empty())
+    let expression = parser.binary(0)?;
+    parser.rest.trim().is_empty().then_some(expression)
 }
 
 struct Parser<'a> {
