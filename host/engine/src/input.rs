@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{RepoFile, rules};
+use crate::{RepoFile, overlays, rules};
 
 /// A parsed YAML or JSON text of any number of resources. `kind: List` is opened.
 #[derive(Clone)]
@@ -13,6 +13,8 @@ pub struct Input {
     pub(crate) file: tagwright_yaml::File,
     /// Set if it is a chart's template, whose `file` is empty.
     pub(crate) template: Option<Arc<str>>,
+    /// Set if it holds no resource. Its `file` is then empty, and this is parsed only if something names it.
+    pub(crate) unparsed: Option<Arc<str>>,
 }
 
 impl Input {
@@ -21,9 +23,26 @@ impl Input {
     pub fn parse(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
         let name = name.into();
         match tagwright_yaml::File::parse(text) {
-            Ok(file) => Ok(Self { identity: name.clone(), name, stored: None, file, template: None }),
+            Ok(file) => {
+                Ok(Self { identity: name.clone(), name, stored: None, file, template: None, unparsed: None })
+            }
             Err(error) => Err(InputError::new(name, &error)),
         }
+    }
+
+    /// Like [`parse`](Self::parse), for a file that was merely found in a folder. Data and
+    /// CustomResourceDefinitions, which are often large, are parsed only if a kustomization or a source names them.
+    pub fn found(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
+        let name = name.into();
+        if overlays::is_kustomization(&name) || rules::mentioned_in(text) || may_hold_resources(text) {
+            return Self::parse(name, text);
+        }
+        Ok(Self { unparsed: Some(text.into()), ..Self::parse(name, "")? })
+    }
+
+    /// The text that it was made from.
+    pub fn text(&self) -> Arc<str> {
+        self.unparsed.clone().or_else(|| self.template.clone()).unwrap_or_else(|| self.file.shared_text())
     }
 
     /// A template of a Helm chart, which holds no resources. If it mentions settings, the plan warns that
@@ -62,6 +81,25 @@ impl Input {
     }
 }
 
+/// False only if no document has a `kind` or Keel's block, other than a CustomResourceDefinition.
+fn may_hold_resources(text: &str) -> bool {
+    let has_key = |document: &str, key: &str| {
+        let after = |(at, _): (usize, &str)| document.get(at + key.len()..).unwrap_or_default();
+        document
+            .match_indices(key)
+            .map(after)
+            .any(|rest| rest.trim_start_matches(['"', '\'']).trim_start().starts_with(':'))
+    };
+    let is_definition = |document: &str| {
+        let mut kinds = document.lines().filter_map(|line| line.strip_prefix("kind:")).map(str::trim);
+        (kinds.next(), kinds.next()) == (Some("CustomResourceDefinition"), None)
+    };
+    // With a NUL it is no YAML, which the parser is to say. A lone CR hides the lines that it ends.
+    let is_odd = text.contains('\0') || text.matches('\r').count() != text.matches("\r\n").count();
+    let mut documents = text.split("\n---").flat_map(|part| part.split("\n..."));
+    is_odd || documents.any(|it| !is_definition(it) && (has_key(it, "kind") || has_key(it, "keel")))
+}
+
 impl std::fmt::Debug for Input {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
@@ -86,5 +124,26 @@ pub struct InputError {
 impl InputError {
     pub(crate) fn new(file: String, error: &tagwright_yaml::Error) -> Self {
         Self { file, line: error.line(), message: error.to_string(), help: error.help().map(str::to_owned) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_data_and_definitions_are_left_unparsed() {
+        const DEFINITION: &str = "kind: CustomResourceDefinition\r\nspec:\r\n  names: {kind: Pod}\r\n";
+        for (name, text, is_parsed) in [
+            ("a.json", r#"{"dependencies": {"kind-of": "1"}}"#, false),
+            ("a.yaml", &format!("# one\n---\n{DEFINITION}---\n{DEFINITION}"), false),
+            ("a.yaml", &format!("{DEFINITION}--- {{kind: Pod}}"), true),
+            ("a.json", r#"{"kind" : "Pod"}"#, true),
+            ("a.yaml", "keel: {images: []}", true),
+            ("a.yaml", r#"tag: 1 # {"$imagepolicy": "a:b:tag"}"#, true),
+            ("a/kustomization.yaml", "resources: []", true),
+        ] {
+            assert_eq!(Input::found(name, text).unwrap().unparsed.is_none(), is_parsed, "{text}");
+        }
     }
 }

@@ -151,10 +151,12 @@ impl File {
 /// A repository that files were read from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Checkout {
     /// Without any password.
     pub url: String,
     /// None for a plain folder.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub commit: Option<String>,
 }
 

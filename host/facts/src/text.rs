@@ -1,66 +1,48 @@
-//! Reading text, and saying exactly why something is not text.
+//! Text from outside: reading it within a limit, and showing it safely.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
-/// Why there is no text. The messages go on from a file's name: "app.yaml: it is UTF-16…".
+/// Why there is no text. The messages go on from a file's name: "app.yaml: line 2 is not UTF-8…".
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum TextError {
     /// Reading failed.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// There is more than the limit.
-    #[error("it is larger than the limit of {mebibytes} MiB")]
-    TooLarge {
-        /// The limit.
-        mebibytes: u32,
-    },
-    /// The bytes are in another encoding.
-    #[error("{cause}; save it as UTF-8")]
-    NotUtf8 {
-        /// The encoding, or the first wrong byte and its line.
-        cause: String,
-        /// The ASCII characters in it, which are enough to tell what it is about.
-        ascii: String,
-    },
+    /// There is more than this many MiB.
+    #[error("it is larger than the limit of {0} MiB")]
+    TooLarge(u32),
+    /// This line has the first byte that is not UTF-8.
+    #[error("line {0} is not UTF-8; save the file as UTF-8")]
+    NotUtf8(usize),
 }
 
 /// Reads UTF-8 of at most `mebibytes` to its end. A byte order mark stays in the text.
-///
-/// # Errors
-///
-/// See [`TextError`].
 pub fn read_text(source: impl Read, mebibytes: u32) -> Result<String, TextError> {
     let limit = u64::from(mebibytes) << 20;
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(TextError::TooLarge { mebibytes });
-    }
-    if let Some(encoding) = wide_encoding(&bytes) {
-        return Err(not_utf8(format!("it is {encoding} text"), &bytes));
+        return Err(TextError::TooLarge(mebibytes));
     }
     String::from_utf8(bytes).map_err(|error| {
-        let (bytes, at) = (error.as_bytes(), error.utf8_error().valid_up_to());
-        let line = 1 + bytes.iter().take(at).filter(|byte| **byte == b'\n').count();
-        let byte = bytes.get(at).copied().unwrap_or_default();
-        not_utf8(format!("line {line} is not UTF-8 (byte 0x{byte:02X}, perhaps Windows-1252)"), bytes)
+        let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
+        TextError::NotUtf8(1 + valid.filter(|byte| **byte == b'\n').count())
     })
 }
 
-/// By the byte order mark or the zeros around a first ASCII character, as YAML prescribes.
-fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0, 0, 0xFE, 0xFF, ..] | [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0, 1..=127, ..] | [1..=127, 0, 0, 0, ..] => {
-            Some("UTF-32")
-        }
-        [0xFE, 0xFF, ..] | [0xFF, 0xFE, ..] | [0, 1..=127, ..] | [1..=127, 0, ..] => Some("UTF-16"),
-        _ => None,
+/// Spells out whatever could move the cursor, start an escape sequence or reorder a line.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_harmful) {
+        return text.into();
     }
+    let spell = |c: char| if is_harmful(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect()
 }
 
-fn not_utf8(cause: String, bytes: &[u8]) -> TextError {
-    let ascii = bytes.iter().filter(|byte| (1..=127).contains(*byte)).map(|byte| char::from(*byte)).collect();
-    TextError::NotUtf8 { cause, ascii }
+/// Whether [`harmless`] spells a character out.
+pub fn is_harmful(c: char) -> bool {
+    (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]
@@ -68,23 +50,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn other_encodings_are_named() {
-        for (bytes, want) in [
-            (&b"\xFF\xFEa\0:\0"[..], "it is UTF-16 text"),
-            (b"\0a\0:", "it is UTF-16 text"),
-            (b"a\0:\0", "it is UTF-16 text"),
-            (b"\xFF\xFE\0\0a\0\0\0:\0\0\0", "it is UTF-32 text"),
-            (b"a:\n\xE9", "line 2 is not UTF-8 (byte 0xE9, perhaps Windows-1252)"),
-        ] {
-            let Err(TextError::NotUtf8 { cause, ascii }) = read_text(bytes, 1) else { panic!("{bytes:?}") };
-            assert_eq!((cause.as_str(), ascii.trim()), (want, "a:"));
-        }
-    }
-
-    #[test]
-    fn the_limit_itself_is_allowed() {
+    fn the_limit_is_exact() {
         let text = |bytes| read_text(io::repeat(b'a').take(bytes), 1);
-        assert_eq!(text(1 << 20).unwrap().len(), 1 << 20);
-        assert!(matches!(text((1 << 20) + 1), Err(TextError::TooLarge { mebibytes: 1 })));
+        assert!(text(1 << 20).is_ok());
+        assert!(matches!(text((1 << 20) + 1), Err(TextError::TooLarge(1))));
     }
 }

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use tagwright_facts::text::{TextError, read_text};
 use tagwright_facts::{Answer, Blob, Failure, File, StoredFile};
 use tagwright_syntax::Code;
 use tagwright_syntax::glob::{Glob, fixed_prefix};
@@ -13,7 +14,6 @@ use walkdir::WalkDir;
 
 use crate::contents::{self, Listed, Node, Walkable};
 use crate::name::{file_name, is_absence, real_path};
-use crate::text::{TextError, read_text};
 
 pub(crate) const MAX_FILE_MEBIBYTES: u32 = 32;
 

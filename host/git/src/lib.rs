@@ -28,7 +28,7 @@ mod hash;
 mod name;
 mod remote;
 mod revision;
-mod text;
+
 mod upstream;
 mod worktree;
 
@@ -42,10 +42,8 @@ pub use remote::commit::Signing;
 pub use remote::credentials::{Asker, Credential, Credentials};
 pub use remote::secrets::Secrets;
 pub use remote::snapshot::Snapshot;
-// The command reads its inputs with these. They are no stable interface.
-#[doc(hidden)]
-pub use text::{TextError, read_text};
 pub use upstream::Upstreams;
+pub use worktree::tracked_though_ignored;
 
 /// How many repositories are fetched from, or pushed to, at once.
 const PARALLEL_REPOSITORIES: usize = 16;

@@ -30,6 +30,13 @@ struct Ref {
     target: String,
 }
 
+/// The files under a folder that git tracks although `.gitignore` matches them, by their paths from there.
+/// Empty if there is no checkout, or no git to ask.
+pub fn tracked_though_ignored(folder: &Path) -> Vec<PathBuf> {
+    let names = Git::ask(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
+    names.unwrap_or_default().split_terminator('\0').map(PathBuf::from).collect()
+}
+
 impl Worktree {
     /// The checkout that holds `folder`. None if there is none, or no git to ask.
     pub(crate) fn open(folder: &Path) -> Option<Self> {
@@ -85,7 +92,10 @@ impl Worktree {
         });
         // CI often checks a branch's commit out without the branch.
         let at_head: Vec<_> = tracked.clone().filter(|(_, tip)| Some(*tip) == self.head.as_ref()).collect();
-        let detached = at_head.first().filter(|_| at_head.len() == 1).map(|(name, _)| (*name).to_owned());
+        let detached = match &at_head[..] {
+            [(name, _)] => Some((*name).to_owned()),
+            _ => None,
+        };
         let mut stored = RepoFile::new(url.map(str::to_owned), self.branch.clone().or(detached), "");
         stored.is_topic =
             stored.branch.as_ref().is_none_or(|own| tracked.clone().all(|(name, _)| name != own));

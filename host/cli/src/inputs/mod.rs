@@ -1,15 +1,20 @@
 //! From the PATHs of a command to parsed inputs.
 
+mod folder;
+
 use std::collections::{BTreeMap, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf, absolute};
+use std::sync::Arc;
 use std::{fmt, fs, io, mem};
 
 use anyhow::{Context, Result};
+use clap::Args;
 use rayon::prelude::*;
-use tagwright::Input;
-use tagwright_git::{TextError, file_name, read_text};
-use walkdir::{DirEntry, WalkDir};
+use tagwright::{Input, InputError};
+use tagwright_facts::text::{TextError, read_text};
+use tagwright_git::file_name;
+
+use self::folder::files_in;
 
 /// The name of standard input.
 pub(crate) const STDIN: &str = "-";
@@ -20,11 +25,21 @@ const MAX_MEBIBYTES: u32 = 512;
 /// So many are read on every core.
 const MANY_FILES: usize = 64;
 
+#[derive(Args)]
+pub(crate) struct InputFlags {
+    /// YAML or JSON files, folders, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Leave out what matches in folders, written as a line of .gitignore; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) exclude: Vec<String>,
+}
+
 #[derive(Default)]
 pub(crate) struct Inputs {
     parsed: Vec<Input>,
     /// The text of each input, by name.
-    pub(crate) texts: BTreeMap<String, String>,
+    pub(crate) texts: BTreeMap<String, Arc<str>>,
     /// The names of inputs that cannot be replaced, such as the `/dev/fd/63` of `<(…)`.
     pub(crate) pipes: Vec<String>,
     /// Files in folders that do not parse, and are none of our business.
@@ -41,8 +56,8 @@ pub(crate) struct Unreadable {
     pub(crate) source_line: Option<String>,
     /// Whether it was read, and holds no setting.
     is_foreign: bool,
-    /// Whether only its encoding seems to keep it from being a manifest, which a rule elsewhere may be for.
-    pub(crate) is_miscoded_manifest: bool,
+    /// Such a file may be a manifest that a rule elsewhere is for, so the report names it.
+    pub(crate) is_not_utf8: bool,
 }
 
 /// Every input that cannot be used, so that one run names them all.
@@ -58,14 +73,14 @@ impl fmt::Display for BadInputs {
 impl std::error::Error for BadInputs {}
 
 /// Reads each real file once, in the order given, and folders in the order of their names.
-pub(crate) fn read(paths: &[PathBuf]) -> Result<Inputs> {
+pub(crate) fn read(InputFlags { paths, exclude }: &InputFlags) -> Result<Inputs> {
     let (mut inputs, mut found, mut asked_for) = (Inputs::default(), Vec::new(), HashSet::new());
     for path in paths {
         let unreadable = || format!("cannot read {}", path.display());
         if path == Path::new(STDIN) {
             found.push(STDIN.to_owned());
         } else if fs::metadata(path).with_context(unreadable)?.is_dir() {
-            found.extend(files_in(path)?);
+            found.extend(files_in(path, exclude)?);
             continue;
         } else if path.is_file() {
             found.push(file_name(path).with_context(unreadable)?);
@@ -80,9 +95,14 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Inputs> {
     let names: Vec<_> = found.iter().filter(|name| seen.insert(*name)).collect();
     // Pipes are opened in order, since one program may write them all.
     let is_parallel = names.len() >= MANY_FILES && inputs.pipes.is_empty();
-    let load = |name: &&String| match !asked_for.contains(*name) && is_template(Path::new(name)) {
-        true => load_template(name),
-        false => load(name),
+    let load = |name: &&String| {
+        if asked_for.contains(*name) {
+            load(name, |name, text| Input::parse(name, text))
+        } else if is_template(Path::new(name)) {
+            load_template(name)
+        } else {
+            load(name, |name, text| Input::found(name, text))
+        }
     };
     let loaded: Vec<_> = match is_parallel {
         true => names.par_iter().map(load).collect(),
@@ -90,10 +110,10 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Inputs> {
     };
     for (name, loaded) in names.into_iter().zip(loaded) {
         match loaded {
-            Ok((input, _)) if input.is_template() => inputs.parsed.push(input),
-            Ok((input, text)) => {
+            Ok(input) if input.is_template() => inputs.parsed.push(input),
+            Ok(input) => {
+                inputs.texts.insert(name.clone(), input.text());
                 inputs.parsed.push(input);
-                inputs.texts.insert(name.clone(), text);
             }
             Err(problem) if problem.is_foreign && !asked_for.contains(name) => {
                 inputs.passed_over.push(*problem)
@@ -116,42 +136,8 @@ impl Inputs {
 
     /// Names and texts.
     pub(crate) fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.texts.iter().map(|(name, text)| (name.as_str(), text.as_str()))
+        self.texts.iter().map(|(name, text)| (name.as_str(), &**text))
     }
-}
-
-fn files_in(folder: &Path) -> Result<Vec<String>> {
-    // Entering each real folder once ends loops, and keeps a web of symlinks cheap.
-    let mut entered = HashSet::new();
-    let is_wanted = |entry: &DirEntry| match entry.file_type() {
-        _ if entry.depth() > 0 && entry.file_name() == ".git" => false,
-        kind if kind.is_dir() => entered.insert(entry.path().canonicalize().unwrap_or(entry.path().into())),
-        kind => kind.is_file() && is_manifest(entry.path()),
-    };
-    let mut names = Vec::new();
-    for entry in
-        WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
-    {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => {
-                let name = file_name(entry.path());
-                names.push(name.with_context(|| format!("cannot read {}", entry.path().display()))?);
-            }
-            Err(error) if error.loop_ancestor().is_some() || error.path().is_some_and(leads_nowhere) => {}
-            Err(error) => {
-                let what = format!("cannot read {}", error.path().unwrap_or(folder).display());
-                return Err(error.into_io_error().unwrap_or(io::ErrorKind::Other.into())).context(what);
-            }
-        }
-    }
-    Ok(names)
-}
-
-fn is_manifest(path: &Path) -> bool {
-    let is_known =
-        |extension: &OsStr| ["yaml", "yml", "json"].iter().any(|e| extension.eq_ignore_ascii_case(e));
-    path.extension().is_some_and(is_known) || path.ends_with("Kustomization")
 }
 
 fn is_template(file: &Path) -> bool {
@@ -160,65 +146,58 @@ fn is_template(file: &Path) -> bool {
     absolute(file).is_ok_and(|file| file.ancestors().any(is_of_chart))
 }
 
-fn leads_nowhere(path: &Path) -> bool {
-    path.is_symlink() && !path.exists()
-}
-
 /// A template that happens to parse is still not what gets deployed. Setter comments are about its text.
-fn load_template(name: &str) -> Result<(Input, String), Box<Unreadable>> {
-    let text = match read_file(Path::new(name)) {
-        Ok(text) | Err(TextError::NotUtf8 { ascii: text, .. }) => text,
-        Err(_) => String::new(),
+fn load_template(name: &str) -> Result<Input, Box<Unreadable>> {
+    let parse = |name: &str, text: &str| match text.contains(SETTER).then(|| Input::parse(name, text)) {
+        Some(Ok(marked)) => Ok(marked),
+        _ => Input::template(name, text),
     };
-    let marked = text.contains(SETTER).then(|| load(name).ok()).flatten();
-    match marked {
-        Some(marked) => Ok(marked),
-        None => Input::template(name, &text).map(|input| (input, text)).or_else(|_| load(name)),
-    }
+    load(name, parse).map_err(|problem| Box::new(Unreadable { is_foreign: true, ..*problem }))
 }
 
-fn load(name: &str) -> Result<(Input, String), Box<Unreadable>> {
+fn load(name: &str, parse: fn(&str, &str) -> Result<Input, InputError>) -> Result<Input, Box<Unreadable>> {
     let text = if name == STDIN { read_text(io::stdin(), MAX_MEBIBYTES) } else { read_file(Path::new(name)) };
-    let text = text.map_err(|error| Unreadable {
-        file: name.to_owned(),
-        line: None,
-        message: format!("cannot read {name}: {error}"),
-        help: None,
-        source_line: None,
-        is_foreign: matches!(&error, TextError::NotUtf8 { ascii, .. } if !Input::mentions_settings(ascii)),
-        is_miscoded_manifest: matches!(&error, TextError::NotUtf8 { ascii, .. } if ascii.contains("apiVersion")),
+    let text = text.map_err(|error| {
+        let is_not_utf8 = matches!(error, TextError::NotUtf8(_));
+        Unreadable {
+            file: name.to_owned(),
+            line: None,
+            message: format!("cannot read {name}: {error}"),
+            help: None,
+            source_line: None,
+            is_foreign: is_not_utf8
+                && Path::new(name).is_file()
+                && fs::read(name).is_ok_and(|bytes| !mentions_settings(&bytes)),
+            is_not_utf8,
+        }
     })?;
-    let input = Input::parse(name, &text).map_err(|error| Unreadable {
-        file: error.file,
-        line: error.line,
-        message: error.message,
-        help: error.help,
-        source_line: error.line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).map(str::to_owned),
-        is_foreign: !Input::mentions_settings(&text),
-        is_miscoded_manifest: false,
-    })?;
-    Ok((input, text))
+    parse(name, &text).map_err(|error| {
+        Box::new(Unreadable {
+            file: error.file,
+            line: error.line,
+            message: error.message,
+            help: error.help,
+            source_line: error
+                .line
+                .and_then(|line| text.lines().nth(line.checked_sub(1)?))
+                .map(str::to_owned),
+            is_foreign: !mentions_settings(text.as_bytes()),
+            is_not_utf8: false,
+        })
+    })
 }
 
-/// A JSON value as one line of a YAML stream. JSON may hold raw what YAML only takes escaped.
-pub(crate) fn as_document(value: &serde_json::Value) -> String {
-    let mut line = "--- ".to_owned();
-    for c in value.to_string().chars() {
-        match c {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                line += &format!("\\u{:04x}", u32::from(c));
-            }
-            _ => line.push(c),
-        }
-    }
-    line + "\n"
+/// Whether a file that cannot be used must stop the run. The names of settings are plain ASCII.
+fn mentions_settings(bytes: &[u8]) -> bool {
+    let letters = bytes.iter().filter(|byte| byte.is_ascii_graphic()).map(|byte| char::from(*byte));
+    Input::mentions_settings(&letters.collect::<String>())
 }
 
 /// The text of a file that the user named.
 pub(crate) fn read_file(path: &Path) -> Result<String, TextError> {
     let file = fs::File::open(path)?;
     if file.metadata()?.len() > u64::from(MAX_MEBIBYTES) << 20 {
-        return Err(TextError::TooLarge { mebibytes: MAX_MEBIBYTES });
+        return Err(TextError::TooLarge(MAX_MEBIBYTES));
     }
     read_text(file, MAX_MEBIBYTES)
 }

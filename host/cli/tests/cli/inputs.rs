@@ -47,7 +47,7 @@ fn a_missing_path_is_named_and_nothing_is_written() {
 fn a_broken_file_in_a_folder_matters_only_if_it_holds_a_setting() {
     let scratch = Scratch::with_tags();
     scratch.write("apps/api.yaml", deployment("api", "1.0.0"));
-    scratch.write("apps/template.yaml", "a: [\n").write("apps/wide.json", utf16("{}"));
+    scratch.write("apps/template.yaml", "kind: [\n").write("apps/wide.json", utf16("{}"));
     let run = scratch.run("plan apps --tags tags.yaml --explain").exits(0);
     assert!(run.stdout.contains("apps/template.yaml") && run.stdout.contains("apps/wide.json"), "{run:?}");
     scratch.run("plan apps apps/template.yaml --tags tags.yaml").exits(2);
@@ -55,9 +55,10 @@ fn a_broken_file_in_a_folder_matters_only_if_it_holds_a_setting() {
     scratch.write("apps/tab.yaml", deployment("tab", "1.0.0").replace("  name: tab", "\tname: tab"));
     scratch.write("apps/wide.yaml", utf16(&deployment("wide", "1.0.0")));
     let run = scratch.run("plan apps --tags tags.yaml").exits(2);
-    for said in
-        ["--> apps/tab.yaml:4\n    4 | name: tab\n", "apps/wide.yaml: it is UTF-16 text; save it as UTF-8"]
-    {
+    for said in [
+        "--> apps/tab.yaml:4\n    4 | name: tab\n",
+        "apps/wide.yaml: line 1 is not UTF-8; save the file as UTF-8",
+    ] {
         assert!(run.stderr.contains(said), "{said:?} is not in\n{}", run.stderr);
     }
 }
@@ -67,7 +68,7 @@ fn a_byte_that_is_not_utf8_is_located() {
     let scratch = Scratch::with_tags();
     scratch.write("api.yaml", b"kind: Pod\n# d\xE9ploiement\n");
     let run = scratch.run("plan api.yaml --tags tags.yaml").exits(2);
-    assert!(run.stderr.contains("api.yaml: line 2 is not UTF-8 (byte 0xE9"), "{run:?}");
+    assert!(run.stderr.contains("api.yaml: line 2 is not UTF-8"), "{run:?}");
 }
 
 #[test]
@@ -102,4 +103,33 @@ fn an_image_list_that_is_not_read_is_pointed_out() {
         assert_eq!(said.contains("misplaced-setting"), why.is_some(), "{text}: {said}");
         assert!(why.is_none_or(|why| said.contains(why) && said.contains("a.yaml:2")), "{text}: {said}");
     }
+}
+
+#[test]
+fn gitignore_and_exclude_leave_files_out() {
+    let scratch = Scratch::with_tags();
+    for (index, name) in
+        ["a.yaml", "built/a.yaml", "old/a.yaml", "x/old/a.yaml", "x/a.gen.yaml"].iter().enumerate()
+    {
+        scratch.write(&format!("apps/{name}"), deployment(&format!("api-{index}"), "1.0.0"));
+    }
+    scratch.write("apps/.gitignore", "\u{feff}built/\r\n[\r\n");
+    let planned = |more: &str| {
+        patched_files(&scratch.run(&format!("plan apps --tags tags.yaml -o json {more}")).exits(0))
+    };
+    assert_eq!(planned("--exclude old --exclude *.gen.yaml"), ["apps/a.yaml"]);
+    for pattern in ["x/**", "/x", "apps/x/", "./apps/x"] {
+        assert_eq!(planned(&format!("--exclude {pattern}")), ["apps/a.yaml", "apps/old/a.yaml"], "{pattern}");
+    }
+    assert_eq!(planned("apps/built/a.yaml --exclude *.yaml"), ["apps/built/a.yaml"]);
+    assert!(scratch.run("plan apps --exclude {a").exits(2).stderr.contains("--exclude"));
+
+    // What git tracks is deployed, whatever `.gitignore` says.
+    for arguments in [&["init", "--quiet"][..], &["add", "--force", "built"]] {
+        let git =
+            std::process::Command::new("git").args(arguments).current_dir(scratch.path("apps")).status();
+        assert!(git.unwrap().success());
+    }
+    assert_eq!(planned("--exclude old --exclude x"), ["apps/a.yaml", "apps/built/a.yaml"]);
+    assert_eq!(planned("--exclude old --exclude x --exclude built"), ["apps/a.yaml"]);
 }

@@ -88,10 +88,10 @@ fn the_habits_of_editors_work_and_are_kept() {
 }
 
 #[test]
-fn utf16_is_named() {
+fn utf16_is_refused() {
     for file in [INPUT, VALUES, TAGS, GRANTS] {
         let wide = |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_refused(&spoiled(file, wide), file, "it is UTF-16 text; save it as UTF-8");
+        assert_refused(&spoiled(file, wide), file, "line 1 is not UTF-8; save the file as UTF-8");
     }
 }
 
@@ -148,7 +148,7 @@ fn a_manifest_in_a_folder_that_is_passed_over_for_its_encoding_is_named() {
     let text = "\u{feff}apiVersion: v1\nkind: Pod\n";
     scratch.write("apps/pod.yaml", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
     let said = apply(&scratch).exits(0).stdout;
-    assert!(said.contains("pod.yaml") && said.contains("UTF-16"), "{said}");
+    assert!(said.contains("pod.yaml") && said.contains("not UTF-8"), "{said}");
 }
 
 #[test]

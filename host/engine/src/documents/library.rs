@@ -68,8 +68,12 @@ impl Library {
     pub(crate) fn new(inputs: Vec<Input>) -> Self {
         let overlays = Arc::new(Overlays::read(&inputs));
         let (mut documents, mut sources) = (Vec::new(), HashMap::new());
-        for Input { name, identity, stored, file, .. } in inputs {
+        for Input { name, identity, stored, file, unparsed, .. } in inputs {
             let name = unused_name(name, &sources);
+            if unparsed.is_some() {
+                sources.insert(Arc::clone(&name), Arc::new(Source::new(name, identity, stored, unparsed)));
+                continue;
+            }
             let read =
                 if file.text().contains(SETTER) { Resource::all_with_setters } else { Resource::all_in };
             for (index, document) in file.documents().iter().enumerate() {

@@ -50,7 +50,7 @@ impl View {
 fn meant_in<'a>(build: &Build, own: &Resource, namespace: &str, named: &[&'a Resource]) -> Vec<&'a Resource> {
     // Writers see the namespace that the file gives.
     let is_own = namespace == own.metadata.id.namespace.as_deref().unwrap_or_default();
-    let moved = build.namespace.as_deref().filter(|_| is_own);
+    let moved = if is_own { build.namespace.as_deref() } else { None };
     // One that has no namespace is usually given it out of sight.
     let is_there = |it: &Resource, other: &Build| {
         it.namespace_in(other).is_none_or(|there| there == namespace || Some(there) == moved)

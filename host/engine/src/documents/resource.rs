@@ -63,11 +63,11 @@ impl Resource {
             let has_keel_block = document.len("/keel/images").is_some();
             return Vec::from_iter(has_keel_block.then(|| Self::bare(id, String::new())));
         };
-        match document.len("/items").filter(|_| whole.metadata.id.kind.ends_with("List")) {
-            Some(count) => {
+        match document.len("/items") {
+            Some(count) if whole.metadata.id.kind.ends_with("List") => {
                 (0..count).filter_map(|item| Self::at(id, document, format!("/items/{item}"))).collect()
             }
-            None => vec![whole],
+            _ => vec![whole],
         }
     }
 

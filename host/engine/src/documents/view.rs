@@ -264,7 +264,9 @@ impl View {
         };
         let new = new.map_err(|why| unwritable(&why).help(why.help().unwrap_or_default()).refused())?;
         let trial = Arc::make_mut(&mut self.trial);
-        trial.created.extend(creates.clone().filter(|_| is_new));
+        if is_new {
+            trial.created.extend(creates.clone());
+        }
         trial.documents.insert(id.clone(), (new_stamp(), new));
         Ok(())
     }

@@ -205,7 +205,10 @@ impl<'a, 'r> Walk<'a, 'r> {
     fn visit(&self, root: &mut Root<'a>, index: usize, depth: usize, resources: &mut Vec<Numbered<'a, 'r>>) {
         root.visits += 1;
         let is_within_limits = depth < MAX_DEPTH && root.visits < MAX_VISITS;
-        let Some(own) = self.overlays.kustomizations.get(index).filter(|_| is_within_limits) else { return };
+        let Some(own) = self.overlays.kustomizations.get(index) else { return };
+        if !is_within_limits {
+            return;
+        }
         root.included.insert(index);
         for member in &own.members {
             let mut found = Vec::new();
@@ -234,7 +237,9 @@ impl<'a, 'r> Walk<'a, 'r> {
                     .extend((self.is_wanted)(*input, step).then_some(step));
             }
             // Later steps reach a patch that is a resource of its own too.
-            if let Some(id) = step.document.as_ref().filter(|_| root.met.contains(step)) {
+            if let Some(id) = step.document.as_ref()
+                && root.met.contains(step)
+            {
                 resources.extend(self.in_file(&id.file).filter(|(_, it, _)| it.location.document == *id));
             }
         }
@@ -254,7 +259,11 @@ impl Folder<'_> {
 
     /// Empty if the file is not among the inputs.
     fn documents(&self, name: &str) -> Vec<(DocumentId, Value)> {
-        self.input(name).map(|input| documents(&input.name, &input.file)).unwrap_or_default()
+        let Some(input) = self.input(name) else { return Vec::new() };
+        match &input.unparsed {
+            Some(text) => File::parse(text).map(|file| documents(&input.name, &file)).unwrap_or_default(),
+            None => documents(&input.name, &input.file),
+        }
     }
 }
 
@@ -280,7 +289,11 @@ fn path_of(input: &Input) -> &str {
 
 fn folder_built_by(input: &Input) -> Option<String> {
     let path = path_of(input);
-    FILE_NAMES.contains(&path.rsplit(['/', '\\']).next()?).then(|| joined(path, ".."))
+    is_kustomization(path).then(|| joined(path, ".."))
+}
+
+pub(crate) fn is_kustomization(path: &str) -> bool {
+    path.rsplit(['/', '\\']).next().is_some_and(|name| FILE_NAMES.contains(&name))
 }
 
 fn joined(folder: &str, name: &str) -> String {

@@ -162,7 +162,7 @@ impl Step {
 
     /// The name of the ConfigMap that it generates.
     pub(crate) fn generates(&self) -> Option<&str> {
-        self.item["name"].as_str().filter(|_| self.field == GENERATOR)
+        if self.field == GENERATOR { self.item["name"].as_str() } else { None }
     }
 
     /// Whether it takes a file that is not among the inputs.

@@ -143,8 +143,8 @@ impl Tree<'_> {
             step.document.as_ref().and_then(|id| self.value(id, "")).unwrap_or_else(|| patch.clone());
         // The settings of a patch that is a resource are its own.
         let is_resource = step.document.as_ref().is_some_and(|id| !self.library.is_patch(id));
-        if let Some(Value::Object(annotations)) =
-            patch.pointer_mut("/metadata/annotations").filter(|_| is_resource)
+        if let Some(Value::Object(annotations)) = patch.pointer_mut("/metadata/annotations")
+            && is_resource
         {
             annotations.retain(|key, _| !rules::mentioned_in(key));
         }

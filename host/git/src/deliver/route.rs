@@ -146,7 +146,7 @@ impl Route {
             route.branch = words::branch(template, &changes)?;
         } else if route.review.is_some() {
             // A group is reviewed together.
-            let group = alike("group").filter(|_| update.setting("group").is_some());
+            let group = alike("group").filter(|other| other.setting("group").is_some());
             let target = group.chain([&update]).flat_map(|member| files(member)).min().unwrap_or_default();
             // The name covers the grant and the method. Two logins must not take turns to replace it.
             (route.branch, route.is_ours, route.access) = (head(target, update, &route), true, String::new());

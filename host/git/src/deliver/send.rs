@@ -202,10 +202,14 @@ impl Sender<'_> {
         let commit = draft.commit(remote, &remotes.authorship.under(route.automation.as_ref()))?;
         self.check_going_on()?;
         let written: Vec<_> = payload.updates.iter().flat_map(|update| update.written()).cloned().collect();
-        let journal = self.journal.filter(|_| route.is_direct());
+        let journal = if route.is_direct() { self.journal } else { None };
         journal.map_or(Ok(()), |journal| journal.intend(&written, &parent.commit))?;
         let pushed = remote.push(&commit, &route.branch, tip, change.is_some());
-        journal.filter(|_| pushed.is_err()).into_iter().for_each(|journal| journal.withdraw(&parent.commit));
+        if let Some(journal) = journal
+            && pushed.is_err()
+        {
+            journal.withdraw(&parent.commit);
+        }
         Ok(pushed.map(|()| Landed { commit, pushed: true })?)
     }
 

@@ -181,7 +181,7 @@ impl Reply {
     fn rate_limit(&self) -> Option<Duration> {
         let number = |name| self.header(name)?.trim().parse::<u64>().ok();
         let is_spent = number("x-ratelimit-remaining").or(number("ratelimit-remaining")) == Some(0);
-        let reset = number("x-ratelimit-reset").or(number("ratelimit-reset")).filter(|_| is_spent);
+        let reset = if is_spent { number("x-ratelimit-reset").or(number("ratelimit-reset")) } else { None };
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
         let wait = number("retry-after").or(reset.map(|reset| reset.saturating_sub(now).saturating_add(1)));
         let says_so =

@@ -76,7 +76,8 @@ impl<'a> Requests<'a> {
 
     pub(crate) fn standing(&self, changes: &[Change]) -> Answer<Standing> {
         let (open, closed): (Vec<_>, Vec<_>) = self.list()?.into_iter().partition(|request| request.is_open);
-        let last = closed.into_iter().max_by_key(|request| request.number).filter(|_| open.is_empty());
+        let last =
+            if open.is_empty() { closed.into_iter().max_by_key(|request| request.number) } else { None };
         let Some(last) = last.filter(|request| request.body.contains(&proposal::mark(changes))) else {
             return Ok(Standing::Wanted(open.into_iter().next()));
         };

@@ -218,7 +218,7 @@ impl Remote {
         replaces: bool,
     ) -> Result<(), PushError> {
         let name = format!("refs/heads/{branch}");
-        let lease = tip.filter(|_| replaces).map(|tip| format!("--force-with-lease={name}:{tip}"));
+        let lease = if replaces { tip.map(|tip| format!("--force-with-lease={name}:{tip}")) } else { None };
         let options = ["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
         let pushed = self.online().and_then(|git| {
             git.args(options).args(lease).args(["--", &self.address.url, &format!("{commit}:{name}")]).text()

@@ -34,10 +34,10 @@ impl Secrets {
     /// Adds a secret of Argo CD's own namespace, with the value of its [`TYPE_LABEL`](Self::TYPE_LABEL).
     /// Those that are not about git repositories are passed over.
     pub fn add_argocd(&mut self, secret_type: &str, fields: Fields) {
-        let Some(address) = server(&fields).filter(|_| matches!(field(&fields, "type"), None | Some("git")))
-        else {
+        let Some(address) = server(&fields) else { return };
+        if !matches!(field(&fields, "type"), None | Some("git")) {
             return;
-        };
+        }
         match secret_type {
             "repository" => self.repositories.push((address, fields)),
             "repo-creds" => self.templates.push((address, fields)),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::sync::{Arc, Mutex};
 
+use tagwright_facts::text::read_text;
 use tagwright_facts::{Answer, Blob, Failure};
 use tagwright_syntax::Code;
 use tagwright_syntax::glob::fixed_prefix;
@@ -13,7 +14,6 @@ use crate::contents::{self, Listed, Node, Walkable};
 use crate::folder::{MAX_FILE_MEBIBYTES, is_git, outside, parse_glob};
 use crate::locked;
 use crate::name::MAX_LINKS;
-use crate::text::read_text;
 
 const MAX_LINK_BYTES: u64 = 4096;
 

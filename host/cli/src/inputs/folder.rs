@@ -1,0 +1,103 @@
+//! The manifests in a folder.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::{DirEntry, Error, WalkBuilder};
+use tagwright_git::{file_name, tracked_though_ignored};
+
+/// Their names, sorted by path. `.gitignore` holds as it does for git, so not for a file that is tracked.
+pub(super) fn files_in(folder: &Path, exclude: &[String]) -> Result<Vec<String>> {
+    let excluded = Excluded::new(folder, exclude)?;
+    let is_in_checkout = folder.canonicalize()?.ancestors().any(|above| above.join(".git").exists());
+    let mut paths = BTreeSet::new();
+    if is_in_checkout {
+        let tracked = tracked_though_ignored(folder).into_iter().map(|name| folder.join(name));
+        paths
+            .extend(tracked.filter(|path| is_manifest(path) && path.is_file() && !excluded.has(path, false)));
+    }
+
+    // Entering each real folder once ends loops, and keeps a web of symlinks cheap.
+    let entered = Mutex::new(HashSet::from([folder.canonicalize()?]));
+    let is_wanted = move |entry: &DirEntry| {
+        let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
+        if !is_folder {
+            return is_manifest(path) && !excluded.has(path, false);
+        }
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        entry.file_name() != ".git"
+            && !excluded.has(path, true)
+            && entered.lock().is_ok_and(|mut it| it.insert(real))
+    };
+    // A user's own ignore files are not read, so that every machine finds the same.
+    let walk = WalkBuilder::new(folder)
+        .standard_filters(false)
+        .git_ignore(true)
+        .require_git(is_in_checkout)
+        .parents(is_in_checkout)
+        .follow_links(true)
+        .sort_by_file_name(OsStr::cmp)
+        .filter_entry(is_wanted)
+        .build();
+    for entry in walk {
+        match entry {
+            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
+                _ = paths.insert(entry.into_path())
+            }
+            Ok(_) => {}
+            Err(error) if hides_nothing(&error) => {}
+            Err(error) => return Err(error).with_context(|| format!("cannot read {}", folder.display())),
+        }
+    }
+    paths
+        .iter()
+        .map(|path| file_name(path).with_context(|| format!("cannot read {}", path.display())))
+        .collect()
+}
+
+/// The patterns of `--exclude`. One with a `/` may start at the folder or at the working directory.
+struct Excluded {
+    folder: PathBuf,
+    patterns: Gitignore,
+}
+
+impl Excluded {
+    fn new(folder: &Path, lines: &[String]) -> Result<Self> {
+        let mut patterns = GitignoreBuilder::new(".");
+        for line in lines {
+            let line = line.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(line);
+            patterns.add_line(None, line).context("--exclude")?;
+        }
+        Ok(Self { folder: folder.to_owned(), patterns: patterns.build().context("--exclude")? })
+    }
+
+    fn has(&self, path: &Path, is_folder: bool) -> bool {
+        let Ok(inner) = path.strip_prefix(&self.folder) else { return false };
+        let matches = |(depth, below): (usize, &Path)| {
+            let is_ignored = |path: &Path| self.patterns.matched(path, is_folder || depth > 0).is_ignore();
+            !below.as_os_str().is_empty() && (is_ignored(below) || is_ignored(&self.folder.join(below)))
+        };
+        !self.patterns.is_empty() && inner.ancestors().enumerate().any(matches)
+    }
+}
+
+fn is_manifest(path: &Path) -> bool {
+    let is_known =
+        |extension: &OsStr| ["yaml", "yml", "json"].iter().any(|e| extension.eq_ignore_ascii_case(e));
+    path.extension().is_some_and(is_known) || path.ends_with("Kustomization")
+}
+
+/// A loop, a link that leads nowhere, or a line of `.gitignore` that is no pattern, which git skips too.
+fn hides_nothing(error: &Error) -> bool {
+    match error {
+        Error::Loop { .. } | Error::Glob { .. } => true,
+        Error::Partial(errors) => errors.iter().all(hides_nothing),
+        Error::WithPath { path, err } => path.is_symlink() && !path.exists() || hides_nothing(err),
+        Error::WithDepth { err, .. } | Error::WithLineNumber { err, .. } => hides_nothing(err),
+        _ => false,
+    }
+}
