@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use tagwright_tests::cases::{self, CaseFile, RENDERERS};
+use tagwright_tests::cases::RENDERERS;
 use tagwright_tests::scratch::Binary;
 
 struct WithPrograms;
@@ -17,11 +17,13 @@ impl Binary for WithPrograms {
     }
 }
 
+/// Without them most cases would pass, and prove nothing.
 #[test]
-fn every_case_holds_with_helm_and_kustomize() -> anyhow::Result<()> {
-    // Without them most cases would pass, and prove nothing.
+fn helm_and_kustomize_are_there() -> anyhow::Result<()> {
     for program in RENDERERS {
         tagwright_tests::stdout(Command::new(program).arg("version"))?;
     }
-    cases::run::<WithPrograms>(CaseFile::is_for_programs)
+    Ok(())
 }
+
+tagwright_tests::cases_with_programs!(WithPrograms);

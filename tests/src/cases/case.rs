@@ -21,7 +21,8 @@ struct Want {
     adds: BTreeMap<String, Map<String, Value>>,
     rewrites: Vec<String>,
     patches: Option<bool>,
-    programs: Option<bool>,
+    #[serde(rename = "programs")]
+    _programs: Option<bool>,
 }
 
 /// A case's files in a folder of their own.
@@ -30,12 +31,6 @@ struct Trial<'a, B> {
     files: BTreeMap<&'a str, Template>,
     before: BTreeMap<String, String>,
     want: &'a Want,
-}
-
-/// A `want` that cannot be read is for [`run`] to report.
-pub(super) fn allows_programs(case: &str) -> bool {
-    let want = sections(case).get("want").and_then(|want| serde_yaml_ng::from_str::<Want>(want).ok());
-    want.is_none_or(|want| want.programs != Some(false))
 }
 
 pub(super) fn run<B: Binary>(case: &str) -> Result<()> {

@@ -2,11 +2,4 @@
 
 mod parity;
 
-use tagwright_tests::cases;
-
-use crate::support::Isolated;
-
-#[test]
-fn every_case_holds() -> anyhow::Result<()> {
-    cases::run::<Isolated>(|file| !file.needs_programs())
-}
+tagwright_tests::cases_without_programs!(crate::support::Isolated);
