@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 use tagwright::{Builder, Engine, Options, Timestamp};
+use tagwright_kube::kubernetes_name;
 
 use crate::renderer::RenderFlags;
 use crate::{component, folders, output};
@@ -129,11 +130,4 @@ pub(crate) fn name_and_source(argument: &str) -> Result<(String, String), &'stat
 fn url_and_folder(argument: &str) -> Result<(String, String), &'static str> {
     let pair = name_and_source(argument)?;
     if pair.1.contains("://") { Err("the URL comes first, and the folder after the `=`") } else { Ok(pair) }
-}
-
-/// Reads the name of a namespace or the like.
-pub(crate) fn kubernetes_name(text: &str) -> Result<String, &'static str> {
-    let is_label = text.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
-    let is_valid = is_label && (1..=63).contains(&text.len()) && text.trim_matches('-') == text;
-    is_valid.then(|| text.to_owned()).ok_or("a name has up to 63 lower-case letters, digits and inner `-`")
 }

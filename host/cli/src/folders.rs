@@ -49,7 +49,7 @@ pub(crate) fn expand_home(path: &str) -> PathBuf {
 
 /// Only absolute paths count, as XDG says: the working directory may be a stranger's checkout.
 fn ours(variable: &str, in_home: &str) -> Option<PathBuf> {
-    let local = env::var_os("LOCALAPPDATA").filter(|_| cfg!(windows));
+    let local = if cfg!(windows) { env::var_os("LOCALAPPDATA") } else { None };
     let named = [env::var_os(variable), local].into_iter().flatten().map(PathBuf::from);
     let base = named.chain(env::home_dir().map(|home| home.join(in_home))).find(|base| base.is_absolute())?;
     Some(base.join("tagwright"))

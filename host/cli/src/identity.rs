@@ -21,7 +21,10 @@ impl Identities {
     }
 
     pub(crate) fn of(&self, name: &str) -> String {
-        let Some(path) = absolute(name).ok().filter(|_| name != STDIN) else { return name.to_owned() };
+        let path = match absolute(name) {
+            Ok(path) if name != STDIN => path,
+            _ => return name.to_owned(),
+        };
         let inside = self.checkout_of_state.as_ref().and_then(|root| path.strip_prefix(root).ok());
         inside.unwrap_or(&path).to_str().unwrap_or(name).to_owned()
     }

@@ -10,9 +10,9 @@ mod inputs;
 mod intents;
 mod output;
 mod providers;
+mod reloading;
 mod remote;
 mod renderer;
-mod serve;
 mod write;
 
 use std::process::ExitCode;

@@ -149,7 +149,10 @@ impl Providers {
     fn fetch_images(&self, needs: &[Need], facts: &mut Facts) -> Answer<()> {
         let source = self.source()?;
         match self.state()? {
-            Some(state) if let Some(now) = self.now.filter(|_| self.writes) => {
+            Some(state)
+                if self.writes
+                    && let Some(now) = self.now =>
+            {
                 state.around(source).at(now).fetch(needs, facts)
             }
             Some(state) => state.around(source).trial(self.now.is_some()).fetch(needs, facts),

@@ -1,15 +1,19 @@
-//! The engine, loaded from the files that flags name.
+//! What `serve` and `controller` load from the files that flags name, at the start and at each change.
 
 use anyhow::{Result, bail};
 use tagwright::{Builder, Engine};
+use tagwright_charts::ChartsBuilder;
+use tagwright_registry::{ClientBuilder, Registries, Source, TagsFile};
+use tagwright_server::{Images, Load};
+use tagwright_state::State;
 
-use super::reload::Load;
 use crate::flags::Shared;
-use crate::{folders, grants};
+use crate::renderer::renderer;
+use crate::{folders, grants, providers};
 
-/// The operator's policies are compiled here, so that a broken one never replaces one that works. A
-/// tenant's is compiled when it is used, and holds up nobody else.
-pub(crate) fn load(
+/// The operator's policies are compiled here, so that the process is ready only with them, and a broken
+/// one never replaces one that works. A tenant's is compiled when it is used, and holds up nobody else.
+pub(crate) fn engine(
     flags: &Shared,
     load: &mut Load,
     adjust: impl FnOnce(Builder) -> Builder,
@@ -22,17 +26,33 @@ pub(crate) fn load(
         sources.for_each(|source| _ = load.watch(&file.with_file_name(source)));
     }
     let engine = adjust(flags.builder()?).build()?;
-    for (name, _) in &flags.policy {
+    for name in engine.policies() {
         if let Some(Err(diagnostic)) = engine.inspect(name) {
             bail!("{}", diagnostic.message);
         }
     }
-    // The built-in ones cannot fail, so the port need not wait for them. A reload has time.
-    let shared = engine.clone();
-    let warm = move || shared.policies().for_each(|name| _ = shared.inspect(name));
-    match load.is_first {
-        true => _ = std::thread::Builder::new().name("warm-up".to_owned()).spawn(warm)?,
-        false => warm(),
-    }
     Ok(engine)
+}
+
+/// `client` gives the settings for images and for charts alike.
+pub(crate) fn images(
+    shared: &Shared,
+    client: impl Fn() -> ClientBuilder,
+    charts: ChartsBuilder,
+    state: Option<State>,
+    load: &mut Load,
+) -> Result<Images> {
+    let flags = &shared.registry;
+    let registries = match &flags.registries {
+        Some(file) if flags.tags.is_none() => {
+            providers::load("--registries", load.watch(file), Registries::parse)?
+        }
+        _ => Registries::default(),
+    };
+    let source: Box<dyn Source + Send + Sync> = match &flags.tags {
+        Some(file) => Box::new(providers::load("--tags", load.watch(file), TagsFile::parse)?),
+        None => Box::new(client().registries(registries.clone()).build()?),
+    };
+    let renderer = renderer(shared, charts.client(client().registries(registries)));
+    Ok(Images { source, renderer, state, is_trial: flags.now.is_some() })
 }

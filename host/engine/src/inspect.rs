@@ -18,6 +18,7 @@ pub(crate) type Observer = Arc<dyn Fn(&CallReport<'_>) + Send + Sync>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct PolicyInfo {
     /// What it calls itself, or else the name that the engine has for it.
     pub name: String,

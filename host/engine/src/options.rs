@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use tagwright_facts::Failure;
+use tagwright_syntax::settings::Key;
+use tagwright_syntax::{Code, is_digest, is_tag};
 
 use crate::UpdateId;
 
@@ -84,4 +86,30 @@ impl Query {
     pub fn new(image: impl Into<String>) -> Self {
         Self { image: image.into(), current: None, settings: Vec::new() }
     }
+
+    /// The question as a user asked it. An empty `current` is unknown, and `strategy` wins over the setting.
+    pub fn checked(
+        image: String,
+        current: Option<&str>,
+        strategy: Option<&str>,
+        settings: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self, Failure> {
+        let current = current.map(str::trim);
+        // Anything else would have no rank, and so would let a downgrade through.
+        if !current.is_none_or(is_version) {
+            let message = "give the current tag without the image's name: `1.2.0`, `1.2.0@sha256:…`";
+            return Err(Failure::lasting(Code::InvalidRule, message));
+        }
+        let strategy = strategy.map(|name| (Key::UpdateStrategy.name().to_owned(), name.to_owned()));
+        Ok(Self {
+            image,
+            current: current.map(str::to_owned),
+            settings: settings.into_iter().chain(strategy).collect(),
+        })
+    }
+}
+
+fn is_version(text: &str) -> bool {
+    let (tag, digest) = text.split_once('@').map_or((text, None), |(tag, digest)| (tag, Some(digest)));
+    (tag.is_empty() || is_tag(tag)) && digest.is_none_or(is_digest)
 }

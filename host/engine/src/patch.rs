@@ -11,7 +11,9 @@ pub(crate) fn diff(root: &str, old: &Value, new: &Value) -> Vec<Value> {
         return vec![json!({"op": "add", "path": "", "value": new})];
     }
     changes(root, old, new, &mut operations);
-    if let Some(version) = old.pointer("/metadata/resourceVersion").filter(|_| !operations.is_empty()) {
+    if let Some(version) = old.pointer("/metadata/resourceVersion")
+        && !operations.is_empty()
+    {
         operations.insert(0, test(&format!("{root}/metadata/resourceVersion"), version));
     }
     operations

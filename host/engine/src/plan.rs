@@ -13,6 +13,7 @@ const API_VERSION: &str = "tagwright.dev/v1";
 /// What would change, what would not, and why. Its order depends on nothing but the inputs.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Plan {
     api_version: &'static str,
     kind: &'static str,
@@ -72,6 +73,7 @@ impl Plan {
 /// All that can be found without a registry.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Check {
     api_version: &'static str,
     kind: &'static str,
@@ -97,6 +99,7 @@ impl Check {
 /// The choice for one image.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Selection {
     api_version: &'static str,
     kind: &'static str,
@@ -119,6 +122,7 @@ impl Selection {
 /// A tag that was not chosen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Rejected {
     /// The tag.
     pub tag: String,
@@ -129,8 +133,10 @@ pub struct Rejected {
 /// The outcome for one configured image.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Update {
     /// The resource that the rule applies to, which may be a generated one. None for a selection.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub resource: Option<ResourceId>,
     /// What the rule calls the image.
     pub alias: String,
@@ -139,10 +145,13 @@ pub struct Update {
     /// What happens to it.
     pub status: Status,
     /// Set if it is held, refused or failed; a diagnostic has the same code.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub code: Option<String>,
     /// What is in use. None if that is unknown.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub from: Option<Version>,
     /// What is to be used. None if it is held, refused or failed.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub to: Option<Version>,
     /// Why, in one line.
     pub reason: String,
@@ -197,6 +206,7 @@ impl Update {
 /// What happens to an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Status {
     /// The plan changes it.
     Updated,
@@ -225,10 +235,13 @@ impl fmt::Display for Status {
 /// A tag, a digest or both. It is displayed as `tag@digest`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Version {
     /// None for a reference that has only a digest.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub tag: Option<String>,
     /// None if it is not pinned.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub digest: Option<String>,
 }
 
@@ -255,12 +268,14 @@ impl fmt::Display for Version {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ResourceId {
     /// As `apps/v1`.
     pub api_version: String,
     /// As `Deployment`.
     pub kind: String,
     /// None if the manifest gives none.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub namespace: Option<String>,
     /// Empty if the manifest gives none.
     pub name: String,
@@ -285,6 +300,7 @@ impl fmt::Display for ResourceId {
 /// Names the exact component that ran.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct PolicyId {
     /// The name that rules use.
     pub name: String,
@@ -295,12 +311,15 @@ pub struct PolicyId {
 /// One use of an image, and what gives it its value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Place {
     /// The writer's name for it.
     pub id: String,
     /// The file in which the value is, or would go.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub file: Option<String>,
     /// Counted from 1.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub line: Option<usize>,
     /// Lowest first.
     pub layers: Vec<Layer>,
@@ -309,28 +328,35 @@ pub struct Place {
 /// A use of an image that a source renders differently after the plan's changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RenderedChange {
     /// As `Deployment/api`.
     pub resource: String,
     /// As `spec.template.spec.containers[api].image`.
     pub field: String,
     /// The reference. None: there was no such field.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub before: Option<String>,
     /// None: the field is gone.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub after: Option<String>,
 }
 
 /// Something that gives an image a value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Layer {
     /// In a few words.
     pub name: String,
     /// None if it has no file in sight.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub file: Option<String>,
     /// Counted from 1.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub line: Option<usize>,
     /// None if it is out of sight.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub value: Option<String>,
     /// Whether this is the one in effect.
     pub wins: bool,
@@ -340,8 +366,10 @@ pub struct Layer {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Patch {
     /// None if the document is no resource, such as a values file.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub resource: Option<ResourceId>,
     /// The name of the input or file.
     pub file: String,
@@ -372,6 +400,7 @@ pub struct FileChange {
 /// escape control characters before showing them on a terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Diagnostic {
     /// How much it matters.
     pub severity: Severity,
@@ -380,10 +409,13 @@ pub struct Diagnostic {
     /// What is wrong.
     pub message: String,
     /// What to do.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub help: Option<String>,
     /// The name of the input or file.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub file: Option<String>,
     /// Counted from 1.
+    #[cfg_attr(feature = "openapi", schema(required))]
     pub line: Option<usize>,
     /// The resource that it concerns.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -396,6 +428,7 @@ pub struct Diagnostic {
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Severity {
     /// Needs no action.
     Note,

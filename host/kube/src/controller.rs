@@ -118,7 +118,9 @@ impl Controller {
             () = campaign => false,
             is_idle = wind_down => is_idle?,
         };
-        if let Some(lease) = lease.filter(|_| is_idle) {
+        if let Some(lease) = lease
+            && is_idle
+        {
             lease.release().await;
         }
         Ok(())

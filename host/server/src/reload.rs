@@ -9,72 +9,75 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::metrics::{Counter, Gauge, Metrics};
-use super::{log, signals};
+use crate::Monitor;
+use crate::metrics::{Counter, Gauge};
+use crate::signals;
 
 const POLL: Duration = Duration::from_millis(500);
 
 /// The last value that loaded.
-pub(crate) struct Live<T>(Arc<RwLock<Arc<T>>>);
+pub struct Live<T>(Arc<RwLock<Arc<T>>>);
 
 impl<T> Live<T> {
     /// Work that has taken a value keeps it through a reload.
-    pub(crate) fn get(&self) -> Arc<T> {
+    pub fn get(&self) -> Arc<T> {
         Arc::clone(&self.0.read().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
 /// While it lives, loads values again when their files change, and at SIGHUP. A value that does not load
 /// stays as it was.
-pub(crate) struct Reloader {
-    outcomes: Arc<Outcomes>,
+pub struct Reloader {
+    counters: Arc<ReloadMetrics>,
     alarms: Vec<SyncSender<()>>,
 }
 
-struct Outcomes {
+struct ReloadMetrics {
     reloads: Counter<2>,
     is_stale: Gauge<1>,
 }
 
 /// What a load is told, and tells.
-pub(crate) struct Load {
-    pub(crate) is_first: bool,
+pub struct Load {
+    /// False for a reload.
+    pub is_first: bool,
     seen: Vec<(PathBuf, Option<Stamp>)>,
 }
 
 impl Load {
     /// Call this before reading a file, so that no change to it is missed.
-    pub(crate) fn watch<'a>(&mut self, file: &'a Path) -> &'a Path {
+    pub fn watch<'a>(&mut self, file: &'a Path) -> &'a Path {
         self.seen.push((file.to_owned(), Stamp::of(file)));
         file
     }
 }
 
 impl Reloader {
-    pub(crate) fn new(metrics: &Metrics) -> Self {
-        let outcomes = Outcomes {
+    /// Its reloads show in the metrics of `monitor`.
+    pub fn new(Monitor { metrics, .. }: &Monitor) -> Self {
+        let counters = ReloadMetrics {
             reloads: metrics.counter("tagwright_reloads_total", ["part", "outcome"], "Reloads of files."),
             is_stale: metrics.gauge("tagwright_reload_failing", ["part"], "1 if the last reload failed."),
         };
-        Self { outcomes: Arc::new(outcomes), alarms: Vec::new() }
+        Self { counters: Arc::new(counters), alarms: Vec::new() }
     }
 
     /// Loads a value now. Each part has its own thread, so that revoking a token waits for no compiler.
-    pub(crate) fn follow<T: Send + Sync + 'static>(
+    pub fn follow<T: Send + Sync + 'static>(
         &mut self,
         part: &'static str,
         read: impl Fn(&mut Load) -> Result<T> + Send + 'static,
     ) -> Result<Live<T>> {
         let mut load = Load { is_first: true, seen: Vec::new() };
         let shared = Arc::new(RwLock::new(Arc::new(read(&mut load)?)));
-        let (value, outcomes) = (Arc::clone(&shared), Arc::clone(&self.outcomes));
+        let (value, counters) = (Arc::clone(&shared), Arc::clone(&self.counters));
         let (alarm, alarms) = mpsc::sync_channel(1);
-        outcomes.is_stale.set([part], 0.0);
+        counters.is_stale.set([part], 0.0);
         std::thread::Builder::new().name(format!("reload-{part}")).spawn(move || {
             while wait_for_change(&load, &alarms) {
                 load = Load { is_first: false, seen: Vec::new() };
                 let new = read(&mut load).map(Arc::new);
-                outcomes.record(
+                counters.record(
                     part,
                     new.map(|new| *value.write().unwrap_or_else(PoisonError::into_inner) = new),
                 );
@@ -85,20 +88,20 @@ impl Reloader {
     }
 
     /// Call this within a runtime, after the last [`follow`](Self::follow).
-    pub(crate) fn obey_hangups(&self) -> io::Result<()> {
+    pub fn obey_hangups(&self) -> io::Result<()> {
         let alarms = self.alarms.clone();
         // An alarm that is full has a reload coming already.
         signals::on_hangup(move || alarms.iter().for_each(|alarm| _ = alarm.try_send(())))
     }
 }
 
-impl Outcomes {
+impl ReloadMetrics {
     fn record(&self, part: &str, result: Result<()>) {
         self.reloads.increment([part, if result.is_ok() { "done" } else { "failed" }]);
         self.is_stale.set([part], result.is_err().into());
         match result {
-            Ok(()) => log::info(format_args!("reloaded the {part}")),
-            Err(error) => log::warning(format_args!("keeping the old {part}: {error:#}")),
+            Ok(()) => tracing::info!("reloaded the {part}"),
+            Err(error) => tracing::warn!("keeping the old {part}: {error:#}"),
         }
     }
 }

@@ -82,7 +82,7 @@ pub(crate) fn line(tree: &Tree, keys: &[String], inner: &[Vec<String>]) -> Optio
 
 /// The content of a literal block, the one style whose lines are lines of the file.
 fn literal(tree: &Tree, id: Id) -> Option<&str> {
-    tree.string(id).filter(|_| tree[tree.target(id)].has_style(|style| style == Style::Literal))
+    if tree[tree.target(id)].has_style(|style| style == Style::Literal) { tree.string(id) } else { None }
 }
 
 /// The line of a fault on the way to a path: a key that appears twice, or a literal block that is not YAML.

@@ -9,6 +9,9 @@ use crate::error::Error;
 use crate::search::{Query, WordIndex};
 use crate::text;
 
+/// The key and value nodes of a map, by key.
+type Entries = HashMap<String, (Id, Id)>;
+
 /// A node's number in document order.
 pub(crate) type Id = usize;
 pub(crate) const ROOT: Id = 0;
@@ -27,7 +30,7 @@ pub(crate) struct Tree {
 #[derive(Default)]
 pub(crate) struct Caches {
     /// The entries of a wide map by key. None: it has a merge key or a repeated key.
-    pub(crate) entries: Cache<Id, Option<HashMap<String, (Id, Id)>>>,
+    pub(crate) entries: Cache<Id, Option<Entries>>,
     pub(crate) words: Cache<Id, WordIndex>,
     pub(crate) keys: Cache<(Id, Query), Vec<String>>,
     /// The YAML that a string holds.

@@ -80,7 +80,7 @@ fn conclude(
     let remembered = providers.remember(if piped.is_none() { plan.written() } else { pushed });
     let mut stream = Stream::Out;
     if let Some(unchanged) = inputs.texts.get(STDIN) {
-        Page::new(Stream::Out).content(PLAIN, piped.map_or(unchanged, |change| change.new)).print()?;
+        Page::new(Stream::Out).content(PLAIN, piped.map_or(&**unchanged, |change| change.new)).print()?;
         stream = Stream::Err;
     }
     // The files are written, so no failure from here on may claim, by its status, that they are not.

@@ -1,16 +1,15 @@
 //! `check`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::Exit;
 use crate::flags::Shared;
+use crate::inputs::{self, InputFlags};
 use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources};
+use crate::providers;
 use crate::renderer::{charts_of_one_run, renderer};
-use crate::{inputs, providers};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -22,9 +21,8 @@ The flags for registries and state are accepted, so that one set serves every co
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// YAML or JSON files, folders, or `-` for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: InputFlags,
     /// How to print the findings
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -41,7 +39,7 @@ enum Format {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let shared = &arguments.shared;
-    let mut inputs = inputs::read(&arguments.paths)?;
+    let mut inputs = inputs::read(&arguments.inputs)?;
     let provider =
         (providers::checkouts(shared, inputs.files())?, renderer(shared, charts_of_one_run().offline(true)));
     let check = shared.engine()?.check(

@@ -1,8 +1,5 @@
 //! `controller`.
 
-mod endpoints;
-mod observer;
-
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -14,20 +11,18 @@ use clap::Args;
 use jiff::SignedDuration;
 use tagwright::{Builder, Grants};
 use tagwright_charts::Charts;
-use tagwright_kube::{Controller, Kind, Selector, Settings};
+use tagwright_kube::{Controller, Kind, Selector, Settings, kubernetes_name};
 use tagwright_registry::Client;
+use tagwright_server::controller::{PolicyCalls, observer, router};
+use tagwright_server::{
+    Images, Listener, Live, Monitor, Reloader, address, block_on, follow_certificate, log, signals,
+};
 use tagwright_state::State;
 
-use self::endpoints::Endpoints;
 use super::{Exit, Format};
-use crate::flags::{Shared, kubernetes_name};
-use crate::output;
+use crate::flags::Shared;
 use crate::remote::{self, CommitFlags};
-use crate::serve::images::Images;
-use crate::serve::listener::{Listener, address};
-use crate::serve::monitor::Monitor;
-use crate::serve::reload::{Live, Reloader};
-use crate::serve::{block_on, engine, log, signals, tls};
+use crate::{output, reloading};
 
 /// Most resources are the same in every cycle, and so are their policies' answers.
 const MEMO_BYTES: usize = 128 << 20;
@@ -97,22 +92,19 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments) -> Result<Exit> {
     ensure!(arguments.shared.repo.is_empty(), "the controller fetches repositories itself; remove --repo");
     ensure!(arguments.shared.registry.now.is_none(), "the controller goes by the clock; remove --now");
-    if arguments.log_format == Format::Json {
-        log::use_json();
-    }
+    log::start(if arguments.log_format == Format::Json { log::Format::Json } else { log::Format::Text })?;
     block_on(control(arguments)).map(|()| Exit::Done)
 }
 
 async fn control(arguments: Arguments) -> Result<()> {
-    let (monitor, stop) = (Arc::new(Monitor::new()), signals::stop()?);
-    let calls = observer::PolicyCalls::new(&monitor.metrics);
+    let (monitor, stop) = (Monitor::new(), signals::stop()?);
+    let calls = PolicyCalls::new(&monitor);
     let controller =
-        Controller::connect(arguments.settings(), observer::new(&monitor.metrics, Arc::clone(&calls)))
-            .await?;
+        Controller::connect(arguments.settings(), observer(&monitor, Arc::clone(&calls))).await?;
     let Arguments { listen, webhook_secrets, tls_cert, tls_key, commit, shared, .. } = arguments;
     let (remotes, flags) = (commit.configure(remote::cached()?)?, Arc::new(shared));
 
-    let mut reloader = Reloader::new(&monitor.metrics);
+    let mut reloader = Reloader::new(&monitor);
     let images = images(Arc::clone(&flags), &controller, &mut reloader)?;
     let engine = reloader.follow("policies", move |load| {
         let (calls, logs) = (Arc::clone(&calls), flags.policy_log);
@@ -125,14 +117,13 @@ async fn control(arguments: Arguments) -> Result<()> {
                 }
             })
         };
-        engine::load(&flags, load, adjust)
+        reloading::engine(&flags, load, adjust)
     })?;
-    let tls = tls::follow(tls_cert, tls_key, &mut reloader)?;
+    let tls = follow_certificate(tls_cert, tls_key, &mut reloader)?;
     reloader.obey_hangups()?;
 
     if let Some(address) = listen {
-        let endpoints =
-            Arc::new(Endpoints::new(Arc::clone(&monitor), controller.trigger(), webhook_secrets)?);
+        let endpoints = router(&monitor, controller.trigger(), webhook_secrets)?;
         tokio::spawn(Listener::bind(address, tls).await?.serve(endpoints, std::future::pending()));
     }
     // A follower is ready too, or a rolling update would wait for ever.
@@ -168,7 +159,13 @@ fn images(flags: Arc<Shared>, controller: &Controller, reloader: &mut Reloader) 
             let secrets = secrets.clone();
             Client::builder().secrets(move |key, _| secrets.field(&key.namespace, &key.name, &key.field))
         };
-        Images::load(&flags, client, Charts::builder().secrets(chart_secrets.clone()), state.clone(), load)
+        reloading::images(
+            &flags,
+            client,
+            Charts::builder().secrets(chart_secrets.clone()),
+            state.clone(),
+            load,
+        )
     })
 }
 

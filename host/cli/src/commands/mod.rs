@@ -8,7 +8,7 @@ mod function;
 mod plan;
 mod planning;
 mod policy;
-mod query;
+
 mod select;
 mod serve;
 mod tags;

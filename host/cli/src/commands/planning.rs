@@ -1,7 +1,5 @@
 //! What `plan` and `apply` share: their flags, making a plan, and reporting it.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use tagwright::{Options, Plan};
@@ -11,7 +9,7 @@ use tagwright_git::{Checkouts, Delivered, PlanRequest, Remotes};
 use super::Exit;
 use crate::flags::Shared;
 use crate::identity::Identities;
-use crate::inputs::{self, Inputs};
+use crate::inputs::{self, InputFlags, Inputs};
 use crate::output::terminal::{Page, Stream};
 use crate::output::{self, Sources, Tense};
 use crate::providers::{Providers, PushJournal, checkouts, stored};
@@ -20,9 +18,8 @@ use crate::write::Change;
 
 #[derive(Args)]
 pub(super) struct Planning {
-    /// YAML or JSON files, folders, or `-` for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: InputFlags,
     /// How to print the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -56,7 +53,7 @@ type Decided<T> = (T, Inputs, Providers);
 impl Planning {
     /// Plans with the checkouts at hand.
     pub(super) fn with_checkouts(&self, tense: Tense, secrets: Secrets) -> Result<Decided<Plan>> {
-        let mut inputs = inputs::read(&self.paths)?;
+        let mut inputs = inputs::read(&self.inputs)?;
         let checkouts = checkouts(&self.shared, inputs.files())?;
         let parsed = stored(&checkouts, self.identities().assign(inputs.take_parsed()));
         let providers = self.providers(tense, checkouts, secrets)?;
@@ -72,7 +69,7 @@ impl Planning {
         secrets: Secrets,
         remotes: &Remotes,
     ) -> Result<Decided<Delivered>> {
-        let mut inputs = inputs::read(&self.paths)?;
+        let mut inputs = inputs::read(&self.inputs)?;
         let providers = self.providers(tense, Checkouts::default(), secrets)?;
         let engine = self.shared.engine()?;
         let checkouts = checkouts(&self.shared, inputs.files())?;

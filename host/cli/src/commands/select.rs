@@ -5,7 +5,6 @@ use clap::Args;
 use tagwright::Status;
 use tagwright_git::Checkouts;
 
-use super::query::query;
 use super::{Exit, Format};
 use crate::flags::{Shared, key_and_value};
 use crate::output::terminal::{PLAIN, Page, Stream};
@@ -49,7 +48,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let Arguments { image, current, strategy, set, .. } = arguments;
-    let query = query(image.clone(), current.as_deref(), strategy.as_deref(), set.clone())?;
+    let query =
+        tagwright::Query::checked(image.clone(), current.as_deref(), strategy.as_deref(), set.clone())?;
     let mut options = arguments.shared.options(arguments.explain);
     // These settings come from the person at the keyboard, not from a manifest.
     options.allow_local_credentials = true;

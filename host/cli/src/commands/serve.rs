@@ -1,12 +1,5 @@
 //! `serve`: the HTTP service.
 
-mod api;
-mod documents;
-mod files;
-mod operations;
-mod slots;
-mod tokens;
-
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -16,19 +9,14 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use tagwright_charts::Charts;
 use tagwright_registry::Client;
+use tagwright_server::api::{self, PerRequest, Settings, Tokens};
+use tagwright_server::{Listener, Monitor, Reloader, address, block_on, follow_certificate, log, signals};
 use tagwright_state::State;
 
-use self::api::{Api, Settings};
-use self::tokens::Tokens;
 use super::Exit;
 use crate::flags::Shared;
-use crate::providers;
 use crate::renderer::renderer;
-use crate::serve::images::Images;
-use crate::serve::listener::{Listener, address};
-use crate::serve::monitor::Monitor;
-use crate::serve::reload::Reloader;
-use crate::serve::{block_on, engine, log, signals, tls};
+use crate::{providers, reloading};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -69,12 +57,13 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit> {
         "others could reach {listen}; give --token-file, or listen on 127.0.0.1"
     );
 
-    let monitor = Arc::new(Monitor::new());
-    let mut reloader = Reloader::new(&monitor.metrics);
-    let tls = tls::follow(arguments.tls_cert.clone(), arguments.tls_key.clone(), &mut reloader)?;
-    let api = Arc::new(Api::new(settings(arguments, &mut reloader)?, Arc::clone(&monitor))?);
+    log::start(log::Format::Text)?;
+    let monitor = Monitor::new();
+    let mut reloader = Reloader::new(&monitor);
+    let tls = follow_certificate(arguments.tls_cert.clone(), arguments.tls_key.clone(), &mut reloader)?;
+    let api = api::router(settings(arguments, &mut reloader)?, &monitor)?;
     if !is_local && tls.is_none() {
-        log::warning("without --tls-cert, tokens cross the network as plain text");
+        tracing::warn!("without --tls-cert, tokens cross the network as plain text");
     }
 
     block_on(async {
@@ -102,19 +91,23 @@ fn settings(arguments: Arguments, reloader: &mut Reloader) -> Result<Settings> {
         .transpose()?;
     let shared = Arc::clone(&flags);
     let images = reloader.follow("registries", move |load| {
-        Images::load(&shared, Client::builder, Charts::builder(), state.clone(), load)
+        reloading::images(&shared, Client::builder, Charts::builder(), state.clone(), load)
     })?;
     let shared = Arc::clone(&flags);
-    let engine = reloader.follow("policies", move |load| engine::load(&shared, load, |builder| builder))?;
+    let engine =
+        reloader.follow("policies", move |load| reloading::engine(&shared, load, |builder| builder))?;
     if let Some(tokens) = &tokens
-        && tokens.get().callers().any(|caller| caller.missing_grant(&engine.get()).is_some())
+        && tokens.get().lack_a_grant(&engine.get())
     {
         // The name is not shown: in a line whose words are swapped, it is the token.
         bail!("--token-file: the second word of some line is not the name of a grant in --grants");
     }
     let offline = renderer(&flags, Charts::builder().offline(true));
+    let shared = Arc::clone(&flags);
+    let checkouts: PerRequest<_> = Box::new(move || providers::checkouts(&shared, []));
     Ok(Settings {
-        flags,
+        checkouts: (!flags.repo.is_empty()).then_some(checkouts),
+        options: Box::new(move || flags.options(false)),
         engine,
         images,
         offline,

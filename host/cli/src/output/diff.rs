@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, ChangeTag, capture_diff_slices_deadline, group_diff_ops};
+use tagwright_facts::text::harmless;
 
-use super::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, harmless};
+use super::terminal::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED};
 use crate::write::Change;
 
 /// Past this the diff is still right, but may be longer than it need be.

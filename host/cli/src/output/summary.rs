@@ -18,7 +18,7 @@ pub(crate) enum Tense {
 const MAX_NAMED_FILES: usize = 10;
 
 pub(crate) fn plan_summary(page: &mut Page, plan: &Plan, inputs: &Inputs, tense: Tense) {
-    miscoded(page, inputs);
+    not_utf8(page, inputs);
     if plan.updates.is_empty() {
         return nothing_configured(page, inputs);
     }
@@ -54,7 +54,7 @@ pub(crate) fn plan_summary(page: &mut Page, plan: &Plan, inputs: &Inputs, tense:
 }
 
 pub(crate) fn check_summary(page: &mut Page, check: &Check, inputs: &Inputs) {
-    miscoded(page, inputs);
+    not_utf8(page, inputs);
     if check.images == 0 {
         return nothing_configured(page, inputs);
     }
@@ -67,8 +67,8 @@ pub(crate) fn check_summary(page: &mut Page, check: &Check, inputs: &Inputs) {
         .line(PLAIN, format!(": {errors}, {warnings}."));
 }
 
-fn miscoded(page: &mut Page, inputs: &Inputs) {
-    for file in inputs.passed_over.iter().filter(|file| file.is_miscoded_manifest) {
+fn not_utf8(page: &mut Page, inputs: &Inputs) {
+    for file in inputs.passed_over.iter().filter(|file| file.is_not_utf8) {
         page.gap().put(BOLD, "Passed over").line(PLAIN, format!(": {}", file.message));
     }
 }

@@ -1,9 +1,10 @@
 //! Columns.
 
 use anstyle::Style;
+use tagwright_facts::text::harmless;
 use unicode_width::UnicodeWidthStr;
 
-use super::terminal::{PLAIN, Page, harmless};
+use super::terminal::{PLAIN, Page};
 
 pub(crate) type Row = Vec<(Style, String)>;
 

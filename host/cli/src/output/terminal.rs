@@ -1,11 +1,11 @@
 //! Standard output and error: colour where it is wanted, and no escapes but our own.
 
-use std::borrow::Cow;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use tagwright_facts::text::{harmless, is_harmful};
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -122,19 +122,6 @@ impl Page {
             result => result.context("cannot print the result"),
         }
     }
-}
-
-/// Spells out whatever could move the cursor, start an escape sequence or reorder a line.
-pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_harmful) {
-        return text.into();
-    }
-    let spell = |c: char| if is_harmful(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(spell).collect()
-}
-
-fn is_harmful(c: char) -> bool {
-    (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// "1 file", "2 files".

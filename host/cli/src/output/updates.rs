@@ -30,7 +30,7 @@ fn row(update: &Update, with_namespace: bool) -> Row {
         _ => id.to_string(),
     });
     let style = status_style(update.status);
-    let to = update.to.as_ref().filter(|_| update.status == Status::Updated);
+    let to = if update.status == Status::Updated { update.to.as_ref() } else { None };
     vec![
         (PLAIN, resource),
         (PLAIN, update.image.clone()),

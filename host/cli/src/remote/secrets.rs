@@ -35,9 +35,11 @@ pub(super) fn read(file: &Path, argocd_namespace: &str, secrets: &mut Logins) ->
         let name = metadata["name"].as_str().unwrap_or_default();
         let namespace = metadata["namespace"].as_str().unwrap_or(argocd_namespace);
         let fields = fields(&secret).with_context(|| format!("in the Secret {name}"))?;
-        if let Some(kind) =
-            metadata["labels"][Secrets::TYPE_LABEL].as_str().filter(|_| namespace == argocd_namespace)
-        {
+        if let Some(kind) = if namespace == argocd_namespace {
+            metadata["labels"][Secrets::TYPE_LABEL].as_str()
+        } else {
+            None
+        } {
             secrets.git.add_argocd(kind, fields.clone());
             secrets.charts.add_argocd(kind, fields.clone());
         }

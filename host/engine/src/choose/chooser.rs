@@ -193,7 +193,9 @@ impl<'a> Chooser<'a> {
 
     fn obstacle(&self, tag: &str, position: usize) -> Result<Option<Obstacle>, Halt> {
         let may_stray = self.offer.index_of(tag).is_some_and(|it| self.ranking.age_checked.contains(&it));
-        if let Some(current) = self.current.tag.as_ref().filter(|_| may_stray) {
+        if let Some(current) = self.current.tag.as_ref()
+            && may_stray
+        {
             let stray = stray::reason(self.context, self.rule, tag, current);
             if let Some(reason) = stray.map_err(|halt| self.ask_ahead(halt, position))? {
                 // It may have been pushed again since its build was remembered.

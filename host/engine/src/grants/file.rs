@@ -47,7 +47,9 @@ fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
     grant.namespaces = names(node, "namespaces", "-")?;
     grant.projects = names(node, "projects", "-.")?;
     grant.is_trusted = node.get("trusted").map(|on| on.parse(rules::switch)).transpose()?.unwrap_or(false);
-    if let Some(bound) = BOUNDS.into_iter().find_map(|key| node.get(key)).filter(|_| grant.is_trusted) {
+    if let Some(bound) = BOUNDS.into_iter().find_map(|key| node.get(key))
+        && grant.is_trusted
+    {
         return Err(bound.error("a trusted grant is bound by nothing", "remove this, or `trusted`"));
     }
     grant.registries = globs("registries")?;

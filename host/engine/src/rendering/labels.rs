@@ -24,7 +24,8 @@ impl Labels {
         let selector = match kind {
             "Service" => map("/spec/selector"),
             "PodDisruptionBudget" | "Rollout" => map("/spec/selector/matchLabels"),
-            _ => map("/spec/selector/matchLabels").filter(|_| is_selector_fixed),
+            _ if is_selector_fixed => map("/spec/selector/matchLabels"),
+            _ => None,
         };
         let of_pods = map(if kind == "Pod" { "/metadata/labels" } else { "/spec/template/metadata/labels" });
         let mut labels =

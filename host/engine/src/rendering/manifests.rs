@@ -96,9 +96,9 @@ fn deployed(text: &str) -> Result<Vec<Value>, Stop> {
             continue;
         };
         let is_list = value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-        match value.get_mut("items").and_then(Value::as_array_mut).filter(|_| is_list) {
-            Some(items) => resources.append(items),
-            None => resources.push(value),
+        match value.get_mut("items").and_then(Value::as_array_mut) {
+            Some(items) if is_list => resources.append(items),
+            _ => resources.push(value),
         }
     }
     resources.retain(|resource| {

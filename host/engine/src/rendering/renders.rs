@@ -11,9 +11,11 @@ use tagwright_syntax::pointer;
 use super::Manifests;
 use crate::problem::{Halt, Stop, known};
 
+type Parsed = Result<Arc<Manifests>, Stop>;
+
 #[derive(Default)]
 pub(crate) struct Renders {
-    read: Mutex<HashMap<Arc<Render>, Result<Arc<Manifests>, Stop>>>,
+    read: Mutex<HashMap<Arc<Render>, Parsed>>,
     /// Why some charts cannot be rendered, whatever their values.
     unavailable: Mutex<HashMap<Chart, Stop>>,
 }

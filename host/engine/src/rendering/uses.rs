@@ -109,7 +109,10 @@ impl<'a> Search<'a> {
         if !text.contains('/') || !text.contains(':') {
             return;
         }
-        let value = text.split_once('=').filter(|_| text.starts_with('-')).map_or(text, |(_, value)| value);
+        let value = match text.split_once('=') {
+            Some((flag, value)) if flag.starts_with('-') => value,
+            _ => text,
+        };
         if is_reference(value) && !self.path.contains(&Step::Key("annotations")) {
             return self.add(value, Kind::Value);
         }

@@ -142,8 +142,10 @@ fn location_of(name: &str, root: &Location) -> Location {
 
 /// The warning for an annotation such as `tagwright.io/image-list`.
 fn misspelled_prefix<'a>(name: &'a str, root: &Location) -> Option<(&'a str, Problem)> {
-    let (prefix, key) =
-        name.split_once('/').filter(|_| !PREFIXES.iter().any(|ours| name.starts_with(ours)))?;
+    let (prefix, key) = name.split_once('/')?;
+    if PREFIXES.iter().any(|ours| name.starts_with(ours)) {
+        return None;
+    }
     let prefix = prefix.to_ascii_lowercase();
     let is_meant =
         |(ours, word): &(&str, &str)| prefix.contains(word) || strsim::osa_distance(&prefix, ours) <= 3;

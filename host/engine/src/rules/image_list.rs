@@ -12,9 +12,9 @@ pub(super) fn split(list: &str) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
     let mut has_constraint = false;
     for piece in list.split(',').map(str::trim).filter(|piece| !piece.is_empty()) {
-        match items.last_mut().filter(|_| has_constraint && continues_constraint(piece)) {
-            Some(item) => item.extend([", ", piece]),
-            None => {
+        match items.last_mut() {
+            Some(item) if has_constraint && continues_constraint(piece) => item.extend([", ", piece]),
+            _ => {
                 has_constraint = Item::parse(piece).constraint.is_some();
                 items.push(piece.to_owned());
             }

@@ -136,8 +136,8 @@ fn collect(
 /// The fields of that map.
 fn fields(prefix: &str) -> Vec<String> {
     let names = keys::current().filter_map(|key| key.strip_prefix(prefix)?.split('.').next());
-    let own = IMAGE_FIELDS.into_iter().chain([OPTIONS]).filter(|_| prefix.is_empty());
-    let mut fields: Vec<_> = own.chain(names).map(camel_case).collect();
+    let own = if prefix.is_empty() { [&IMAGE_FIELDS[..], &[OPTIONS]].concat() } else { Vec::new() };
+    let mut fields: Vec<_> = own.into_iter().chain(names).map(camel_case).collect();
     fields.sort();
     fields.dedup();
     fields

@@ -141,7 +141,10 @@ fn locate_after(
         Ok(after) => mismatch(job, &after.value).is_none(),
         Err(halt) => matches!(halt, Halt::Needs(_)),
     };
-    let Some(lineage) = job.origin.lineage.as_ref().filter(|_| !is_settled) else { return after };
+    let Some(lineage) = job.origin.lineage.as_ref() else { return after };
+    if is_settled {
+        return after;
+    }
     let subjects = Subjects::expand(context, to_expand, lineage)?;
     let subject = subjects.find(&job.origin).ok_or_else(|| lost(job))?;
     writer.locate(context, view, job.target(&subject))

@@ -153,8 +153,11 @@ impl Judge<'_> {
             view.accept(trial);
             if position >= own && !write.edits.is_empty() {
                 let expansions = Expansions::new(self.context, &view, [victim].into_iter());
-                let checked =
-                    victim.located.as_ref().map(|located| &located.reads).filter(|_| !victim.has_changes());
+                let checked = if !victim.has_changes() {
+                    victim.located.as_ref().map(|located| &located.reads)
+                } else {
+                    None
+                };
                 if self.harm(&view, victim, &expansions, checked)?.is_some() {
                     return Ok(Some(write.job));
                 }

@@ -105,7 +105,7 @@ fn adopt(job: &mut Job, mut choices: Vec<Choice>) {
     let mut holds: Vec<_> = held
         .map(|(place, mut hold)| {
             *hold.problem =
-                hold.problem.clone().at(place.location.clone().filter(|_| job.places().len() > 1));
+                hold.problem.clone().at(if job.places().len() > 1 { place.location.clone() } else { None });
             hold
         })
         .collect();

@@ -156,7 +156,7 @@ impl Finder<'_> {
     ) -> Vec<Draft> {
         let is_child = origin.lineage.as_ref().is_some_and(|lineage| lineage.is_child);
         let (metadata, generator) = match &origin.subject.metadata {
-            Some(generated) => (generated, Some(resource).filter(|_| !is_child)),
+            Some(generated) => (generated, if is_child { None } else { Some(resource) }),
             None => (&resource.metadata, self.generator_of(origin.input, resource)),
         };
         let candidate = Candidate {

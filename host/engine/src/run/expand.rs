@@ -92,7 +92,10 @@ impl Expanded {
         let mut lineage = |subject: &Subject| {
             let id = id_of(subject);
             let is_child = deploys && id.is_some();
-            let writer = expander.clone().filter(|_| generates || is_child)?;
+            if !generates && !is_child {
+                return None;
+            }
+            let writer = expander.clone()?;
             let namesakes = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_default();
             let twin = id.as_ref().and_then(|id| owned.as_ref()?.get(&(id.group_kind(), &id.name)).copied());
             Some(Lineage { writer, generator: input, id, namesakes, twin, is_child, parents: Arc::default() })

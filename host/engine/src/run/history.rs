@@ -30,7 +30,7 @@ pub(super) fn keys(
     };
     let in_git = [&job.origin.root].into_iter().chain(&place.location).find_map(in_git);
     // An object of a cluster is the same one wherever its values are.
-    let identities = in_git.filter(|_| context.options.delivery == Delivery::Files).into_iter();
+    let identities = if context.options.delivery == Delivery::Files { in_git } else { None }.into_iter();
     let rest = (job.rule.alias.clone(), job.rule.image.name.clone(), place.id.clone());
     identities
         .chain([job.origin.identity.clone()])

@@ -173,7 +173,8 @@ impl Job {
     /// Each place, and what it must show when the run is over.
     pub(super) fn wishes(&self) -> impl Iterator<Item = (&Place, &Version)> {
         self.places().iter().enumerate().map(|(index, place)| {
-            let choice = self.choices.get(index).filter(|_| self.stop.is_none() && !self.is_left_out);
+            let choice =
+                if self.stop.is_none() && !self.is_left_out { self.choices.get(index) } else { None };
             let chosen = choice.and_then(|choice| choice.to.as_ref().ok());
             (place, chosen.unwrap_or(&place.version))
         })

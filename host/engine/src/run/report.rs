@@ -75,7 +75,7 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
     };
     let documents = job.edited.iter().filter(|_| status == Status::Updated);
     let documents = documents.map(|id| (id.file.clone(), id.index));
-    let explained = job.places().iter().filter(|_| context.options.explain);
+    let explained = if context.options.explain { job.places() } else { &[] }.iter();
     Update {
         resource: job.origin.resource().cloned(),
         alias: job.rule.alias.clone(),
@@ -83,7 +83,7 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
         status,
         code: job.stop.as_ref().map(|stop| stop.problem.code.clone()),
         from: place.map(|place| place.version.clone()).filter(Version::is_known),
-        to: choice.filter(|_| job.stop.is_none()).and_then(|choice| choice.to.clone().ok()),
+        to: if job.stop.is_none() { choice.and_then(|choice| choice.to.clone().ok()) } else { None },
         reason: reason.cloned().unwrap_or_default(),
         policies: job.strategy.iter().chain(&job.writer).map(|policy| policy.id.clone()).collect(),
         places: explained.map(|place| explain(library, place)).collect(),

@@ -92,12 +92,15 @@ impl Search<'_> {
                 .flat_map(|key| [ANNOTATIONS, "/metadata/labels"].map(|map| pointer::join(map, key)));
             keys.map(|at| holder.descend(&at)).find(|location| self.get(location, "").is_some())
         };
-        TEMPLATES
-            .iter()
-            .map(|template| root.descend(template))
-            .filter(|template| !self.document.keys(&template.pointer).is_empty())
-            .find_map(|template| policy(&template))
-            .filter(|_| policy(root).is_none())
+        if policy(root).is_none() {
+            TEMPLATES
+                .iter()
+                .map(|template| root.descend(template))
+                .filter(|template| !self.document.keys(&template.pointer).is_empty())
+                .find_map(|template| policy(&template))
+        } else {
+            None
+        }
     }
 
     fn misplaced(&self, root: &Location) -> Option<Location> {

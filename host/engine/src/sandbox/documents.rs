@@ -86,7 +86,7 @@ impl Call {
         let access = self.documents()?;
         let library = &access.view.library;
         let is_near = library.are_neighbours(access.input, input, &self.options()?.argocd_namespace);
-        let resource = library.resource(input).filter(|_| is_near);
+        let resource = if is_near { library.resource(input) } else { None };
         resource.ok_or_else(|| self.denied("reach a resource outside its namespace or grant").into())
     }
 

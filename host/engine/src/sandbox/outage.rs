@@ -31,8 +31,9 @@ impl Outages {
         // A chart's defaults are the lowest layer.
         let is_known = |place: &mapping::Place| place.tag.is_some() || place.digest.is_some();
         let of_files =
-            self.of_files.as_ref().filter(|_| !places.is_some_and(|it| it.iter().all(is_in_input)));
-        let of_charts = self.of_charts.as_ref().filter(|_| !places.is_some_and(|it| it.iter().all(is_known)));
+            if !places.is_some_and(|it| it.iter().all(is_in_input)) { self.of_files.as_ref() } else { None };
+        let of_charts =
+            if !places.is_some_and(|it| it.iter().all(is_known)) { self.of_charts.as_ref() } else { None };
         of_files.or(of_charts).map_or(Ok(()), |outage| {
             let problem = Problem::new(Code::RepositoryError, &outage.message);
             Err(problem.help("it may set this image, so nothing is written until it can be read").failed())

@@ -140,7 +140,7 @@ impl Policy {
         let limits = context.catalog.limits_of(tenant);
         let start = || Call::new(&self.id.name, limits, Some(context), access());
         let key = || fingerprint(&(&self.id.digest, tenant.map(|tenant| &tenant.id), &arguments));
-        let rankings = context.rankings.as_ref().filter(|_| self.kind() == Kind::Strategy);
+        let rankings = if self.kind() == Kind::Strategy { context.rankings.as_ref() } else { None };
         let memo = context.catalog.memo.as_ref().or(rankings).map(|memo| (memo, key()));
         if let Some(recalled) = memo.and_then(|(memo, key)| memo.recall(key, start())) {
             return recalled;

@@ -125,7 +125,11 @@ impl Call {
         let output = rendering::Output {
             uses: uses.collect(),
             resources: manifests.of_kinds(&trial.kinds)?.iter().map(ToString::to_string).collect(),
-            values: manifests.rendered.values.as_deref().filter(|_| trial.with_values).map(str::to_owned),
+            values: if trial.with_values {
+                manifests.rendered.values.as_deref().map(str::to_owned)
+            } else {
+                None
+            },
         };
         let texts = output.uses.iter().flat_map(|it| [&it.id, &it.reference]);
         self.charge(texts.chain(&output.resources).chain(&output.values).map(String::len).sum())?;
@@ -136,7 +140,7 @@ impl Call {
 
     fn look_up(&mut self, kind: &str, namespace: &str, name: &str) -> Result<Option<String>, Halt> {
         let access = self.documents()?;
-        let own = access.view.library.resource(access.input).filter(|_| kind == "ConfigMap");
+        let own = if kind == "ConfigMap" { access.view.library.resource(access.input) } else { None };
         let variant = access.view.variant(access.input);
         let built = match own.map(|own| variant.map_or(&own.patched.config_maps, |it| &it.config_maps)) {
             Some(ConfigMaps::Unknown) => return Ok(None),

@@ -315,7 +315,7 @@ impl Call {
             types::Document::File((path, _)) => {
                 let source = self.source(path)?;
                 source.parsed().map_err(|error| unreadable(&source.name, error))?;
-                Some(self.repo_path(path)?).filter(|_| source.text.is_none())
+                source.text.is_none().then_some(self.repo_path(path)?)
             }
         };
         Ok(Edit { location: self.resolve(&at)?, value, creates })

@@ -93,7 +93,7 @@ impl Provider for Registry {
                     facts.set_digest(image, tag, build(tag).map(|b| b.map(|b| b.digest)))
                 }
                 Need::Build(image, tag) => {
-                    let stale = self.stale.get(tag).filter(|_| facts.digest(image, tag).is_none());
+                    let stale = if facts.digest(image, tag).is_none() { self.stale.get(tag) } else { None };
                     facts.set_build(
                         image,
                         tag,

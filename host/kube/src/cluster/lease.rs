@@ -87,7 +87,9 @@ impl Lease {
                 Ok(attempt) => attempt.err().map(|error| error.message),
                 Err(_) => Some("no answer from the API server in time".to_owned()),
             };
-            if let Some(why) = trouble.as_ref().filter(|_| trouble != last_trouble) {
+            if let Some(why) = trouble.as_ref()
+                && trouble != last_trouble
+            {
                 let lease = format!("{}/{}", self.namespace, self.name);
                 tracing::warn!(lease, "cannot use the Lease: {why}");
             }

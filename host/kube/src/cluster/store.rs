@@ -107,10 +107,10 @@ mod tests {
                 && store.put(app("gone", 1, "x").into())
                 && store.put(app("shop/b", 1, "x").into())
         );
-        store.refresh(app("a", 11, "new").into());
+        store.refresh(app("a", 11, "new"));
         assert!(!store.put(app("a", 10, "old").into()));
         assert!(store.replace(&feed, vec![app("a", 10, "old")]));
-        store.refresh(app("gone", 12, "x").into());
+        store.refresh(app("gone", 12, "x"));
         assert_eq!(tags(&store), ["a \"new\"", "b \"x\""]);
         assert!(!store.put(app("a", 13, "new").into()), "only a status changed");
     }

@@ -165,7 +165,10 @@ fn witness(update: &Update, plan: &Plan, scope: &Scope) -> String {
     let push_branch = Branches::parse(update.setting("git-branch")).push;
     let is_proposal =
         update.git_method().is_some() && (push_branch.is_some() || update.setting("pull-request").is_some());
-    let Some((file, _)) = update.documents().next().filter(|_| !is_proposal) else { return String::new() };
+    let Some((file, _)) = update.documents().next() else { return String::new() };
+    if is_proposal {
+        return String::new();
+    }
     scope.own(file).map(|object| object.edits.clone()).unwrap_or_else(|| {
         let holds_file = |it: &&Checkout| file.starts_with(&format!("{}@", normalize_url(&it.url)));
         fingerprint(&plan.repositories.iter().filter(holds_file).collect::<Vec<_>>())

@@ -63,7 +63,8 @@ enum Stage {
 /// A move for each member. A step opens once all Applications of earlier steps are healthy.
 pub(crate) fn next(set: &Value, members: &[Member<'_>]) -> Vec<Move> {
     let strategy = &set["spec"]["strategy"];
-    let steps = strategy["rollingSync"]["steps"].as_array().filter(|_| strategy["type"] == "RollingSync");
+    let steps =
+        if strategy["type"] == "RollingSync" { strategy["rollingSync"]["steps"].as_array() } else { None };
     let mut moves = vec![Move::Done; members.len()];
     let mut unplaced: Vec<_> = members.iter().zip(&mut moves).collect();
     let mut is_open = true;

@@ -66,7 +66,7 @@ impl Scope {
     }
 
     pub(crate) fn own(&self, key: &str) -> Option<&Arc<Object>> {
-        self.input(key).filter(|_| !self.foreign.contains(key))
+        if !self.foreign.contains(key) { self.input(key) } else { None }
     }
 
     pub(crate) fn application_set_of(&self, object: &Object) -> Option<&Arc<Object>> {

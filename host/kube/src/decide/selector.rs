@@ -43,6 +43,8 @@ impl fmt::Display for Selector {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use tagwright::{Input, InputError};
+use tagwright_yaml::as_document;
 
-use crate::inputs::as_document;
-use crate::serve::reply::Problem;
+use crate::http::reply::Problem;
 
 /// The input that holds all objects, each on the line and as the document of its place in the request.
 /// Each text is an input of its own, named by its place too.

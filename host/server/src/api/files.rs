@@ -8,7 +8,7 @@ use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
 
-use crate::serve::reply::Problem;
+use crate::http::reply::Problem;
 
 /// Between a repository and a path, in a file's name. No normalised path holds it.
 const SEPARATOR: &str = "//";

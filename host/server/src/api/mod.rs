@@ -1,119 +1,145 @@
-//! The way of a request: its route, its caller, its slot, and its operation.
+//! The API of `serve`. A request passes its route, its caller's token and a permit, and reaches its operation.
+
+mod documents;
+mod files;
+mod messages;
+mod operations;
+mod permits;
+mod routes;
+mod tokens;
+mod work;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
-use hyper::body::{Bytes, Incoming};
-use hyper::http::request::Parts;
-use hyper::{Method, StatusCode, header};
-use tagwright::Engine;
+use anyhow::Result;
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use axum::routing::get;
+use tagwright::{Engine, Options};
+use tagwright_git::Checkouts;
 use tagwright_render::Renderer;
 
-use super::operations::Call;
-use super::slots::Slots;
-use super::tokens::{Caller, Tokens};
-use crate::flags::Shared;
-use crate::serve::body;
-use crate::serve::images::Images;
-use crate::serve::listener::{Handler, Request};
-use crate::serve::metrics::{Counter, Histogram};
-use crate::serve::monitor::Monitor;
-use crate::serve::reload::Live;
-use crate::serve::reply::{self, Problem, Response};
+use self::operations::Call;
+use self::permits::Permits;
+use self::tokens::Caller;
+pub use self::tokens::Tokens;
+use self::work::{AbandonOnDrop, WaitingRoom, Work};
+use crate::http::body::Unread;
+use crate::http::reply::{self, Problem};
+use crate::metrics::{Counter, Histogram};
+use crate::{Images, Live, Monitor};
 
-type Operation = fn(&Call<'_>) -> Result<Response, Problem>;
+/// Makes a value for each request.
+pub type PerRequest<T> = Box<dyn Fn() -> T + Send + Sync>;
 
-const OPENAPI: &str = "/openapi.json";
-const OPERATIONS: [(&str, &str, Operation); 4] = [
-    ("/v1/plan", "POST", |call| call.plan()),
-    ("/v1/check", "POST", |call| call.check()),
-    ("/v1/select", "POST", |call| call.select()),
-    ("/v1/policies", "GET", |call| call.policies()),
-];
-
-pub(super) struct Settings {
-    pub(super) flags: Arc<Shared>,
-    pub(super) engine: Live<Engine>,
-    pub(super) images: Live<Images>,
+/// What the API works with.
+pub struct Settings {
+    /// What a request starts from.
+    pub options: PerRequest<Options>,
+    /// The repositories of `--repo`, if there are any.
+    pub checkouts: Option<PerRequest<Result<Checkouts>>>,
+    /// The policies and grants.
+    pub engine: Live<Engine>,
+    /// For requests that bring no tags.
+    pub images: Live<Images>,
     /// For requests that must not reach the network.
-    pub(super) offline: Renderer,
+    pub offline: Renderer,
     /// None: whoever can connect is the operator.
-    pub(super) tokens: Option<Live<Tokens>>,
-    pub(super) max_body: usize,
-    pub(super) max_requests: usize,
+    pub tokens: Option<Live<Tokens>>,
+    /// In bytes, and at least 1.
+    pub max_body: usize,
+    /// How many requests are worked on at once.
+    pub max_requests: usize,
 }
 
-pub(super) struct Api {
+struct Api {
     settings: Settings,
-    monitor: Arc<Monitor>,
-    openapi: Bytes,
-    slots: Arc<Slots>,
+    permits: Arc<Permits>,
+    waiting_room: WaitingRoom,
     requests: Counter<2>,
     durations: Histogram<1>,
     updates: Counter<1>,
 }
 
-impl Api {
-    pub(super) fn new(settings: Settings, monitor: Arc<Monitor>) -> Result<Self> {
-        let metrics = &monitor.metrics;
-        let in_flight = metrics.gauge("tagwright_http_requests_in_flight", [], "Requests being worked on.");
-        Ok(Self {
-            openapi: openapi().context("the OpenAPI document is broken")?,
-            slots: Slots::new(settings.max_requests, in_flight),
-            requests: metrics.counter("tagwright_http_requests_total", ["route", "status"], "Answers given."),
-            durations: metrics.histogram(
-                "tagwright_http_request_duration_seconds",
-                ["route"],
-                "Time to a 200.",
-            ),
-            updates: metrics.counter("tagwright_updates_total", ["status"], "Images planned or selected."),
-            settings,
-            monitor,
-        })
-    }
+/// All routes of the service.
+pub fn router(settings: Settings, monitor: &Arc<Monitor>) -> Result<Router> {
+    let metrics = &monitor.metrics;
+    let in_flight = metrics.gauge("tagwright_http_requests_in_flight", [], "Requests being worked on.");
+    let api = Arc::new(Api {
+        permits: Permits::new(settings.max_requests, in_flight),
+        waiting_room: WaitingRoom::new(settings.max_requests, settings.max_body),
+        requests: metrics.counter("tagwright_http_requests_total", ["route", "status"], "Answers given."),
+        durations: metrics.histogram("tagwright_http_request_duration_seconds", ["route"], "Time to a 200."),
+        updates: metrics.counter("tagwright_updates_total", ["status"], "Images planned or selected."),
+        settings,
+    });
+    let (router, document) = routes::router(Arc::clone(&api)).merge(monitor.router()).split_for_parts();
+    let document = Bytes::from(document.to_json()?);
+    let router =
+        router.route("/openapi.json", get(async move || reply::content("application/json", document)));
+    Ok(reply::with_fallbacks(router).layer(from_fn_with_state(api, measure)))
+}
 
+async fn measure(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
+    let (start, matched) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
+    let route = matched.as_ref().map_or("unknown", MatchedPath::as_str);
+    let response = next.run(request).await;
+    let (status, time) = (response.status(), start.elapsed());
+    tracing::debug!(route, status = status.as_str(), seconds = time.as_secs_f64(), "answered");
+    api.requests.increment([route, status.as_str()]);
+    if status.is_success() {
+        api.durations.observe([route], time);
+    }
+    response
+}
+
+impl Api {
     async fn operate(
         self: Arc<Self>,
-        operation: Operation,
-        head: &Parts,
-        body: &mut Incoming,
+        operation: fn(&Call<'_>) -> Result<Response, Problem>,
+        headers: &HeaderMap,
+        body: Unread,
     ) -> Result<Response, Problem> {
         let (engine, images) = (self.settings.engine.get(), self.settings.images.get());
-        let caller = self.caller(head, &engine)?;
-        // The slot is taken before the body is read, and so bounds memory too.
-        let slot = self.slots.take(&caller).ok_or_else(|| {
+        let caller = self.caller(headers, &engine)?;
+        // The permit is taken before the body is read, and so bounds memory too.
+        let permit = self.permits.take(&caller).ok_or_else(|| {
             Problem::new(StatusCode::TOO_MANY_REQUESTS, "busy", "too many requests are under way; try again")
                 .header(header::RETRY_AFTER, "1")
         })?;
-        let body = body::read(body, self.settings.max_body).await?;
-        let work = tokio::task::spawn_blocking(move || {
-            // Work cannot be stopped, so it keeps its slot even if the caller hangs up.
-            let _slot = slot;
-            let (flags, updates) = (&self.settings.flags, &self.updates);
+        let body = body.read(self.settings.max_body).await?;
+        let (work, api) = (Work::new(permit), Arc::clone(&self));
+        let _guard =
+            AbandonOnDrop { work: Arc::clone(&work), room: &self.waiting_room, body_bytes: body.len() };
+        let answer = tokio::task::spawn_blocking(move || {
             operation(&Call {
                 engine: &engine,
                 images: &images,
-                offline: &self.settings.offline,
-                flags,
-                updates,
+                settings: &api.settings,
+                work: &work,
+                updates: &api.updates,
                 tenant: caller.tenant,
                 body: &body,
             })
         });
-        work.await.map_err(Problem::internal)?
+        answer.await.map_err(Problem::internal)?
     }
 
-    fn caller(&self, head: &Parts, engine: &Engine) -> Result<Caller, Problem> {
+    fn caller(&self, headers: &HeaderMap, engine: &Engine) -> Result<Caller, Problem> {
         let forbidden = |detail: String| Problem::new(StatusCode::FORBIDDEN, "forbidden", detail);
         let Some(tokens) = self.settings.tokens.as_ref().map(Live::get) else {
             // Any web page can make a browser post to loopback, but not without this header.
-            return match head.headers.contains_key(header::ORIGIN) {
+            return match headers.contains_key(header::ORIGIN) {
                 true => Err(forbidden("without --token-file, requests from web pages are refused".into())),
                 false => Ok(Caller::default()),
             };
         };
-        let given = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         let caller = given.and_then(|given| tokens.caller(given)).ok_or_else(|| {
             Problem::new(
                 StatusCode::UNAUTHORIZED,
@@ -128,33 +154,4 @@ impl Api {
             None => Ok(caller.clone()),
         }
     }
-}
-
-impl Handler for Api {
-    async fn answer(self: Arc<Self>, request: Request) -> Response {
-        let (start, (head, mut body)) = (Instant::now(), request.into_parts());
-        let path = head.uri.path();
-        let (route, outcome) = match OPERATIONS.iter().find(|(known, ..)| *known == path) {
-            Some(&(_, method, _)) if head.method != method => (path, Err(Problem::method(method))),
-            Some(&(.., operation)) => (path, Arc::clone(&self).operate(operation, &head, &mut body).await),
-            None if path == OPENAPI && head.method != Method::GET => (path, Err(Problem::method("GET"))),
-            None if path == OPENAPI => (path, Ok(reply::content("application/json", self.openapi.clone()))),
-            None => match self.monitor.answer(&head.method, path) {
-                Some(response) => (path, Ok(response)),
-                None => ("unknown", Err(Problem::not_found())),
-            },
-        };
-        body::discard(body);
-        let response = outcome.unwrap_or_else(Response::from);
-        self.requests.increment([route, response.status().as_str()]);
-        if response.status().is_success() {
-            self.durations.observe([route], start.elapsed());
-        }
-        response
-    }
-}
-
-fn openapi() -> Option<Bytes> {
-    let file = tagwright_yaml::File::parse(include_str!("openapi.yaml")).ok()?;
-    Some(file.documents().first()?.get("", &[]).ok()??.value.to_string().into())
 }

@@ -1,90 +1,51 @@
 //! What each request of the API does, once it is let in. All of it blocks.
 
-use std::collections::BTreeMap;
-
+use axum::response::Response;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use tagwright::{Delivery, Engine, Input, Options, Plan, Provider, Timestamp, Update};
+use serde_json::{Map, Value};
+use tagwright::{Delivery, Engine, Input, Options, Provider, Query, Timestamp, Update};
+use tagwright_kube::kubernetes_name;
 use tagwright_registry::TagsFile;
-use tagwright_render::Renderer;
 
+use super::Settings;
 use super::documents::{self, OBJECTS};
-use super::files::{Files, Given};
-use crate::commands::query::query;
-use crate::flags::{Shared, kubernetes_name};
-use crate::providers;
-use crate::serve::images::Images;
-use crate::serve::metrics::Counter;
-use crate::serve::reply::{self, Problem, Response};
-
-type Outcome = Result<Response, Problem>;
+use super::files::Files;
+use super::messages::{self, File, PlanRequest, PlanWithFiles, PolicyList, SelectRequest};
+use super::work::Work;
+use crate::Images;
+use crate::http::reply::{self, Problem};
+use crate::metrics::Counter;
 
 /// One request, with all that was loaded when it came in.
 pub(super) struct Call<'a> {
     pub(super) engine: &'a Engine,
     pub(super) images: &'a Images,
-    pub(super) offline: &'a Renderer,
-    pub(super) flags: &'a Shared,
+    pub(super) settings: &'a Settings,
+    pub(super) work: &'a Work,
     pub(super) updates: &'a Counter<1>,
     pub(super) tenant: Option<String>,
     pub(super) body: &'a [u8],
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct PlanRequest {
-    documents: Vec<Value>,
-    tags: Option<Map<String, Value>>,
-    files: Option<Given>,
-    delivery: Option<String>,
-    argocd_namespace: Option<String>,
-    now: Option<String>,
-    #[serde(default)]
-    explain: bool,
-    #[serde(default)]
-    merge_patches: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SelectRequest {
-    image: String,
-    current: Option<String>,
-    strategy: Option<String>,
-    settings: Option<BTreeMap<String, String>>,
-    tags: Option<Map<String, Value>>,
-    now: Option<String>,
-    #[serde(default)]
-    explain: bool,
-}
-
-#[derive(Serialize)]
-struct PlanWithFiles<'a> {
-    #[serde(flatten)]
-    plan: &'a Plan,
-    files: Vec<Value>,
-}
-
 impl Call<'_> {
-    pub(super) fn plan(&self) -> Outcome {
+    pub(super) fn plan(&self) -> Result<Response, Problem> {
         let (plan, files) = self.run(Engine::plan, false)?;
         plan.updates.iter().for_each(|update| self.count(update));
         let changed = plan.files().iter().filter(|file| file.name != OBJECTS).map(|file| {
             let (repository, path) = files.origin(&file.name).unzip();
-            json!({"name": file.name, "repository": repository, "path": path, "text": file.after})
+            File { name: &file.name, repository, path, text: &file.after }
         });
         reply::json(&PlanWithFiles { plan: &plan, files: changed.collect() })
     }
 
-    pub(super) fn check(&self) -> Outcome {
+    pub(super) fn check(&self) -> Result<Response, Problem> {
         reply::json(&self.run(Engine::check, true)?.0)
     }
 
-    pub(super) fn select(&self) -> Outcome {
+    pub(super) fn select(&self) -> Result<Response, Problem> {
         let request: SelectRequest = self.request()?;
         let (current, strategy) = (request.current.as_deref(), request.strategy.as_deref());
-        let query = query(request.image, current, strategy, request.settings.unwrap_or_default())
+        let query = Query::checked(request.image, current, strategy, request.settings.unwrap_or_default())
             .map_err(|error| Problem::unreadable(error.to_string()))?;
         let options = self.options(request.now, request.explain)?;
         let selection = self.engine.select(&query, &options, &self.images(request.tags)?);
@@ -92,9 +53,9 @@ impl Call<'_> {
         reply::json(&selection)
     }
 
-    pub(super) fn policies(&self) -> Outcome {
+    pub(super) fn policies(&self) -> Result<Response, Problem> {
         let policies = self.engine.policies_for(&self.options(None, false)?);
-        reply::json(&json!({"apiVersion": "tagwright.dev/v1", "kind": "PolicyList", "policies": policies}))
+        reply::json(&PolicyList { api_version: "tagwright.dev/v1", kind: "PolicyList", policies })
     }
 
     fn run<T>(
@@ -109,22 +70,22 @@ impl Call<'_> {
             options.argocd_namespace = kubernetes_name(&name)
                 .map_err(|why| Problem::unreadable(format!("argocdNamespace: {why}")))?;
         }
-        options.delivery = match request.delivery.as_deref() {
-            None | Some("files") => Delivery::Files,
-            Some("cluster") => Delivery::Cluster,
-            Some(_) => return Err(Problem::malformed("delivery is `files` or `cluster`")),
+        options.delivery = match request.delivery {
+            None | Some(messages::Delivery::Files) => Delivery::Files,
+            Some(messages::Delivery::Cluster) => Delivery::Cluster,
         };
         let inputs = documents::inputs(request.documents)?;
         let files = Files::new(request.files.unwrap_or_default())?;
         let images = match is_offline {
-            true => Box::new((self.offline, self.images(request.tags)?)),
+            true => Box::new((&self.settings.offline, self.images(request.tags)?)),
             false => self.images(request.tags)?,
         };
         // Made anew, since checkouts remember their commits. With none, the engine's own advice fits better.
-        let checkouts = providers::checkouts(self.flags, []).map_err(Problem::internal)?;
-        let result = match self.flags.repo.is_empty() {
-            true => work(self.engine, inputs, &options, &(&files, images)),
-            false => work(self.engine, inputs, &options, &(&files, (checkouts, images))),
+        let result = match &self.settings.checkouts {
+            Some(open) => {
+                work(self.engine, inputs, &options, &(&files, (open().map_err(Problem::internal)?, images)))
+            }
+            None => work(self.engine, inputs, &options, &(&files, images)),
         };
         Ok((result, files))
     }
@@ -138,7 +99,8 @@ impl Call<'_> {
     }
 
     fn options(&self, now: Option<String>, explain: bool) -> Result<Options, Problem> {
-        let mut options = self.flags.options(explain);
+        let mut options = (self.settings.options)();
+        options.explain = explain;
         options.tenant.clone_from(&self.tenant);
         options.allow_local_credentials = false;
         if let Some(now) = now {
@@ -151,9 +113,9 @@ impl Call<'_> {
 
     fn images(&self, tags: Option<Map<String, Value>>) -> Result<Box<dyn Provider + '_>, Problem> {
         match tags.map(|tags| TagsFile::from_value(tags.into())) {
-            Some(Ok(tags)) => Ok(Box::new((tags, self.offline))),
+            Some(Ok(tags)) => Ok(Box::new((tags, &self.settings.offline))),
             Some(Err(error)) => Err(Problem::unreadable(format!("tags: {error}"))),
-            None => Ok(Box::new(self.images)),
+            None => Ok(Box::new(self.work.watching(self.images))),
         }
     }
 

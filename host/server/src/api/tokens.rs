@@ -1,14 +1,17 @@
 //! Bearer tokens, and whose they are.
 
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tagwright::Engine;
+use tagwright_facts::text::read_text;
 
-use crate::inputs::read_file;
-use crate::serve::reload::Load;
+use crate::reload::Load;
+
+const MAX_MEBIBYTES: u32 = 16;
 
 /// Who is calling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,12 +28,14 @@ impl Caller {
 }
 
 /// Only digests are kept. They are all of one length, so a comparison tells nothing of a token's.
-pub(super) struct Tokens(Vec<([u8; 32], Caller)>);
+pub struct Tokens(Vec<([u8; 32], Caller)>);
 
 impl Tokens {
-    pub(super) fn load(file: &Path, load: &mut Load) -> Result<Self> {
-        let tokens = read_file(load.watch(file)).map_err(Into::into).and_then(|text| Self::parse(&text));
-        let tokens = tokens.with_context(|| format!("--token-file: cannot read {}", file.display()))?;
+    /// Reads the file of `--token-file`.
+    pub fn load(file: &Path, load: &mut Load) -> Result<Self> {
+        let read = |file| Self::parse(&read_text(File::open(file)?, MAX_MEBIBYTES)?);
+        let tokens = read(load.watch(file))
+            .with_context(|| format!("--token-file: cannot read {}", file.display()))?;
         // Later on, an empty file is how the last token is revoked.
         ensure!(!load.is_first || !tokens.0.is_empty(), "--token-file: {} holds no token", file.display());
         Ok(tokens)
@@ -60,8 +65,9 @@ impl Tokens {
         Ok(Self(tokens))
     }
 
-    pub(super) fn callers(&self) -> impl Iterator<Item = &Caller> {
-        self.0.iter().map(|(_, caller)| caller)
+    /// Whether the tenant of some token has no grant.
+    pub fn lack_a_grant(&self, engine: &Engine) -> bool {
+        self.0.iter().any(|(_, caller)| caller.missing_grant(engine).is_some())
     }
 
     /// Whom the value of an `Authorization` header stands for. Every token is compared, in constant time.

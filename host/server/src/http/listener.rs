@@ -7,12 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use axum::Router;
 use hyper::body::Incoming;
 use hyper::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use hyper_util::service::TowerToHyperService;
 use rustls::ServerConfig;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
@@ -20,9 +22,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::log;
-use super::reload::Live;
-use super::reply::Response;
+use crate::reload::Live;
 
 /// Well below the usual limit of 1024 open files. Further connections wait to be accepted.
 const MAX_CONNECTIONS: usize = 512;
@@ -35,51 +35,47 @@ const CONNECTION_TIME: Duration = Duration::from_secs(3600);
 /// Within the 30 seconds that Kubernetes allows by default.
 const STOP_TIME: Duration = Duration::from_secs(25);
 
-pub(crate) type Request = hyper::Request<Incoming>;
-
-pub(crate) trait Handler: Send + Sync + 'static {
-    fn answer(self: Arc<Self>, request: Request) -> impl Future<Output = Response> + Send;
-}
-
-pub(crate) struct Listener {
+/// An open port.
+pub struct Listener {
     socket: TcpListener,
     tls: Option<Live<ServerConfig>>,
 }
 
 impl Listener {
-    pub(crate) async fn bind(address: SocketAddr, tls: Option<Live<ServerConfig>>) -> Result<Self> {
+    /// Opens it, and logs its address.
+    pub async fn bind(address: SocketAddr, tls: Option<Live<ServerConfig>>) -> Result<Self> {
         let socket =
             TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
         let scheme = if tls.is_some() { "https" } else { "http" };
-        log::info(format_args!("listening on {scheme}://{}", socket.local_addr()?));
+        let address = socket.local_addr()?;
+        tracing::info!("listening on {scheme}://{address}");
         Ok(Self { socket, tls })
     }
 
     /// Serves until `stop` completes, and then until the requests under way are answered.
-    pub(crate) async fn serve(self, handler: Arc<impl Handler>, stop: impl Future<Output = ()>) {
+    pub async fn serve(self, router: Router, stop: impl Future<Output = ()>) {
         let (room, open, mut stop) =
             (Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new(), pin!(stop));
         loop {
             let next = async { (Arc::clone(&room).acquire_owned().await, self.accept().await) };
-            let (place, stream) = tokio::select! {
+            let (permit, stream) = tokio::select! {
                 next = next => next,
                 () = &mut stop => break,
             };
-            let (tls, handler, watcher) =
-                (self.tls.as_ref().map(Live::get), Arc::clone(&handler), open.watcher());
+            let (tls, router, watcher) = (self.tls.as_ref().map(Live::get), router.clone(), open.watcher());
             tokio::spawn(async move {
-                let _place = place;
-                let Some(config) = tls else { return converse(stream, handler, watcher).await };
+                let _permit = permit;
+                let Some(config) = tls else { return converse(stream, router, watcher).await };
                 if let Ok(Ok(stream)) =
                     timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(stream)).await
                 {
-                    converse(stream, handler, watcher).await;
+                    converse(stream, router, watcher).await;
                 }
             });
         }
         drop(self.socket);
         if timeout(STOP_TIME, open.shutdown()).await.is_err() {
-            log::warning("some requests were still not answered");
+            tracing::warn!("some requests were still not answered");
         }
     }
 
@@ -92,7 +88,7 @@ impl Listener {
                 }
                 Err(error) => {
                     // Most likely no file descriptor is left, until some connection ends.
-                    log::warning(format_args!("cannot accept a connection: {error}"));
+                    tracing::warn!("cannot accept a connection: {error}");
                     sleep(Duration::from_millis(250)).await;
                 }
             }
@@ -102,14 +98,15 @@ impl Listener {
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    handler: Arc<impl Handler>,
+    router: Router,
     watcher: Watcher,
 ) {
     let opened = Instant::now();
-    let service = service_fn(move |request| {
-        let handler = Arc::clone(&handler);
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |request: hyper::Request<Incoming>| {
+        let answer = router.call(request);
         async move {
-            let mut response = handler.answer(request).await;
+            let mut response = answer.await?;
             // A peer that does read is told to reconnect long before it would be cut off.
             if opened.elapsed() > CONNECTION_TIME / 2 {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -127,7 +124,7 @@ async fn converse(
 }
 
 /// Reads the value of `--listen`.
-pub(crate) fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let found = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
     found.ok_or("write it as `127.0.0.1:8080`, or `0.0.0.0:8080` for every address")
 }

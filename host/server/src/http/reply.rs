@@ -1,16 +1,20 @@
 //! Responses, and errors as RFC 9457 describes them.
 
-use http_body_util::Full;
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
 use hyper::StatusCode;
 use hyper::body::Bytes;
 use hyper::header::{self, HeaderName, HeaderValue};
 use serde::Serialize;
-use serde_json::json;
+use utoipa::ToSchema;
 
-pub(crate) type Response = hyper::Response<Full<Bytes>>;
+use super::body::Unread;
+
+pub(crate) const PROBLEM_JSON: &str = "application/problem+json";
+pub(crate) const TEXT: &str = "text/plain; charset=utf-8";
 
 pub(crate) fn content(media_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Full::new(body.into()));
+    let mut response = Response::new(Body::from(body.into()));
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -40,15 +44,6 @@ impl Problem {
         Self { header: Some((name, value)), ..self }
     }
 
-    pub(crate) fn not_found() -> Self {
-        Self::new(StatusCode::NOT_FOUND, "not-found", "there is nothing at this path")
-    }
-
-    pub(crate) fn method(allowed: &'static str) -> Self {
-        Self::new(StatusCode::METHOD_NOT_ALLOWED, "method-not-allowed", format!("this path takes {allowed}"))
-            .header(header::ALLOW, allowed)
-    }
-
     /// The body does not have the request's shape.
     pub(crate) fn malformed(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid-request", detail)
@@ -61,18 +56,42 @@ impl Problem {
 
     /// The cause goes to the log, since it may tell of this machine.
     pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
-        super::log::warning(format_args!("a request failed: {cause:#}"));
+        tracing::warn!("a request failed: {cause:#}");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal-error", "the service's log has the cause")
     }
 }
 
-impl From<Problem> for Response {
-    fn from(Problem { status, code, detail, header }: Problem) -> Self {
-        let title = status.canonical_reason();
-        let body = json!({"type": "about:blank", "title": title, "status": status.as_u16(), "code": code, "detail": detail});
-        let mut response = content("application/problem+json", body.to_string());
+/// Why there is no answer, as in RFC 9457.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Problem)]
+pub(crate) struct ProblemBody {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    /// Stable and kebab-case.
+    code: &'static str,
+    detail: String,
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let Self { status, code, detail, header } = self;
+        let title = status.canonical_reason().unwrap_or_default();
+        let body = ProblemBody { r#type: "about:blank", title, status: status.as_u16(), code, detail };
+        let mut response = content(PROBLEM_JSON, serde_json::to_vec(&body).unwrap_or_default());
         *response.status_mut() = status;
         response.headers_mut().extend(header.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }
+}
+
+/// Answers unknown paths and methods with a [`Problem`] too. Call it after the last route is added.
+pub(crate) fn with_fallbacks(router: axum::Router) -> axum::Router {
+    let wrong_method = async |_: Unread| {
+        let detail = "the header `Allow` names the methods that this path takes";
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method-not-allowed", detail)
+    };
+    let wrong_path =
+        async |_: Unread| Problem::new(StatusCode::NOT_FOUND, "not-found", "there is nothing at this path");
+    router.method_not_allowed_fallback(wrong_method).fallback(wrong_path)
 }

@@ -8,10 +8,10 @@ use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::reload::{Live, Reloader};
+use crate::reload::{Live, Reloader};
 
 /// The certificate of `--tls-cert` and `--tls-key`, if they are given.
-pub(crate) fn follow(
+pub fn follow_certificate(
     chain: Option<PathBuf>,
     key: Option<PathBuf>,
     reloader: &mut Reloader,

@@ -111,7 +111,7 @@ impl Editor<'_> {
             let previous_end = node.pairs().rev().nth(1).map(|(_, value)| self.tree[value].end);
             let separator = previous_end.map_or(Some(node.start), |end| self.comma_after(end));
             let follows_merge = self.tree.is_merge_key(last.0);
-            let at = separator.filter(|_| !follows_merge).map(|at| after_line(at + 1));
+            let at = if follows_merge { None } else { separator.map(|at| after_line(at + 1)) };
             proposals.extend(at.map(|at| vec![Splice::insert(at, format!("{line},"))]));
         }
         proposals

@@ -59,7 +59,8 @@ impl Editor<'_> {
         } else {
             text::slice(source, 0..start).trim_end_matches(text::BLANK).len()..end
         };
-        let spare_comma = previous_end.filter(|_| comma.is_none()).and_then(|end| self.comma_after(end));
+        let spare_comma =
+            if comma.is_none() { previous_end.and_then(|end| self.comma_after(end)) } else { None };
         vec![
             spare_comma
                 .map(|comma| comma..comma + 1)

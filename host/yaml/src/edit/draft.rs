@@ -26,13 +26,13 @@ impl Draft {
             other => {
                 // YAML 1.1 wants a dot and a signed exponent in a float.
                 let text = other.to_string();
-                Self::Verbatim(match text.split_once('e').filter(|_| other.is_number()) {
-                    Some((digits, power)) => {
+                Self::Verbatim(match text.split_once('e') {
+                    Some((digits, power)) if other.is_number() => {
                         let dot = if digits.contains('.') { "" } else { ".0" };
                         let sign = if power.starts_with(['+', '-']) { "" } else { "+" };
                         format!("{digits}{dot}e{sign}{power}")
                     }
-                    None => text,
+                    _ => text,
                 })
             }
         }
@@ -56,8 +56,11 @@ impl Draft {
         let Some(base) = base.map(|id| tree.target(id)).filter(|&id| tree[id].form().is_some()) else {
             return if key == "-" { Self::List(vec![child]) } else { Self::Map(vec![(name, child)]) };
         };
-        let anchor =
-            tree.property(base, '&').filter(|_| tree[base].is_map() && !tree[base].children().is_empty());
+        let anchor = if tree[base].is_map() && !tree[base].children().is_empty() {
+            tree.property(base, '&')
+        } else {
+            None
+        };
         if let Some(anchor) = anchor {
             let alias = format!("*{}", text::slice(&tree.text, anchor.start + 1..anchor.end));
             return Self::Map(vec![(Self::Verbatim("<<".into()), Self::Verbatim(alias)), (name, child)]);

@@ -56,7 +56,8 @@ impl<'a> Editor<'a> {
                 self.add(id, key.as_ref(), &Draft::overriding(tree, inherited, rest, value))
             }
             _ => {
-                let rewrites = value.as_str().filter(|_| keys.is_empty()).map(|new| self.rewrite(id, new));
+                let rewrites =
+                    if keys.is_empty() { value.as_str().map(|new| self.rewrite(id, new)) } else { None };
                 let mut proposals = rewrites.unwrap_or_default();
                 proposals.push(self.replace(id, &Draft::overriding(tree, Some(id), keys, value)));
                 proposals
@@ -82,14 +83,14 @@ pub(crate) fn set(tree: &Tree, layout: &Layout, keys: &[String], value: &Value) 
             continue;
         }
         let (id, rest) = current.find_own(&keys)?;
-        match entry_steps(current, id, value).filter(|_| rest.is_empty()) {
-            Some(steps) => {
+        match entry_steps(current, id, value) {
+            Some(steps) if rest.is_empty() => {
                 pending.extend(
                     steps.into_iter().rev().map(|(key, value)| ([&keys[..], &[key]].concat(), value)),
                 );
                 was_split = true;
             }
-            None => edited = write(current, layout, id, rest, value)?,
+            _ => edited = write(current, layout, id, rest, value)?,
         }
     }
     if was_split && !holds_at(edited.as_ref().unwrap_or(tree), keys, value) {

@@ -12,7 +12,7 @@ impl Editor<'_> {
         let node = &self.tree[id];
         let keeps_tag =
             matches!(draft, Draft::Text(_)) && node.scalar().is_some_and(|scalar| scalar.tag == Tag::Text);
-        let tag = self.tree.property(id, '!').filter(|_| !keeps_tag);
+        let tag = if !keeps_tag { self.tree.property(id, '!') } else { None };
         let mut splices = Vec::from_iter(tag.map(|tag| {
             Splice::delete(text::slice(self.text(), 0..tag.start).trim_end_matches(BLANK).len()..tag.end)
         }));

@@ -56,7 +56,7 @@ fn setting_a_string_changes_no_byte_outside_its_scalar() {
         let after = checked(&text, &pointer, Some(&new), &value);
         let span = first(&text).span(&pointer).unwrap();
         let before = &text[..span.start];
-        let header = before.trim_end().rfind(['|', '>']).filter(|_| before.ends_with('\n'));
+        let header = if before.ends_with('\n') { before.trim_end().rfind(['|', '>']) } else { None };
         let before = header.map_or(before.trim_end_matches(['\'', '"']), |at| &text[..at]);
         let rest = text[span.end..].trim_start_matches(['\'', '"']);
         assert!(after.starts_with(before) && after.ends_with(rest), "{pointer}\n{text}\n{after}");

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 use tagwright::{Failure, Input, Options, Plan};
+use tagwright_kube::kubernetes_name;
 use tagwright_syntax::Code;
+use tagwright_yaml::as_document;
 
 use super::list::{Item, ResourceList};
-use crate::flags::{Shared, kubernetes_name};
-use crate::inputs::as_document;
+use crate::flags::Shared;
 
 /// What the plan calls the rules.
 const NAME: &str = "functionConfig";

@@ -12,7 +12,7 @@ use self::list::ResourceList;
 use self::results::Results;
 use super::Exit;
 use crate::flags::Shared;
-use crate::inputs::{self, STDIN};
+use crate::inputs::{self, InputFlags, STDIN};
 use crate::output::terminal::{PLAIN, Page, Stream};
 use crate::output::{self, Sources};
 use crate::providers::{Providers, checkouts};
@@ -31,7 +31,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { mut shared }: Arguments) -> Result<Exit> {
-    let mut piped = inputs::read(&[STDIN.into()])?;
+    let mut piped = inputs::read(&InputFlags { paths: vec![STDIN.into()], exclude: Vec::new() })?;
     let (mut inputs, text) = (piped.take_parsed(), piped.texts.remove(STDIN).unwrap_or_default());
     let list = ResourceList::parse(&text)?;
     let config = Config::of(&list)?;
@@ -50,7 +50,7 @@ pub(super) fn run(Arguments { mut shared }: Arguments) -> Result<Exit> {
     // A function's only output is its items. Part of a plan could rest on the rest, so it is all or none.
     let undeliverable: Vec<_> = plan.files().iter().filter(|file| file.name != STDIN).collect();
     undeliverable.iter().for_each(|file| results.cannot_write(&file.name));
-    let mut edited = &text;
+    let mut edited = &*text;
     if undeliverable.is_empty() {
         plan.updates.iter().for_each(|update| results.tell(update));
         edited = plan.files().first().map_or(edited, |file| &file.after);
@@ -59,7 +59,7 @@ pub(super) fn run(Arguments { mut shared }: Arguments) -> Result<Exit> {
 
     // kustomize shows standard error, and not the results.
     let mut aside = Page::new(Stream::Err);
-    output::diagnostics(&mut aside, &plan.diagnostics, &mut Sources::new([(STDIN, text.as_str())]));
+    output::diagnostics(&mut aside, &plan.diagnostics, &mut Sources::new([(STDIN, &*text)]));
     aside.print()?;
     Ok(Exit::of(plan.has_errors() || !undeliverable.is_empty(), false))
 }

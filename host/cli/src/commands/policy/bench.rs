@@ -66,7 +66,9 @@ fn measure<'a>(trial: &Trial, case: &'a Case, runs: NonZero<usize>) -> Figures<'
     let passed = outcome.faults.is_empty();
     let mut times = vec![slowest(&calls)];
     // A case that fails may take the whole time limit.
-    times.extend((1..runs.get()).filter(|_| passed).map(|_| slowest(&trial.run(case).1)));
+    if passed {
+        times.extend((1..runs.get()).map(|_| slowest(&trial.run(case).1)));
+    }
     times.sort();
     let median = times.get(times.len() / 2).copied().unwrap_or_default();
 

@@ -12,7 +12,6 @@ use tagwright_git::Checkouts;
 use tagwright_registry::TagsFile;
 
 use super::project::{Kind, Project};
-use crate::commands::query::query;
 
 const IMAGE: &str = "registry.example/app";
 /// 2026-01-01T00:00:00Z, so that a case gives the same result on every day.
@@ -65,7 +64,7 @@ enum Subject {
 }
 
 /// How a case went.
-pub(super) struct Delivered {
+pub(super) struct CaseResult {
     /// How it differs from what was expected.
     pub(super) faults: Vec<String>,
     pub(super) diagnostics: Vec<Diagnostic>,
@@ -89,14 +88,19 @@ impl Case {
             Subject::Manifest(Input::parse(Self::MANIFEST, text)?)
         } else {
             ensure!(project.kind == Kind::Strategy, "a writer's case needs a `manifest`");
-            Subject::Image(query(image, current.as_deref(), Some(&project.name), settings)?)
+            Subject::Image(tagwright::Query::checked(
+                image,
+                current.as_deref(),
+                Some(&project.name),
+                settings,
+            )?)
         };
         let mut options = Options::default();
         options.now = now.unwrap_or(NOW);
         Ok(Self { name, position, manifest, subject, options, provider: (checkouts, tags), expected: expect })
     }
 
-    pub(super) fn run(&self, engine: &Engine) -> Delivered {
+    pub(super) fn run(&self, engine: &Engine) -> CaseResult {
         let (updates, changes, diagnostics) = match &self.subject {
             Subject::Image(query) => {
                 let selection = engine.select(query, &self.options, &self.provider);
@@ -108,7 +112,7 @@ impl Case {
                 (plan.updates, changes, plan.diagnostics)
             }
         };
-        Delivered { faults: self.expected.faults(&updates, &changes, &diagnostics), diagnostics }
+        CaseResult { faults: self.expected.faults(&updates, &changes, &diagnostics), diagnostics }
     }
 }
 

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tagwright_syntax::settings::Key;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::commands::query::STRATEGY;
 use crate::inputs;
 
 pub(super) const MANIFEST: &str = "policy.yaml";
@@ -56,7 +56,7 @@ impl Kind {
     /// The setting that chooses a policy of this kind.
     pub(super) fn setting(self) -> &'static str {
         match self {
-            Self::Strategy => STRATEGY,
+            Self::Strategy => Key::UpdateStrategy.name(),
             Self::Writer => "writer",
         }
     }

@@ -16,8 +16,10 @@ const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 pub(super) fn compile(folder: &Path) -> Result<Vec<u8>> {
     let prefix = env::var_os(TOOLCHAIN).filter(|it| !it.is_empty()).map(std::path::absolute).transpose()?;
     let program = |name: &str| prefix.as_ref().map_or_else(|| name.into(), |it| it.join("bin").join(name));
-    let rustc =
-        env::var_os("RUSTC").filter(|_| prefix.is_none()).map_or_else(|| program("rustc"), Into::into);
+    let rustc = match env::var_os("RUSTC") {
+        Some(rustc) if prefix.is_none() => rustc.into(),
+        _ => program("rustc"),
+    };
     let target = target(&rustc, folder)?;
 
     let mut cargo = Command::new(program("cargo"));

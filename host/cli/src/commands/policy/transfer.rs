@@ -38,7 +38,7 @@ pub(super) fn push(Push { file, reference, registries }: &Push) -> Result<Exit> 
     let reference = component::reference(reference)?;
     // Left to the usual defaults, a slip would publish to Docker Hub or move `latest`.
     ensure!(reference.host().is_some(), "name the registry, as in registry.example/{}", reference.path());
-    let tag = reference.tag().filter(|_| reference.digest().is_none());
+    let tag = if reference.digest().is_none() { reference.tag() } else { None };
     let tag = tag.with_context(|| format!("give a tag and no digest, as in {}:1.0", reference.name()))?;
 
     let bytes = component::load(file, registries.as_deref())?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tagwright::Engine;
 
-use super::case::{Case, Outcome};
+use super::case::{Case, CaseResult};
 use super::project::{CASES, Project, read_documents};
 use super::{build, inspect};
 use crate::{component, flags};
@@ -53,7 +53,7 @@ impl Trial {
         Ok(Self { cases, engine, calls })
     }
 
-    pub(super) fn run(&self, case: &Case) -> (Outcome, Vec<Call>) {
+    pub(super) fn run(&self, case: &Case) -> (CaseResult, Vec<Call>) {
         let mut outcome = case.run(&self.engine);
         let calls: Vec<_> = self.calls.try_iter().collect();
         if calls.is_empty() {

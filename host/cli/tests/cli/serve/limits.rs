@@ -73,3 +73,28 @@ fn sigterm_lets_requests_finish_and_takes_no_more() {
     assert_eq!(service.daemon.exit_status().unwrap().code(), Some(0));
     assert!(!service.daemon.log().contains("warning"), "{}", service.daemon.log());
 }
+
+#[test]
+fn a_caller_that_hangs_up_on_a_silent_registry_keeps_nobody_out() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let service = serve(&Scratch::new(), "--max-requests 1");
+    let body = serde_json::json!({"image": format!("{}/shop/api", silent.local_addr().unwrap())}).to_string();
+    let mut caller = service.connect().unwrap();
+    caller
+        .send(&format!(
+            "POST /v1/select HTTP/1.1\r\nHost: test\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        ))
+        .unwrap();
+    let _asked = silent.accept().unwrap();
+    problem(&service.post("/v1/plan", "", &request()).unwrap(), 429, "busy");
+
+    drop(caller);
+    wait_for_metric(&service, "tagwright_http_requests_in_flight 0");
+    assert_eq!(service.post("/v1/plan", "", &request()).unwrap().status, 200);
+    let metrics = service.get("/metrics", "").unwrap().text;
+    assert!(
+        !metrics.contains("status=\"failed\""),
+        "the abandoned request is to be still waiting: {metrics}"
+    );
+}

@@ -45,10 +45,11 @@ fn the_examples_of_the_openapi_document_work() {
     let service = serve(&Scratch::new(), "");
     let document = service.get("/openapi.json", "").unwrap().json(200).unwrap();
     let post = |path, body: &Value| service.post(path, "", body).unwrap().json(200).unwrap();
-    let examples =
-        &document["components"]["requestBodies"]["Documents"]["content"]["application/json"]["examples"];
+    let example = |path: &'static str| {
+        post(path, &document["paths"][path]["post"]["requestBody"]["content"]["application/json"]["example"])
+    };
 
-    let plan = post("/v1/plan", &examples["repository"]["value"]);
+    let plan = example("/v1/plan");
     let file = &plan["files"][0];
     assert_eq!(file["repository"], "https://git.example/ops/env.git", "{plan}");
     assert_eq!(
@@ -57,11 +58,8 @@ fn the_examples_of_the_openapi_document_work() {
     );
     assert!(file["text"].as_str().unwrap().ends_with("newTag: 1.2.0}\n"));
 
-    assert_eq!(post("/v1/check", &examples["object"]["value"])["images"], 2);
-    let selection = post(
-        "/v1/select",
-        &document["paths"]["/v1/select"]["post"]["requestBody"]["content"]["application/json"]["example"],
-    );
+    assert_eq!(example("/v1/check")["images"], 2);
+    let selection = example("/v1/select");
     assert_eq!(
         (&selection["to"]["tag"], selection["rejected"].as_array().unwrap().len()),
         (&json!("1.2.0"), 2)

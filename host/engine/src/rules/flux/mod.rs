@@ -219,7 +219,9 @@ impl Flux {
         reach: Reach<'_>,
     ) -> Result<Option<&Object>, Problem> {
         // Before looking, so that a tenant cannot learn what exists elsewhere.
-        if let Some(tenant) = reach.tenant.filter(|_| !reach.covers(Some(namespace))) {
+        if let Some(tenant) = reach.tenant
+            && !reach.covers(Some(namespace))
+        {
             let act = format!("use Flux resources of the namespace {namespace}");
             return Err(tenant.denial(act, "namespaces"));
         }

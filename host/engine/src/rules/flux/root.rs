@@ -15,7 +15,7 @@ impl<'a> Roots<'a> {
         let files = files.map(Path::new);
         let folders = files.clone().flat_map(|file| file.ancestors().skip(1)).collect();
         let holds_all = |folder: &&Path| files.clone().all(|file| file.starts_with(folder));
-        let first = files.clone().next().filter(|_| files.clone().all(Path::is_absolute));
+        let first = if files.clone().all(Path::is_absolute) { files.clone().next() } else { None };
         let top = first.and_then(|first| first.ancestors().skip(1).find(holds_all));
         Self { folders, top: top.unwrap_or(Path::new("")) }
     }

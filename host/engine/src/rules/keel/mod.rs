@@ -143,7 +143,9 @@ impl<'a> Keel<'a> {
             let name = stray.name.trim_start_matches(PREFIX);
             Field { name, ..stray.clone() }.unknown(KEYS.into_iter(), findings)?;
         }
-        if let Some(volumes) = self.get("imageVolumes").filter(|_| self.is_true("imageVolumes")) {
+        if let Some(volumes) = self.get("imageVolumes")
+            && self.is_true("imageVolumes")
+        {
             let problem =
                 Problem::new(Code::UnknownSetting, "the images of volumes are not updated for Keel")
                     .help("list each in `tagwright.dev/image-list`, with its `path`");

@@ -66,7 +66,11 @@ pub(super) fn refuse(
     let idle: HashSet<_> = writes.iter().filter(|it| it.edits.is_empty()).map(|it| it.job).collect();
     for (index, job) in jobs.iter_mut().enumerate() {
         let shares = || {
-            by_locations.get(&locations(job)).copied().filter(|_| idle.contains(&index) && is_guarded(job))
+            if idle.contains(&index) && is_guarded(job) {
+                by_locations.get(&locations(job)).copied()
+            } else {
+                None
+            }
         };
         if let Some((edit, effect)) = effects.get(&index).or_else(shares) {
             job.end(job.moves_another(effect, "give each a value of its own, or the same rule", *edit));

@@ -15,16 +15,18 @@ pub(super) fn add_steps<'a>(library: &'a Library, root: &mut Root<'a>) {
     let ids = root.reached.keys().filter_map(|input| Some(&library.resource(*input)?.metadata.id));
     let stored = ids.filter(|id| id.kind == "ConfigMap").map(|id| id.name.as_str());
     let names: Vec<_> = stored.chain(all.iter().filter_map(|step| step.generates())).collect();
-    for (input, steps) in root.reached.iter_mut().filter(|_| !names.is_empty()) {
-        let Some(release) = library.resource(*input).filter(|it| it.metadata.id.group_kind() == RELEASE)
-        else {
-            continue;
-        };
-        // A patch may be what names the ConfigMap.
-        let texts = steps.iter().map(|step| step.text()).chain([library.stored(release).to_string()]);
-        let said: String = texts.filter(|text| text.contains("valuesFrom")).collect();
-        for id in names.iter().filter(|name| said.contains(*name)).map(|name| config_map(name)) {
-            steps.extend(all.iter().filter(|step| !step.only_annotates() && step.may_patch(&id, true)));
+    if !names.is_empty() {
+        for (input, steps) in root.reached.iter_mut() {
+            let Some(release) = library.resource(*input).filter(|it| it.metadata.id.group_kind() == RELEASE)
+            else {
+                continue;
+            };
+            // A patch may be what names the ConfigMap.
+            let texts = steps.iter().map(|step| step.text()).chain([library.stored(release).to_string()]);
+            let said: String = texts.filter(|text| text.contains("valuesFrom")).collect();
+            for id in names.iter().filter(|name| said.contains(*name)).map(|name| config_map(name)) {
+                steps.extend(all.iter().filter(|step| !step.only_annotates() && step.may_patch(&id, true)));
+            }
         }
     }
 }

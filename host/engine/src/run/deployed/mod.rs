@@ -49,7 +49,11 @@ impl Deployed {
             let (stored, mut findings) = (&original.library, Vec::new());
             let patched = stored.with_patched(patched::all(context, stored, &mut findings)?);
             // A patch to a Flux Kustomization or an Application changes what that one patches in turn.
-            let again = stored.overlays().read_again(&patched).filter(|_| self.generations < MAX_GENERATIONS);
+            let again = if self.generations < MAX_GENERATIONS {
+                stored.overlays().read_again(&patched)
+            } else {
+                None
+            };
             (self.is_patched, self.findings) = (again.is_none(), findings);
             self.generations += 1;
             *original =

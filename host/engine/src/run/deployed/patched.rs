@@ -144,8 +144,9 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
             changes.entry(at.clone()).or_insert_with(|| value.clone());
         }
         let is_telling = is_setting || at == "/metadata/name" || !at.starts_with("/metadata/");
-        if let Some(other) =
-            other.filter(|_| is_telling && doubt.as_ref().is_none_or(|it| !it.is_about_settings))
+        if let Some(other) = other
+            && is_telling
+            && doubt.as_ref().is_none_or(|it| !it.is_about_settings)
         {
             let message = format!(
                 "{} and {} deploy {} with different values at {at}",
@@ -170,9 +171,12 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
     let config_maps = config_maps.reduce(|one, other| if one == other { one } else { ConfigMaps::Unknown });
     let is_read_whole = is_read_whole(context, resource);
     let mut distinct = Vec::<Variant>::new();
-    for variant in variants.iter().filter(|_| is_read_whole && doubt.is_some()) {
-        let is_same = |it: &Variant| it.changes == variant.changes && it.config_maps == variant.config_maps;
-        distinct.extend((!distinct.iter().any(is_same)).then(|| variant.clone()));
+    if is_read_whole && doubt.is_some() {
+        for variant in variants.iter() {
+            let is_same =
+                |it: &Variant| it.changes == variant.changes && it.config_maps == variant.config_maps;
+            distinct.extend((!distinct.iter().any(is_same)).then(|| variant.clone()));
+        }
     }
     Patched {
         changes,

@@ -140,11 +140,11 @@ fn survives(
         return root.has_step_in(&resource.location.document).then(|| output.text.contains(tag));
     };
     // A writer that sees the patched resource means the same pointer there.
-    let within = probe
-        .location
-        .pointer
-        .strip_prefix(&resource.location.pointer)
-        .filter(|_| is_read_whole(context, resource));
+    let within = if is_read_whole(context, resource) {
+        probe.location.pointer.strip_prefix(&resource.location.pointer)
+    } else {
+        None
+    };
     let within = within.map_or("", |pointer| pointer.split_once("/-").map_or(pointer, |(list, _)| list));
     Some(
         deployed.iter().all(|json| json.pointer(within).is_some_and(|value| value.to_string().contains(tag))),
@@ -173,7 +173,9 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
         }
     } else if verdict.unproved.is_some_and(|(_, why)| why.is_pending()) {
         job.end(Stop::pending());
-    } else if let Some((step, why)) = verdict.unproved.filter(|_| job.rule.marks.is_empty()) {
+    } else if let Some((step, why)) = verdict.unproved
+        && job.rule.marks.is_empty()
+    {
         let message = format!("the effect of {step} is not verified: {}", why.problem.message);
         let problem = Problem::new(Code::Unverified, message).help(&why.problem.help);
         job.findings.push(problem.at(Some(step.at.clone())).note());
@@ -182,9 +184,10 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
 
 /// What a resource says leads to the files that are written for it. Its own places were just probed.
 fn require_no_doubt(library: &Library, job: &mut Job) {
-    let Some(resource) = library.resource(job.origin.input).filter(|_| job.rule.marks.is_empty()) else {
+    let Some(resource) = library.resource(job.origin.input) else { return };
+    if !job.rule.marks.is_empty() {
         return;
-    };
+    }
     let Some(doubt) = &resource.patched.doubt else { return };
     let mut locations = job.places().iter().map(|place| place.location.as_ref());
     if doubt.is_about_settings

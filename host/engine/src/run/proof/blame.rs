@@ -76,10 +76,12 @@ fn with_its_job(flaw: Flaw) -> Option<(usize, Flaw)> {
 fn harmful_writes(deployment: &Deployment<'_>, harm: &Flaw) -> Result<Vec<(usize, Flaw)>, Halt> {
     let suspects = deployment.suspects();
     let everyone = suspects.concat();
-    for writes in suspects.iter().filter(|_| everyone.len() > 1) {
-        let alone = all(writes.iter().map(|write| harm_alone(deployment, write)))?;
-        if alone.iter().any(Option::is_some) {
-            return Ok(alone.into_iter().flatten().collect());
+    if everyone.len() > 1 {
+        for writes in suspects.iter() {
+            let alone = all(writes.iter().map(|write| harm_alone(deployment, write)))?;
+            if alone.iter().any(Option::is_some) {
+                return Ok(alone.into_iter().flatten().collect());
+            }
         }
     }
     Ok(everyone.iter().map(|write| (write.job, harm.clone())).collect())

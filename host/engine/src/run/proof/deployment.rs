@@ -36,29 +36,31 @@ impl<'a> Deployment<'a> {
         jobs: &'a [Job],
     ) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
-        for (index, job) in jobs.iter().enumerate().filter(|_| !writes.is_empty()) {
-            let variants = [None].into_iter().chain((0..job.variants.len()).map(Some));
-            for (variant, source) in
-                variants.flat_map(|it| job.sources_in(it).iter().map(move |source| (it, source)))
-            {
-                let of_subject = |it: &&mut Self| Arc::ptr_eq(&it.first_job.origin, &job.origin);
-                let earlier = all
-                    .iter_mut()
-                    .rev()
-                    .take_while(of_subject)
-                    .find(|it| it.variant == variant && it.source.is_same(source));
-                match earlier {
-                    Some(deployment) => deployment.members.push(index),
-                    None => all.push(Self {
-                        context,
-                        original,
-                        writes,
-                        jobs,
-                        members: vec![index],
-                        first_job: job,
-                        source,
-                        variant,
-                    }),
+        if !writes.is_empty() {
+            for (index, job) in jobs.iter().enumerate() {
+                let variants = [None].into_iter().chain((0..job.variants.len()).map(Some));
+                for (variant, source) in
+                    variants.flat_map(|it| job.sources_in(it).iter().map(move |source| (it, source)))
+                {
+                    let of_subject = |it: &&mut Self| Arc::ptr_eq(&it.first_job.origin, &job.origin);
+                    let earlier = all
+                        .iter_mut()
+                        .rev()
+                        .take_while(of_subject)
+                        .find(|it| it.variant == variant && it.source.is_same(source));
+                    match earlier {
+                        Some(deployment) => deployment.members.push(index),
+                        None => all.push(Self {
+                            context,
+                            original,
+                            writes,
+                            jobs,
+                            members: vec![index],
+                            first_job: job,
+                            source,
+                            variant,
+                        }),
+                    }
                 }
             }
         }

@@ -72,7 +72,7 @@ fn prepare_one(context: &Context, original: &View, job: &mut Job) -> Result<(), 
         return Err(Halt::Needs(needs));
     }
     let (variants, faults): (Vec<_>, Vec<_>) = variants::sources(context, original, job)?.into_iter().unzip();
-    let fault = faults.iter().flatten().zip(job.places()).next().filter(|_| !provable.is_empty());
+    let fault = if !provable.is_empty() { faults.iter().flatten().zip(job.places()).next() } else { None };
     notes.extend(fault.map(|(why, place)| unverified(why, place)));
     job.variants = variants;
     job.findings.extend(notes);

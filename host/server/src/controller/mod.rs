@@ -1,0 +1,7 @@
+//! What the controller answers over HTTP, and what it counts.
+
+mod observer;
+mod webhooks;
+
+pub use observer::{PolicyCalls, observer};
+pub use webhooks::router;
