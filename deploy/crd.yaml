@@ -50,8 +50,8 @@ spec:
               type: object
               description: Which images, in which resources.
               required:
-                - targets
-                - images
+              - targets
+              - images
               properties:
                 targets:
                   type: array
@@ -83,18 +83,18 @@ spec:
                             items:
                               type: object
                               required:
-                                - key
-                                - operator
+                              - key
+                              - operator
                               properties:
                                 key:
                                   type: string
                                 operator:
                                   type: string
                                   enum:
-                                    - In
-                                    - NotIn
-                                    - Exists
-                                    - DoesNotExist
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
                                 values:
                                   type: array
                                   items:
@@ -107,7 +107,7 @@ spec:
                     type: object
                     description: One image.
                     required:
-                      - image
+                    - image
                     properties:
                       alias:
                         type: string
@@ -116,146 +116,143 @@ spec:
                         type: string
                         description: NAME or NAME:CONSTRAINT, such as registry.example/shop/api:1.x.
                         minLength: 1
-                      updateStrategy:
-                        type: string
-                        description: auto (default), semver, variant, calver, alphabetical, numerical, newest-build, digest, follow, or a policy of your own.
-                      constraint:
-                        type: string
-                        description: In place of the text after ':' in image.
                       options:
                         type: object
-                        description: 'Passed to the strategy and the writer, such as layout: YY.0M.'
                         x-kubernetes-preserve-unknown-fields: true
+                        description: Passed to the strategy and the writer.
+                      updateStrategy:
+                        type: string
+                        description: 'The strategy''s name. Default: `auto`. `name` is `alphabetical`, and `latest` is `newest-build`.'
+                      constraint:
+                        type: string
+                        description: In place of the text after `:` in the image.
                       allowTags:
                         type: string
-                        description: any, or regexp:PATTERN in RE2 syntax, unanchored.
+                        description: '`any`, or `regexp:PATTERN` in Go''s syntax without `\p` classes, unanchored. Old name: `tag-match`.'
                       ignoreTags:
                         type: array
-                        description: Globs against the whole tag. They beat allowTags.
                         items:
                           type: string
+                        description: Globs against the whole tag. They beat `allow-tags`.
                       extract:
                         type: string
-                        description: Order by this template over the groups of allowTags, such as $1.
+                        description: Order by this template over the groups of `allow-tags` (`$1`, `$name`, `${name}`). The whole tag is written.
                       allowDowngrade:
                         type: boolean
                         description: Take the best tag even if it is lower than the current one.
                       pinDigest:
                         type: boolean
-                        description: Write tag@digest, and keep the digest current.
+                        description: Write `tag@digest`, and keep the digest current.
                       requirePlatforms:
                         type: array
-                        description: Every listed os/arch[/variant] must exist.
                         items:
                           type: string
+                        description: Every listed `os/arch[/variant]` must exist. A variant counts only if you state it, and the image must then state it too.
                       platforms:
                         type: array
-                        description: Any listed platform will do, under newest-build and digest.
                         items:
                           type: string
+                        description: Any listed platform will do. As in Image Updater, of the built-in strategies only `newest-build` and `digest` heed it.
                       minAge:
                         type: string
-                        description: 'Take only images this old: 90m, 72h, 3d, 2w.'
+                        description: 'Take only images this old: `90m`, `72h`, `3d`, `2w`.'
                       group:
                         type: string
                         description: Images of one resource with the same group take the best tag that all of them have.
-                      shared:
-                        type: boolean
-                        description: What has no rule may follow this image's value.
                       paused:
                         type: boolean
                         description: Change nothing.
                       pullSecret:
                         type: string
-                        description: 'The login for this image: pullsecret:NAMESPACE/NAME or secret:NAMESPACE/NAME#FIELD.'
+                        description: The login for this image, such as `pullsecret:NAMESPACE/NAME` or `secret:NAMESPACE/NAME#FIELD`.
                       writeBackMethod:
                         type: string
-                        description: argocd (default) edits the Application; git, git:repocreds and git:secret:NAMESPACE/NAME edit the repository that it reads.
+                        description: '`argocd` (default) edits the Application. `git`, `git:repocreds` and `git:secret:NAMESPACE/NAME` edit the repository that it reads.'
                       writeBackTarget:
                         type: string
-                        description: 'Under git: origin, helmvalues[:FILE] or kustomization[:DIR]. Default: the override file.'
+                        description: 'Under `git`: `origin`, `helmvalues[:FILE]` or `kustomization[:DIR]`. Default: the override file.'
                       gitRepository:
                         type: string
                         description: The repository of the target, if not the source's.
                       gitBranch:
                         type: string
-                        description: BASE, BASE:PUSH or :PUSH.
+                        description: 'The branch of the target, if not the source''s: `BASE`, `BASE:PUSH` or `:PUSH`.'
                       pullRequest:
                         type: string
-                        description: Deliver the change only as a pull request on this forge.
                         enum:
-                          - github
-                          - gitlab
+                        - github
+                        - gitlab
+                        description: Deliver only as a pull request on `github` or `gitlab`. A run that opens none refuses the image.
                       pullRequestLabels:
                         type: array
-                        description: Labels for that pull request.
                         items:
                           type: string
+                        description: Labels for that pull request.
+                      driveRollout:
+                        type: boolean
+                        description: Have the controller start the syncs that RollingSync would stall on.
                       indirect:
                         type: boolean
-                        description: The write reaches Argo CD by another way, so target-not-read only warns.
+                        description: The write reaches Argo CD by another way, so `target-not-read` only warns.
+                      shared:
+                        type: boolean
+                        description: What has no rule may follow this image's value.
                       source:
-                        description: The source to write, by name, chart, path or index.
                         x-kubernetes-int-or-string: true
                         anyOf:
-                          - type: integer
-                          - type: string
+                        - type: integer
+                        - type: string
+                        description: The source to write, by `name`, `chart`, `path` or index.
                       helm:
                         type: object
-                        description: 'Helm keys in --set syntax. Default: found in the values.'
                         properties:
                           imageName:
                             type: string
-                            description: The key of the name.
+                            description: 'The Helm key of the image''s name. Default: found in the values.'
                           imageTag:
                             type: string
-                            description: The key of the tag.
+                            description: 'The Helm key of the tag. Default: found in the values.'
                           imageDigest:
                             type: string
-                            description: The key of the digest.
+                            description: 'The Helm key of the digest. Default: found in the values.'
                           imageSpec:
                             type: string
-                            description: The key of a whole reference.
+                            description: The Helm key of a whole reference.
                       kustomize:
                         type: object
-                        description: The kustomize entry.
                         properties:
                           imageName:
                             type: string
                             description: The name in the manifests that the image replaces.
                       plugin:
                         type: object
-                        description: A plugin's variables.
                         properties:
                           imageName:
                             type: string
-                            description: The variable of the name.
+                            description: A plugin's variable for the image's name.
                           imageTag:
                             type: string
-                            description: The variable of the tag.
+                            description: A plugin's variable for the tag.
                           imageSpec:
                             type: string
-                            description: The variable of a whole reference.
+                            description: A plugin's variable for a whole reference.
                       forceUpdate:
                         type: boolean
-                        description: Write even if nothing in sight shows that the image is used.
+                        description: Write to the configured keys even if nothing shows that the image is used.
                       path:
                         type: string
-                        description: Where any resource keeps a whole reference, in --set syntax; several separated by commas.
+                        description: Where any resource keeps a whole reference.
                       container:
                         type: string
-                        description: Only this container of a workload; init:NAME for an init container.
+                        description: Only this container of a workload; `init:NAME` for an init container.
                       alsoSet:
                         type: array
-                        description: 'More keys that take the new tag: Helm keys for a chart, paths otherwise.'
                         items:
                           type: string
+                        description: 'More keys that take the new tag: Helm keys for a chart, paths otherwise.'
                       syncVersionLabel:
                         type: boolean
                         description: Set version labels even if they did not show the old tag.
-                      driveRollout:
-                        type: boolean
-                        description: Have the controller start the syncs that RollingSync would stall on.
                       writer:
                         type: string
                         description: 'A writer by name. Default: chosen by the resource''s kind.'
