@@ -6,8 +6,8 @@ use crate::{process, programs, tools};
 
 /// The arguments name the parts to run; none runs them all.
 pub(crate) fn run(parts: &[String]) -> Result<()> {
-    let mut path =
-        programs::path_with(|program| ["crane", "docker-registry", "go", "helm"].contains(&program))?;
+    let wanted = ["crane", "docker-registry", "etcd", "go", "helm", "kube-apiserver", "kubectl"];
+    let mut path = programs::path_with(|program| wanted.contains(&program))?;
     path.insert(0, tools::python("PyYAML==6.0.3")?);
     let mut cargo = process::cargo();
     cargo.env("PATH", std::env::join_paths(path)?);

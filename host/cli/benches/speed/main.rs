@@ -1,7 +1,10 @@
 //! Each figure of docs/performance.md beside its baseline from the same run. `cargo xtask bench`
 //! provides the programs, and passes on any names of parts to run.
 
+mod growth;
+mod layouts;
 mod measure;
+mod neighbours;
 mod planning;
 mod rendering;
 mod selecting;
@@ -13,11 +16,17 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, Part); 6] = [
+    let parts: [(&str, Part); 12] = [
         ("select", selecting::against_go),
         ("plan", planning::applications),
         ("cycle", planning::unchanged_cycle),
         ("million", planning::million_tags),
+        ("growth", growth::with_one_document),
+        ("folder", growth::with_unrelated_files),
+        ("cold", growth::with_an_empty_cache),
+        ("webhook", neighbours::webhook_to_patch),
+        ("abandoned", neighbours::abandoned_requests),
+        ("pushes", neighbours::slow_repositories),
         ("render", rendering::for_each_source),
         ("start", starting::against_crane),
     ];

@@ -1,10 +1,11 @@
 //! Timing, and the inputs that the parts share.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tagwright_tests::stdout;
 
 /// The median of at least five runs and half a second, after one run to warm up.
@@ -36,16 +37,27 @@ pub(crate) fn time(command: &mut Command) -> Result<Duration> {
     median(|| stdout(command).map(drop))
 }
 
-/// The most memory that a command has resident, in MiB.
-pub(crate) fn peak_memory(command: &Command) -> Result<u64> {
+/// What one run of a command took.
+pub(crate) struct Usage {
+    /// The most memory that it had resident.
+    pub(crate) mebibytes: u64,
+    pub(crate) cpu: Duration,
+}
+
+pub(crate) fn usage(command: &Command) -> Result<Usage> {
+    // `env` gives the command a `PATH` of its own, on which Python need not be.
     const WATCH: &str = "import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
+subprocess.run(['env'] + sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_maxrss, used.ru_utime + used.ru_stime)";
+    let variable =
+        |(name, value): (&OsStr, Option<&OsStr>)| Some(format!("{}={}", name.display(), value?.display()));
     let mut watch = Command::new("python3");
-    watch.args(["-c", WATCH]).arg(command.get_program()).args(command.get_args());
-    watch.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    watch.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
-    Ok(stdout(&mut watch)?.trim().parse::<u64>()? / 1024)
+    watch.args(["-c", WATCH]).args(command.get_envs().filter_map(variable));
+    watch.arg(command.get_program()).args(command.get_args());
+    let printed = stdout(watch.current_dir(command.get_current_dir().unwrap_or(Path::new("."))))?;
+    let (kibibytes, seconds) = printed.trim().split_once(' ').context("a short line")?;
+    Ok(Usage { mebibytes: kibibytes.parse::<u64>()? / 1024, cpu: Duration::from_secs_f64(seconds.parse()?) })
 }
 
 pub(crate) fn tagwright(folder: &Path, arguments: &str) -> Command {

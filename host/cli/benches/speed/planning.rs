@@ -12,7 +12,7 @@ use tagwright::{Delivery, Engine, Facts, Input, Need, Options, Provider};
 use tagwright_registry::TagsFile;
 use tagwright_tests::stdout;
 
-use crate::measure::{peak_memory, ratio, tags, tagwright, time};
+use crate::measure::{ratio, tags, tagwright, time, usage};
 
 const LOAD_YAML: &str = "import sys, yaml; list(yaml.load_all(open(sys.argv[1]), yaml.CSafeLoader))";
 
@@ -65,14 +65,14 @@ fn plan(applications: usize, tags_each: usize) -> Result<(Duration, u64, tempfil
     let mut command = tagwright(folder.path(), "plan apps.yaml --tags tags.json -o json");
     let updated = stdout(&mut command)?.matches(r#""updated""#).count();
     ensure!(updated == applications, "{updated} of {applications} were updated");
-    Ok((time(&mut command)?, peak_memory(&command)?, folder))
+    Ok((time(&mut command)?, usage(&command)?.mebibytes, folder))
 }
 
 pub(crate) fn applications() -> Result<()> {
     let ((small, ..), (large, memory, folder)) = (plan(500, 200)?, plan(5_000, 200)?);
     let loading = time(Command::new("python3").args(["-c", LOAD_YAML]).arg(folder.path().join("apps.yaml")))?;
     println!(
-        "  5,000 Applications: {large:.2?} and {memory} MiB; PyYAML loads them in {loading:.2?} (1/{:.1}); 500 take {small:.2?} (1/{:.1})",
+        "  5,000 Applications: {large:.2?} and {memory} MiB; PyYAML loads them in {loading:.2?} (1/{:.2}); 500 take {small:.2?} (1/{:.1})",
         ratio(large, loading),
         ratio(large, small),
     );

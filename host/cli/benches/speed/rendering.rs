@@ -11,7 +11,8 @@ use tagwright_git::Checkouts;
 use tagwright_registry::TagsFile;
 use tagwright_render::Renderer;
 
-const REPOSITORY: &str = "https://git.example/ops/env.git";
+use crate::layouts::REPOSITORY;
+
 const PARTS: [&str; 4] = ["api", "worker", "web", "proxy"];
 const MOST_RENDERS: usize = 3;
 
