@@ -7,7 +7,7 @@
 //! ```
 //! use std::sync::Arc;
 //! use tagwright_facts::render::{Kustomize, Tool};
-//! use tagwright_facts::{Blob, Facts, Need, Provider, Render, Rendered};
+//! use tagwright_facts::{Blob, Code, Facts, Need, Provider, Render};
 //!
 //! let renderer = tagwright_render::Renderer::builder().search_path("").build();
 //! let mut render = Render::new(Tool::Kustomize(Kustomize::default()), "app");

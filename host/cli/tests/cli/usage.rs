@@ -80,7 +80,11 @@ fn every_command_has_examples_in_its_help() {
 }
 
 fn select_with(scratch: &Scratch, variable: &str, cache: &str) {
-    let mut command = scratch.command("select registry.example/shop/api --tags tags.yaml");
+    // The built-in policies need no cache.
+    let component = include_bytes!("../../../engine/policies/semver.wasm");
+    fs::write(scratch.path("own.wasm"), component).unwrap();
+    let mut command = scratch
+        .command("select registry.example/shop/api --tags tags.yaml --policy own=own.wasm --strategy own");
     let run = Run::of(command.env_remove("TAGWRIGHT_CACHE").env(variable, scratch.path(cache))).exits(0);
     assert_eq!((run.stdout.as_str(), run.stderr.as_str()), ("1.2.0\n", ""));
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tagwright::{Engine, Input, Options};
+use tagwright::{Engine, Input, Limits, Options};
 use tagwright_git::{Checkouts, file_name};
 use tagwright_registry::TagsFile;
 use tagwright_tests::cases::{self, Template, codes, documents, invoke, items, text};
@@ -18,7 +18,10 @@ const NOW: &str = "2026-06-01T00:00:00Z";
 fn every_way_in_gives_the_same_updates() {
     let service = Service::start(&mut Scratch::new().command("serve")).unwrap();
     let cache = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("policy-cache");
-    let engine = Engine::builder().cache_dir(cache).build().unwrap();
+    // Writers then get every value that they allow as an excerpt, as they do in large documents.
+    let mut limits = Limits::default();
+    limits.excerpt = 0;
+    let engine = Engine::builder().cache_dir(cache).limits(limits).build().unwrap();
     let (mut compared, mut failures) = (0, String::new());
     for file in cases::all().unwrap().iter().filter(|file| !file.is_table() && !file.needs_programs()) {
         let Some(case) = Case::lay_out(&file.text) else { continue };

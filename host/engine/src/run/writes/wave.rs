@@ -85,6 +85,10 @@ fn apply(context: &Context, before: &View, members: &[Member<'_>]) -> Result<(Vi
         write.edits.retain(|edit| {
             edits.iter().any(|own| (&own.location, &own.value) == (&edit.location, &edit.value))
         });
+        // An edit that several share is warned of once, by the first.
+        if edits.is_empty() && !proposal.edits.is_empty() {
+            write.findings.clear();
+        }
         Ok(write)
     });
     let misfits: Vec<_> = checked.iter().filter_map(|it| it.as_ref().err().copied()).collect();
