@@ -10,6 +10,7 @@ mod guests;
 mod memo;
 mod misbehaving;
 mod parents;
+mod pending;
 mod properties;
 mod rendering;
 mod rules;
