@@ -26,6 +26,7 @@ mod facts;
 mod need;
 pub mod parallel;
 pub mod render;
+pub mod sighting;
 pub mod text;
 
 use std::sync::Arc;

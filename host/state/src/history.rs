@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
+use tagwright_facts::sighting::{self, Earlier};
 
 use crate::{Error, database};
 
@@ -126,33 +127,28 @@ impl Ledger<'_> {
     ) -> Result<Appearances> {
         let (repository, listed) = self.repository(name)?;
         let now = now.as_second();
-        let (mut known, mut unknown) = (HashMap::new(), HashMap::<&str, Option<i64>>::new());
+        let (mut known, mut unknown) = (HashMap::new(), Vec::new());
         for &(tag, digest) in pairs {
             let row = (self
                 .0
                 .prepare_cached("SELECT appeared, resolved FROM tags WHERE repository = ? AND tag = ?")?)
             .query_row(params![repository, tag], |row| Ok((row.get::<_, Option<i64>>(0)?, row.get(1)?)))
             .optional()?;
-            let if_unknown = match row {
-                // The tag had another digest before.
-                Some((_, true)) => Some(now),
-                // The first look at a tag tells nothing new: its digest is as old as the tag.
-                Some((appeared, false)) => appeared,
-                None => listed.then_some(now),
+            let earlier = match row {
+                Some((_, true)) => Earlier::Resolved,
+                Some((appeared, false)) => Earlier::Listed(appeared),
+                None => Earlier::Unseen { is_watched: listed },
             };
             if !matches!(row, Some((_, true))) {
-                let tag_row = params![repository, tag, if_unknown];
+                let tag_row = params![repository, tag, earlier.appeared(now)];
                 self.execute("INSERT OR REPLACE INTO tags VALUES (?, ?, ?, TRUE)", tag_row)?;
             }
             match self.appeared(repository, digest)? {
                 Some(appeared) => drop(known.insert(digest, appeared)),
-                // Of several tags the youngest counts, since an older one may have moved unseen.
-                None => {
-                    let appeared = unknown.entry(digest).or_default();
-                    *appeared = if_unknown.max(*appeared);
-                }
+                None => unknown.push((digest, earlier)),
             }
         }
+        let unknown = sighting::appearances(unknown, now);
         for (digest, appeared) in &unknown {
             self.execute("INSERT INTO digests VALUES (?, ?, ?)", params![repository, digest, appeared])?;
         }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
+use tagwright_facts::sighting::{self, Earlier};
 
 use crate::fingerprint;
 
@@ -36,18 +37,18 @@ impl Sightings {
     pub(crate) fn saw_digests(&mut self, pairs: &[(&str, &str)], now: i64) {
         let known: HashMap<_, _> =
             self.tags.values().map(|Sighting(time, digest)| (digest.clone(), *time)).collect();
-        let (new, mut youngest) = (self.newcomer(now), HashMap::<_, i64>::new());
+
         // A tags file may describe images without their digests, and they are not one image for that.
         let pairs = pairs.iter().filter(|(_, digest)| !digest.is_empty());
         let pairs: Vec<_> = pairs.map(|(tag, digest)| (*tag, fingerprint(digest))).collect();
+        let earlier = |tag: &str| match self.tags.get(tag) {
+            None => Earlier::Unseen { is_watched: self.listed },
+            Some(Sighting(_, digest)) if digest.is_empty() => Earlier::Listed(self.appeared(tag)),
+            Some(_) => Earlier::Resolved,
+        };
+        let new = sighting::appearances(pairs.iter().map(|(tag, digest)| (digest, earlier(tag))), now);
         for (tag, digest) in &pairs {
-            // The first look at a tag tells nothing new, but any later digest is a move.
-            let Sighting(time, earlier) = self.tags.get(*tag).unwrap_or(&new);
-            let entry = youngest.entry(digest).or_default();
-            *entry = (*entry).max(if earlier.is_empty() { *time } else { now });
-        }
-        for (tag, digest) in &pairs {
-            let time = known.get(digest).or(youngest.get(digest)).copied().unwrap_or(now);
+            let time = known.get(digest).copied().or_else(|| *new.get(digest)?).unwrap_or(0);
             self.tags.insert((*tag).to_owned(), Sighting(time, digest.clone()));
         }
     }
