@@ -1,14 +1,15 @@
 //! Following images through bases, components, patches and entries, in kustomize's order.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use tagwright_guest::{Path, Problem, Rule};
 
 use super::entry::{self, Entry};
 use super::identity::Identity;
-use super::{Cause, Library, Passage, Setter, Usage, charts, late, library, patch};
+use super::{Cause, Library, Passage, Setter, Usage, charts, late, library, patch, pattern};
 use crate::files::Part;
-use crate::{Image, labels, manifest};
+use crate::{Image, labels, last_part, manifest};
 
 /// Bases that are included many times over multiply.
 const MAX_VISITS: usize = 4096;
@@ -62,7 +63,7 @@ impl Build {
             build.over_charts.extend(charts.setters);
         }
         // One base can be included twice.
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         for usage in &mut usages {
             while !seen.insert(usage.id.clone()) {
                 usage.id.push('+');
@@ -123,9 +124,7 @@ impl Build {
         }
         json.for_each(|declared| self.patch(declared, &folder, library, usages));
         let entries = kustomization.items("/images").map(|item| Entry::of_map(&item)).collect();
-        for entry in entry::set_images(entries, extras) {
-            self.transform(&entry, &folder, usages);
-        }
+        self.transform(&entry::set_images(entries, extras), &folder, usages);
         for usage in usages.iter_mut() {
             let (name, setters) = (usage.name().to_owned(), usage.setters.len());
             usage.passages.push(Passage { folder: folder.clone(), name, setters });
@@ -133,7 +132,7 @@ impl Build {
         late::replace(kustomization, &folder, library, usages);
         for transformer in late::transformers(kustomization, &folder, library) {
             if let Some(entry) = late::entry(&transformer) {
-                self.transform(&entry, &folder, usages);
+                self.transform(&[entry], &folder, usages);
             } else if late::is_patch(&transformer) {
                 self.patch(transformer, &folder, library, usages);
             }
@@ -175,16 +174,38 @@ impl Build {
         self.patches.push((declared, folder.clone()));
     }
 
-    fn transform(&self, entry: &Entry, folder: &Path, usages: &mut Vec<Usage>) {
-        if self.is_partial && usages.iter().all(|usage| entry.apply(&usage.reference).is_none()) {
-            usages.push(Usage::unseen(&entry.name));
+    fn transform(&self, entries: &[Entry], folder: &Path, usages: &mut Vec<Usage>) {
+        // Trying each entry on each usage would take the square of a long list, in the call for each image.
+        let mut by_ending = BTreeMap::<String, BTreeSet<usize>>::new();
+        let ending = |usage: &Usage| last_part(usage.name()).to_owned();
+        for (index, usage) in usages.iter().enumerate() {
+            by_ending.entry(ending(usage)).or_default().insert(index);
         }
-        for usage in usages {
-            let is_charts = usage.stands_for_charts();
-            if let Some(reference) =
-                if is_charts { Some(String::new()) } else { entry.apply(&usage.reference) }
-            {
-                usage.set(reference, folder, entry.at.clone(), Cause::Entry(Box::new(entry.clone())));
+        for entry in entries {
+            // What stands for charts has no name, and meets every entry.
+            let mut candidates: BTreeSet<_> = match pattern::fixed_ending(&entry.name) {
+                Some(ending) => {
+                    [ending, ""].iter().filter_map(|it| by_ending.get(*it)).flatten().copied().collect()
+                }
+                None => (0..usages.len()).collect(),
+            };
+            let applies =
+                |index: &usize| usages.get(*index).is_some_and(|it| entry.apply(&it.reference).is_some());
+            if self.is_partial && !candidates.iter().any(applies) {
+                candidates.insert(usages.len());
+                usages.push(Usage::unseen(&entry.name));
+            }
+            for index in candidates {
+                let Some(usage) = usages.get_mut(index) else { continue };
+                let reference = if usage.stands_for_charts() {
+                    Some(String::new())
+                } else {
+                    entry.apply(&usage.reference)
+                };
+                if let Some(reference) = reference {
+                    usage.set(reference, folder, entry.at.clone(), Cause::Entry(Box::new(entry.clone())));
+                }
+                by_ending.entry(ending(usage)).or_default().insert(index);
             }
         }
     }

@@ -10,6 +10,12 @@ pub(super) fn is_pattern(name: &str) -> bool {
     name.contains(['*', '+', '?', '|', '(', '[', '\\', '^'])
 }
 
+/// What follows the last `/` in the name of every reference that matches. None: that may vary.
+pub(super) fn fixed_ending(name: &str) -> Option<&str> {
+    let ending = crate::last_part(name);
+    (!is_pattern(name) && !ending.contains(['.', ':', '@'])).then_some(ending)
+}
+
 pub(super) fn matches(name: &str, reference: &str) -> bool {
     if is_pattern(name) {
         return name == reference
