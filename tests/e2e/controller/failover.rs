@@ -21,12 +21,12 @@ fn a_leader_that_is_killed_between_a_write_and_its_record_is_succeeded() {
     leader.settle();
     assert_eq!((leader.metric("tagwright_leader"), follower.metric("tagwright_leader")), (1, 0));
 
-    // Git is written first, so one update has happened when it dies, and the other has not.
+    // It dies when the commit is out, and before it has recorded that.
     let commits = charts.repository.commits("main");
     charts.repository.hook("post-receive", &format!("rm hooks/post-receive\nkill -9 {}", leader.daemon.id()));
     registry.push("api", "1.1.0", &Artifact::of_day(1));
     assert!(!leader.daemon.exit_status().unwrap().success());
-    assert!(leader.logged("updated from").is_empty());
+    assert!(leader.logged("updated from").iter().all(|line| line["name"] != "in-git"));
 
     follower.settle();
     assert_eq!(

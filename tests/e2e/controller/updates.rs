@@ -69,9 +69,9 @@ fn a_push_updates_an_application_an_element_and_a_values_file() {
     events.extend(["reviewed UpdateProposed".to_owned(), updated("set")]);
     assert_eq!(world.events(), events);
 
-    // A change of an object starts a cycle, which finds the request merged.
+    // A change of the object starts a cycle, which finds the request merged.
     charts.set(&["reviewed"], "1.1.0");
-    world.patch("plain", &json!({"metadata": {"labels": {"touched": "yes"}}}));
+    world.patch("reviewed", &json!({"metadata": {"labels": {"touched": "yes"}}}));
     events.insert(3, updated("reviewed"));
     controller.until("the merge to be told", |it| it.metric("tagwright_images_updated_total") == 4);
     assert_eq!(world.events(), events);

@@ -6,8 +6,8 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use serde_json::json;
+use tagwright_facts::Render;
 use tagwright_facts::render::{Helm, Kustomize, Parameter, Tool};
-use tagwright_facts::{Render, Rendered};
 use tagwright_render::{Builder, Limits, Renderer};
 use tagwright_syntax::Code;
 use tempfile::tempdir;

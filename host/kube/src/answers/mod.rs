@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tagwright::Update;
+use tagwright_syntax::repository::normalize_url;
 
 use self::capabilities::Capabilities;
 pub(crate) use self::reader::Reader;
@@ -91,6 +92,13 @@ impl Answers {
             known.is_outdated |= is_old;
             is_old
         })
+    }
+
+    /// Forgets a git repository that has been pushed to, even if a part waits for it. Beside the history of that
+    /// push, its old files would look like a rollback.
+    pub(crate) fn forget_repository(&self, url: &str) {
+        let name = normalize_url(url);
+        lock(&self.entries).retain(|topic, _| topic.kind != Kind::Git || topic.name != name);
     }
 
     /// Frees files and renders, which are large and are not reused, once no part is left to plan.

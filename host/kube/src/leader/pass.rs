@@ -160,6 +160,7 @@ impl<'a> Pass<'a> {
             delivery.take_plan(Ok(self.plan_and_intend(round, Some(&snapshot), &options)?));
         }
         let delivered = delivery.finish().map_err(|failure| Interruption::Planning(failure.message))?;
+        delivered.receipts.iter().for_each(|receipt| leader.answers.forget_repository(&receipt.url));
         Ok(Rest { plan: delivered.plan, patches: delivered.rest, receipts: delivered.receipts })
     }
 
