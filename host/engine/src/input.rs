@@ -1,8 +1,10 @@
 //! The documents that a run starts from.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::{RepoFile, overlays, rules};
+
+const DEFINITION: &str = "CustomResourceDefinition";
 
 /// A parsed YAML or JSON text of any number of resources. `kind: List` is opened.
 #[derive(Clone)]
@@ -10,11 +12,10 @@ pub struct Input {
     pub(crate) name: String,
     pub(crate) identity: String,
     pub(crate) stored: Option<RepoFile>,
-    pub(crate) file: tagwright_yaml::File,
-    /// Set if it is a chart's template, whose `file` is empty.
-    pub(crate) template: Option<Arc<str>>,
-    /// Set if it holds no resource. Its `file` is then empty, and this is parsed only if something names it.
-    pub(crate) unparsed: Option<Arc<str>>,
+    text: Arc<str>,
+    /// Empty until it is needed, if the text holds no resource.
+    parsed: OnceLock<tagwright_yaml::File>,
+    is_template: bool,
 }
 
 impl Input {
@@ -23,37 +24,54 @@ impl Input {
     pub fn parse(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
         let name = name.into();
         match tagwright_yaml::File::parse(text) {
-            Ok(file) => {
-                Ok(Self { identity: name.clone(), name, stored: None, file, template: None, unparsed: None })
-            }
+            Ok(file) => Ok(Self { parsed: file.clone().into(), ..Self::unparsed(name, file.shared_text()) }),
             Err(error) => Err(InputError::new(name, &error)),
         }
     }
 
     /// Like [`parse`](Self::parse), for a file that was merely found in a folder. Data and
-    /// CustomResourceDefinitions, which are often large, are parsed only if a kustomization or a source names them.
+    /// CustomResourceDefinitions, which are often large, are parsed only if something names them.
     pub fn found(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
         let name = name.into();
         if overlays::is_kustomization(&name) || rules::mentioned_in(text) || may_hold_resources(text) {
             return Self::parse(name, text);
         }
-        Ok(Self { unparsed: Some(text.into()), ..Self::parse(name, "")? })
+        Ok(Self::unparsed(name, text.into()))
     }
 
     /// The text that it was made from.
-    pub fn text(&self) -> Arc<str> {
-        self.unparsed.clone().or_else(|| self.template.clone()).unwrap_or_else(|| self.file.shared_text())
+    pub fn text(&self) -> &Arc<str> {
+        &self.text
+    }
+
+    fn unparsed(name: String, text: Arc<str>) -> Self {
+        Self { identity: name.clone(), name, stored: None, text, parsed: OnceLock::new(), is_template: false }
+    }
+
+    /// None: it has not been needed so far.
+    pub(crate) fn parsed(&self) -> Option<&tagwright_yaml::File> {
+        self.parsed.get()
+    }
+
+    /// Parses it now, if need be. Data that does not parse has none.
+    pub(crate) fn documents(&self) -> &[tagwright_yaml::Document] {
+        if self.parsed.get().is_none()
+            && let Ok(file) = tagwright_yaml::File::parse(&self.text)
+        {
+            _ = self.parsed.set(file);
+        }
+        self.parsed.get().map_or(&[], tagwright_yaml::File::documents)
     }
 
     /// A template of a Helm chart, which holds no resources. If it mentions settings, the plan warns that
     /// they were not read, unless an Application among the inputs renders it.
     pub fn template(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
-        Ok(Self { template: Some(text.into()), ..Self::parse(name, "")? })
+        Ok(Self { is_template: true, ..Self::unparsed(name.into(), text.into()) })
     }
 
     /// Whether [`template`](Self::template) made it.
     pub fn is_template(&self) -> bool {
-        self.template.is_some()
+        self.is_template
     }
 
     /// What the plan calls it.
@@ -81,6 +99,15 @@ impl Input {
     }
 }
 
+/// Parses the definitions among the inputs if an `ImageRule` may be for one.
+pub(crate) fn parse_targeted_definitions(inputs: &[Input]) {
+    let names_them = |input: &&Input| input.text.contains(DEFINITION);
+    if inputs.iter().filter(names_them).any(|it| it.text.contains("ImageRule") && it.text.contains("targets"))
+    {
+        inputs.iter().filter(names_them).for_each(|input| _ = input.documents());
+    }
+}
+
 /// False only if no document has a `kind` or Keel's block, other than a CustomResourceDefinition.
 fn may_hold_resources(text: &str) -> bool {
     let has_key = |document: &str, key: &str| {
@@ -92,7 +119,7 @@ fn may_hold_resources(text: &str) -> bool {
     };
     let is_definition = |document: &str| {
         let mut kinds = document.lines().filter_map(|line| line.strip_prefix("kind:")).map(str::trim);
-        (kinds.next(), kinds.next()) == (Some("CustomResourceDefinition"), None)
+        (kinds.next(), kinds.next()) == (Some(DEFINITION), None)
     };
     // With a NUL it is no YAML, which the parser is to say. A lone CR hides the lines that it ends.
     let is_odd = text.contains('\0') || text.matches('\r').count() != text.matches("\r\n").count();
@@ -133,17 +160,17 @@ mod tests {
 
     #[test]
     fn only_data_and_definitions_are_left_unparsed() {
-        const DEFINITION: &str = "kind: CustomResourceDefinition\r\nspec:\r\n  names: {kind: Pod}\r\n";
+        const CRD: &str = "kind: CustomResourceDefinition\r\nspec:\r\n  names: {kind: Pod}\r\n";
         for (name, text, is_parsed) in [
             ("a.json", r#"{"dependencies": {"kind-of": "1"}}"#, false),
-            ("a.yaml", &format!("# one\n---\n{DEFINITION}---\n{DEFINITION}"), false),
-            ("a.yaml", &format!("{DEFINITION}--- {{kind: Pod}}"), true),
+            ("a.yaml", &format!("# one\n---\n{CRD}---\n{CRD}"), false),
+            ("a.yaml", &format!("{CRD}--- {{kind: Pod}}"), true),
             ("a.json", r#"{"kind" : "Pod"}"#, true),
             ("a.yaml", "keel: {images: []}", true),
             ("a.yaml", r#"tag: 1 # {"$imagepolicy": "a:b:tag"}"#, true),
             ("a/kustomization.yaml", "resources: []", true),
         ] {
-            assert_eq!(Input::found(name, text).unwrap().unparsed.is_none(), is_parsed, "{text}");
+            assert_eq!(Input::found(name, text).unwrap().parsed().is_some(), is_parsed, "{text}");
         }
     }
 }

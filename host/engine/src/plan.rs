@@ -106,7 +106,7 @@ pub struct Selection {
     /// The outcome. Its `to` is the tag to use, if it is `updated` or `current`.
     #[serde(flatten)]
     pub update: Update,
-    /// With [`Options::explain`](crate::Options::explain), every other tag: the ranked ones first.
+    /// With the option `explain`, every other tag: the ranked ones first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rejected: Vec<Rejected>,
     /// Errors, warnings and notes.
@@ -157,10 +157,10 @@ pub struct Update {
     pub reason: String,
     /// The policies that decided.
     pub policies: Vec<PolicyId>,
-    /// With [`Options::explain`](crate::Options::explain), each use of the image.
+    /// With the option `explain`, each use of the image.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<Place>,
-    /// With [`Options::explain`](crate::Options::explain), what Helm or kustomize renders differently.
+    /// With the option `explain`, what Helm or kustomize renders differently.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rendered: Vec<RenderedChange>,
     #[serde(skip)]
@@ -377,7 +377,7 @@ pub struct Patch {
     pub document: usize,
     /// RFC 6902 operations. Each `replace` and `remove` follows a `test` of the old value.
     pub json_patch: Vec<Value>,
-    /// With [`Options::merge_patches`](crate::Options::merge_patches), the same change by RFC 7386. It
+    /// If merge patches were asked for, the same change by RFC 7386. It
     /// starts at the resource, even in a `List`. It replaces lists whole, and its only guard is the
     /// resource's `resourceVersion`, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -112,7 +112,7 @@ pub(crate) fn read(InputFlags { paths, exclude }: &InputFlags) -> Result<Inputs>
         match loaded {
             Ok(input) if input.is_template() => inputs.parsed.push(input),
             Ok(input) => {
-                inputs.texts.insert(name.clone(), input.text());
+                inputs.texts.insert(name.clone(), Arc::clone(input.text()));
                 inputs.parsed.push(input);
             }
             Err(problem) if problem.is_foreign && !asked_for.contains(name) => {

@@ -68,18 +68,21 @@ impl Library {
     pub(crate) fn new(inputs: Vec<Input>) -> Self {
         let overlays = Arc::new(Overlays::read(&inputs));
         let (mut documents, mut sources) = (Vec::new(), HashMap::new());
-        for Input { name, identity, stored, file, unparsed, .. } in inputs {
-            let name = unused_name(name, &sources);
-            if unparsed.is_some() {
-                sources.insert(Arc::clone(&name), Arc::new(Source::new(name, identity, stored, unparsed)));
+        for input in inputs {
+            let (text, parsed) = (Some(Arc::clone(input.text())), input.parsed().cloned());
+            let name = unused_name(input.name, &sources);
+            let source = Source::new(Arc::clone(&name), input.identity, input.stored, text);
+            // It holds no resource, and is parsed if a writer reads it.
+            let Some(file) = parsed else {
+                sources.insert(name, Arc::new(source));
                 continue;
-            }
+            };
             let read =
                 if file.text().contains(SETTER) { Resource::all_with_setters } else { Resource::all_in };
             for (index, document) in file.documents().iter().enumerate() {
                 documents.push((read, DocumentId { file: Arc::clone(&name), index }, document.clone()));
             }
-            let source = Source::new(Arc::clone(&name), identity, stored, Some(file.shared_text()));
+
             sources.insert(name, Arc::new(Source { parsed: OnceLock::from(Ok(file)), ..source }));
         }
         let resources = workers::map(documents, |(read, id, document)| read(&id, &document));

@@ -14,7 +14,7 @@ use crate::{Input, InputError, Limits, rules};
 
 pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {
     let input = Input::parse(name, text)?;
-    let [document] = input.file.documents() else {
+    let [document] = input.documents() else {
         let (message, help) =
             ("it has several documents".to_owned(), Some("list every grant under one `grants`".to_owned()));
         return Err(InputError { file: name.to_owned(), line: None, message, help });

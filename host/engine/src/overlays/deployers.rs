@@ -32,7 +32,7 @@ const AMENDMENTS: [&str; 4] = ["patches", "images", "components", "targetNamespa
 
 /// A quick test, since most runs have none.
 pub(super) fn may_amend(input: &Input) -> bool {
-    let text = input.file.text();
+    let text = input.text();
     (text.contains(FLUX) || text.contains(ARGO_CD) && text.contains("kustomize"))
         && AMENDMENTS.iter().any(|field| text.contains(field))
 }
@@ -57,9 +57,8 @@ pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) 
         return Vec::new();
     }
     let mut found = Vec::new();
-    for input in given.iter().filter(|it| [FLUX, ARGO_CD].iter().any(|group| it.file.text().contains(group)))
-    {
-        for (document, stored) in documents(&input.name, &input.file) {
+    for input in given.iter().filter(|it| [FLUX, ARGO_CD].iter().any(|group| it.text().contains(group))) {
+        for (document, stored) in documents(input) {
             let forms = patched.get(&document).map_or(std::slice::from_ref(&stored), Vec::as_slice);
             let whole = Location { document, pointer: String::new(), inner: Vec::new() };
             for (pointer, path, fields) in forms.iter().flat_map(amendments) {

@@ -10,7 +10,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use tagwright_yaml::File;
 
 use self::deployers::{Deployer, PatchedDeployers};
 pub(crate) use self::step::{ENTRIES, Step};
@@ -95,7 +94,7 @@ impl Overlays {
         let inputs = &given.iter().map(|input| (joined("", path_of(input)), input)).collect();
         let bases = found.iter().enumerate().map(|(index, (path, _))| (path.as_str(), index)).collect();
         let of_file = |(path, input): &(String, &Input)| {
-            let (document, json) = documents(&input.name, &input.file)
+            let (document, json) = documents(input)
                 .into_iter()
                 .next()
                 .unwrap_or_else(|| (DocumentId { file: input.name.as_str().into(), index: 0 }, Value::Null));
@@ -259,20 +258,16 @@ impl Folder<'_> {
 
     /// Empty if the file is not among the inputs.
     fn documents(&self, name: &str) -> Vec<(DocumentId, Value)> {
-        let Some(input) = self.input(name) else { return Vec::new() };
-        match &input.unparsed {
-            Some(text) => File::parse(text).map(|file| documents(&input.name, &file)).unwrap_or_default(),
-            None => documents(&input.name, &input.file),
-        }
+        self.input(name).map(documents).unwrap_or_default()
     }
 }
 
-fn documents(name: &str, file: &File) -> Vec<(DocumentId, Value)> {
+fn documents(input: &Input) -> Vec<(DocumentId, Value)> {
     let value = |(index, document): (usize, &tagwright_yaml::Document)| {
         let value = document.get("", &[]).ok()??.value;
-        (!value.is_null()).then(|| (DocumentId { file: name.into(), index }, value))
+        (!value.is_null()).then(|| (DocumentId { file: input.name.as_str().into(), index }, value))
     };
-    file.documents().iter().enumerate().filter_map(value).collect()
+    input.documents().iter().enumerate().filter_map(value).collect()
 }
 
 fn texts<'a>(json: &'a Value, list: &str) -> impl Iterator<Item = &'a str> + use<'a> {

@@ -4,9 +4,9 @@
 use std::hash::{Hash, Hasher};
 
 use serde_json::{Value, json};
-use tagwright_yaml::File;
 
 use super::{Folder, documents, texts};
+use crate::Input;
 use crate::documents::{DocumentId, Library, Location};
 use crate::{ResourceId, rules};
 
@@ -82,7 +82,7 @@ impl Listed<'_> {
     fn generator(&self, item: &Value) -> Step {
         let literal = |file: &str| {
             let (key, name) = file.split_once('=').unwrap_or((file.rsplit('/').next()?, file));
-            Some(format!("{key}={}", self.folder.input(name)?.file.text()))
+            Some(format!("{key}={}", self.folder.input(name)?.text()))
         };
         let literals = texts(item, "literals").map(|it| Some(it.to_owned()));
         let literals: Option<Vec<_>> = literals.chain(texts(item, "files").map(literal)).collect();
@@ -272,7 +272,7 @@ fn is_inline(item: &Value) -> bool {
 }
 
 fn inline(item: &Value) -> Vec<(DocumentId, Value)> {
-    File::parse(text(item)).map(|file| documents("", &file)).unwrap_or_default()
+    Input::parse("", text(item)).map(|input| documents(&input)).unwrap_or_default()
 }
 
 fn text(value: &Value) -> &str {

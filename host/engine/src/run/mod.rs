@@ -110,6 +110,7 @@ impl Run {
     pub(crate) fn new(engine: &Engine, mut inputs: Vec<Input>, options: &Options, mode: Mode) -> Self {
         let templates = templates::take(&mut inputs);
         let (strays, library) = workers::on_large_stack(|| {
+            crate::input::parse_targeted_definitions(&inputs);
             (strays::in_all(&inputs), Arc::new(Library::new(inputs).under(engine.catalog.grants(), options)))
         });
         let discovery = Discovery::new(&library, templates::make_applications(&templates));

@@ -22,8 +22,8 @@ const TEMPLATES: [&str; 2] = ["/spec/template", "/spec/jobTemplate/spec/template
 
 pub(super) fn in_all(inputs: &[Input]) -> Vec<Finding> {
     let words = || KEEL_POLICY_KEYS.iter().chain(&[IMAGE_LIST]);
-    let inputs = inputs.iter().filter(|input| words().any(|word| input.file.text().contains(word)));
-    let documents = inputs.flat_map(|input| input.file.documents().iter().enumerate().zip(repeat(input)));
+    let inputs = inputs.iter().filter(|input| words().any(|word| input.text().contains(word)));
+    let documents = inputs.flat_map(|input| input.documents().iter().enumerate().zip(repeat(input)));
     let found = workers::map(documents, |((index, document), input)| {
         let mut findings = Vec::new();
         let id = DocumentId { file: input.name.as_str().into(), index };

@@ -20,8 +20,8 @@ pub(super) struct Template {
 
 /// Takes the templates out of the inputs.
 pub(super) fn take(inputs: &mut Vec<Input>) -> Vec<Template> {
-    let template = |Input { name, template, .. }: Input| {
-        let text = template?;
+    let template = |input: Input| {
+        let (name, text) = (input.name.clone(), input.text());
         let line = text.lines().position(Input::mentions_settings).map(|index| index + 1);
         let is_application = text.contains("argoproj.io/v1alpha1") && text.contains("Application");
         (line.is_some() || is_application).then(|| Template {
