@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::{Path, PathBuf, absolute};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -12,17 +12,14 @@ use tagwright_git::{file_name, tracked_though_ignored};
 
 /// Their names, sorted by path. `.gitignore` holds as it does for git, so not for a file that is tracked.
 pub(super) fn files_in(folder: &Path, exclude: &[String]) -> Result<Vec<String>> {
-    let excluded = Excluded::new(folder, exclude)?;
+    let excluded = Arc::new(Excluded::new(folder, exclude)?);
     let is_in_checkout = folder.canonicalize()?.ancestors().any(|above| above.join(".git").exists());
     let mut paths = BTreeSet::new();
-    if is_in_checkout {
-        let tracked = tracked_though_ignored(folder).into_iter().map(|name| folder.join(name));
-        paths
-            .extend(tracked.filter(|path| is_manifest(path) && path.is_file() && !excluded.has(path, false)));
-    }
 
     // Entering each real folder once ends loops, and keeps a web of symlinks cheap.
     let entered = Mutex::new(HashSet::from([folder.canonicalize()?]));
+    let is_kept = |path: &PathBuf| is_manifest(path) && path.is_file() && !excluded.has(path, false);
+    let excluded = Arc::clone(&excluded);
     let is_wanted = move |entry: &DirEntry| {
         let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
         if !is_folder {
@@ -48,6 +45,11 @@ pub(super) fn files_in(folder: &Path, exclude: &[String]) -> Result<Vec<String>>
             Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
                 _ = paths.insert(entry.into_path())
             }
+            Ok(entry) if entry.depth() == 0 && is_in_checkout || entry.path().join(".git").exists() => {
+                let tracked =
+                    tracked_though_ignored(entry.path()).into_iter().map(|name| entry.path().join(name));
+                paths.extend(tracked.filter(is_kept));
+            }
             Ok(_) => {}
             Err(error) if hides_nothing(&error) => {}
             Err(error) => return Err(error).with_context(|| format!("cannot read {}", folder.display())),
@@ -59,9 +61,11 @@ pub(super) fn files_in(folder: &Path, exclude: &[String]) -> Result<Vec<String>>
         .collect()
 }
 
-/// The patterns of `--exclude`. One with a `/` may start at the folder or at the working directory.
+/// The patterns of `--exclude`. One with a `/` may start at the folder, the working directory or the root.
 struct Excluded {
     folder: PathBuf,
+    /// The folder from itself, from the working directory and from the root.
+    spellings: Vec<PathBuf>,
     patterns: Gitignore,
 }
 
@@ -72,14 +76,18 @@ impl Excluded {
             let line = line.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(line);
             patterns.add_line(None, line).context("--exclude")?;
         }
-        Ok(Self { folder: folder.to_owned(), patterns: patterns.build().context("--exclude")? })
+        let whole = absolute(folder)?;
+        let from_here = whole.strip_prefix(absolute(".")?).unwrap_or(folder).to_owned();
+        let spellings = vec![PathBuf::new(), from_here, whole.strip_prefix("/").unwrap_or(&whole).to_owned()];
+        Ok(Self { spellings, folder: folder.to_owned(), patterns: patterns.build().context("--exclude")? })
     }
 
     fn has(&self, path: &Path, is_folder: bool) -> bool {
         let Ok(inner) = path.strip_prefix(&self.folder) else { return false };
         let matches = |(depth, below): (usize, &Path)| {
             let is_ignored = |path: &Path| self.patterns.matched(path, is_folder || depth > 0).is_ignore();
-            !below.as_os_str().is_empty() && (is_ignored(below) || is_ignored(&self.folder.join(below)))
+            !below.as_os_str().is_empty()
+                && self.spellings.iter().any(|folder| is_ignored(&folder.join(below)))
         };
         !self.patterns.is_empty() && inner.ancestors().enumerate().any(matches)
     }

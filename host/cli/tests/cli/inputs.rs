@@ -122,6 +122,10 @@ fn gitignore_and_exclude_leave_files_out() {
         assert_eq!(planned(&format!("--exclude {pattern}")), ["apps/a.yaml", "apps/old/a.yaml"], "{pattern}");
     }
     assert_eq!(planned("apps/built/a.yaml --exclude *.yaml"), ["apps/built/a.yaml"]);
+    let whole = scratch.path("apps").canonicalize().unwrap().display().to_string();
+    let run =
+        scratch.run(&format!("plan {whole} --exclude apps/x --exclude {whole}/old --tags tags.yaml -o json"));
+    assert_eq!(patched_files(&run.exits(0)), ["apps/a.yaml"]);
     assert!(scratch.run("plan apps --exclude {a").exits(2).stderr.contains("--exclude"));
 
     // What git tracks is deployed, whatever `.gitignore` says.
@@ -131,5 +135,7 @@ fn gitignore_and_exclude_leave_files_out() {
         assert!(git.unwrap().success());
     }
     assert_eq!(planned("--exclude old --exclude x"), ["apps/a.yaml", "apps/built/a.yaml"]);
+    let above = scratch.run("plan . --exclude old --exclude x --tags tags.yaml -o json").exits(0);
+    assert_eq!(patched_files(&above), ["apps/a.yaml", "apps/built/a.yaml"]);
     assert_eq!(planned("--exclude old --exclude x --exclude built"), ["apps/a.yaml"]);
 }

@@ -95,8 +95,16 @@ impl IntoResponses for Problem {
         };
         let seconds = HeaderBuilder::new().schema(u32::schema()).description(Some("Seconds")).build();
         let busy = ("429", problem("Too many requests are under way").header("Retry-After", seconds));
-        let others = ["400", "401", "403", "408", "413", "422", "500"]
-            .map(|it| (it, problem("Why there is no answer")));
+        let others = [
+            ("400", "The body does not have the request's shape"),
+            ("401", "The token is missing or unknown"),
+            ("403", "The caller may not use the service"),
+            ("408", "The body did not arrive in time"),
+            ("413", "The body is too large"),
+            ("422", "Something in the body cannot be read"),
+            ("500", "The service's log has the cause"),
+        ]
+        .map(|(status, meaning)| (status, problem(meaning)));
         others.into_iter().chain([busy]).map(|(status, it)| (status.to_owned(), it.build().into())).collect()
     }
 }
