@@ -45,7 +45,7 @@ impl Layout {
             dash: block_offset(Node::is_list),
             flow_step: flow_step(tree)
                 .or_else(|| (is_json && root.children().is_empty()).then(|| "  ".into())),
-            is_minified: is_json && first_value.is_some_and(|value| value.slot == value.start),
+            is_minified: is_json && first_value.is_some_and(|value| value.after_indicator == value.start),
         }
     }
 

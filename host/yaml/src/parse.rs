@@ -180,7 +180,7 @@ impl Builder<'_> {
         if indicator.is_none() && !is_empty {
             self.cursor = self.next_token();
         }
-        let slot = self.cursor;
+        let after_indicator = self.cursor;
         for _ in 0..usize::from(anchor != 0) + usize::from(is_tagged) {
             self.eat_property();
         }
@@ -194,8 +194,8 @@ impl Builder<'_> {
         }
         self.nodes.push(Node {
             parent,
-            entry: indicator.unwrap_or(slot),
-            slot,
+            entry: indicator.unwrap_or(after_indicator),
+            after_indicator,
             head,
             start,
             end: start,

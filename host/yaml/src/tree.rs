@@ -37,12 +37,13 @@ pub(crate) struct Caches {
     pub(crate) embedded: Cache<Id, Result<Tree, Error>>,
 }
 
-/// Offsets into `- &anchor value`: `entry` is at the dash, `slot` after it, `head` after the anchor, and
-/// `start..end` is the value. A node without an indicator has `entry == slot`; an empty one sits at `head`.
+/// Offsets into `- &anchor value`: `entry` is at the dash, `after_indicator` after it, `head` after the
+/// anchor, and `start..end` is the value. A node without an indicator has `entry == after_indicator`;
+/// an empty one sits at `head`.
 pub(crate) struct Node {
     pub(crate) parent: Option<Id>,
     pub(crate) entry: usize,
-    pub(crate) slot: usize,
+    pub(crate) after_indicator: usize,
     pub(crate) head: usize,
     pub(crate) start: usize,
     pub(crate) end: usize,
@@ -229,7 +230,7 @@ impl Tree {
     /// The range of the node's anchor (`&`) or tag (`!`).
     pub(crate) fn property(&self, id: Id, sigil: char) -> Option<Range<usize>> {
         let properties = text::slice(&self.text, 0..self[id].head);
-        let mut at = text::next_token(properties, self[id].slot);
+        let mut at = text::next_token(properties, self[id].after_indicator);
         while at < properties.len() {
             let rest = text::from(properties, at);
             let end = at + rest.find(text::SPACE).unwrap_or(rest.len()).max(1);

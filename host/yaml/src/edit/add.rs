@@ -43,8 +43,8 @@ impl Editor<'_> {
             && is_flow(sibling)
             && (key.is_none() || entries.iter().all(|&(_, value)| is_flow(&self.tree[value])));
         let value = if follows_flow { &Draft::Verbatim(self.emit.flow(value, None)) } else { value };
-        let offset = 1 + text::leading_blanks(text::from(source, sibling.slot)).len();
-        let offset = if text::ends_line(source, sibling.slot) { 2 } else { offset.max(2) };
+        let offset = 1 + text::leading_blanks(text::from(source, sibling.after_indicator)).len();
+        let offset = if text::ends_line(source, sibling.after_indicator) { 2 } else { offset.max(2) };
         let lines = self.emit.block_entry(key, value, column, offset);
 
         let append = Splice::insert(self.after_deeper_comments(node.end, column), lines.as_str());

@@ -33,7 +33,7 @@ impl Editor<'_> {
         let node = &self.tree[id];
         let (key, _) = self.tree[node.parent?].pairs().find(|&(_, value)| value == id)?;
         let key = &self.tree[key];
-        let lacks_indicators = node.entry == node.slot && key.entry == key.slot;
+        let lacks_indicators = node.entry == node.after_indicator && key.entry == key.after_indicator;
         (lacks_indicators && text::spans_lines(self.text(), key.entry..key.end))
             .then(|| Splice::insert(key.entry, "? "))
     }
@@ -44,10 +44,14 @@ impl Editor<'_> {
         let is_spread = node.parent.is_none() || text::spans_lines(self.text(), holder.start..holder.end);
         let indentation =
             (self.emit.layout.is_json && is_spread).then(|| text::indentation(self.text(), node.start));
-        let lead = match (node.start == node.end, holder.is_map() && node.entry == node.slot) {
+        let lead = match (node.start == node.end, holder.is_map() && node.entry == node.after_indicator) {
             (true, true) => ": ",
             (true, false) => " ",
-            (false, _) if node.start == node.slot && node.entry < node.slot && !self.emit.layout.is_json => {
+            (false, _)
+                if node.start == node.after_indicator
+                    && node.entry < node.after_indicator
+                    && !self.emit.layout.is_json =>
+            {
                 " "
             }
             (false, _) => "",
@@ -79,13 +83,13 @@ impl Editor<'_> {
         let is_on_own_line = text::spans_lines(self.text(), node.head..node.start);
         let block = if !is_item || !draft.is_filled_collection() {
             self.emit.under_key(draft, column)
-        } else if node.slot < node.head || is_on_own_line {
+        } else if node.after_indicator < node.head || is_on_own_line {
             // An anchor before the first key would be that key's.
             Block { below: self.emit.block(draft, column + 2), ..Block::default() }
         } else {
             self.emit.under_dash(draft, column, (node.start - node.entry).max(2))
         };
-        if !is_item && node.entry == node.slot {
+        if !is_item && node.entry == node.after_indicator {
             // `? key` has no colon yet.
             let entry = self.emit.new_line_at(column) + &block.after(":", 1);
             return vec![Splice::insert(text::line_end(self.text(), node.end), entry)];

@@ -5,7 +5,7 @@ use tagwright_tests::service::{Connection, Service};
 use super::{problem, request, serve, wait_for_metric};
 use crate::support::Scratch;
 
-/// A request that holds a slot until [`finish`] sends its body.
+/// A request that holds a permit until [`finish`] sends its body.
 fn begin(service: &Service, token: &str, in_flight: usize) -> Connection {
     let (mut connection, length) = (service.connect().unwrap(), request().to_string().len());
     let head = format!("Host: test\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}");
