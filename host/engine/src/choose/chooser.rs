@@ -1,4 +1,4 @@
-//! One place's view of a ranking: what it makes of each candidate.
+//! Judges the ranked candidates for one place.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub(crate) struct Chooser<'a> {
     pub(super) passed: Vec<(String, Obstacle)>,
     gates: Gates<'a>,
     rollback: Option<Rollback>,
-    /// Of each candidate by its index, once all are ranked.
+    /// The position of each candidate in the ranking, by its index in the offer. Set once all are ranked.
     positions: HashMap<u32, usize>,
 }
 
@@ -121,7 +121,7 @@ impl<'a> Chooser<'a> {
         });
         let tag = kept.unwrap_or(self.offer.tag(candidate.index)).to_owned();
         if self.ranking.read_builds {
-            // Both, since either may have moved since its build was remembered.
+            // Check the digests of both tags, since either may have moved since its build was remembered.
             all([Some(&tag), self.current.tag.as_ref()].into_iter().flatten().map(|tag| self.confirm(tag)))?;
         }
         if candidate.standing == Standing::Below && !self.rule.is_on(Key::AllowDowngrade) {
@@ -129,7 +129,7 @@ impl<'a> Chooser<'a> {
         }
         let verdict = match self.version_for(&tag, kept.is_some())? {
             Some(to) if to == *self.current => Verdict::Stay,
-            // The pin still runs, but nobody may take it for up to date with a tag that is gone.
+            // The tag is gone, but its pinned digest still runs. Keep the place as it is, and report the tag.
             None if kept.is_some() && self.current.digest.is_some() && !self.ranking.pins_digest => {
                 self.pass(tag, Obstacle::Unfit(GONE.to_owned()));
                 Verdict::Stay

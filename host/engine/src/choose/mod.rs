@@ -37,8 +37,8 @@ pub(crate) fn alone(chooser: &mut Chooser<'_>) -> Result<Choice, Halt> {
     Ok(chooser.conclude(Verdict::Pass))
 }
 
-/// Takes the best candidate that every chooser has and accepts, in the order of the first. Err: what halts
-/// each chooser, so that one image's fault is not laid on the others.
+/// Takes the best candidate that every chooser has and accepts, in the first chooser's order. The error has
+/// one entry for each chooser, so that one image's fault is not blamed on the others.
 pub(crate) fn together(choosers: &mut [Chooser<'_>]) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
     let candidates = each(choosers.iter_mut().map(Chooser::all_candidates))?;
     if candidates.iter().any(Vec::is_empty) {

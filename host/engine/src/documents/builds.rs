@@ -12,7 +12,8 @@ pub(crate) struct Build {
     pub(crate) root: Option<usize>,
     /// Set if a kustomization gives it one.
     pub(crate) namespace: Option<String>,
-    /// The roots that deploy a resource of this kind, namespace and name. No two are for one cluster.
+    /// The roots that deploy a resource of this kind, namespace and name. They would clash in one cluster, so
+    /// each is taken to be for a different cluster.
     pub(crate) rivals: Arc<HashSet<usize>>,
 }
 
@@ -22,7 +23,7 @@ impl Build {
         other.root.is_none_or(|root| self.root == Some(root) || !self.rivals.contains(&root))
     }
 
-    /// That of a resource which no kustomization lists.
+    /// The single build of a resource that no kustomization lists.
     pub(crate) fn as_stored() -> &'static [Self] {
         static AS_STORED: LazyLock<[Build; 1]> = LazyLock::new(Default::default);
         &*AS_STORED

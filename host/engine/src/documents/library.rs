@@ -46,7 +46,7 @@ impl Source {
         Self { name, identity, stored, text, parsed, may_have_aliases, last_edited }
     }
 
-    /// False for most files, which spares them the search for what an edit moved along.
+    /// A cheap test that is false for most files, so they need no search for values changed through aliases.
     pub(crate) fn may_have_aliases(&self) -> bool {
         *self
             .may_have_aliases

@@ -46,12 +46,13 @@ impl View {
     }
 }
 
-/// Those of the build itself, or else those that may be in its cluster.
+/// The resources among `named` that a reference means: those in the same build or, if there are none, those
+/// that may be in the same cluster.
 fn meant_in<'a>(build: &Build, own: &Resource, namespace: &str, named: &[&'a Resource]) -> Vec<&'a Resource> {
     // Writers see the namespace that the file gives.
     let is_own = namespace == own.metadata.id.namespace.as_deref().unwrap_or_default();
     let moved = if is_own { build.namespace.as_deref() } else { None };
-    // One that has no namespace is usually given it out of sight.
+    // A resource without a namespace matches any, since something out of sight usually sets it.
     let is_there = |it: &Resource, other: &Build| {
         it.namespace_in(other).is_none_or(|there| there == namespace || Some(there) == moved)
     };

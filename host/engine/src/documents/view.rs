@@ -93,7 +93,8 @@ impl View {
         found.unwrap_or(Fragment { value: Value::Null, spellings: Vec::new() })
     }
 
-    /// All that an edit at a location can affect: what holds the value, unless it is new or aliases may carry it on.
+    /// The part of a document that an edit at `location` can affect. That is the value's parent. If the value
+    /// is new, is in embedded YAML or may be shared through an alias, it is [`Location::whole`].
     pub(crate) fn reach(&self, location: &Location) -> Location {
         let stays_put = |document: Document| {
             !document.may_share(&location.pointer)

@@ -50,8 +50,8 @@ pub(super) fn patched(library: &Library) -> PatchedDeployers {
     library.resources().map(|(_, it)| it).filter(is_patched).filter_map(forms).collect()
 }
 
-/// Empty if none amends anything. One that does not still counts beside one that does, since the folder
-/// is then deployed in two ways.
+/// All deployers, or none if no deployer amends anything. One without amendments is kept alongside the
+/// others, since its folder may then be deployed in two ways.
 pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) -> Vec<Deployer> {
     if patched.is_empty() && !given.iter().any(may_amend) {
         return Vec::new();

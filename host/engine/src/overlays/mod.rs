@@ -18,7 +18,7 @@ use crate::documents::{DocumentId, Library, Location, Resource};
 use crate::{Input, rules};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// Bases that are included many times over multiply.
+/// Limits the walk, since bases that are included many times multiply the number of visits.
 const MAX_VISITS: usize = 1 << 16;
 const MAX_DEPTH: usize = 32;
 
@@ -200,7 +200,8 @@ struct Walk<'a, 'r> {
 }
 
 impl<'a, 'r> Walk<'a, 'r> {
-    /// `resources` holds what a component is to transform, and gets those of the kustomization.
+    /// Walks one kustomization, and adds its resources to `resources`. For a component, `resources` already
+    /// holds the resources that the component transforms.
     fn visit(&self, root: &mut Root<'a>, index: usize, depth: usize, resources: &mut Vec<Numbered<'a, 'r>>) {
         root.visits += 1;
         let is_within_limits = depth < MAX_DEPTH && root.visits < MAX_VISITS;
@@ -242,7 +243,8 @@ impl<'a, 'r> Walk<'a, 'r> {
                 resources.extend(self.in_file(&id.file).filter(|(_, it, _)| it.location.document == *id));
             }
         }
-        // Later entries may override those that it has marked.
+        // A nested kustomization with setter comments counts as a resource, since later `images` entries may
+        // override the ones that it marks.
         resources.extend(self.in_file(&own.file).filter(|(_, it, _)| depth > 0 && !it.setters.is_empty()));
     }
 

@@ -22,7 +22,8 @@ pub(crate) struct Step {
     pub(crate) document: Option<DocumentId>,
     /// The kustomization's field that it is in.
     pub(super) field: &'static str,
-    /// As listed, with what it takes from a file in the place of that file's name, but for a patch.
+    /// The item as the kustomization lists it, with file names replaced by the files' contents. A patch's
+    /// content is in `patch` instead.
     pub(super) item: Value,
     /// One document of a patch. None: it is no patch, or its file is not among the inputs.
     pub(super) patch: Option<Value>,

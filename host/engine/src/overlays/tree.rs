@@ -73,7 +73,7 @@ struct Tree<'a> {
     substitutes: &'a Substitutes,
     by_file: HashMap<&'a str, Vec<(u32, &'a Location)>>,
     wanted: HashSet<&'a Step>,
-    /// Any generated ConfigMap may be their source.
+    /// Whether a wanted step is a replacement, which may read from any generated ConfigMap.
     has_replacements: bool,
 }
 

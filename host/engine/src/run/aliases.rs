@@ -16,8 +16,9 @@ use crate::problem::{Finding, Problem};
 /// The keys that name the image beside a version.
 const NAME_KEYS: [&str; 3] = ["repository", "image", "newName"];
 
-/// What changed that is neither an edit nor a place of the job, and belongs to another image. Each is given
-/// with its inner pointers joined to the outer. Anything else that changed gets a warning.
+/// The values of other images that the edits change through a YAML alias, apart from the job's own places.
+/// Each is returned with its inner pointers joined to the outer one. Any other value that changes through an
+/// alias gets a warning.
 pub(super) fn followers(
     job: &Job,
     before: &View,
@@ -77,7 +78,7 @@ fn is_another_image(job: &Job, root: &Value, at: &str) -> bool {
             || text.contains('/') && job.rule.image.name.ends_with(&format!("/{text}"))
     };
     if root.pointer(at).and_then(Value::as_str).is_some_and(is_own) {
-        // The rule picks among the uses of its own image.
+        // Another use of the same image counts only if the rule is limited to certain containers.
         return job.rule.get(Key::Container).is_some() && key == "image";
     }
     // Another version of a chart brings other images.

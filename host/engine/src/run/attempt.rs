@@ -28,7 +28,7 @@ pub(super) struct Proposal {
 pub(super) struct Attempt {
     pub(super) proposal: Proposal,
     pub(super) trial: Edits,
-    /// What the places were last seen to be right on.
+    /// What the writer read when it last confirmed that the places show the decided versions.
     pub(super) checked: Reads,
     /// The values of other images that follow it through a YAML alias.
     pub(super) followers: Vec<Location>,
@@ -89,8 +89,8 @@ impl Proposal {
         self.relocated.as_ref().or(job.located.as_ref()).ok_or_else(|| lost(job))
     }
 
-    /// Whether it only puts the new version in the place of the old, at each place and where that is decided.
-    /// The host's own parse of the edit then shows as much as locating again would.
+    /// Whether the edits only replace the old version with the new one, at each place's winning location. If
+    /// so, parsing the edited document is proof enough, and the writer need not locate the places again.
     pub(super) fn only_replaces_versions(&self, job: &Job, before: &View) -> bool {
         let replaces = |(place, to): (&Place, &Version)| {
             let edit = self.edits.iter().find(|edit| Some(&edit.location) == place.location.as_ref())?;
@@ -127,8 +127,8 @@ fn require_wishes(job: &Job, found: &Called<Vec<Place>>) -> Result<Reads, Halt> 
     }
 }
 
-/// Expanding again for every job would take a large set the square of its size, so that waits for
-/// the last check of the run, unless the old subject does not show the change.
+/// Locates a job after its edits. Expanding the generator again for every job would take quadratic time, so
+/// that is left to the run's last check, unless the old subject does not show the change.
 fn locate_after(
     context: &Context,
     view: &View,

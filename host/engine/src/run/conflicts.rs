@@ -40,7 +40,8 @@ pub(super) fn refuse(
         match verdict {
             Ok(found) => found.into_iter().for_each(|(job, stop)| _ = refusals.entry(job).or_insert(stop)),
             Err(needs) => match jobs.get_mut(victim).map(|job| (job.halt(context, needs), job)) {
-                // It asks without end, so it cannot be checked, and its own write must go.
+                // The job was ended instead of waiting for answers. It cannot be checked, so redo the writes
+                // without it.
                 Some((needs, job)) if needs.is_empty() => {
                     job.located = None;
                     return Ok(true);
@@ -82,7 +83,8 @@ impl Judge<'_> {
         verdicts.into_iter().flatten().collect()
     }
 
-    /// `checked` is what the job was last seen to be right on. Err: only needs.
+    /// How a job's places in `view` differ from what was decided. The job is not located again if its subject
+    /// and `checked`, the reads of its last check, are unchanged. An error is always `Halt::Needs`.
     fn harm(
         &self,
         view: &View,
@@ -126,7 +128,7 @@ impl Judge<'_> {
         Ok(refusals)
     }
 
-    /// The jobs that aim another version of the same image at the very same location.
+    /// The other jobs that write a different version of the same image to the harmed location.
     fn rivals(&self, victim: &Job, harm: &Harm) -> Vec<usize> {
         let clashes = |(place, to): (&Place, &Version)| {
             place.location.is_some() && place.location == harm.location && Some(to) != harm.wish.as_ref()
@@ -143,8 +145,8 @@ impl Judge<'_> {
             .collect()
     }
 
-    /// Applies the writes one by one to find the first that harms the victim after its own. This is
-    /// slow, and only for links that no location shows, such as a YAML alias.
+    /// Applies the writes one by one to find the first that harms the victim, from the victim's own write on.
+    /// This is slow, so it is used only when comparing locations finds no culprit, as with a YAML alias.
     fn replay(&self, victim_index: usize, victim: &Job) -> Result<Option<usize>, Halt> {
         let mut view = self.original.clone();
         let own = self.writes.iter().position(|write| write.job == victim_index).unwrap_or(0);
@@ -163,7 +165,8 @@ impl Judge<'_> {
                 }
             }
         }
-        // The harm did not come again, as after a timeout. Nothing proves any write, so one must go.
+        // The replay did not reproduce the harm, as can happen after a timeout. Blame the victim's own write,
+        // or else the first, since the writes cannot stand unproved.
         Ok(self.writes.get(own).map(|write| write.job))
     }
 }

@@ -16,7 +16,7 @@ use crate::{Delivery, workers};
 pub(super) struct Discovery {
     /// One for each input, until the jobs are handed over.
     inputs: Vec<Expanded>,
-    /// Whether templates among the inputs show that some input may be a parent.
+    /// Whether a chart template among the inputs makes Applications, so that any input may be a parent.
     expects_parents: bool,
     /// What concerns a resource rather than one image.
     pub(super) findings: Vec<Finding>,
@@ -74,7 +74,7 @@ impl Discovery {
         let (mut owners, others): (Vec<_>, Vec<_>) =
             inputs.partition(|(it, expanded)| has_twins(*it, expanded));
         let mut found = workers::map(others, find);
-        // An input with rules of its own speaks for the generated resource.
+        // If a twin has rules of its own, drop its generated copy, so the resource is planned only once.
         let served: HashSet<_> =
             found.iter().filter(|it| !it.jobs.is_empty()).map(|it| Some(it.input)).collect();
         for (_, owner) in &mut owners {
@@ -95,7 +95,8 @@ impl Discovery {
     }
 }
 
-/// Gives each input that is generated too the writer's memo, which spares it the search for its origin.
+/// A twin is an input that another input also generates. This copies the writer's memo and the lineage from
+/// the generated subject to the twin, so that the writer need not search for where the twin came from.
 fn remind_twins(inputs: &mut [Expanded]) {
     let generated = inputs.iter().flat_map(|expanded| &expanded.subjects).filter(|(it, _)| it.stop.is_none());
     let twins = generated.filter_map(|generated| Some((generated.1.as_ref()?.twin?, generated.clone())));

@@ -73,7 +73,7 @@ impl Expanded {
             Some(Err(halt)) => match context.wait(halt, &mut self.rounds) {
                 Ok(needs) => return needs,
                 Err(stop) if stop.is_pending() => self.is_pending = true,
-                // Its own images do not depend on its children, and it may have none.
+                // A parent's own images do not depend on its children, so report the failure and carry on.
                 Err(Stop { problem, .. }) if deploys => {
                     let (id, why) = (&resource.metadata.id, &problem.message);
                     let message = format!("what {id} deploys was not read: {why}");

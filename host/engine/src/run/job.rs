@@ -30,7 +30,7 @@ pub(super) struct Origin {
     pub(super) lineage: Option<Lineage>,
     /// What names it within its file, from run to run.
     pub(super) name: String,
-    /// The same after its input's identity.
+    /// `name`, prefixed with the identity of the input's file.
     pub(super) identity: String,
 }
 
@@ -53,7 +53,7 @@ pub(super) struct Job {
     /// image's edit can move them unnoticed.
     pub(super) located: Option<Called<Vec<Place>>>,
     pub(super) is_located: bool,
-    /// Whether its writer is told not to spare itself a render.
+    /// Whether the writer must render its sources, even where it could skip the render.
     pub(super) must_render: bool,
     /// One for each place, once decided.
     pub(super) choices: Vec<Choice>,
@@ -61,7 +61,7 @@ pub(super) struct Job {
     pub(super) provable: Option<Vec<String>>,
     /// The sources of each variant of its resource, once it is to write.
     pub(super) variants: Vec<Vec<Source>>,
-    /// What those render differently on its account.
+    /// The changes that this job causes in the renders of its sources.
     pub(super) rendered: Vec<RenderedChange>,
     pub(super) findings: Vec<Finding>,
     /// What its write warned of, which counts only if the write stands.

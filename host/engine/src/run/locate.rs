@@ -17,7 +17,8 @@ use crate::{choose, workers};
 const SAMPLE: usize = 16;
 
 pub(super) fn all(context: &Context, view: &View, jobs: &mut [Job]) -> Staged {
-    // Many sources share few charts. Once one is known to be out of reach, no call is abandoned to ask for it.
+    // Try a sample first. Many sources share a few charts, so once the sample's renders are answered, the
+    // other jobs know which charts are out of reach and need not abandon a call to ask.
     if jobs.len() >= 4 * SAMPLE && jobs.iter().all(|job| !job.is_located && !job.has_waited()) {
         let step = jobs.len() / SAMPLE;
         let needs = each(context, view, jobs.iter_mut().step_by(step)).err().unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Inputs that deploy more of their own kind, and who speaks for a child that is an input too.
+//! Parents, which are inputs that deploy more resources of their own kind. If a child is also an input, this
+//! module decides which of the two is planned.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -65,7 +66,8 @@ pub(super) fn settle(inputs: &mut [Expanded], library: &Library, options: &Optio
     lineages.filter(|it| it.is_child).for_each(|lineage| lineage.parents = Arc::clone(&kept));
 }
 
-/// A child without a live object in sight is not deployed yet, or is another shard's.
+/// Drops rendered children, so that only their live objects are planned. A child without a live object in
+/// sight is not deployed yet, or belongs to another shard.
 pub(super) fn leave_children_to_live_objects(inputs: &mut [Expanded]) {
     for expanded in inputs {
         let is_own = |subject: &Subject| subject.metadata.is_none();
@@ -75,8 +77,8 @@ pub(super) fn leave_children_to_live_objects(inputs: &mut [Expanded]) {
     }
 }
 
-/// A parent that is itself a child gives the same children twice. Only its own parent knows it as it is
-/// deployed. Of two that deploy each other, the first keeps them.
+/// If a parent is itself a child, both it and its own parent yield its children. The elder keeps them, since
+/// only it sees the younger as deployed. If two parents deploy each other, the first keeps them.
 fn leave_grandchildren_to_the_eldest(inputs: &mut [Expanded], parents: &[u32], library: &Library) {
     let children = |parent: &u32| {
         let ids =
@@ -134,7 +136,7 @@ fn pair(
         // Overlays that differ make it several children.
         let twin = twin.filter(|(input, it)| it.patched.doubt.is_none() || !is_near(*input));
         match twin.map(|(input, _)| *input).filter(|input| claimed.insert(*input)) {
-            // That of another tenant or namespace is planned on its own, under its own grant.
+            // A twin in another tenant or namespace is planned on its own, under its own grant.
             Some(twin) => {
                 lineage.twin = Some(twin).filter(|twin| is_near(*twin));
                 lineage.twin.is_some()

@@ -92,7 +92,8 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// Makes pending the jobs of what an unexpanded input owns or may deploy, since it decides where they are written.
+/// Marks a job as pending if an unexpanded input owns or may deploy its resource, since that input decides
+/// where the job writes.
 pub(super) fn hold_dependents(library: &Library, unexpanded: &BTreeSet<u32>, jobs: &mut [Job]) {
     let names: Vec<_> =
         unexpanded.iter().filter_map(|&it| Some(&library.resource(it)?.metadata.id.name)).collect();
@@ -111,7 +112,8 @@ pub(super) fn hold_dependents(library: &Library, unexpanded: &BTreeSet<u32>, job
     }
 }
 
-/// A job that is refused for sharing a value with a pending one may yet agree with it.
+/// Turns a conflict into a pending stop if a pending job reads a document that the refused job edited. The
+/// two may still agree once the answer arrives.
 pub(super) fn take_back_conflicts(jobs: &mut [Job]) {
     let pending = jobs.iter().filter(|job| job.is_pending()).filter_map(|job| job.located.as_ref());
     let read: HashSet<_> = pending.flat_map(|located| located.reads.documents()).cloned().collect();

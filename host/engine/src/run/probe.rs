@@ -54,7 +54,8 @@ fn probe(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     Ok(())
 }
 
-/// A template may supply what stands around the version, as in `v{{.tag}}-alpine`, so that stays.
+/// A made-up tag with the current tag's prefix and suffix, since a template such as `v{{.tag}}-alpine` may
+/// supply those.
 fn made_up_tag(current: &str) -> String {
     let from_version = current.trim_start_matches(|c: char| !c.is_ascii_digit());
     let prefix = current.strip_suffix(from_version).filter(|prefix| prefix.ends_with(['v', '-', '_']));

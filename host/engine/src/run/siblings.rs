@@ -1,7 +1,7 @@
-//! Values that a parent renders its children from, which must move nothing that did not ask for it.
+//! Checks that a write to a parent's values changes no other child, unless that child wants the same edit.
 //!
-//! Each such write is made and rendered on the documents as they were read. On top of the writes before
-//! it, each would wait a round for the render of the last.
+//! Each such write is made and rendered on the documents as they were read. If the writes built on each
+//! other, each would have to wait a round for the render of the one before.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;

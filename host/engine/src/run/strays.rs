@@ -1,4 +1,4 @@
-//! Image lists and Keel policies that stand near where they are read, and would otherwise be passed over without a word.
+//! Warns of image lists and Keel policies that are slightly misplaced, and would be silently ignored.
 
 use std::iter::repeat;
 
@@ -17,7 +17,7 @@ const ANNOTATIONS: &str = "/metadata/annotations";
 /// The maps of a resource that get taken for its annotations.
 const NEAR_MISSES: [&str; 5] =
     ["/metadata", "/metadata/labels", "/metadata/annotation", "/annotations", "/spec/annotations"];
-/// Those that have containers are of pods. Others, as of an ApplicationSet, do take settings.
+/// Where pod templates are. One without containers, as in an ApplicationSet, may validly hold an image list.
 const TEMPLATES: [&str; 2] = ["/spec/template", "/spec/jobTemplate/spec/template"];
 
 pub(super) fn in_all(inputs: &[Input]) -> Vec<Finding> {

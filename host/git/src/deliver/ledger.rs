@@ -68,7 +68,7 @@ impl Receipt {
 /// What becomes of one update.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
-    /// It is no business of ours.
+    /// The update is not delivered through git, and is passed back to the caller.
     Passed,
     Pushed,
     /// It waits on a branch that no source follows.
@@ -142,7 +142,8 @@ impl Ledger {
         first.contains(id) || self.groups.fellows(id).any(|fellow| first.contains(&fellow.id))
     }
 
-    /// A push cannot be taken back, so a later failure must own up to what it leaves half done.
+    /// Describes what was already delivered of a stopped update or its group. A push cannot be taken back, so
+    /// the failure's message must mention it.
     fn leftover(&self, id: &UpdateId) -> Option<String> {
         if let Some(Receipt { branch, url, .. }) = self.receipts.iter().find(|it| it.updates.contains(id)) {
             return Some(format!("part of the change is on {branch} of {url}"));

@@ -168,7 +168,8 @@ impl<'a> GitDelivery<'a> {
         }
     }
 
-    /// A plan with changes that have nowhere to go starts none, and is asked for again without them.
+    /// Starts a round of pushes. If some changes cannot be routed to a branch, they are withheld instead, and
+    /// the caller is asked for a new plan.
     fn start_round(&mut self, plan: Plan) -> Answer<()> {
         let routing = route::route(&plan, &self.snapshot);
         if routing.withheld.keys().any(|id| self.options.withheld.contains_key(id)) {

@@ -16,12 +16,13 @@ use crate::remote::snapshot::{Snapshot, StandIn};
 
 /// How often a push is tried while others keep moving its branch.
 const ATTEMPTS: u32 = 8;
-/// A push that is declined though its branch stood still may have met a lock. A second time is a rule.
+/// A push that is declined though its branch has not moved may have met a lock, so it is tried once more. A
+/// second refusal is taken to be permanent.
 const ATTEMPTS_IF_DECLINED: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
-/// At least one batch either ends or uses up an attempt, so rounds come to an end.
+/// The pushes of one plan. In each round a batch finishes or uses up an attempt, so a delivery always ends.
 pub(super) struct Round {
     plan: Arc<Plan>,
     /// The batches that have not had their turn.

@@ -11,9 +11,9 @@ use crate::cluster::Object;
 /// Parts are known by their keys.
 #[derive(Default)]
 pub(crate) struct Board {
-    /// Since when each has had to be planned. Nothing that a server said before may be acted on.
+    /// When each part became due for planning. Answers from before that time must not be acted on.
     open: HashMap<String, Instant>,
-    /// Those that a pass or a delivery task has, each with the time of a request that has come meanwhile.
+    /// The parts that a pass or a delivery task holds, each with the time of any request that came meanwhile.
     busy: HashMap<String, Option<Instant>>,
     /// Those that wait for an answer, each with the count of arrivals that it has seen.
     waiting: HashMap<String, u64>,
@@ -76,7 +76,7 @@ impl Board {
         self.busy.contains_key(key)
     }
 
-    /// Gives the caller those of some parts that nobody works on, until it hands each back.
+    /// Claims and returns those of `keys` that are not busy. Each stays busy until the caller hands it back.
     pub(crate) fn claim(&mut self, mut keys: BTreeSet<String>, now: Instant) -> BTreeSet<String> {
         keys.retain(|key| !self.is_busy(key));
         for key in &keys {
@@ -91,7 +91,7 @@ impl Board {
         self.open.get(key).copied()
     }
 
-    /// Hands a part back that lacks an answer. What was found of its other images before stands.
+    /// Hands back a part that waits for an answer. Earlier outcomes are kept, unless `so_far` replaces them.
     pub(crate) fn leave_waiting(&mut self, key: &str, arrivals: u64, so_far: Found) {
         self.busy.remove(key);
         self.waiting.insert(key.to_owned(), arrivals);

@@ -43,8 +43,8 @@ pub(crate) struct Outcome {
     /// Where it waits to be merged.
     pub(crate) proposal: Option<String>,
     pub(crate) written: Vec<(String, String)>,
-    /// Stays the same for as long as nobody changes what it writes to. Empty: it would not take effect
-    /// at once.
+    /// A fingerprint of the object or repository that the update writes to, which shows whether anyone has
+    /// changed it. Empty if the update writes nothing, or waits to be merged.
     pub(crate) witness: String,
     /// Whether `drive-rollout` is on, and whether this change needs it.
     pub(crate) may_drive: bool,

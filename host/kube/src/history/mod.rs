@@ -35,7 +35,7 @@ pub(crate) struct History {
     repositories: BTreeMap<String, Sightings>,
     /// The notices that still hold, and were told.
     pub(crate) told: BTreeSet<String>,
-    /// Since when each of the images and repositories that no rule asks about has been so.
+    /// For each image and repository that no rule uses, the Unix time at which it became unused.
     unused: BTreeMap<String, i64>,
 }
 
@@ -109,7 +109,8 @@ impl History {
         intent.into_iter().for_each(|intent| witness.clone_into(&mut intent.witness));
     }
 
-    /// Lands an intent that a dead leader may have written, and somebody undone. True if there was one.
+    /// Counts an intent as written if its target changed while the write was under way, yet the update is
+    /// still due: an earlier leader may have written it, and somebody rolled it back. True if so.
     pub(crate) fn land_if_undone(&mut self, outcome: &Outcome) -> bool {
         let has_changed = |it: &Intent| !it.landed && !it.witness.is_empty() && it.witness != outcome.witness;
         let is_undone = outcome.status == Status::Updated && self.intent(outcome).is_some_and(has_changed);
@@ -144,7 +145,8 @@ impl History {
         let ended = record.rollout.take_if(|it| {
             !outcome.may_drive || outcome.code == Code::Paused || is_known && !outcome.shows(&it.version)
         });
-        // Later steps must not get what an earlier one gave up.
+        // If one Application's rollout ends, end the set's other rollouts of that version too, so that later
+        // steps do not get it.
         if let Some(ended) = ended {
             self.end_rollouts(|it| it.set == ended.set && it.version == ended.version);
         }

@@ -65,7 +65,7 @@ struct Rest {
 }
 
 impl<'a> Pass<'a> {
-    /// One that waits for no server. It hands a part that writes to git over to the task of its branch.
+    /// A pass that waits for no server. It hands each part that writes to git over to its branch's task.
     pub(super) fn in_cluster(leader: &'a Arc<Leader>, keys: BTreeSet<String>) -> Result<Self, Interruption> {
         let engine = (leader.tools.engine)();
         let grants =
@@ -92,7 +92,7 @@ impl<'a> Pass<'a> {
             if conflicted.is_empty() {
                 break;
             }
-            // What a concurrent edit removed is in no new plan.
+            // Forget the old outcomes, since the concurrent edit may have removed these updates altogether.
             conflicted.iter().for_each(|id| _ = self.findings.outcomes.remove(id));
             options.only = Some(conflicted);
             let mut again = self.read(false);
@@ -249,7 +249,7 @@ impl<'a> Pass<'a> {
             self.findings.watched.extend(watched.map(|key| (key, outcome.input.clone())));
             self.findings.outcomes.insert(update.id().clone(), outcome.clone());
         }
-        // An image's next intent would take the place of one that has no event yet.
+        // Announce earlier updates first, since a new intent would overwrite one that has no event yet.
         self.leader.announce(own.iter().map(|(_, outcome)| outcome))?;
         if options.only.is_none() {
             self.findings
@@ -280,7 +280,8 @@ impl<'a> Pass<'a> {
         plan
     }
 
-    /// No write and no event may rest on what a registry said before its part was due. True if one would have.
+    /// Marks registry answers as outdated if a write or a new event would rest on them, and they date from
+    /// before the part became due. True if there were any.
     fn outdate_old_answers(&self, parts: &Parts, outcomes: &[(&Update, Outcome)]) -> bool {
         let is_news = |outcome: &Outcome| {
             let notices = Notice::standing(outcome, false);

@@ -1,4 +1,5 @@
-//! Who could be moved at all. To survey the others would fetch their repositories for nothing.
+//! Picks the bystanders that the writes could change. Surveying the others would fetch their repositories for
+//! nothing.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -17,7 +17,7 @@ use crate::documents::{DocumentId, Edit, View};
 use crate::problem::{Halt, Stop, all};
 use crate::workers;
 
-/// A write, whom it moves, and how.
+/// A write, the bystander that it changes, and a description of the change.
 struct Harm<'w, 'a> {
     write: &'w Write,
     bystander: &'a Bystander<'a>,
@@ -41,7 +41,8 @@ pub(super) fn refuse(
     let Some(first) = guarded.first() else { return Ok(false) };
     let effects = match effects(context, original, &guarded, jobs, unruled) {
         Ok(effects) => effects,
-        // It is not known yet whom they move. A write to a resource of its own moves nobody.
+        // An answer is pending, so the effects are unknown. Writes that reach beyond their own document wait
+        // first, as the others may be harmless. If there are no such writes, all wait.
         Err(Halt::Needs(needs)) if needs.iter().any(|need| context.facts.is_pending(need)) => {
             let stays_in_itself = |write: &Write, job: &Job| {
                 job.origin.lineage.is_none()
@@ -79,7 +80,7 @@ pub(super) fn refuse(
     Ok(!effects.is_empty())
 }
 
-/// For each job whose write moves one: its first edit, and what that does.
+/// For each job whose write changes a bystander: the write's first edit, and a description of the change.
 fn effects<'w>(
     context: &Context,
     original: &View,
@@ -97,7 +98,7 @@ fn effects<'w>(
     Ok(counting.map(|Harm { write, effect, .. }| (write.job, (write.edits.first(), effect))).collect())
 }
 
-/// Halves the writes for as long as they move anybody, since most runs move nobody.
+/// Finds the harmful writes by bisection. Most runs change no bystander, and so need only one survey.
 fn search<'w, 'a>(
     context: &Context,
     original: &View,
@@ -119,7 +120,7 @@ fn search<'w, 'a>(
             |half| search(context, original, half, surveyed, moved.iter().map(|(it, _)| *it).collect());
         harms.extend(all(halves.map(within))?.into_iter().flatten());
     }
-    // What no half does alone, they do together.
+    // If neither half does harm alone, the writes do it together, so all of them are blamed.
     if harms.is_empty() {
         for (bystander, effect) in moved {
             harms.extend(writes.iter().map(|write| Harm { write, bystander, effect: effect.clone() }));
@@ -128,7 +129,8 @@ fn search<'w, 'a>(
     Ok(harms)
 }
 
-/// False if another stage has judged it: the bystander has a rule for the image, or renders the writer.
+/// Whether this stage must refuse the harm. Another stage judges it if the bystander has a rule for the
+/// image, or is one of the parents in the writing job's lineage.
 fn counts(Harm { write, bystander, .. }: &Harm<'_, '_>, jobs: &[Job]) -> bool {
     let Some(job) = jobs.get(write.job) else { return false };
     let mut parents = job.origin.lineage.iter().flat_map(|lineage| lineage.parents.iter());

@@ -26,7 +26,8 @@ pub(super) struct Bystander<'a> {
 /// The documents after some writes.
 pub(super) struct Views {
     whole: View,
-    /// Without the edits of Applications and their like. Whoever deploys one of those is meant to follow.
+    /// The view without edits to Applications and other surveyed resources. A resource that deploys one of
+    /// those is meant to follow its edits.
     of_files: View,
 }
 
@@ -55,7 +56,7 @@ impl Views {
 }
 
 impl Bystander<'_> {
-    /// What the writes do to it. Err: only needs.
+    /// Describes how the writes change this bystander, if they do. An error is always `Halt::Needs`.
     pub(super) fn effect(
         &self,
         context: &Context,
@@ -63,7 +64,7 @@ impl Bystander<'_> {
         views: &Views,
     ) -> Result<Option<String>, Halt> {
         let view = if self.follows_owner { &views.whole } else { &views.of_files };
-        // What cannot be deployed as it is has nothing to lose.
+        // Skip a bystander that cannot be read even before the writes, or that reads nothing they change.
         let Some(before) = self.survey(context, original)?.filter(|it| !it.reads.hold_in(view)) else {
             return Ok(None);
         };

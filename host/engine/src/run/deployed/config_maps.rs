@@ -45,7 +45,7 @@ pub(super) fn of(id: &ResourceId, steps: &[&Step], deployed: Option<(&Value, &Ou
         map["metadata"]["name"].as_str().is_some_and(is_named)
             && (homes[0] == homes[1] || homes.contains(&None))
     };
-    // A prefix changes the name, so any that a generator's is part of counts.
+    // A kustomization may add a prefix, so match any name that contains the generator's name.
     let lacks_files = |step: &&Step| {
         let is_for_release =
             |name| items.iter().any(|it| it["name"].as_str().is_some_and(|it| it.contains(name)));

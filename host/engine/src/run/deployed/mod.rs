@@ -22,7 +22,7 @@ use crate::overlays::{self, Root, Substitutes};
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::workers;
 
-/// A deployer may patch itself without end.
+/// Limits the rounds of patching, since a deployer that patches itself might never settle.
 const MAX_GENERATIONS: usize = 8;
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ fn build(
     substitutes: &Substitutes,
 ) -> Staged<Vec<Result<Output, Stop>>> {
     let output = |root: &Root| {
-        // Nothing says whose a kustomization is, so it may not change what a tenant's resource means.
+        // A kustomization has no known owner, so it is not allowed to change a tenant's resource.
         if root.reached.iter().any(|(input, steps)| !steps.is_empty() && library.tenant(*input).is_some()) {
             let problem = Problem::new(Code::PolicyDenied, "it is not built for a tenant's resources");
             return Err(problem.help("give the run the manifests that it builds").refused().into());

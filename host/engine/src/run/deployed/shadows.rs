@@ -1,6 +1,6 @@
 //! Places in the inputs that a kustomization among them overrides.
 //!
-//! Each place gets a tag of its own, and kustomize shows which of those survive.
+//! Each place is given a unique probe tag, and a kustomize build shows which of those tags survive.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -119,7 +119,7 @@ fn probes(library: &Library, jobs: &[&mut Job]) -> (HashMap<u32, Vec<Probe>>, Su
     (probes, substitutes)
 }
 
-/// A reference keeps its name, since entries go by that.
+/// Puts `tag` into a value. An image reference keeps its name, since `images` entries match by name.
 fn with_tag(old: &str, image: &str, tag: &str) -> String {
     match Reference::parse(old).ok().filter(|it| it.name().ends_with(image)) {
         Some(reference) => format!("{}:{tag}", reference.name()),
@@ -159,7 +159,8 @@ fn marked_files(jobs: &[&mut Job]) -> HashSet<(String, Arc<str>)> {
 
 fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>) {
     if let Some(step) = verdict.hidden_by {
-        // A setter comment asks for its own line. That is futile only if no overlay shows it or is marked too.
+        // A setter comment asks for its own line to be written. So its job is refused only if no root deploys
+        // that value, and the overriding file has no setter comment for the image.
         let file = &step.document.as_ref().unwrap_or(&step.at.document).file;
         let is_marked_too = marked.contains(&(job.rule.image.name.clone(), file.clone()));
         if job.rule.marks.is_empty() || !(verdict.shows || is_marked_too) {
@@ -182,7 +183,8 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
     }
 }
 
-/// What a resource says leads to the files that are written for it. Its own places were just probed.
+/// Refuses a job if it is unknown how its resource is deployed, and that could affect its settings or which
+/// other files are written. Places inside the resource are safe, as they were just probed.
 fn require_no_doubt(library: &Library, job: &mut Job) {
     let Some(resource) = library.resource(job.origin.input) else { return };
     if !job.rule.marks.is_empty() {

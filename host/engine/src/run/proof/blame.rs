@@ -34,7 +34,7 @@ pub(super) fn judge(
         }
         Err(needs) => return Err(needs),
     };
-    // What has no rule may follow a write whose rule says so, but no other.
+    // An image without a rule may change only through writes whose rules set `shared`.
     let is_any_shared = deployment.suspects().concat().iter().any(|write| is_shared(deployment, write));
     if is_any_shared && comparison.flaws.iter().any(is_unruled) {
         let others = deployment.suspects().concat().into_iter().filter(|write| !is_shared(deployment, write));

@@ -1,7 +1,7 @@
 //! The proof of a run's writes: each source that they touch is rendered before and after all of them.
 //!
-//! A writer is no witness of its own write. Where its source can be rendered, the program's output
-//! decides, and what the writer locates afterwards does not count.
+//! A writer is not trusted to verify its own write. If the source can be rendered, the output of Helm or
+//! kustomize decides, and what the writer locates afterwards is ignored.
 
 mod blame;
 mod deployment;
@@ -26,7 +26,7 @@ use crate::sandbox::Place;
 use crate::{Status, workers};
 
 /// Finds out, for each job that will write, which of its sources can be rendered. True if a job must be
-/// located and decided again, since its writer spared itself a render that a write must rest on.
+/// located and decided again, because its writer skipped a render that the write must be based on.
 pub(super) fn prepare(context: &Context, original: &View, jobs: &mut [Job], mode: Mode) -> Staged<bool> {
     let will_write = |job: &Job| if mode == Mode::Check { job.stop.is_none() } else { job.has_changes() };
     let has_sources = |job: &Job| !job.sources().is_empty() || !variants::of(original, job).is_empty();
@@ -115,7 +115,8 @@ pub(super) fn refuse(
         let Some(job) = members.first().and_then(|job| jobs.get_mut(*job)) else { continue };
         let own = job.halt(context, Halt::Needs(own));
         if own.is_empty() {
-            // It asks without end, so it cannot be checked, and its own write must go.
+            // The job was ended instead of waiting for answers. It cannot be checked, so redo the writes
+            // without it.
             job.located = None;
             return Ok(true);
         }

@@ -53,7 +53,8 @@ pub(super) fn sources(context: &Context, original: &View, job: &Job) -> Result<V
     }))
 }
 
-/// A setter comment is about its own line, and what is generated is no resource of an overlay.
+/// The variants of a job's resource. There are none for a setter comment, which concerns only its own line,
+/// or for a generated subject, which no overlay lists.
 pub(super) fn of<'a>(original: &'a View, job: &Job) -> &'a [Variant] {
     let has_any = job.rule.marks.is_empty() && job.origin.subject.metadata.is_none();
     original.library.resource(job.origin.input).filter(|_| has_any).map_or(&[], |it| &it.patched.variants)

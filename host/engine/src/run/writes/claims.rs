@@ -56,7 +56,8 @@ impl<'a> Claims<'a> {
             .any(|it| (&it.edit.location, &it.edit.value) == (&edit.location, &edit.value))
     }
 
-    /// Whether an edit is at, above or below a location. Entries for different images can join one list together.
+    /// Whether a claimed edit is at, above or below `location`. Appends to one list do not overlap if they
+    /// are for different images.
     fn overlaps(&self, location: &Location, image: &str) -> bool {
         let (Some(claims), path) = (self.0.get(&location.document), path(location)) else { return false };
         let is_append = path.ends_with("/-/");

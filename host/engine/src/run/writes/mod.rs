@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Location, Reads, View};
 use crate::problem::{Finding, Halt};
 
-/// The first makes most writes, and the second adds to the lists that the first has made.
+/// The number of waves. The first makes most writes, and later ones add to lists that it has created.
 const WAVES: usize = 3;
 
 /// A job's accepted write.
@@ -20,7 +20,7 @@ pub(super) struct Write {
     pub(super) job: usize,
     /// Without those that an earlier write has made.
     pub(super) edits: Vec<Edit>,
-    /// What its places were last seen to be right on.
+    /// What the writer read when it last confirmed that the places show the decided versions.
     pub(super) checked: Reads,
     /// The values of other images that follow it through a YAML alias.
     pub(super) followers: Vec<Location>,
