@@ -49,7 +49,7 @@ fn through_git(target: &Target, obstacle: Option<String>) -> ThroughGit {
 }
 
 enum Resource {
-    /// With what keeps it from being served as its parent's child.
+    /// An Application as it stands, with the reason, if any, why it is not served as its parent's child.
     Plain(Box<Application>, Option<String>),
     /// By an ApplicationSet.
     Generated(Box<Generated>),

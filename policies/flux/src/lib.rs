@@ -65,7 +65,8 @@ fn read(input: &Document) -> Result<Part, Problem> {
     Ok(Part::new(input.root(), documents::read(&input.root())?.unwrap_or_default()))
 }
 
-/// The input of a kind and name in the resource's namespace. Of several, none is known to be the one.
+/// The input of a kind and name in the resource's namespace. None if it is absent, unreadable or encrypted,
+/// or if several match.
 fn neighbour(kind: &str, name: &str) -> Option<Part> {
     match &documents::find(kind, Some(name))[..] {
         [only] => read(only).ok().filter(|found| !found.is_encrypted()),

@@ -105,7 +105,8 @@ pub fn or_share(rule: &Rule) -> String {
     format!("if it is meant to follow, add `{}: \"true\"`", rule.annotation("shared"))
 }
 
-/// Why a rule finds no place. One for many resources is not meant for those that show no sign of its image.
+/// Turns the problem of a rule that finds no place into a stop. If the rule covers many resources and this
+/// one does not name the image, the update is only held, unless `force-update` is on.
 pub fn unless_unrelated(mut problem: Problem, rule: &Rule, is_named: bool) -> Stop {
     if is_named || !rule.is_on("is-wide") || rule.is_on("force-update") {
         return problem.into();

@@ -73,7 +73,8 @@ pub fn follow(
     }
 }
 
-/// Sets a pinned label to what it shows. That changes nothing unless it is a YAML alias of one that moved.
+/// Sets a pinned label to its current value. This matters only if the label is a YAML alias of one that
+/// moves, which it would otherwise follow.
 fn hold(workload: &Part, label: &Label, edits: &mut Edits) {
     let in_selector = pointer::join("/spec/selector/matchLabels", label.key);
     if workload.text(&in_selector) == label.shown {

@@ -59,8 +59,8 @@ fn choices(
     library: &Library,
     unit: &[&mut Job],
 ) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
-    let seated = choose::each(unit.iter().map(|job| choosers(context, library, job)))?;
-    let mut choosers: Vec<_> = seated.into_iter().flatten().collect();
+    let choosing = choose::each(unit.iter().map(|job| choosers(context, library, job)))?;
+    let mut choosers: Vec<_> = choosing.into_iter().flatten().collect();
     if unit.iter().all(|job| job.group().is_none()) {
         return problem::all(choosers.iter_mut().map(choose::alone)).map_err(|halt| vec![Some(halt)]);
     }

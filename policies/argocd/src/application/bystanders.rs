@@ -29,7 +29,8 @@ pub(super) fn protect<'a>(
     Ok(())
 }
 
-/// A new list in an override file hides that of each source in the folder, and can repeat only one.
+/// Refuses a new list in an override file that is read by sources whose own lists differ. The new list would
+/// hide all of those, but can repeat the entries of only one.
 fn keep_lists(scope: &Scope, edit: &Edit) -> Result<(), Problem> {
     let mut readers = scope.sources.iter().filter_map(|it| Some((it, it.blocks.hidden_by(&edit.at)?)));
     let Some((one, list)) = readers.next() else { return Ok(()) };

@@ -40,7 +40,8 @@ pub(super) fn candidates<'a>(scope: &'a Scope) -> Result<Vec<&'a Source>, Proble
     }
 }
 
-/// Holds an image that nothing shows, since one image list is often stamped on many Applications.
+/// Holds the update if no pod runs the image and no source names it. That is no error, because one image list
+/// is often copied to many Applications.
 pub(super) fn require_in_use<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>]) -> Result<(), Stop> {
     let original =
         scope.rule.get("kustomize.image-name").and_then(|name| tagwright_guest::Reference::parse(name).ok());
@@ -131,7 +132,7 @@ fn decide(sources: &[Evidence]) -> Result<Vec<usize>, Vec<usize>> {
         reads_target(it) && it.survey.defines_key && (named.is_empty() || !it.is_named_for_other)
     });
     let named_readers = those(&|it| reads_target(it) && it.is_named);
-    // If none reads the target, any of them can say so.
+    // If no source reads the target, take the first that could take the image, to report the refusal.
     let refusing = those(&|it| it.survey.could_take).into_iter().take(1).collect();
     let found = [defining, named_readers, named, those(&reads_target), refusing]
         .into_iter()
@@ -185,8 +186,8 @@ mod tests {
 
     #[test]
     fn the_first_rule_that_finds_any_source_decides() {
-        // i: names the image, o: names another, k: defines the key, n: named like it, m: like another, x: cannot take it,
-        // t: does not read the target.
+        // i: names the image, o: names another, k: defines the key, n: named like it, m: like another, x:
+        // cannot take it, t: does not read the target.
         for (sources, want) in [
             ("ik k ik", Ok(vec![0, 2])),
             ("i ik", Ok(vec![1])),

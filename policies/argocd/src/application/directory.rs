@@ -126,7 +126,7 @@ impl Tool for Directory<'_> {
         }
     }
 
-    fn blind_destination(&self) -> Option<Problem> {
+    fn read_problem(&self) -> Option<Problem> {
         let copied =
             self.unreadable.iter().find(|it| files::lacks_checkout(it) || it.code == Code::TransitiveCopy);
         if self.scope.target.is_git() { self.source.listing.as_ref().err().or(copied).cloned() } else { None }

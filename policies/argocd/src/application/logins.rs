@@ -11,7 +11,8 @@ pub(super) fn project(app: &Part) -> &str {
     Some(app.text("/spec/project")).filter(|project| !project.is_empty()).unwrap_or("default")
 }
 
-/// Tells the host of each repository. Where several could be the one that is written, none is said to be.
+/// Tells the host of each source's repository. If several could be the one that is written, none is marked as
+/// written.
 pub(super) fn introduce(app: &Part, sources: &[Source], target: &Target) {
     let repositories = |test: &dyn Fn(&Source) -> bool| -> Vec<&str> {
         sources.iter().filter(|it| test(it)).filter_map(|it| Some(&*it.root.as_ref()?.repository)).collect()

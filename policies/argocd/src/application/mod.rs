@@ -70,8 +70,7 @@ pub(crate) fn locate(app: &Application, rule: &Rule) -> Result<Vec<Place>, Stop>
     choice::require_in_use(&scope, &tools)?;
     scope.target.warn_if_ignored(rule);
     let places = places(&scope, &tools).map_err(|problem| {
-        let may_name =
-            tools.iter().any(|tool| tool.survey().names_image || tool.blind_destination().is_some());
+        let may_name = tools.iter().any(|tool| tool.survey().names_image || tool.read_problem().is_some());
         unless_unrelated(root_cause(&scope, &tools, problem), rule, may_name || scope.vouches())
     })?;
     status::warn_if_not_deployed(&scope, &places);
@@ -169,8 +168,8 @@ fn places<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>]) -> Result<Vec<Place>,
 fn root_cause<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>], problem: Problem) -> Problem {
     let is_for_want_of_evidence =
         matches!(Code::of(&problem.code), Some(Code::ImageNotFound | Code::AmbiguousSource));
-    let blind_destination = || tools.iter().find_map(|tool| tool.blind_destination());
-    let problem = is_for_want_of_evidence.then(blind_destination).flatten().unwrap_or(problem);
+    let read_problem = || tools.iter().find_map(|tool| tool.read_problem());
+    let problem = is_for_want_of_evidence.then(read_problem).flatten().unwrap_or(problem);
     (problem.code == Code::MissingRepository)
         .then(|| followed::by_no_source(scope))
         .flatten()

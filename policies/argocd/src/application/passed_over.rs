@@ -31,7 +31,8 @@ pub(super) fn warn<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>], chosen: &[&(
     }
 }
 
-/// Charts share key names, so a key is missed only where it fits better than in any chosen source.
+/// Whether an unwritten key is worth reporting. Charts share key names, so a key that was written in a chosen
+/// source counts only if this source defines it and the chosen one does not.
 fn is_missed(key: &ConfiguredKey, written: &[ConfiguredKey]) -> bool {
     written.iter().filter(|it| it.name == key.name).all(|it| key.is_defined && !it.is_defined)
 }

@@ -62,7 +62,7 @@ impl<'a> Scope<'a> {
         ["name", "tag", "spec"].iter().any(|part| self.rule.get(&format!("{tool}.image-{part}")).is_some())
     }
 
-    /// False if it names keys only for the others.
+    /// Whether the rule may be meant for `tool`. False if the rule names keys only for other tools.
     pub(super) fn may_be_for(&self, tool: &str) -> bool {
         self.has_keys_for(tool)
             || !["helm", "kustomize", "plugin"].iter().any(|other| self.has_keys_for(other))

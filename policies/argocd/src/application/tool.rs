@@ -24,10 +24,10 @@ pub(super) trait Tool {
         false
     }
 
-    /// Has it go by its values alone.
+    /// Tells the tool not to render the source, and to rely on its values alone.
     fn skip_render(&self) {}
 
-    /// What the choice among sources goes by.
+    /// The facts by which the sources to write are chosen.
     fn survey(&self) -> Survey;
 
     /// The rule's keys for the version, apart from those where this source names another image.
@@ -35,15 +35,16 @@ pub(super) trait Tool {
         Vec::new()
     }
 
-    /// Why something that must be seen was not.
-    fn blind_destination(&self) -> Option<Problem>;
+    /// The problem that kept a needed part of the source from being read, if there is one.
+    fn read_problem(&self) -> Option<Problem>;
 
     /// The image's places, once this source is chosen. Refuses all that `write` would.
     fn places(&self) -> Result<Vec<Place>, Problem>;
 
     fn write(&self, changes: &[&Change], edits: &mut Edits) -> Result<(), Problem>;
 
-    /// The other images of this source that an edit would change. `is_written`: it has changes of its own.
+    /// The other images of this source that an edit would change. `is_written` says whether the write also
+    /// has changes for this source.
     fn bystanders(&self, _edit: &Edit, _is_written: bool) -> Vec<Bystander> {
         Vec::new()
     }

@@ -55,7 +55,7 @@ fn owned(generated: &Generated, at: &Location, why: &str, first_way: &str) -> Pr
     Problem::new(Code::OwnedByApplicationset, message).help(help).at(&generated.shown_at(at))
 }
 
-/// The way out through a file, without the annotations if the rule has them.
+/// Advises keeping the value in a file. Names the annotations for that, unless the rule has them already.
 fn keep_in_file(rule: &Rule) -> String {
     let then = if application::writes_origin(rule) { String::new() } else { format!(" and {WRITE_TO_GIT}") };
     format!("keep the value in a values file or kustomization{then}")
@@ -130,7 +130,8 @@ pub(super) fn untraced(
     }
 }
 
-/// Without the Application itself there is nothing to patch, and the set no longer decides.
+/// The refusal for when a change of the set would not reach the existing Application, and that Application is
+/// not an input that could be patched instead.
 pub(super) fn out_of_reach(generated: &Generated, owner: &Owner, at: &Location) -> Problem {
     let (setting, pointer) = match &owner.set.create_policy {
         Some(policy) => (format!("applicationsSync: {policy}"), "/spec/syncPolicy/applicationsSync"),

@@ -16,7 +16,8 @@ use super::{APPLICATION, advice, placeholder, tree};
 
 const PREFIXES: [&str; 2] = ["tagwright.dev/", "argocd-image-updater.argoproj.io/"];
 
-/// The generated Applications. A generator that cannot be run stands as its raw template, with the reason.
+/// The generated Applications. A generator that cannot be run is represented by its raw template, together
+/// with the reason.
 pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
     let (set, mut inputs) = (Set::read(document)?, Inputs::default());
     let own_metadata = documents::read(&document.at("/metadata"))?.unwrap_or_default().json;
@@ -58,7 +59,8 @@ pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
         // Inputs that no row gives must come from the generators that could not be run.
         let mut present = present_applications()?;
         present.retain(|name, _| !subjects.contains_key(name));
-        // An input that lacks the template's image list, and gets none from the set, would drop those images.
+        // An input Application replaces a raw template only if no image list is lost: the template has none,
+        // or the input or the set has one.
         let serves = |live: &Value, subject: &Subject| {
             let is_needed = subject.json.as_ref().is_some_and(|json| lists_images(&json["metadata"]));
             !is_needed || lists_images(live) || lists_images(&own_metadata)

@@ -49,7 +49,7 @@ pub(super) struct State {
     pub(super) inputs: Inputs,
     /// From the template, with unknown marks.
     pub(super) rendered: Node,
-    /// What the controller wants: that, with the marks filled in from the stored Application.
+    /// What the controller wants: `rendered`, with its marks filled in from the stored Application.
     pub(super) desired: Value,
     /// What the controller leaves of the stored Application.
     pub(super) effective: Node,
@@ -102,7 +102,8 @@ impl Generated {
         let mut node = owner.as_ref().map_or(&stored, |owner| &owner.state.effective).clone();
         placeholder::show_marks_as_unfilled(&mut node.json);
         let is_input = owner.as_ref().is_none_or(|owner| owner.set.document != *document);
-        // Warnings go straight to the host, and this has them point into the template.
+        // Warnings go straight to the host, untranslated. So an Application that is no input is located at
+        // the set's template, and its warnings point there.
         let at = document.at(if is_input { "" } else { "/spec/template" });
         Self { owner_name, owner, is_input, stored, app: Application { at, node } }
     }

@@ -41,7 +41,7 @@ impl Inputs {
         self.0.contains_key(part)
     }
 
-    /// Has a part count as read.
+    /// Stores `node` as the content of a part, so that the part is not read from its document.
     pub(super) fn insert(&mut self, part: Location, node: Node) {
         self.0.insert(part, Rc::new(node));
     }

@@ -111,7 +111,8 @@ fn complete_text(pattern: &str, live: &str) -> String {
     pattern.split('\n').enumerate().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The live line if it fits, or if only its version differs, then with the pattern's version.
+/// Fills in a line's marks from the live line. If the live line differs from the pattern only in the image's
+/// version, the result has the pattern's version. None: the two do not match.
 fn complete_line(pattern: &str, live: &str) -> Option<String> {
     if fits(pattern, live) {
         return Some(live.to_owned());

@@ -76,7 +76,7 @@ pub(crate) fn write(generated: &Generated, rule: &Rule, changes: &[Change]) -> R
                 bystander.zip(tracer.changes.first())
                 && !rule.is_on("shared")
             {
-                // The host compares what two rules want.
+                // If there are other rules, the other image may have one, so the host judges the conflict.
                 if is_image && documents::other_rules().is_empty() {
                     return Err(advice::moves_another(generated, rule, origin, &pointer).into());
                 }
@@ -138,7 +138,8 @@ fn keeps_another_value(generated: &Generated, at: &Location, tag: Option<&str>) 
     trace::made_up(&old, tag).into_iter().take(1).any(|new| generated.keeps(&[Edit::set(at, new)]))
 }
 
-/// Where a place is written, if not where it is. Refuses one that no tag could be written to.
+/// The location to write for a place, or None if that is the place's own location. Refuses a place that no
+/// tag could be written to.
 fn origin_of(generated: &Generated, rule: &Rule, place: &Place) -> Result<Option<Location>, Problem> {
     let at = &place.at;
     if !generated.holds(at) {
@@ -168,7 +169,8 @@ fn origin_of(generated: &Generated, rule: &Rule, place: &Place) -> Result<Option
     Ok(Some(origin.at()))
 }
 
-/// The refusal of a place that the template lacks, with the very entry that it would need.
+/// Builds the refusal for a place that the template lacks. It tries a write with a dummy tag, so that the
+/// advice can show the exact entry that is missing.
 fn not_supplied(generated: &Generated, owner: &Owner, rule: &Rule, place: &Place) -> Problem {
     let change = Change { place: place.clone(), tag: "TAG".to_owned(), digest: None };
     let mut edits = application::write(&generated.app, rule, &[change]).unwrap_or_default();
@@ -186,7 +188,8 @@ fn warn_of_misread_number(owner: &Owner, origin: &Origin) {
     }
 }
 
-/// A stop in the coordinates of the inputs. One that a placeholder caused names that instead.
+/// Moves a stop's location from the generated Application to the inputs. If an unfilled placeholder caused a
+/// `Shadowed` stop, the placeholder is reported instead.
 fn translate(generated: &Generated, stop: Stop) -> Stop {
     let Some(Blame::At(at)) = stop.problem().blame.as_deref() else { return stop };
     if !generated.holds(at) {

@@ -20,7 +20,8 @@ pub(crate) struct ThroughGit {
     pub(crate) obstacle: Option<String>,
 }
 
-/// Refuses places that a parent would put back. Whether it spares a new entry depends on the entry.
+/// Refuses places whose edits a parent would undo. New list entries are skipped, because whether the parent
+/// undoes one depends on its content, which is not known yet.
 pub(crate) fn check_places(places: &[Place], git: &ThroughGit) -> Result<(), Problem> {
     let existing = places.iter().filter(|place| !place.at.pointer.ends_with("/-"));
     check(&existing.map(|place| Edit::set(&place.at, "another tag")).collect::<Vec<_>>(), git)
@@ -59,7 +60,7 @@ fn check_one(edit: &Edit, git: &ThroughGit) -> Result<(), Problem> {
 }
 
 impl ThroughGit {
-    /// What it takes to have the value written in git, without what is there already.
+    /// Tells the user how to have the value written in git. Settings that the rule has already are left out.
     fn advice(&self, parent: &str, kind: &str, is_in_sight: bool) -> String {
         let obstacle = match &self.obstacle {
             Some(obstacle) => obstacle.clone(),

@@ -44,7 +44,8 @@ pub(super) struct Bystander {
     pub(super) is_image: bool,
 }
 
-/// An image if there is one, or else the first. A marker source is meant to change.
+/// Finds a part of a source that changes besides the edits, preferring one that holds an image. The revision
+/// of a marker source (one without `path` or `chart`) is meant to change, and is skipped.
 pub(super) fn bystander(before: &Value, after: &Value, edits: &[Edit]) -> Option<Bystander> {
     let is_marker = |at: &str| {
         let lacks = |source: &str, field| tree::text(after, &format!("{source}/{field}")).is_empty();

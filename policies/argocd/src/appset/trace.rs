@@ -72,7 +72,8 @@ impl<'a> Tracer<'a> {
                 best = Some(trial);
                 break;
             }
-            // A number that was one before may stay one, if Helm prints it as it is written.
+            // If the old value was a number, the new one may be a number too, provided that Helm prints it
+            // exactly as the wanted text.
             let prints = tagwright_template::Value::from_json(&trial.shown, &|_| None).to_string();
             if old.json.is_number() && trial.shown.is_number() && prints == new {
                 best.get_or_insert(trial);
@@ -116,7 +117,9 @@ impl<'a> Tracer<'a> {
         })
     }
 
-    /// Generator inputs come before the template, which all rows share, and longer ones first.
+    /// The scalars that may supply the value at `at`, each with a new text to try. Generator inputs come
+    /// before the template, because all rows share the template. Within each group, a scalar with the same
+    /// pointer as `at` comes first, then longer texts.
     fn candidates(&self, at: &Location, old: &str, new: &str) -> Vec<(Origin, String)> {
         let Some(templates) = self.owner.templates() else { return Vec::new() };
         let mut scalars: Vec<_> = self.state.inputs.scalars().collect();
@@ -150,7 +153,8 @@ struct Trial {
     shown: Value,
 }
 
-/// Values near `text` that whatever supplies its tag could also give, even under a fixed prefix or suffix.
+/// Trial values that differ from `text` in one character: the tag's first digit, or the last character. The
+/// change is small so that the tag's origin can give it even under a fixed prefix or suffix.
 pub(super) fn made_up(text: &str, tag: Option<&str>) -> Vec<String> {
     let name_and_tag = if tag.is_some() { text.split('@').next().unwrap_or(text) } else { text };
     let start = tag.and_then(|tag| name_and_tag.rfind(tag)).unwrap_or(0);

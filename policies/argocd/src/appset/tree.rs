@@ -49,7 +49,8 @@ pub(crate) struct Scalar {
 }
 
 impl Scalar {
-    /// This value with the tag of another, and its own digest. The two can have an origin each.
+    /// Joins the tag of `other` to this value's digest, since a tag and a digest can have separate origins.
+    /// None: one of the two values has no digest.
     pub(crate) fn with_tag_of(&self, other: &str) -> Option<Self> {
         let ((tag, _), (_, digest)) = other.split_once('@').zip(self.text.split_once('@'))?;
         Some(Self { text: format!("{tag}@{digest}"), json: self.json.clone() })
@@ -122,7 +123,8 @@ pub(crate) fn same(one: &Value, other: &Value) -> bool {
     }
 }
 
-/// `json` with the spellings of those numbers that it took from `sources`, the first that fits.
+/// Makes a node of `json`. A number keeps its spelling from the first of `sources` that has the same number
+/// at the same pointer.
 pub(crate) fn spelled(json: Value, sources: &[&Node]) -> Node {
     let kept = sources.iter().flat_map(|source| {
         source.spellings.iter().filter(|(at, _)| source.json.pointer(at) == json.pointer(at)).cloned()

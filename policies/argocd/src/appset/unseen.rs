@@ -14,7 +14,7 @@ use super::generators::Recipe;
 use super::spread::within_source;
 use super::{APPLICATION, is_setting, lists_images, tree};
 
-/// Refuses an edit that they would follow, unless the same rule is theirs too.
+/// Refuses an edit that would also change the set's unseen Applications, unless they have the same rule.
 pub(super) fn protect(
     generated: &Generated,
     owner: &Owner,

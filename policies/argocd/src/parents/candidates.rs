@@ -85,7 +85,8 @@ pub(super) fn sentinel(index: usize) -> String {
 pub(super) fn for_entry(parts: &[Part], child: &Value, edit: &Edit) -> Vec<Edit> {
     let name = tree::text(child, "/metadata/name");
     let mut ranked = Vec::new();
-    // What holds the entry may itself come from a template's text or a patch, with only its parent copied.
+    // The map or list that takes the entry may come from a template's text or a patch, and only its parent
+    // from the values. So both are tried.
     let holders: Vec<_> =
         tree::ancestors(&edit.at.pointer).filter(|at| child.pointer(at).is_some()).collect();
     for (height, holder) in holders.into_iter().rev().take(2).enumerate() {

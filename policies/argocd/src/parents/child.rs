@@ -19,7 +19,8 @@ pub(crate) struct Child {
 }
 
 impl Child {
-    /// The child that a memo of `expand` stands for. None: it is another's memo, or has only a name.
+    /// Restores the child from a memo that `expand` made. None: the memo is of another kind, or holds no link
+    /// to a child because the parent could not be read.
     pub(crate) fn from_memo(input: &Document, memo: &str) -> Result<Option<Self>, Problem> {
         let Ok(mut memo) = serde_json::from_str::<Memo>(memo) else { return Ok(None) };
         let (root, json) = (Document::Input(memo.root), memo.app.take());
@@ -56,7 +57,8 @@ impl Child {
         Ok(places)
     }
 
-    /// Below the root's spec, where messages then point, and apart from the places of every sibling.
+    /// A made-up location under the root's `/spec/children`, for a location in this child. Messages point
+    /// there, and it holds the child's name so that the places of siblings stay distinct.
     fn shown_at(&self, at: &Location) -> Location {
         let own = self.memo.links.iter().fold(self.root.at("/spec/children"), |at, link| at.key(&link.name));
         own.descend(&[at.pointer.as_str(), &at.inner.concat()].concat())

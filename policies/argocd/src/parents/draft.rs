@@ -26,7 +26,8 @@ pub(super) struct File {
 }
 
 impl File {
-    /// Those that may hold values or manifests. One that cannot be read is for the render to report.
+    /// Reads the files of a source that may hold values or manifests. A file that cannot be read is skipped,
+    /// because the render will report it.
     pub(super) fn all_of(source: &Source) -> Vec<Self> {
         let stored = source.mounts.iter().filter_map(|mount| match mount {
             Mount::Stored(name, path) => Some((name.clone(), path.clone())),

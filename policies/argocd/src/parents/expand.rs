@@ -67,7 +67,8 @@ impl Walk<'_> {
         }
         let json = &child.node.json;
         let is_rendered = self.links.last().is_some_and(|link| matches!(link.supply, Supply::Rendered(_)));
-        // The host lets no sibling's edit change the spec, but that of a parent carries its children's values.
+        // The host keeps a sibling's edit from changing the spec given here. A child with children of its own
+        // gives no spec, because its spec holds their values and must change with them.
         let is_guarded = is_rendered && self.subjects.len() == position;
         let memo = Memo {
             root: self.root,
@@ -81,7 +82,8 @@ impl Walk<'_> {
         self.subjects.insert(position, subject(&json["metadata"], spec, &memo));
     }
 
-    /// Children that are inputs are planned all the same, and are told why in case it matters to them.
+    /// Reports that a parent could not be read. Its children that are inputs are still planned, and their
+    /// memo carries the reason so that a refusal can cite it.
     fn report(&mut self, parent: &str, listed: &[&Value], found: &[(Link, Application)], fault: &Problem) {
         let is_input =
             |child: &&Value| !documents::find(APPLICATION, Some(tree::text(child, "/name"))).is_empty();
@@ -109,7 +111,8 @@ fn subject(metadata: &Value, spec: &Value, memo: &Memo) -> Subject {
     subject
 }
 
-/// The sign that the host goes by for an input: Applications are deployed to where Argo CD looks for them.
+/// Whether an Application deploys to a namespace where Argo CD may look for Applications. The host uses the
+/// same test for inputs.
 fn may_be_parent(app: &Application) -> bool {
     let home = host::context("argocd-namespace").unwrap_or_default();
     app.node.json["spec"]["destination"].is_object()

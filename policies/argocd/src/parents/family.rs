@@ -26,7 +26,8 @@ pub(super) struct Brood {
     pub(super) faults: Vec<Problem>,
 }
 
-/// Only sources that may hold Applications are rendered. `is_sure` if the status lists some.
+/// Finds a parent's children, rendering only the sources that may hold Applications. `is_sure` means that the
+/// parent's status lists children.
 pub(super) fn brood(parent: &Application, root: &Document, is_sure: bool) -> Brood {
     let mut brood = Brood::default();
     let stored = application::plain_manifests(parent).and_then(|plain| brood.add_stored(parent, &plain));
@@ -89,7 +90,8 @@ impl Brood {
                 false => self.add_set(resource),
             }
         }
-        // Reading them also tells the host which edits reach these children, and which inputs they are made of.
+        // Reading them also tells the host which edits reach these children, and which inputs they are made
+        // of.
         let is_values = |file: &File| {
             last_part(&file.path.name) == "values.yaml"
                 || source.options.iter().any(|(_, it)| Some(it) == file.mount.as_ref())
@@ -150,7 +152,8 @@ pub(super) fn stored(at: &Stored, namespace: &str) -> Result<Application, Proble
     Ok(in_namespace(Application { node: documents::read(&at)?.unwrap_or_default(), at }, namespace))
 }
 
-/// No document holds it, so its locations are in the root's until they are traced.
+/// Wraps a rendered child. It is in no document, so its locations point into the root's document until they
+/// are traced.
 pub(super) fn rendered(root: &Document, json: Value, namespace: &str) -> Application {
     in_namespace(Application { at: root.root(), node: Node { json, spellings: Vec::new() } }, namespace)
 }
@@ -161,9 +164,9 @@ pub(super) fn text<'a>(app: &'a Application, pointer: &str) -> &'a str {
 
 fn in_namespace(mut app: Application, namespace: &str) -> Application {
     if text(&app, "/metadata/namespace").is_empty()
-        && let Some(destination) = tree::make(&mut app.node.json, "/metadata/namespace")
+        && let Some(field) = tree::make(&mut app.node.json, "/metadata/namespace")
     {
-        *destination = namespace.into();
+        *field = namespace.into();
     }
     app
 }

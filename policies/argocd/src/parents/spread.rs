@@ -27,7 +27,8 @@ pub(super) fn harm(parent: &Application, before: &Value, after: &Value, edits: &
     differences(&wanted, after).into_iter().find(|at| !is_harmless(at))
 }
 
-/// Whether it is a value of an edited source that the host renders, and so keeps other images still in.
+/// Whether `at` is a value of an edited source that the host can render. If so, the host itself checks that
+/// the source's other images do not change.
 fn is_proved(parent: &Application, child: &Value, at: &str, edits: &[Edit]) -> bool {
     let Some(field) = within_source(at) else { return false };
     let source = at.strip_suffix(field).unwrap_or_default();

@@ -85,7 +85,8 @@ impl Tracer<'_> {
         let mut untraced = Untraced::NoOrigin;
         for (origin, state) in self.try_each(edits) {
             let Some(shown) = scalar(&state.child, at) else { continue };
-            // A number that was one before may stay one, if Helm prints it as it is written.
+            // If the old value was a number, the new one may be a number too, provided that Helm prints it
+            // exactly as the wanted text.
             let prints = || tagwright_template::Value::from_json(&shown.json, &|_| None).to_string();
             if shown.json == new || old.json.is_number() && shown.text == new && prints() == new {
                 self.accept(origin, state);
@@ -98,7 +99,8 @@ impl Tracer<'_> {
         Err(untraced)
     }
 
-    /// The candidates that reach a location, from one render that siblings with the same tag share.
+    /// Keeps the candidates that reach a location. Each gets a sentinel, all in one render, which siblings
+    /// with the same tag can share.
     fn narrow(&self, candidates: Vec<Candidate>, at: &Location) -> Vec<Candidate> {
         if candidates.len() < 2 {
             return candidates;
@@ -125,7 +127,7 @@ impl Tracer<'_> {
         };
         let mut edits =
             candidates::for_entry(&candidates::opened(draft.documents()), child, edit).into_iter();
-        // The likeliest is nearly always right, and then spares the renders of the others.
+        // The likeliest edit is nearly always right, so it is tried alone first to save renders.
         let first = self.try_each(edits.by_ref().take(1)).into_iter().find(|(_, state)| is_exact(state));
         let found = first.or_else(|| self.try_each(edits).into_iter().find(|(_, state)| is_exact(state)));
         let (origin, state) = found.ok_or(Untraced::NotSupplied)?;

@@ -97,7 +97,8 @@ impl<'a> Kustomization<'a> {
                     entry.write(change, rename, edits);
                     continue;
                 }
-                // An older Flux replaces the kustomization's entry of that name whole, so ours repeats its rename.
+                // An older Flux replaces the kustomization's entry of that name whole, so ours repeats its
+                // rename.
                 Some(entry) => Entry::new_map(&entry.name, rename.or(entry.renames_to()), change),
                 None => Entry::new_map(usage.name(), rename, change),
             };

@@ -108,7 +108,8 @@ fn chart(release: &Part) -> Result<Source, Problem> {
     Ok(helm)
 }
 
-/// They are named from the root of a git repository or of the package, and take the place of `values.yaml`.
+/// Adds the chart's values files, which replace `values.yaml`. Their names are relative to the root of the
+/// git repository or of the package.
 fn add_values_files(
     helm: &mut Source,
     names: &[String],

@@ -104,7 +104,7 @@ impl<'a> Release<'a> {
             rule: self.rule,
             label: "the release",
             values: self.tree(),
-            // Beside an entry, only the keys that visibly name the image count.
+            // If a post-renderer's entry sets the version, only keys that visibly name the image count.
             configured: if self.rulers.entries.is_empty() { &self.configured } else { &[] },
             findings: &self.findings,
             running: &[],
@@ -166,7 +166,7 @@ impl<'a> Release<'a> {
         require_no_variable(&entry.new_tag, &at)?;
         let mut version = Version::parse(&entry.new_tag);
         version.digest = Version::parse(&entry.digest).digest.or(version.digest);
-        // An entry with only a digest pins what the values call by their tag.
+        // An entry with only a digest has no tag to show, so the tag is taken from the values.
         let in_values = || self.findings.key_sets.first()?.shown(self.tree())?.tag;
         version.tag = version.tag.or_else(in_values);
         version.tag.take_if(|_| self.rename(entry).is_some());
@@ -176,7 +176,8 @@ impl<'a> Release<'a> {
         Ok(place)
     }
 
-    /// The name that an entry must give, if the rule claims it and it gives another.
+    /// The name that an entry must be changed to give, if the rule claims a name and the entry now gives
+    /// another image.
     fn rename(&self, entry: &Entry) -> Option<&str> {
         let given = if entry.new_name.is_empty() { &entry.name } else { &entry.new_name };
         (Claims(self.rule).own().is_some() && !self.image.is(given)).then_some(self.image.written)

@@ -101,7 +101,7 @@ fn given(release: &Part, item: &Part) -> Option<Part> {
         return None;
     }
     let json = rendering::lookup("ConfigMap", release.text("/metadata/namespace"), name)?;
-    // One that a kustomization makes stands in no file, so the item stands for it.
+    // A ConfigMap that a kustomization generates is in no file, so the item's location is used for it.
     let stored = neighbour("ConfigMap", name).filter(|stored| stored.json["data"] == json["data"]);
     let map = Some(stored.unwrap_or(Part { at: item.at.clone(), json })).filter(|it| !it.is_encrypted())?;
     let key = Some(item.text("/valuesKey")).filter(|key| !key.is_empty()).unwrap_or("values.yaml");

@@ -120,7 +120,8 @@ fn found_settings(
     Ok(all)
 }
 
-/// The tag beside a digest says which version runs, so it follows even where another key would rule.
+/// The setting for a tag that the chart hides by printing only the digest. That tag records which version
+/// runs, so it is updated even though it does not reach the render.
 fn hidden_tag_setting(
     search: &Search,
     rendered: &Rendered,
@@ -240,7 +241,8 @@ fn settled_key_sets(search: &Search, rendered: &Rendered, version: &Version) -> 
     key_sets
 }
 
-/// The keys named like a tag beside no other image's name, and like a version beside this one's.
+/// The keys that may hold the image's version: keys named like a tag with no other image named beside them,
+/// and keys named like a version with this image named beside them.
 fn version_keys(values: &Tree, image: Image) -> Vec<KeySet> {
     let mut found = Vec::new();
     values.walk(&mut |path, value, _| {
@@ -269,7 +271,7 @@ fn digest_key_set(search: &Search, rendered: &Rendered, version: &Version) -> Op
     reaches.into_iter().flatten().next().map(|reach| KeySet::tag(reach.key().clone()))
 }
 
-/// Where a digest is printed in place of the tag, the values still say which tag it is of.
+/// Adds the tag from the values to a version that the chart renders with only a digest.
 pub(super) fn with_hidden_tag(rendered: &Rendered, key_set: &KeySet, version: Version) -> Version {
     let hidden = || {
         key_set
@@ -280,7 +282,8 @@ pub(super) fn with_hidden_tag(rendered: &Rendered, key_set: &KeySet, version: Ve
     Version { tag: version.tag.clone().or_else(hidden), ..version }
 }
 
-/// Refuses a bare digest, unless the rule is about digests: no strategy could tell a step down.
+/// Refuses a digest without a tag, because no strategy could recognise a downgrade from it. A rule that
+/// follows digests or allows downgrades is exempt.
 fn require_tag(search: &Search, key_set: &KeySet, version: &Version) -> Result<(), Problem> {
     let rule = search.rule;
     let follows_digests = rule.get("update-strategy") == Some("digest") || rule.is_on("pin-digest");

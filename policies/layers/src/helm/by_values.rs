@@ -27,9 +27,11 @@ pub(super) fn key_sets(search: &Search) -> Result<Vec<KeySet>, Problem> {
     Ok(vec![key_set])
 }
 
-/// Refuses to write a key that was located only as the one which may be on its way to the pods.
+/// Refuses a write unless the key is certain: the rule or the values name it, or it holds the running tag and
+/// no other key may be waiting for a rollout.
 pub(super) fn require_certain(search: &Search) -> Result<(), Problem> {
-    // Until the pods follow, the next run knows such a key only as the one whose tag they do not run.
+    // Until the pods follow a write, the next run can recognise an unnamed key only by its tag, which no pod
+    // runs. That fails if another key is in the same state.
     let is_certain = !search.named_key_sets().is_empty()
         || running_key(search).is_some() && pending_keys(search).is_empty();
     if is_certain { Ok(()) } else { Err(not_found(search)) }
@@ -47,7 +49,7 @@ fn running_key(search: &Search) -> Option<Key> {
         .filter(|key| is_unclaimed(search, key))
 }
 
-/// After a write to that key, and until the pods follow, it is the one whose tag no pod runs.
+/// The only key whose tag no pod runs. This finds the running key again after a write, until the pods follow.
 fn pending_key(search: &Search) -> Option<Key> {
     search.own_pods().next()?;
     only(pending_keys(search).into_iter())
@@ -85,7 +87,8 @@ fn require_no_rival(search: &Search, key_sets: &[KeySet]) -> Result<(), Problem>
     Err(Problem::new(Code::Shadowed, message).help(help))
 }
 
-/// The keys that hold a tag, with that tag: all of them in small maps, and elsewhere those that a query finds.
+/// The keys that hold a tag, with that tag: all of them in small maps, and elsewhere those that a query
+/// finds.
 fn tag_keys(search: &Search, queries: &[Query]) -> Vec<(Key, String)> {
     let mut found = Vec::new();
     for &query in queries {

@@ -23,7 +23,7 @@ fn drop_nulls_over(outer: &mut Tree, inner: &Tree, is_default: &dyn Fn(&Tree) ->
 }
 
 impl Chart {
-    /// Lays the `global` of the charts above over those keys of it that each subchart has too.
+    /// Overrides each key in a subchart's `global` with the same key of the charts above it, as Helm does.
     pub fn pass_globals<T>(&self, Values { layers, effective: values }: &mut Values<T>) {
         let is_default =
             |tree: &Tree| layers.get(tree.layer).is_some_and(|it| matches!(it.body, Body::Defaults(..)));
@@ -48,7 +48,7 @@ impl Chart {
         }
     }
 
-    /// The key of a chart above that is copied over this one of a subchart.
+    /// For a key in a subchart's `global`, the key of a chart above that Helm copies over it.
     pub fn outer_global(&self, key: &Key, values: &Tree) -> Option<Key> {
         let owner = &self.owner(key)?.key;
         let rest = key.under(&owner.child(GLOBAL))?;

@@ -15,7 +15,7 @@ pub struct KeySet {
     pub version: Key,
     /// Whether `version` is meant for a whole reference.
     pub is_whole: bool,
-    /// Holds the name, and is to be put right if it is not.
+    /// Holds the image's name. A write corrects it if it names another image.
     pub name: Option<Key>,
     /// Holds the digest. None: a `digest` beside the tag does, if it is in use.
     pub digest: Option<Key>,

@@ -1,4 +1,5 @@
-//! The key behind each use of an image, for a writer that has another way to set the uses without one.
+//! Finds the key that sets each use of an image. This is for writers that can set a use in another way if no
+//! key reaches it.
 
 use tagwright_guest::Problem;
 use tagwright_guest::writer::Change;
@@ -27,7 +28,7 @@ impl Reached {
 }
 
 impl Rendered {
-    /// By the keys that hold a tag now. All images share this one render.
+    /// Finds the uses reached by the keys that hold a tag now. All images share this one render.
     pub(crate) fn reached_by_held(&self, image: Image) -> Vec<Reached> {
         let uses = self.uses_of(image);
         self.by_key(image, &uses, Experiment::new(self, image).held_keys(&uses))
@@ -40,7 +41,7 @@ impl Rendered {
         reaches.iter().flatten().map(|reach| reach.key().clone()).collect()
     }
 
-    /// By some keys, whether or not they exist.
+    /// Finds the uses reached by `keys`, whether or not the values have those keys yet.
     pub(crate) fn reached_by(&self, image: Image, keys: &[Key]) -> Vec<Reached> {
         let mut held = self.reached_by_held(image);
         held.retain(|it| keys.contains(&it.key));
@@ -51,7 +52,7 @@ impl Rendered {
         self.by_key(image, &uses, Experiment::new(self, image).these_keys(keys, &uses))
     }
 
-    /// By any key, as for a Helm source.
+    /// Finds the uses reached by any key, with the same search as for a Helm source.
     pub(crate) fn reached_by_any(&self, image: Image, may_share: bool) -> Vec<Reached> {
         let uses = self.uses_of(image);
         self.by_key(image, &uses, Experiment::new(self, image).tag_keys(&uses, may_share))

@@ -19,7 +19,7 @@ pub struct Rendered {
     pub(super) carrier: Option<Box<dyn Carrier>>,
 }
 
-/// Gets the values of a trial to charts that another program has Helm render.
+/// Passes a trial's values to charts that are rendered through another program, such as kustomize.
 pub(crate) trait Carrier: std::fmt::Debug {
     /// The files that lay these values over all others.
     fn mounts(&self, values: &Value) -> Vec<Mount>;
@@ -35,7 +35,8 @@ impl Rendered {
         Ok(Self { source: source.to_owned(), uses: output.uses, json: output.values, values, carrier: None })
     }
 
-    /// The same through another program. That tells no values, so `json` has only those that it is given.
+    /// Renders a declared source through another program. That program does not report the merged values, so
+    /// the caller supplies the known ones as `json`.
     pub(crate) fn carried(source: &str, json: Value, carrier: Box<dyn Carrier>) -> Result<Self, Problem> {
         let (uses, values) = (rendering::render(Trial::of(source))?.uses, Tree::new(&json, 0));
         Ok(Self { source: source.to_owned(), uses, json, values, carrier: Some(carrier) })
@@ -57,7 +58,8 @@ impl Rendered {
         self.uses.iter().filter(|found| image.is(split(&found.reference).0)).collect()
     }
 
-    /// The uses that must follow a change: a word in a text counts only if there is no other.
+    /// The uses that must follow a change. A mention inside a longer text counts only if no use is a whole
+    /// value.
     pub(crate) fn required_uses(&self, image: Image) -> Vec<&ImageUse> {
         let mut uses = self.uses_of(image);
         let has_whole = uses.iter().any(|found| found.is_whole);

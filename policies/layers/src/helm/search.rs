@@ -151,7 +151,7 @@ impl Search<'_> {
 
     /// Refuses a configured key that visibly is another image's.
     fn require_fitting_keys(&self) -> Result<(), Problem> {
-        // Whoever names both the source and its key has said all there is to say.
+        // A rule that names both the source and the key is trusted, so its keys are not checked.
         let checked = self.configured.iter().filter(|_| self.rule.get("source").is_none());
         for key_set in checked.filter(|key_set| !self.is_insisted_on(key_set)) {
             let Some(message) = objection(key_set, self.rule, self.values) else { continue };
@@ -171,7 +171,8 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Whether the rule insists on a key beside another name, and no pod shows that to be another image.
+    /// Whether `force-update` confirms a key beside which the values name another image. It does not if a pod
+    /// runs that other image.
     fn is_insisted_on(&self, key_set: &KeySet) -> bool {
         let Naming::Other(name) = key_set.naming(self.values, self.image()) else { return false };
         self.rule.is_on("force-update") && !self.running.iter().any(|it| it.name.ends_with(&name))

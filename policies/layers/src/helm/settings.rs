@@ -6,8 +6,8 @@ use tagwright_guest::{Problem, Rule};
 use super::{KeySet, Naming, Tree};
 use crate::{Image, Key};
 
-/// The key sets of the settings `TOOL.image-spec`, `-name`, `-tag` and `-digest`, whose keys `keys` gives by
-/// that last word. Each may hold several, which pair up in order.
+/// The key sets that the settings `TOOL.image-spec`, `-name`, `-tag` and `-digest` name. `keys` takes that
+/// last word and returns the setting's keys. A setting may hold several, which pair up in order.
 pub fn configured(
     rule: &Rule,
     tool: &str,
@@ -37,7 +37,8 @@ fn default_tag() -> Key {
     Key::default().child("image").child("tag")
 }
 
-/// The `tag` beside a name's key, unless the values show only the default key, and for no other image.
+/// The tag's key for a rule that gives only the key of the name: the `tag` beside that key. If the values
+/// lack it but have the default key, and name no other image there, the default key is used.
 fn implied_tag(name: &Key, image: Image, values: &Tree) -> Key {
     let (beside, default) = (name.parent().child("tag"), KeySet::tag(default_tag()));
     let is_free = matches!(default.naming(values, image), Naming::This | Naming::Nothing);

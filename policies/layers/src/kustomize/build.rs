@@ -11,7 +11,7 @@ use super::{Cause, Library, Passage, Setter, Usage, charts, late, library, patch
 use crate::files::Part;
 use crate::{Image, labels, last_part, manifest};
 
-/// Bases that are included many times over multiply.
+/// Limits the visits to kustomizations, which multiply when bases are included repeatedly.
 const MAX_VISITS: usize = 4096;
 
 /// With any of these, an entry may reach images that are not followed here.
@@ -182,7 +182,7 @@ impl Build {
             by_ending.entry(ending(usage)).or_default().insert(index);
         }
         for entry in entries {
-            // What stands for charts has no name, and meets every entry.
+            // The usage that stands for `helmCharts` has an empty name, and is a candidate for every entry.
             let mut candidates: BTreeSet<_> = match pattern::fixed_ending(&entry.name) {
                 Some(ending) => {
                     [ending, ""].iter().filter_map(|it| by_ending.get(*it)).flatten().copied().collect()

@@ -121,7 +121,7 @@ impl<'a> ChartKeys<'a> {
         any
     }
 
-    /// One for each key that can be written in the kustomization's own folder.
+    /// Makes a usage for each reached key whose destination is in the kustomization's own folder.
     fn usages(&self, rendered: &Rc<Rendered>, reached: Vec<Reached>) -> Vec<(Usage, Rc<Reached>)> {
         let usage = |reached: Rc<Reached>| {
             let Destination { member, key, layer, at } = self

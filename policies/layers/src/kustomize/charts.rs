@@ -61,7 +61,8 @@ pub(super) enum Finding {
 }
 
 impl HelmChart {
-    /// The values that it is given. With none, empty inline ones stand ready for a first key.
+    /// The values that the chart is given. If it has none, an empty `valuesInline` layer is added, so that a
+    /// first key has a destination.
     pub(super) fn values(&self, library: &Library) -> Rc<Values<()>> {
         let part = |given| match given {
             Given::Inline(part) => Some(part),

@@ -25,8 +25,8 @@ struct Kustomization {
     charts: Vec<(usize, Key)>,
 }
 
-/// A declared source, ready for experiments with the values of some charts. Each chart's stand under its
-/// key, as those of a subchart do, so that one render tries them all. Err: why it cannot be rendered.
+/// Prepares a declared source for experiments with the values of some charts. Each chart's values go under
+/// its key, like a subchart's, so that one render tries them all. Err: why it cannot be rendered.
 pub fn inflate(source: &Source, charts: &[(Key, &HelmChart)]) -> Result<Rendered, Problem> {
     let (mut kustomizations, mut values) = (Kustomizations::default(), json!({}));
     for (key, chart) in charts {

@@ -61,7 +61,7 @@ struct Walk<'a> {
     mounts: BTreeMap<String, Mount>,
     /// Files that configure generators and transformers, each with the folder that their names start from.
     plugins: Vec<(Path, Path)>,
-    /// Members outside their kustomization's folder. Only a folder may be there without leave.
+    /// Members outside their kustomization's folder. By default kustomize allows only folders there.
     outside: BTreeSet<Path>,
     leaves_folder: bool,
 }
@@ -131,7 +131,8 @@ impl Walk<'_> {
         next
     }
 
-    /// Mounts an item that is a file, or else gives its folder. A remote one is made to name its mount.
+    /// Mounts an item if it is a file, or returns it if it is a folder. A remote base is also rewritten in
+    /// `item` as the relative path to its mount.
     fn member(&mut self, folder: &Path, item: &mut Value, configures: Option<&Path>) -> Option<Path> {
         let name = item.as_str()?;
         if name.contains('\n') {

@@ -20,7 +20,8 @@ pub(super) fn after_operation(usage: &mut Usage, operation: &Part) -> bool {
     true
 }
 
-/// Follows a strategic merge into one resource, which puts the containers that it names first, unless it deletes them.
+/// Follows a strategic merge into one resource, which puts the containers that it names first, unless it
+/// deletes them.
 pub(super) fn after_merge(usages: &mut Vec<Usage>, body: &Part, is_selected: &dyn Fn(&Usage) -> bool) {
     let listed = |usage: &Usage| {
         let (list, index) = position(usage)?;

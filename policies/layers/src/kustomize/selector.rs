@@ -17,7 +17,8 @@ pub(super) struct Selector {
     namespace: Pattern,
     labels: String,
     annotations: String,
-    /// A patch's `target` knows only the first and the last name.
+    /// Whether every name that a resource has had can match. A patch's `target` matches only the original
+    /// name and the current one.
     sees_every_name: bool,
 }
 
@@ -67,7 +68,8 @@ impl Selector {
         found
     }
 
-    /// As an item of `reject`, of which either half is enough.
+    /// Whether this selector, as an item of `reject`, excludes a usage. It is enough that either the
+    /// resource's id or its labels and annotations match.
     pub(super) fn rejects(&self, usage: &Usage) -> bool {
         let names_ids = [&self.group, &self.version, &self.kind, &self.name, &self.namespace]
             .iter()

@@ -52,7 +52,8 @@ impl Build {
     /// Whether a write for a usage moves any further container with this reference too.
     fn stands_for(&self, usage: &Usage, reference: &str) -> bool {
         let is_ruled_by_entry = usage.ruler().is_some_and(|ruler| ruler.entry().is_some());
-        // In a build that is all in sight, a further one is a replacement's copy.
+        // If the whole build is in sight, a further container with this reference must be a copy that a
+        // replacement made, so it follows the usage.
         usage.reference == reference && (usage.owner.is_none() || is_ruled_by_entry || !self.is_partial)
     }
 
@@ -66,7 +67,8 @@ impl Build {
         if own.iter().any(|other| other.id == usage.id) {
             usage.id = format!("{} {use_id}", usage.id);
         }
-        // It goes through the same last entries as its namesakes, so it needs no second one.
+        // The new usage passes the same top-level entries as other usages of its name. Copy those, so that a
+        // write does not add a second entry.
         if let (Some(top), Some(namesake)) = (self.folders.first(), own.iter().find(|it| it.name() == name)) {
             let last = namesake.setters.iter().filter(|it| it.folder == *top && it.entry().is_some());
             usage.setters.extend(last.cloned());
@@ -78,7 +80,8 @@ impl Build {
     }
 }
 
-/// Whether the render bears a usage out. One from a chart's values learns how the chart spells the name.
+/// Whether the render confirms a usage. A usage from a chart's values is also renamed to the spelling that
+/// the chart renders.
 fn confirm(usage: &mut Usage, uses: &[ImageUse], image: Image) -> bool {
     let mut references = uses.iter().filter(|it| it.is_whole).map(|it| &it.reference);
     match usage.ruler().map(|ruler| &ruler.cause) {

@@ -240,7 +240,7 @@ impl Tool for Kustomize<'_> {
         }
     }
 
-    fn blind_destination(&self) -> Option<Problem> {
+    fn read_problem(&self) -> Option<Problem> {
         let mut problems = self.source.listing.as_ref().err().into_iter().chain(&self.build.problems);
         problems.find(|problem| self.scope.target.is_git() || !files::lacks_checkout(problem)).cloned()
     }

@@ -75,7 +75,7 @@ impl Stack<'_> {
         Ok(tool::level(scope, source)?.map_or(Goal::Origin, Goal::Block))
     }
 
-    /// Where one of a key set's keys is written.
+    /// The destination of one key of a key set.
     pub(super) fn destination(
         &self,
         key: &Key,
@@ -157,7 +157,8 @@ impl Stack<'_> {
         }
     }
 
-    /// Whether the chart's defaults are not for this image, so that its other users must not get the tag.
+    /// Whether only layers above the chart's defaults name this image. The tag must then stay out of the
+    /// defaults, where the chart's other users would get it.
     fn is_named_only_above_the_chart(&self, key_set: &KeySet) -> bool {
         let is_shared =
             |layer: &&Layer<Origin>| matches!(&layer.origin, Origin::File(file) if file.is_shared);

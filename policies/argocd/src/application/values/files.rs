@@ -80,7 +80,8 @@ pub(in crate::application) fn target_file(scope: &Scope, source: &Source) -> Res
     let Target::Values(name) = &scope.target else { return Ok(None) };
     let found = paths::require_known_ref(scope, name).and_then(|()| paths::resolve(scope, source, name));
     let Some(path) = found.map_err(|problem| problem.setting(target::SETTING))? else {
-        // A package has no files to write, so the name is from the root of the repository meant for the commit.
+        // A package has no files to write, so the name is from the root of the repository meant for the
+        // commit.
         let is_meant = |root: &&Path| {
             scope.rule.get("git-repository").is_none_or(|url| files::same_repository(url, &root.repository))
         };

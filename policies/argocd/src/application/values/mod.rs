@@ -282,7 +282,7 @@ impl Tool for ValuesTool<'_> {
         self.configured.iter().filter_map(describe).collect()
     }
 
-    fn blind_destination(&self) -> Option<Problem> {
+    fn read_problem(&self) -> Option<Problem> {
         let matters = |problem: &&Problem| {
             if lacks_checkout(problem) { self.scope.target.is_git() } else { is_fatal(problem) }
         };

@@ -97,7 +97,7 @@ impl Stack<'_> {
             body: Body::Defaults(Key::default(), Part { at: self.source.spec.at.clone(), json: defaults }),
             origin: Origin::File(Stored { is_shared: true, ..Stored::default() }),
         };
-        // They are what the first layer of a package stood for.
+        // For a package, the first layer was a stand-in for these defaults, so they replace it.
         let replaced = usize::from(self.chart.0.is_empty());
         let above = self.values.layers.iter().skip(replaced).cloned();
         let mut values = Values::new([packaged].into_iter().chain(above).collect());
@@ -120,13 +120,14 @@ impl Stack<'_> {
         self.values.layers.iter().filter_map(|layer| layer.origin.problem())
     }
 
-    /// The lowest problem of a missing checkout among the layers above one.
+    /// The problem of the lowest layer above `layer` that is unread because its checkout is missing.
     pub(super) fn unseen_above(&self, layer: Option<usize>) -> Option<&Problem> {
         let above = self.values.layers.iter().skip(layer.map_or(0, |layer| layer + 1));
         above.filter_map(|layer| layer.origin.problem()).find(|problem| lacks_checkout(problem))
     }
 
-    /// The version at a key set, as the values and the status show it. What else gives it joins `layers`.
+    /// The version at a key set, as the values and the status show it. If something other than the values
+    /// supplies the version, it is added to `layers`.
     pub(super) fn version(&self, key_set: &KeySet, layers: &mut Vec<Layer>) -> Version {
         let (naming, values) = (self.naming(key_set), &self.values.effective);
         let ruler = self.values.ruler(&key_set.version);

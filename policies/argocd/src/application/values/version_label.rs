@@ -1,4 +1,5 @@
-//! Version labels that a chart takes from its values or from `appVersion`, which Keptn reads to tell a new release.
+//! Version labels that a chart takes from its values or from `appVersion`, which Keptn reads to tell a new
+//! release.
 
 use tagwright_guest::Code;
 use tagwright_guest::writer::documents::Query;

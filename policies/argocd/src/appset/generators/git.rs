@@ -213,7 +213,8 @@ impl Search {
     }
 }
 
-/// Argo CD gives file patterns to `git ls-files`, where `*` crosses folders and a folder stands for all in it.
+/// Argo CD gives file patterns to `git ls-files`, where `*` crosses folders and a folder stands for all in
+/// it.
 fn matcher(pattern: &str, crosses_folders: bool) -> impl Fn(&str) -> bool + use<> {
     let in_one_part = |text: &str| text.replace('/', "\0");
     let plain = Glob::new(pattern).ok();

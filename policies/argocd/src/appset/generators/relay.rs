@@ -1,7 +1,7 @@
 //! A matrix whose list only hands on a list of a git file, as in `elementsYaml: "{{ .apps | toJson }}"`.
 //!
-//! Making such a row again from the whole file would take a large set the square of its size. So it is
-//! made from its own item, and from the file without the list.
+//! Rebuilding each such row from the whole file would take time quadratic in the size of the set. So a row is
+//! rebuilt from its own item, and from the file without the list.
 
 use serde::{Deserialize, Serialize};
 use tagwright_guest::Problem;
@@ -22,8 +22,8 @@ pub(in crate::appset) struct Relayed {
 }
 
 impl Generators<'_> {
-    /// A recipe that may make the same row from less. None: there is none. Only a render tells whether the
-    /// template needs the rest of the list.
+    /// A recipe that may make the same row from fewer inputs, if there is one. The caller must compare
+    /// renders, because the template may need the rest of the list.
     pub(in crate::appset) fn shorter_recipe(&mut self, recipe: &Recipe) -> Option<Recipe> {
         let Recipe::Matrix(first, second) = recipe else { return None };
         if let (Recipe::Git(entry), Recipe::List(element)) = (&**first, &**second) {

@@ -63,22 +63,23 @@ impl<'a> Experiment<'a> {
         Self { rendered, image, candidates: Candidates::of(rendered) }
     }
 
-    /// The keys that give some uses their tags: if possible, keys that move nothing else. With `may_share`
-    /// the first will do. Whether a shared key may be written is for the host to judge.
+    /// Finds the key that gives each use its tag, preferring keys that change nothing else. With `may_share`
+    /// the first key found is enough. The host judges whether a shared key may be written.
     pub(super) fn tag_keys(&self, uses: &[&ImageUse], may_share: bool) -> Reaches {
         let (reaches, _) = self.search(uses, may_share, Vec::new());
         let keys = distinct_keys(&reaches);
         if keys.len() < 2 || reaches.iter().flatten().any(|reach| !reach.candidate.text.is_empty()) {
             return reaches;
         }
-        // A new key for each component would hide one that serves them all, and those switched on later.
+        // All the keys found are empty, so look for fewer keys that serve the same uses. A new key for each
+        // component would override a common key, which also serves components that are switched on later.
         match self.search(uses, false, keys.clone()) {
             (common, true) if distinct_keys(&common).len() < keys.len() => common,
             _ => reaches,
         }
     }
 
-    /// Tries further keys until each use has one of its own. False: that did not come about.
+    /// Tries further keys until each use has one that is not shared. The flag says whether that succeeded.
     fn search(&self, uses: &[&ImageUse], may_share: bool, mut left_out: Vec<Key>) -> (Reaches, bool) {
         let required = self.rendered.required_uses(self.image);
         let is_required = |found: &&ImageUse| required.contains(found);
@@ -112,7 +113,7 @@ impl<'a> Experiment<'a> {
         (best.1, false)
     }
 
-    /// Which uses a key that the rule names gives their tags.
+    /// Finds the uses that take their tag from a key that the rule names.
     pub(super) fn reaches_of(&mut self, key_set: &KeySet, uses: &[&ImageUse]) -> Reaches {
         let (mut reaches, _) = self.probe(Role::Tag, uses, &|it| it.tier == Tier::Origin);
         reaches.iter_mut().for_each(|reach| _ = reach.take_if(|reach| *reach.key() != key_set.version));
@@ -122,7 +123,7 @@ impl<'a> Experiment<'a> {
         self.these_keys(std::slice::from_ref(&key_set.version), uses)
     }
 
-    /// Which uses some keys give their tags, if only those are set.
+    /// Finds the uses that take their tag from one of `keys`, when only those keys are set.
     pub(super) fn these_keys(&mut self, keys: &[Key], uses: &[&ImageUse]) -> Reaches {
         keys.iter().for_each(|key| _ = self.candidates.add(key.clone(), Role::Tag, Tier::Remote));
         self.probe(Role::Tag, uses, &|it| keys.contains(&it.key)).0
@@ -146,7 +147,8 @@ impl<'a> Experiment<'a> {
         reaches
     }
 
-    /// One render, with sentinels in the keys of a role that pass a test. Second come the rejected keys.
+    /// Runs one trial, with a sentinel in each candidate that has `role` and passes `is_tried`. Returns the
+    /// key that reaches each use, and the keys that the chart rejected.
     fn probe(
         &self,
         role: Role,
@@ -177,7 +179,8 @@ impl<'a> Experiment<'a> {
         (own.iter().map(reach).collect(), rejected)
     }
 
-    /// A use as it is in a trial. A resource's name may hold the tag, and then only the order is left.
+    /// Finds a use again in a trial's render. Its id changes if the resource's name holds the tag, and then
+    /// the use is matched by its position.
     fn counterpart<'t>(&self, found: &ImageUse, trial: &'t [ImageUse]) -> Option<&'t ImageUse> {
         trial.iter().find(|it| it.id == found.id).or_else(|| {
             let (before, after): (_, Vec<_>) =

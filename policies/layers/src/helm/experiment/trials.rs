@@ -15,7 +15,8 @@ const LISTS_FILE: &str = "trial/lists.yaml";
 /// A key, and the text that it gets on trial.
 pub type Setting = (Key, String);
 
-/// The images with the settings in place, but for those that the chart rejects, which come second.
+/// Renders the chart with the settings, leaving out those that the chart rejects. Returns the rendered images
+/// and the rejected keys.
 pub(super) fn run(rendered: &Rendered, settings: &[Setting]) -> (Vec<ImageUse>, Vec<Key>) {
     if let Ok(output) = rendering::render(rendered.trial(settings)) {
         return (output.uses, Vec::new());
