@@ -93,7 +93,7 @@ settings! {
     MinAge("min-age", Text, Choice):
         "Take only images this old: `90m`, `72h`, `3d`, `2w`",
     Group("group", Text, Choice):
-        "Images of one resource with the same group take the best tag that all of them have",
+        "Images of one resource with the same group take the best tag that all of them have. In `tagwright.yaml`, a group spans resources",
     Paused("paused", Switch, Choice):
         "Change nothing",
     PullSecret("pull-secret", Text, Choice):
@@ -135,7 +135,7 @@ settings! {
     PluginImageSpec("plugin.image-spec", Text, Writer):
         "A plugin's variable for a whole reference",
     ForceUpdate("force-update", Switch, Writer):
-        "Write to the configured keys even if nothing shows that the image is used",
+        "Write to the configured keys even if nothing shows that the image is used. Update a chart that does not render as it is",
     Path("path", Paths, Writer):
         "Where any resource keeps a whole reference",
     Container("container", Text, Writer):
@@ -152,6 +152,10 @@ settings! {
         "The rule is given to many resources, of which only some may use the image",
     IsSurvey("is-survey", Switch, Host):
         "There is no rule: the writer is asked what a resource reads",
+    IsListed("is-listed", Switch, Host): "The places are those that the writer listed, and it is not asked to locate them",
+    IsChart("is-chart", Switch, Host): "The rule is about a chart, and not about an image",
+    Holds("holds", Text, Host): "What an input is that is no resource",
+    WantsNames("wants-names", Switch, Host): "The writer is to list the images whose versions are set elsewhere too",
 }
 
 impl Key {
