@@ -1,5 +1,7 @@
 //! The way from a package to its chart.
 
+mod versions;
+
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -146,22 +148,26 @@ impl Charts {
         requester: &Requester,
     ) -> Answer<Chart> {
         allow(address, requester)?;
-        let named = |url: &String| self.folders.iter().find(|(own, _)| *own == comparable(url));
-        if let Some((_, folder)) = address.urls().iter().find_map(named) {
-            return self.local.get((address.clone(), wanted.to_owned()), || {
-                self.listings
-                    .get(folder.clone(), || Folder::read(folder).map(Arc::new))?
-                    .chart(address, wanted)
-            });
+        if let Some(folder) = self.folder(address) {
+            return self.local.get((address.clone(), wanted.to_owned()), || folder?.chart(address, wanted));
         }
-        let visit = |address: Address, secret| {
-            let access = self.logins.access(&address, secret, requester)?;
-            Ok(Visit { address, access, requester: requester.clone() })
-        };
         // The Secret is the repository's, and no other server's.
-        let refer = |address: Address| allow(&address, requester).and_then(|()| visit(address, None));
-        let visit = visit(address.clone(), secret)?;
+        let refer =
+            |address: Address| allow(&address, requester).and_then(|()| self.visit(address, None, requester));
+        let visit = self.visit(address.clone(), secret, requester)?;
         self.pulled.get((visit.clone(), wanted.to_owned()), || self.downloads.chart(&visit, wanted, &refer))
+    }
+
+    /// The folder that stands in for a chart's repository, if one does.
+    fn folder(&self, address: &Address) -> Option<Answer<Arc<Folder>>> {
+        let named = |url: &String| self.folders.iter().find(|(own, _)| *own == comparable(url));
+        let (_, folder) = address.urls().iter().find_map(named)?;
+        Some(self.listings.get(folder.clone(), || Folder::read(folder).map(Arc::new)))
+    }
+
+    fn visit(&self, address: Address, secret: Option<&str>, requester: &Requester) -> Answer<Visit> {
+        let access = self.logins.access(&address, secret, requester)?;
+        Ok(Visit { address, access, requester: requester.clone() })
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tagwright_facts::render::Requester;
 use tagwright_facts::{Answer, Failure};
 use tagwright_registry::{Access, Client, ClientBuilder};
+use tagwright_syntax::chart;
 
 use crate::address::Address;
 use crate::archive::LARGEST_ARCHIVE;
@@ -92,12 +93,8 @@ impl Downloads {
     }
 
     fn in_repository(&self, visit: &Visit, wanted: &str, refer: Referral<'_>) -> Answer<(Chart, Note)> {
-        let (client, address) = (self.client()?, &visit.address);
-        let key = (address.repository.clone(), visit.access.clone(), visit.requester.clone());
-        let index = self.indexes.get(key, || repository::index(client, &self.cache, visit))?;
-        let versions = index.entries.get(&address.name).ok_or_else(|| {
-            unavailable("the repository's index does not list it").help("check the chart's name")
-        })?;
+        let (client, index) = (self.client()?, self.index(visit)?);
+        let versions = index.entries_of(&visit.address.name)?;
         let entry = version::choose(wanted, versions, |it| &it.version)?.ok_or_else(|| no_version(wanted))?;
         if entry.url.starts_with("oci://") {
             let (url, version) = (entry.url.clone(), entry.version.clone());
@@ -106,6 +103,15 @@ impl Downloads {
         // An archive without a digest is known by its URL, and never found in the cache.
         let name = repository::digest(entry).unwrap_or_else(|| entry.url.clone());
         self.archive(visit, &name, || repository::archive(client, visit, entry)).map(Note::of)
+    }
+
+    pub(crate) fn index(&self, visit: &Visit) -> Answer<Arc<Index>> {
+        let key = (visit.address.repository.clone(), visit.access.clone(), visit.requester.clone());
+        self.indexes.get(key, || repository::index(self.client()?, &self.cache, visit))
+    }
+
+    pub(crate) fn is_offline(&self) -> bool {
+        self.is_offline
     }
 
     /// An index may give the manifest's digest or the archive's for it, so only the registry's counts.
@@ -117,17 +123,14 @@ impl Downloads {
     fn in_registry(&self, visit: &Visit, wanted: &str) -> Answer<Chart> {
         let (client, name, access) = (self.client()?, visit.address.in_registry(), &visit.access);
         let failed = |failure| visit.failure(failure);
-        // A tag cannot hold a `+`.
         let reference = match version::digest(wanted) {
             Some(digest) => digest.to_owned(),
-            None if version::is_exact(wanted) || version::is_plain_tag(wanted) => wanted.replace('+', "_"),
+            None if version::is_exact(wanted) || version::is_plain_tag(wanted) => chart::tag_of(wanted),
             None => {
                 let tags = client.chart_tags(&name, access).map_err(failed)?;
-                let mut versions: Vec<_> = tags.iter().map(|tag| tag.replace('_', "+")).collect();
+                let mut versions: Vec<_> = tags.iter().map(|tag| chart::version_of(tag)).collect();
                 versions.retain(|version| version::is_exact(version) || version == wanted);
-                version::choose(wanted, &versions, |it| it)?
-                    .ok_or_else(|| no_version(wanted))?
-                    .replace('+', "_")
+                chart::tag_of(version::choose(wanted, &versions, |it| it)?.ok_or_else(|| no_version(wanted))?)
             }
         };
         let digest = client.chart_digest(&name, &reference, access).map_err(failed)?;
@@ -160,7 +163,7 @@ impl Downloads {
         Chart::packed(&archive).ok().filter(|chart| chart.digest() == digest)
     }
 
-    fn client(&self) -> Answer<&Client> {
+    pub(crate) fn client(&self) -> Answer<&Client> {
         let build = || {
             let settings = lock(&self.settings).take().unwrap_or_else(Client::builder);
             settings.build().map_err(|error| unavailable(error.to_string()))

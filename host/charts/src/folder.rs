@@ -61,6 +61,11 @@ impl Folder {
         Chart::packed(&archive)
     }
 
+    pub(crate) fn versions(&self, name: &str) -> Vec<String> {
+        let named = self.offers.iter().map(|offer| &offer.identity).filter(|it| it.name == name);
+        named.map(|it| it.version.clone()).collect()
+    }
+
     /// Why the folder with a chart's name offers no chart, if its `Chart.yaml` is to blame.
     fn damage(&self, name: &str) -> Option<Failure> {
         let file = Some(self.root.join(name).join("Chart.yaml")).filter(|it| is_within(&self.root, it))?;

@@ -17,6 +17,8 @@ pub(crate) struct Entry {
     pub(crate) url: String,
     /// Empty if the index gives none.
     pub(crate) digest: String,
+    /// When it was added, in RFC 3339. Empty if the index does not say.
+    pub(crate) created: String,
 }
 
 /// None if this is no index.
@@ -134,6 +136,7 @@ impl<'a> Reader<'a> {
             match key {
                 "version" => entry.version = reader.text(value)?.into_owned(),
                 "digest" => entry.digest = reader.text(value)?.into_owned(),
+                "created" => entry.created = reader.text(value)?.into_owned(),
                 "urls" => reader.items(value, |reader, url| {
                     let url = reader.text(url)?;
                     if entry.url.is_empty() {
@@ -154,7 +157,7 @@ mod tests {
     use super::*;
 
     fn entry(version: &str, url: &str, digest: &str) -> Entry {
-        Entry { version: version.into(), url: url.into(), digest: digest.into() }
+        Entry { created: String::new(), version: version.into(), url: url.into(), digest: digest.into() }
     }
 
     #[test]

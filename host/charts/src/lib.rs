@@ -1,4 +1,4 @@
-//! Helm charts for tagwright to render, from Helm repositories, OCI registries and local folders.
+//! Helm charts for tagwright to render, and their versions, from Helm repositories, OCI registries and local folders.
 //!
 //! ```no_run
 //! use tagwright_charts::Charts;

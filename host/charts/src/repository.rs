@@ -30,9 +30,19 @@ pub(crate) struct Index {
     pub(crate) entries: Entries,
 }
 
+impl Index {
+    pub(crate) fn entries_of(&self, chart: &str) -> Answer<&[Entry]> {
+        let missing =
+            || unavailable("the repository's index does not list it").help("check the chart's name");
+        self.entries.get(chart).map(Vec::as_slice).ok_or_else(missing)
+    }
+}
+
 impl Weigh for Index {
     fn bytes(&self) -> usize {
-        let bytes = |it: &Entry| size_of::<Entry>() + it.version.len() + it.url.len() + it.digest.len();
+        let bytes = |it: &Entry| {
+            size_of::<Entry>() + it.version.len() + it.url.len() + it.digest.len() + it.created.len()
+        };
         self.entries
             .iter()
             .map(|(name, versions)| name.len() + versions.iter().map(bytes).sum::<usize>())

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use crate::Render;
+use crate::render::{Package, Requester};
 
 /// Something that the engine must know before it can go on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Need {
-    /// Every tag of a repository. A listing that broke off is a failure.
+    /// Every tag of a repository, or every version of a chart. A listing that broke off is a failure.
     Tags(Image),
     /// The digest that a tag has now. Never answer this from an earlier run.
     Digest(Image, String),
@@ -48,11 +49,12 @@ impl Need {
     }
 }
 
-/// An image repository, and whose login to use for it.
+/// An image repository or a chart, and whose login to use for it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Image {
-    /// The normalised name: `docker.io/library/redis`.
+    /// The normalised name: `docker.io/library/redis`, or `https://charts.example/queue` for a chart in a Helm
+    /// repository.
     pub name: String,
     /// Whether the name was written without a registry, so that a default registry may serve it.
     pub unqualified: bool,
@@ -65,6 +67,8 @@ pub struct Image {
     pub grant: Option<String>,
     /// Whether the operator's own logins may be used for it.
     pub may_use_own_login: bool,
+    /// Set for a chart: how it is pulled, apart from its version, and who asks.
+    pub chart: Option<Arc<(Package, Requester)>>,
 }
 
 impl Image {
@@ -78,6 +82,15 @@ impl Image {
             pod_secrets,
             grant,
             may_use_own_login: true,
+            chart: None,
+        }
+    }
+    /// The chart with this name in plans, for the operator.
+    pub fn of_chart(name: &str) -> Self {
+        let (repository, chart) = tagwright_syntax::chart::split(name);
+        Self {
+            chart: Some(Arc::new((Package::new(repository, chart, ""), Requester::default()))),
+            ..Self::new(name)
         }
     }
 }

@@ -62,6 +62,8 @@ pub struct Helm {
     pub skips_schema: bool,
     /// Kustomizations as JSON, without `resources`. Each is built on what the one before it gave.
     pub post_renderers: Vec<String>,
+    /// Whether the answer is to have [`Rendered::charts`].
+    pub describes_charts: bool,
 }
 
 /// A chart in a Helm repository or an OCI registry.
@@ -157,11 +159,27 @@ pub struct Rendered {
     pub manifests: Arc<str>,
     /// For Helm, the values that the chart's templates saw, as JSON, with every subchart's defaults.
     pub values: Option<Arc<str>>,
+    /// If they were asked for, the charts that were pulled or vendored, each before its own dependencies.
+    pub charts: Vec<ChartFacts>,
+}
+
+/// What a chart says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChartFacts {
+    /// Its name.
+    pub name: String,
+    /// The keys under which its values stand. Empty for the chart that is rendered.
+    pub key: Vec<String>,
+    /// Its `values.yaml`, as JSON.
+    pub defaults: Arc<str>,
+    /// The first of its `sources`, or else its `home`.
+    pub link: Option<String>,
 }
 
 impl Rendered {
     /// Manifests, and the values that gave them.
     pub fn new(manifests: impl Into<Arc<str>>, values: Option<Arc<str>>) -> Self {
-        Self { manifests: manifests.into(), values }
+        Self { manifests: manifests.into(), values, charts: Vec::new() }
     }
 }

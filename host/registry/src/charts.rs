@@ -3,7 +3,7 @@
 use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
-use tagwright_facts::Answer;
+use tagwright_facts::{Answer, Build};
 use tagwright_syntax::{is_digest, is_tag};
 
 use crate::access::{Access, Identity};
@@ -11,7 +11,10 @@ use crate::client::Client;
 use crate::http::Request;
 use crate::images::{GONE, request, verified};
 use crate::login::Secret;
+use crate::manifest::strings;
 use crate::{listing, pass};
+
+const CREATED: &str = "org.opencontainers.image.created";
 
 /// Helm's own, and the one of its first versions.
 const LAYERS: [&str; 2] = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
@@ -36,6 +39,33 @@ impl Client {
 
     /// The digest of the chart's archive behind a tag or a manifest's digest. None if there is no such version.
     pub fn chart_digest(&self, repository: &str, version: &str, access: &Access) -> Answer<Option<String>> {
+        let Some((_, manifest)) = self.chart_manifest(repository, version, access)? else { return Ok(None) };
+        let session = self.directory.session_with(repository, access)?;
+        let no_chart = || {
+            session.bad_answer(&format!("{version} is no Helm chart")).help("push the chart with `helm push`")
+        };
+        archive_in(&manifest).map(Some).ok_or_else(no_chart)
+    }
+
+    /// A chart's manifest as a build: its digest, its annotations, and the time of its push. None if there is
+    /// no such tag.
+    pub fn chart_details(&self, repository: &str, tag: &str, access: &Access) -> Answer<Option<Build>> {
+        let details = |(digest, manifest): (String, Value)| {
+            let mut build = Build::new(digest);
+            build.annotations = strings(&manifest["annotations"]);
+            build.created = build.annotations.get(CREATED).and_then(|time| time.parse().ok());
+            build
+        };
+        Ok(self.chart_manifest(repository, tag, access)?.map(details))
+    }
+
+    /// With its digest.
+    fn chart_manifest(
+        &self,
+        repository: &str,
+        version: &str,
+        access: &Access,
+    ) -> Answer<Option<(String, Value)>> {
         if !is_tag(version) && !is_digest(version) {
             return Ok(None);
         }
@@ -45,12 +75,9 @@ impl Client {
             if response.status == StatusCode::NOT_FOUND {
                 return Ok(None);
             }
-            verified(&session, &response.body, Some(version.as_str()).filter(|it| is_digest(it)))?;
-            archive_in(&response.body).map(Some).ok_or_else(|| {
-                session
-                    .bad_answer(&format!("{version} is no Helm chart"))
-                    .help("push the chart with `helm push`")
-            })
+            let digest =
+                verified(&session, &response.body, Some(version.as_str()).filter(|it| is_digest(it)))?;
+            Ok(Some((digest, serde_json::from_slice(&response.body).unwrap_or_default())))
         })
     }
 
@@ -96,8 +123,7 @@ impl Client {
     }
 }
 
-fn archive_in(manifest: &[u8]) -> Option<String> {
-    let manifest: Value = serde_json::from_slice(manifest).ok()?;
+fn archive_in(manifest: &Value) -> Option<String> {
     let is_archive = |layer: &&Value| LAYERS.iter().any(|kind| layer["mediaType"] == *kind);
     let layer = manifest["layers"].as_array()?.iter().find(is_archive)?;
     layer["digest"].as_str().filter(|digest| is_digest(digest)).map(str::to_owned)

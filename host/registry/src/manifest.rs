@@ -132,7 +132,7 @@ fn platform(json: &Value) -> Option<String> {
     Some(part("variant").map(|variant| format!("{platform}/{variant}")).unwrap_or(platform))
 }
 
-fn strings(json: &Value) -> Strings {
+pub(crate) fn strings(json: &Value) -> Strings {
     let entries = json.as_object().into_iter().flatten();
     entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
 }

@@ -9,7 +9,8 @@ use crate::job::{Context, Job, Step};
 use crate::programs::Name;
 use crate::{failure, kustomize, manifests};
 
-const CHART: &str = "chart";
+/// The folder of the chart in a job.
+pub(crate) const CHART: &str = "chart";
 
 pub(crate) fn job(render: &Render, helm: &Helm, context: &Context<'_>) -> Answer<Job> {
     let mut given = Files::new();

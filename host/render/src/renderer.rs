@@ -13,13 +13,13 @@ use tagwright_facts::{Answer, Facts, Failure, Need, Provider, Render, Rendered, 
 use tagwright_syntax::Code;
 
 use crate::cache::Cache;
-use crate::chart::Store;
-use crate::failure;
+use crate::chart::{self, Store};
 use crate::job::{Context, Job};
 use crate::memo::{Key, Memo};
 use crate::permits::Permits;
 use crate::programs::{self, Name, Program};
 use crate::run::{Confinement, Limits, Runner};
+use crate::{failure, files, helm};
 
 /// The Kubernetes version that charts are told of when nobody names one.
 pub const DEFAULT_KUBE_VERSION: &str = "1.34.0";
@@ -28,7 +28,7 @@ const DEFAULT_CACHE_BYTES: u64 = 256 << 20;
 /// How long a job that hit a limit is not tried again, so that it does not cost every plan that time.
 const LIMIT_MEMORY: Duration = Duration::from_secs(600);
 
-/// Answers [`Need::Render`]. Clones share everything, including the bound on renders at once.
+/// Answers [`Need::Render`], and through its [`Charts`] the needs about charts. Clones share everything, including the bound on renders at once.
 #[derive(Clone)]
 pub struct Renderer {
     shared: Arc<Shared>,
@@ -155,7 +155,14 @@ impl Renderer {
         let job = Job::of(render, &Context { charts, cluster: self.cluster_for(render), confinement })?;
         let second = job.needs(second).then(|| programs::find(second, search_path)).transpose()?;
         let programs: Vec<_> = [&first].into_iter().chain(&second).collect();
-        self.shared.answer(&job, &programs, grant)
+        let mut rendered = self.shared.answer(&job, &programs, grant)?;
+        if let Tool::Helm(options) = &render.tool
+            && options.describes_charts
+        {
+            rendered.charts =
+                chart::describe(&files::below(&job.files, helm::CHART), options.package.is_some());
+        }
+        Ok(rendered)
     }
 
     fn cluster_for(&self, render: &Render) -> Cluster {
@@ -201,6 +208,7 @@ impl Shared {
 
 impl Provider for Renderer {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
+        self.shared.store.charts().fetch(needs, facts);
         let wanted =
             needs.iter().filter_map(|need| if let Need::Render(it) = need { Some(it) } else { None });
         let wanted: BTreeSet<_> = wanted.collect();

@@ -11,7 +11,7 @@ use crate::Live;
 pub struct Images {
     /// A tags file or the registries.
     pub source: Box<dyn Source + Send + Sync>,
-    /// Helm and kustomize.
+    /// Helm and kustomize, and the versions of charts.
     pub renderer: Renderer,
     /// None: nothing is remembered.
     pub state: Option<State>,
@@ -22,6 +22,7 @@ pub struct Images {
 impl Provider for Images {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         self.renderer.fetch(needs, facts);
+        let needs = &Vec::from_iter(needs.iter().filter(|need| !facts.answers(need)).cloned());
         let Some(state) = &self.state else { return self.source.fetch(needs, facts) };
         state.around(&self.source).trial(self.is_trial).fetch(needs, facts);
         state.take_warnings().iter().for_each(|warning| tracing::warn!("{warning}"));

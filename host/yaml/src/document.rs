@@ -213,9 +213,23 @@ impl Document {
         let mut found = Vec::new();
         let whole = self.joined().unwrap_or(&self.0.whole);
         if whole.text.contains('#') {
-            whole.comments(ROOT, "", &mut found);
+            whole.comments(ROOT, "", false, &mut found);
         }
         found
+    }
+
+    /// The comments with a word in them, on or directly above the line of each scalar below a path. Their
+    /// pointers start there.
+    pub fn comments_with(&self, pointer: &str, inner: &[String], word: &str) -> Vec<(String, String)> {
+        let collect = |tree: &Tree, id| {
+            let mut found = Vec::new();
+            if tree.text.contains(word) {
+                tree.comments(id, "", true, &mut found);
+            }
+            found.retain(|(_, comment)| comment.contains(word));
+            found
+        };
+        self.read(pointer, inner, collect).ok().flatten().unwrap_or_default()
     }
 
     /// The entries of the original file that do not count because their key comes again: for each, an error

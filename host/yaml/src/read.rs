@@ -258,16 +258,16 @@ impl Tree {
     }
 
     /// Collects the pointer and comment of every scalar under a node that has one on its line.
-    pub(crate) fn comments(&self, id: Id, at: &str, found: &mut Vec<(String, String)>) {
+    pub(crate) fn comments(&self, id: Id, at: &str, with_above: bool, found: &mut Vec<(String, String)>) {
         let node = &self[id];
         if node.is_list() {
             for (i, &item) in node.children().iter().enumerate() {
-                self.comments(item, &pointer::join(at, &i.to_string()), found);
+                self.comments(item, &pointer::join(at, &i.to_string()), with_above, found);
             }
         } else if node.is_map() {
             // What an alias merges in is written elsewhere, and reported there.
             for (key, value) in self.effective(id).into_iter().filter(|&(_, value)| value > id) {
-                self.comments(value, &pointer::join(at, &key), found);
+                self.comments(value, &pointer::join(at, &key), with_above, found);
             }
         } else if self[self.target(id)].scalar().is_some() && (node.parent.is_some() || node.start < node.end)
         {
@@ -279,6 +279,11 @@ impl Tree {
             let rest = text::from(&self.text, end).trim_start_matches([' ', '\t', ',']);
             if let Some(comment) = rest.strip_prefix('#') {
                 found.push((at.to_owned(), comment.lines().next().unwrap_or_default().to_owned()));
+            }
+            if with_above {
+                let before = text::slice(&self.text, 0..text::line_start(&self.text, node.start));
+                let above = before.lines().rev().map_while(|line| line.trim_start().strip_prefix('#'));
+                found.extend(above.map(|comment| (at.to_owned(), comment.to_owned())));
             }
         }
     }

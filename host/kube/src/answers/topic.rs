@@ -41,7 +41,8 @@ impl Topic {
 
     /// What all topics on the same server have in common, within the grant.
     pub(super) fn server(&self) -> Self {
-        Self { name: self.name.split('/').next().unwrap_or_default().to_owned(), ..self.clone() }
+        let without_scheme = self.name.rsplit("://").next().unwrap_or_default();
+        Self { name: without_scheme.split('/').next().unwrap_or_default().to_owned(), ..self.clone() }
     }
 
     /// Whether its name is a path, or ends in it after a `/`.

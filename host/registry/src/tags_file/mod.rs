@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use tagwright_facts::{Answer, Build, Facts, Failure, Image, Need, Provider};
-use tagwright_syntax::Code;
+use tagwright_syntax::{Code, chart};
 
 use crate::document::{self, InvalidFile};
 use crate::source::Source;
@@ -67,6 +67,9 @@ impl TagsFile {
 
     fn build(&self, image: &Image, tag: &str) -> Answer<Option<&Build>> {
         let repository = self.repository(image)?;
+        let in_registry = chart::tag_of(tag);
+        let tag =
+            if tag.contains('+') && !repository.tags.iter().any(|it| it == tag) { &in_registry } else { tag };
         if let Some(build) = repository.details.get(tag) {
             return Ok(build.as_ref());
         }

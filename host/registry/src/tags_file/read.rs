@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tagwright_facts::Build;
-use tagwright_syntax::{Reference, is_digest, is_tag};
+use tagwright_syntax::{Reference, chart, is_digest};
 
 use super::Repository;
 use crate::document::{Fault, Fields, flag, list, map, text};
@@ -44,6 +44,15 @@ pub(super) fn check_counts(file: &Value) -> Result<(), Fault> {
 }
 
 fn name(key: &str) -> Result<String, Fault> {
+    if key.contains("://") {
+        let invalid = || {
+            Fault::new(format!(
+                "`{}` is no chart; write it as `https://charts.example/queue`",
+                printable(key)
+            ))
+        };
+        return chart::name(key, "").ok_or_else(invalid);
+    }
     match Reference::parse(key) {
         Ok(name) if name.name() == key => Ok(name.normalized()),
         Ok(name) => Err(Fault::new(format!("a key names a repository alone; write `{}`", name.name()))),
@@ -59,8 +68,8 @@ fn repository(tags: Value) -> Result<Repository, Fault> {
             bare => text(bare),
         };
         let tag = tag.map_err(|fault| fault.under(index))?;
-        // As from a registry: what no image reference could hold is never offered.
-        if is_tag(&tag) {
+        // As from a registry: what no image or chart could have is never offered.
+        if chart::is_version(&tag) {
             names.push(tag);
         }
     }

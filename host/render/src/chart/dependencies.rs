@@ -103,7 +103,7 @@ fn list(chart: &Files, file: &str) -> Vec<Dependency> {
 }
 
 /// What is wrong with a file is for Helm to say.
-fn read(chart: &Files, file: &str) -> Value {
+pub(super) fn read(chart: &Files, file: &str) -> Value {
     let parsed = chart.get(file).and_then(|blob| files::yaml(blob.bytes()).ok().flatten());
     parsed.map(tagwright_yaml::Fragment::with_source_text).unwrap_or_default()
 }

@@ -3,6 +3,7 @@
 
 mod budget;
 mod dependencies;
+mod facts;
 mod ignore;
 mod schema;
 
@@ -14,6 +15,7 @@ use tagwright_facts::{Answer, Blob};
 
 use self::budget::Budget;
 use self::dependencies::{Changes, Dependency, Identity};
+pub(crate) use self::facts::describe;
 pub(crate) use self::schema::is_schema;
 use crate::failure;
 use crate::files::{self, Files};
@@ -29,6 +31,10 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn new(charts: Charts) -> Self {
         Self { charts, unpacked: Memo::new(64 << 20), schemas_that_load: Memo::new(10_000) }
+    }
+
+    pub(crate) fn charts(&self) -> &Charts {
+        &self.charts
     }
 
     /// For the charts of one render, which share the limits.
