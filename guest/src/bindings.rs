@@ -38,6 +38,7 @@ pub mod writer {
             import tagwright:policy/documents@0.1.1;
             import tagwright:policy/rendering@0.1.1;
             export tagwright:policy/mapping@0.1.1;
+                export tagwright:policy/inventory@0.1.1;
         }",
         with: { "tagwright:policy/types@0.1.1": super::types },
         generate_all,
@@ -55,7 +56,7 @@ macro_rules! __describe {
     ($exports:ident $(, $key:ident = $value:expr)*) => {
         impl $crate::bindings::shared::exports::tagwright::policy::about::Guest for $exports {
             fn describe() -> Vec<(String, String)> {
-                vec![$((stringify!($key).to_owned(), $value.to_owned())),*]
+                vec![$((stringify!($key).replace('_', "-"), $value.to_owned())),*]
             }
         }
         $crate::bindings::shared::export_about!($exports with_types_in $crate::bindings::shared);

@@ -72,6 +72,16 @@ pub(crate) fn other_rules() -> Vec<wit::Rule> {
     Vec::new()
 }
 
+/// JSON has no comments.
+pub(crate) fn comments(_at: &wit::Location, _word: &str) -> Vec<(String, String)> {
+    Vec::new()
+}
+
+/// Inputs are in no folder here.
+pub(crate) fn own_file() -> Option<wit::Path> {
+    None
+}
+
 pub(crate) fn text(files: &[wit::Path]) -> Vec<Found<Option<String>>> {
     files.iter().map(file_text).collect()
 }

@@ -100,6 +100,17 @@ pub fn other_rules() -> Vec<Rule> {
     imports::other_rules().into_iter().map(Rule::from).collect()
 }
 
+/// The comments with a word in them, on or directly above the line of each scalar below a location: the
+/// pointer from there, and the text after `#`.
+pub fn comments(at: &Location, word: &str) -> Vec<(String, String)> {
+    imports::comments(&at.clone().into(), word)
+}
+
+/// The file that holds the call's own input. None: it is in no folder, as a live object is.
+pub fn own_file() -> Option<Path> {
+    imports::own_file().map(|wit::Path { repository, revision, name }| Path { repository, revision, name })
+}
+
 /// Files as text, for those that are not YAML, without this run's edits. None: no such file.
 pub fn text(files: &[Path]) -> Vec<Result<Option<String>, Problem>> {
     imports::text(&paths(files)).into_iter().map(|found| Ok(found?)).collect()

@@ -1,9 +1,9 @@
 //! Connects a [`Writer`] to the component's exports.
 
-use super::{Change, Layer, Place, Subject, Target, Writer};
+use super::{Change, Dependency, Layer, Place, Subject, Target, Writer};
 use crate::Document;
 use crate::bindings::log_panics;
-use crate::bindings::writer::exports::tagwright::policy::mapping as wit;
+use crate::bindings::writer::exports::tagwright::policy::{inventory, mapping as wit};
 
 /// Exports a [`Writer`](crate::writer::Writer), with what it says about itself: a `name`, a
 /// `summary`, and any number of `kind`, `generates` and `option`. The WIT lists further keys.
@@ -13,7 +13,7 @@ macro_rules! writer {
         #[cfg(target_arch = "wasm32")]
         #[allow(unsafe_code, reason = "the canonical ABI passes raw pointers")]
         const _: () = {
-            use $crate::bindings::writer::exports::tagwright::policy::mapping;
+            use $crate::bindings::writer::exports::tagwright::policy::{inventory, mapping};
 
             struct Exports;
             $crate::__describe!(Exports $(, $key = $value)*);
@@ -31,6 +31,12 @@ macro_rules! writer {
                     $crate::writer::export::write::<$writer>(target, changes)
                 }
             }
+            impl inventory::Guest for Exports {
+                fn dependencies(target: mapping::Target) -> Result<Vec<inventory::Dependency>, mapping::Stop> {
+                    $crate::writer::export::dependencies::<$writer>(target)
+                }
+            }
+
             $crate::bindings::writer::export_mapping!(Exports with_types_in $crate::bindings::writer);
         };
         // Natively nothing is exported; this keeps the writer checked and in use.
@@ -39,6 +45,7 @@ macro_rules! writer {
             $crate::writer::export::expand::<$writer>,
             $crate::writer::export::locate::<$writer>,
             $crate::writer::export::write::<$writer>,
+            $crate::writer::export::dependencies::<$writer>,
         );
     };
 }
@@ -68,6 +75,17 @@ pub fn write<W: Writer>(target: wit::Target, changes: Vec<wit::Change>) -> Resul
         .into_iter()
         .map(|e| wit::Edit { at: e.at.into(), json: e.value.map(|v| v.to_string()) })
         .collect())
+}
+
+pub fn dependencies<W: Writer>(target: wit::Target) -> Result<Vec<inventory::Dependency>, wit::Stop> {
+    log_panics();
+    let dependency = |Dependency { name, repository, place, more }| inventory::Dependency {
+        name,
+        repository,
+        place: place.into(),
+        more,
+    };
+    Ok(W::dependencies(&target.into())?.into_iter().map(dependency).collect())
 }
 
 impl From<wit::Target> for Target {

@@ -25,6 +25,7 @@
 //! assert_eq!(Database::locate(&target).unwrap()[0].tag.as_deref(), Some("16.1"));
 //! ```
 
+mod dependency;
 pub mod documents;
 #[doc(hidden)]
 pub mod export;
@@ -32,6 +33,7 @@ pub mod rendering;
 
 use serde_json::Value;
 
+pub use self::dependency::Dependency;
 use crate::{Document, Location, Rule, Stop};
 
 /// A writer. Export it with [`writer!`](crate::writer!).
@@ -49,6 +51,12 @@ pub trait Writer {
 
     /// The edits that make the places show their changes. They apply in order, all or none.
     fn write(target: &Target, changes: &[Change]) -> Result<Vec<Edit>, Stop>;
+
+    /// The images and charts whose versions a subject sets, for `list`, `--all` and `chart-list`. Their
+    /// places go to [`write`](Self::write) as they are. The target's rule names no image.
+    fn dependencies(_target: &Target) -> Result<Vec<Dependency>, Stop> {
+        Ok(Vec::new())
+    }
 }
 
 /// Something that rules apply to. The default is the input itself.
