@@ -4,7 +4,7 @@ mod application;
 mod appset;
 mod parents;
 
-use tagwright_guest::writer::{Change, Edit, Place, Subject, Target, Writer, documents};
+use tagwright_guest::writer::{Change, Dependency, Edit, Place, Subject, Target, Writer, documents};
 use tagwright_guest::{Document, Problem, Stop};
 
 use crate::application::Application;
@@ -16,8 +16,7 @@ struct ArgoCd;
 
 impl Writer for ArgoCd {
     fn expand(input: &Document) -> Result<Vec<Subject>, Stop> {
-        let is_set = documents::read(&input.at("/kind"))?.is_some_and(|kind| kind.json == "ApplicationSet");
-        Ok(if is_set { appset::expand(input)? } else { parents::expand(input)? })
+        Ok(if is_set(input)? { appset::expand(input)? } else { parents::expand(input)? })
     }
 
     fn locate(target: &Target) -> Result<Vec<Place>, Stop> {
@@ -34,6 +33,11 @@ impl Writer for ArgoCd {
     }
 
     fn write(target: &Target, changes: &[Change]) -> Result<Vec<Edit>, Stop> {
+        if is_template(target)? {
+            let edits = appset::template::write(&target.rule, changes)?;
+            parent::check(&edits, &through_git(target, None))?;
+            return Ok(edits);
+        }
         let (edits, obstacle) = match Resource::of(target)? {
             Resource::Plain(app, obstacle) => (application::write(&app, &target.rule, changes)?, obstacle),
             Resource::Generated(generated) => (appset::write(&generated, &target.rule, changes)?, None),
@@ -42,6 +46,30 @@ impl Writer for ArgoCd {
         parent::check(&edits, &through_git(target, obstacle))?;
         Ok(edits)
     }
+
+    fn dependencies(target: &Target) -> Result<Vec<Dependency>, Stop> {
+        if is_template(target)? {
+            return Ok(appset::template::dependencies(&target.input)?);
+        }
+        let mut found = match Resource::of(target)? {
+            Resource::Plain(app, _) => application::dependencies(&app, &target.rule)?,
+            Resource::Generated(generated) => appset::dependencies(&generated, &target.rule)?,
+            Resource::Child(child) => child.dependencies(&target.rule)?,
+        };
+        if target.subject.json.is_none() {
+            application::add_commented(&target.input, &mut found);
+        }
+        Ok(found)
+    }
+}
+
+fn is_set(input: &Document) -> Result<bool, Problem> {
+    Ok(documents::read(&input.at("/kind"))?.is_some_and(|kind| kind.json == "ApplicationSet"))
+}
+
+/// Whether a listing is about an ApplicationSet's own text, and not about a row.
+fn is_template(target: &Target) -> Result<bool, Problem> {
+    Ok(target.rule.is_on("is-listed") && target.subject.json.is_none() && is_set(&target.input)?)
 }
 
 fn through_git(target: &Target, obstacle: Option<String>) -> ThroughGit {

@@ -12,6 +12,7 @@ tagwright_guest::strategy!(
     option = "bump",
     option = "fallback",
     option = "min-parts",
+    option = "parts",
     option = "prerelease",
     option = "strict",
     platforms = "ignored",

@@ -6,7 +6,7 @@ use tagwright_guest::Problem;
 use tagwright_guest::strategy::{Constraint, Current, Query, TagVersion};
 use tagwright_ordering::{STAMP, choice, is_stamp};
 
-use crate::parts::variant_of;
+use crate::parts::{around_version, count, variant_of};
 use crate::precedence::Precedence;
 
 pub(crate) struct Filter<'a> {
@@ -20,6 +20,8 @@ pub(crate) struct Filter<'a> {
     constraint: Constraint<'a>,
     strict: bool,
     min_parts: usize,
+    /// If set, only versions with this many numbers.
+    pub(crate) parts: Option<usize>,
     bump: Bump,
     prerelease: Option<Prerelease>,
 }
@@ -42,6 +44,7 @@ pub(crate) enum Rejection<'a> {
     NoVersion,
     NotStrict,
     FewParts,
+    OtherParts,
     Stamp,
     Prerelease,
     OtherPrerelease,
@@ -61,6 +64,7 @@ impl<'a> Filter<'a> {
             constraint: query.constraint()?,
             strict: false,
             min_parts: 1,
+            parts: None,
             bump: Bump::Major,
             prerelease: None,
         })
@@ -70,7 +74,10 @@ impl<'a> Filter<'a> {
         let rule = query.rule();
         let bumps = [("major", Bump::Major), ("minor", Bump::Minor), ("patch", Bump::Patch)];
         let prereleases = [("same", Prerelease::Same), ("any", Prerelease::Any)];
+        let keeps_parts = choice(rule, "option.parts", &[("same", true), ("any", false)])?.unwrap_or(false);
+        let current = query.current().and_then(Current::key).and_then(around_version);
         Ok(Self {
+            parts: if keeps_parts { current.map(|(_, numbers, _)| count(numbers)) } else { None },
             fallback: choice(rule, "option.fallback", &[("name", ())])?.is_some(),
             strict: choice(rule, "option.strict", &[("true", true), ("false", false)])?.unwrap_or(false),
             min_parts: choice(rule, "option.min-parts", &[("1", 1), ("2", 2), ("3", 3)])?.unwrap_or(1),
@@ -97,6 +104,9 @@ impl<'a> Filter<'a> {
         }
         if version.parts() < self.min_parts && self.current_key != Some(key) {
             return Err(Rejection::FewParts);
+        }
+        if self.parts.is_some_and(|parts| parts != version.parts()) {
+            return Err(Rejection::OtherParts);
         }
         self.check_constraint(&version)?;
         self.check_step(&version)?;
@@ -167,6 +177,7 @@ impl fmt::Display for Rejection<'_> {
             Self::NoVersion => "is not a version",
             Self::NotStrict => "is not a strict X.Y.Z version",
             Self::FewParts => "has fewer parts than `option.min-parts`",
+            Self::OtherParts => "has another number of parts than the current tag",
             Self::Stamp => STAMP,
             Self::Prerelease => "is a prerelease, and the constraint names none",
             Self::OtherPrerelease => "has another suffix than the current tag",

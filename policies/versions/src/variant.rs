@@ -7,8 +7,8 @@ use tagwright_guest::strategy::{Current, Query, Ranker, Ranking, Standing, Tag};
 use tagwright_ordering::{STAMP, is_stamp};
 
 use crate::family::{Family, Numbers};
-use crate::filter::Filter;
-use crate::parts::{Kind, first_three, original_of};
+use crate::filter::{Filter, Rejection};
+use crate::parts::{Kind, count, first_three, original_of};
 
 /// The strategy.
 pub fn rank(query: &Query) -> Result<Ranking, Stop> {
@@ -43,6 +43,9 @@ pub(crate) fn like(query: &Query, filter: &Filter, model: &str, offset: Ordering
         };
         match filter.check_range(first_three(version)) {
             Err(why) => ranker.reject(tag, why),
+            Ok(()) if filter.parts.is_some_and(|parts| parts != count(version)) => {
+                ranker.reject(tag, Rejection::OtherParts)
+            }
             Ok(()) if is_stamp(tag.key(), Some(model)) => ranker.reject(tag, STAMP),
             Ok(()) if family.includes(Kind::Hash) => members.push((numbers, tag)),
             Ok(()) => ranker.offer(tag, (numbers, Ordering::Equal)),

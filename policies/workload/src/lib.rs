@@ -1,4 +1,5 @@
-//! The writer for workloads, for any resource by `path`, and for values that setter comments mark.
+//! The writer for workloads, for any resource by `path`, and for values that setter comments mark. It also
+//! lists the files that are no resources.
 
 mod marks;
 mod references;
@@ -6,8 +7,9 @@ mod span;
 #[cfg(test)]
 mod tests;
 
-use tagwright_guest::writer::{Change, Edit, Place, Subject, Target, Writer, documents};
+use tagwright_guest::writer::{Change, Dependency, Edit, Place, Subject, Target, Writer, documents};
 use tagwright_guest::{Document, Problem, Rule, Stop};
+use tagwright_inventory as inventory;
 use tagwright_layers::files::Part;
 use tagwright_layers::{Edits, Image, also_set, labels, manifest};
 
@@ -52,6 +54,9 @@ impl Writer for Workload {
     }
 
     fn write(target: &Target, changes: &[Change]) -> Result<Vec<Edit>, Stop> {
+        if target.rule.is_on("is-listed") {
+            return Ok(write_listed(target, changes)?.into());
+        }
         let (resource, rule) = (read(&target.input)?, &target.rule);
         let mut edits = Edits::default();
         for change in changes {
@@ -67,6 +72,33 @@ impl Writer for Workload {
         labels::follow(&resource, &selecting, &Vec::from_iter(changes), rule, &mut edits);
         Ok(edits.into())
     }
+
+    fn dependencies(target: &Target) -> Result<Vec<Dependency>, Stop> {
+        let document = read(&target.input)?;
+        let mut found = inventory::in_document(&document, target.rule.get("holds"));
+        if target.rule.is_on("wants-names") {
+            let containers = references::containers(&document);
+            found.extend(containers.iter().filter_map(|it| inventory::name_only(&it.image, &document.at)));
+        }
+        Ok(found)
+    }
+}
+
+/// A file of values may be large, so only a workload is read whole, for its labels.
+fn write_listed(target: &Target, changes: &[Change]) -> Result<Edits, Problem> {
+    let (mut edits, rule) = (Edits::default(), &target.rule);
+    for change in changes {
+        inventory::edit(change, &change.place.at, rule, &inventory::stored_text, &mut edits)?;
+    }
+    let is_container =
+        |change: &&Change| change.place.id.contains("ontainers/") && change.place.at.inner.is_empty();
+    let of_containers: Vec<_> = changes.iter().filter(is_container).collect();
+    if !of_containers.is_empty() || documents::read(&target.input.at("/sops"))?.is_some() {
+        let resource = read(&target.input)?;
+        manifest::require_unencrypted(&resource)?;
+        labels::follow(&resource, &selecting, &of_containers, rule, &mut edits);
+    }
+    Ok(edits)
 }
 
 fn read(input: &Document) -> Result<Part, Problem> {

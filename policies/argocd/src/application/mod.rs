@@ -9,6 +9,7 @@ mod choice;
 mod directory;
 mod followed;
 mod kustomize;
+mod listing;
 mod logins;
 mod passed_over;
 mod paths;
@@ -28,6 +29,7 @@ use tagwright_layers::{Edits, unless_unrelated, unread};
 
 pub(crate) use self::directory::SKIP_MARK;
 pub(crate) use self::followed::require_followed;
+pub(crate) use self::listing::{add_commented, dependencies};
 use self::scope::Scope;
 use self::source::Kind;
 pub(crate) use self::survey::survey;
@@ -138,6 +140,9 @@ pub(crate) fn writes_origin(rule: &Rule) -> bool {
 
 pub(crate) fn write(app: &Application, rule: &Rule, changes: &[Change]) -> Result<Vec<Edit>, Stop> {
     let scope = Scope::new(app, rule)?;
+    if rule.is_on("is-listed") {
+        return Ok(listing::write(app, &scope, changes)?);
+    }
     let mut edits = Edits::default();
     let tools = tool::open(&scope, &choice::candidates(&scope)?)?;
     for tool in &tools {

@@ -49,7 +49,7 @@ fn kustomized(scope: &Scope, source: &Source) -> Option<rendering::Source> {
     Some(kustomize::deployment::of(scope, source, folder))
 }
 
-fn container_images(scope: &Scope, source: &Source) -> Vec<String> {
+pub(super) fn container_images(scope: &Scope, source: &Source) -> Vec<String> {
     let read = files::read_whole(&directory::manifest_files(scope, source).unwrap_or_default());
     let resources = read.into_iter().flatten().flat_map(manifest::resources);
     resources.flat_map(|resource| manifest::containers(&resource)).map(|it| it.image).collect()

@@ -90,7 +90,8 @@ fn present_applications() -> Result<BTreeMap<String, Value>, Problem> {
 }
 
 pub(crate) fn lists_images(metadata: &Value) -> bool {
-    PREFIXES.iter().any(|prefix| metadata["annotations"][format!("{prefix}image-list")].is_string())
+    let has = |prefix, list| metadata["annotations"][format!("{prefix}{list}")].is_string();
+    PREFIXES.iter().any(|prefix| has(prefix, "image-list") || has(prefix, "chart-list"))
 }
 
 fn generated(set: &Set, namespace: &Value, Rendered { node, mut fault }: Rendered, memo: &Memo) -> Subject {

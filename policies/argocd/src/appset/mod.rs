@@ -15,13 +15,14 @@ mod render;
 mod rolling;
 mod set;
 pub(crate) mod spread;
+pub(crate) mod template;
 mod trace;
 pub(crate) mod tree;
 mod unseen;
 
 pub(crate) use expand::{expand, is_setting, lists_images};
 pub(crate) use generated::Generated;
-pub(crate) use ownership::{locate, write};
+pub(crate) use ownership::{dependencies, locate, write};
 
 pub(crate) const APPLICATION: &str = "argoproj.io/Application";
 pub(crate) const APPLICATION_SET: &str = "argoproj.io/ApplicationSet";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tagwright_guest::Code;
-use tagwright_guest::writer::{Change, Edit, Place, documents};
+use tagwright_guest::writer::{Change, Dependency, Edit, Place, documents};
 use tagwright_guest::{Blame, Location, Problem, Rule, Stop, host};
 use tagwright_layers::files::{self, Part};
 use tagwright_template::unknown;
@@ -20,15 +20,33 @@ pub(crate) fn locate(generated: &Generated, rule: &Rule) -> Result<Vec<Place>, S
     for place in &mut places {
         locations(place).for_each(|at| generated.adopt(at));
         check_filled(generated, place)?;
-        let (own, origin) = (place.at.clone(), origin_of(generated, rule, place)?);
-        for at in locations(place) {
-            *at = match &origin {
-                Some(origin) if *at == own => origin.clone(),
-                _ => generated.shown_at(at),
-            };
-        }
+        let origin = origin_of(generated, rule, place)?;
+        move_to_origin(generated, place, origin.as_ref());
     }
     Ok(places)
+}
+
+/// What the Application sets, each at the origin of its value. Why one has none is told when it is written.
+pub(crate) fn dependencies(generated: &Generated, rule: &Rule) -> Result<Vec<Dependency>, Stop> {
+    let mut found =
+        application::dependencies(&generated.app, rule).map_err(|it| translate(generated, it.into()))?;
+    for Dependency { place, .. } in &mut found {
+        locations(place).for_each(|at| generated.adopt(at));
+        let is_versioned = place.tag.is_some() || place.digest.is_some();
+        let origin = is_versioned.then(|| origin_of(generated, rule, place).ok().flatten()).flatten();
+        move_to_origin(generated, place, origin.as_ref());
+    }
+    Ok(found)
+}
+
+fn move_to_origin(generated: &Generated, place: &mut Place, origin: Option<&Location>) {
+    let own = place.at.clone();
+    for at in locations(place) {
+        *at = match origin {
+            Some(origin) if *at == own => origin.clone(),
+            _ => generated.shown_at(at),
+        };
+    }
 }
 
 fn locations(place: &mut Place) -> impl Iterator<Item = &mut Location> {

@@ -1,7 +1,7 @@
 //! Locating and writing in an Application that a parent deploys.
 
 use serde_json::Value;
-use tagwright_guest::writer::{Change, Edit, Place, documents};
+use tagwright_guest::writer::{Change, Dependency, Edit, Place, documents};
 use tagwright_guest::{Document, Location, Problem, Rule, Stop};
 use tagwright_layers::files::{self, Part};
 
@@ -43,18 +43,26 @@ impl Child {
     /// Places in a rendered spec are traced only when they are written, so a current image costs no trial.
     pub(crate) fn locate(&self, rule: &Rule) -> Result<Vec<Place>, Stop> {
         let mut places = application::locate(&self.app, rule)?;
-        for place in &mut places {
-            for layer in &mut place.layers {
-                if let Some(at) = layer.at.as_mut().filter(|at| at.document == self.root) {
-                    *at = self.shown_at(at);
-                    layer.name = format!("{}, as {} renders it", layer.name, self.memo.parent);
-                }
-            }
-            if place.at.document == self.root {
-                place.at = self.shown_at(&place.at);
+        places.iter_mut().for_each(|place| self.show(place));
+        Ok(places)
+    }
+
+    pub(crate) fn dependencies(&self, rule: &Rule) -> Result<Vec<Dependency>, Problem> {
+        let mut found = application::dependencies(&self.app, rule)?;
+        found.iter_mut().for_each(|dependency| self.show(&mut dependency.place));
+        Ok(found)
+    }
+
+    fn show(&self, place: &mut Place) {
+        for layer in &mut place.layers {
+            if let Some(at) = layer.at.as_mut().filter(|at| at.document == self.root) {
+                *at = self.shown_at(at);
+                layer.name = format!("{}, as {} renders it", layer.name, self.memo.parent);
             }
         }
-        Ok(places)
+        if place.at.document == self.root {
+            place.at = self.shown_at(&place.at);
+        }
     }
 
     /// A made-up location under the root's `/spec/children`, for a location in this child. Messages point

@@ -31,6 +31,11 @@ pub(crate) struct Release<'a> {
     rendered: Option<Result<Rendered, Problem>>,
 }
 
+/// A release's values, from the chart's to its own.
+pub(crate) fn values(release: &Part) -> helm::Values<()> {
+    Layers::of(release).values
+}
+
 impl<'a> Release<'a> {
     pub(crate) fn new(resource: &Part, rule: &'a Rule) -> Result<Self, Problem> {
         let (layers, also_set) = (Layers::of(resource), Key::of_setting(rule, also_set::SETTING)?);

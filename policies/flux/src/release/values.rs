@@ -4,11 +4,10 @@ use serde_json::Value;
 use tagwright_guest::Code;
 use tagwright_guest::writer::{documents, rendering};
 use tagwright_guest::{Location, Problem};
+use tagwright_inventory::flux::neighbour;
 use tagwright_layers::Key;
 use tagwright_layers::files::Part;
 use tagwright_layers::helm::{Body, Layer, Shape, Values};
-
-use crate::neighbour;
 
 pub(super) struct Layers {
     pub(super) values: Values<()>,

@@ -68,7 +68,7 @@ impl HelmChart {
             Given::Inline(part) => Some(part),
             Given::File(file) => library.manifests(&file).ok()?.first().map(|part| Part::clone(part)),
         };
-        let mut given = given(&self.item, &self.folder);
+        let mut given = given_values(&self.item, &self.folder);
         if given.is_empty() {
             given.push(Given::Inline(inline(&self.item)));
         }
@@ -81,7 +81,7 @@ impl HelmChart {
 impl ChartValues {
     /// None: the chart takes nothing from the file.
     pub(super) fn around(file: &Path, chart: HelmChart) -> Option<Self> {
-        let mut below = given(&chart.item, &chart.folder);
+        let mut below = given_values(&chart.item, &chart.folder);
         let own =
             below.iter().rposition(|it| matches!(it, Given::File(path) if files::same_file(path, file)))?;
         let above = below.split_off(own + 1);
@@ -115,8 +115,8 @@ fn inline(chart: &Part) -> Part {
     Part { at: chart.at.key("valuesInline"), json: chart.json["valuesInline"].clone() }
 }
 
-/// Lowest first.
-pub(super) fn given(chart: &Part, folder: &Path) -> Vec<Given> {
+/// The values of an item of `helmCharts` in a folder's kustomization, lowest first.
+pub fn given_values(chart: &Part, folder: &Path) -> Vec<Given> {
     let named = |name: &str| resolve(folder, name).ok().flatten().map(Given::File);
     let main = named(chart.text("/valuesFile"));
     let inline = inline(chart);

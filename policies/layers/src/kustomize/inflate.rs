@@ -34,7 +34,7 @@ pub fn inflate(source: &Source, charts: &[(Key, &HelmChart)]) -> Result<Rendered
         let stored = unedited(file);
         let item = Part { json: stored["helmCharts"][chart.index].clone(), at: chart.item.at.clone() };
         let Some(own) = key.make(&mut values) else { continue };
-        for given in charts::given(&item, &chart.folder) {
+        for given in charts::given_values(&item, &chart.folder) {
             let layer = match given {
                 Given::Inline(part) => part.json,
                 Given::File(file) => mounted(source, &mounts::name_of(&file)).unwrap_or_default(),

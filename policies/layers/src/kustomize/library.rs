@@ -151,7 +151,7 @@ fn patch_files(kustomization: &Part) -> Vec<String> {
 }
 
 fn values_files(kustomization: &Part, folder: &Path) -> Vec<Path> {
-    let given = kustomization.items("/helmCharts").flat_map(|chart| charts::given(&chart, folder));
+    let given = kustomization.items("/helmCharts").flat_map(|chart| charts::given_values(&chart, folder));
     given.filter_map(|given| if let Given::File(file) = given { Some(file) } else { None }).collect()
 }
 

@@ -21,7 +21,7 @@ mod witness;
 
 pub use build::{Build, Extras};
 pub use chart_keys::ChartKeys;
-pub use charts::{ChartKeySet, ChartValues, Given, HelmChart};
+pub use charts::{ChartKeySet, ChartValues, Given, HelmChart, given_values};
 pub use claim::{CLAIM, Claims};
 pub use entry::Entry;
 pub use inflate::inflate;

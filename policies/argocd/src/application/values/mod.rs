@@ -18,7 +18,8 @@ use std::cell::{Cell, OnceCell};
 use tagwright_guest::Code;
 use tagwright_guest::Problem;
 use tagwright_guest::writer::rendering;
-use tagwright_guest::writer::{Change, Edit, Layer, Place};
+use tagwright_guest::writer::{Change, Dependency, Edit, Layer, Place};
+use tagwright_inventory as inventory;
 use tagwright_layers::files::lacks_checkout;
 use tagwright_layers::helm::{self, Findings, Holder, KeySet, Naming, Rendered, Search, Tree, Umbrella};
 use tagwright_layers::{Edits, Key, Spelled, also_set, survey};
@@ -107,6 +108,31 @@ pub(super) fn survey(scope: &Scope, source: &Source) -> Vec<String> {
     deployment::of(&stack).into_iter().for_each(rendering::declare);
     let versions = stack.chart.0.iter().filter_map(|chart| chart.app_version().map(str::to_owned));
     versions.chain([survey::hash(&stack.values.effective)]).collect()
+}
+
+/// Declares a Helm source, and gives its chart, that chart's dependencies, and the images of its values.
+pub(super) fn dependencies(scope: &Scope, source: &Source) -> Vec<Dependency> {
+    let Some(stack) = stack::load(scope, &[(source, Kind::Helm)], &[]).pop() else { return Vec::new() };
+    let without_templates = || Problem::new(Code::RenderUnavailable, "its chart has no templates in sight");
+    let deployment = deployment::of(&stack)
+        .ok_or_else(|| stack.problems().next().cloned().unwrap_or_else(without_templates));
+    inventory::declare(deployment, |declared| {
+        let mut found = Vec::from_iter(inventory::application::chart(&source.spec));
+        found.extend(
+            stack
+                .chart
+                .0
+                .first()
+                .and_then(|top| top.manifest.as_ref())
+                .into_iter()
+                .flat_map(inventory::chart::dependencies),
+        );
+        found.extend(inventory::values::in_layers(&stack.values, declared));
+        if let Some(declared) = declared.filter(|_| scope.rule.is_on("wants-names")) {
+            found.extend(inventory::rendered_names(declared, &source.spec.at));
+        }
+        found
+    })
 }
 
 impl<'a> ValuesTool<'a> {
