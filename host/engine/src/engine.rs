@@ -8,7 +8,7 @@ use tagwright_facts::Provider;
 use crate::catalog::{Catalog, Tenancy};
 use crate::run::{Mode, Run};
 use crate::sandbox::{Compiler, Limits, Memo, Runtime, digest_of};
-use crate::{Check, Grants, Input, Options, Plan, Query, Selection, select};
+use crate::{Check, Grants, Input, Inventory, Options, Plan, Query, Selection, select};
 
 /// The policies and their sandbox. Build one and share it: it is cheap to clone, and each policy is
 /// compiled once, when it is first used.
@@ -131,6 +131,16 @@ impl Engine {
     /// Finds what would keep images from being updated. `provider` is asked only for files.
     pub fn check(&self, inputs: Vec<Input>, options: &Options, provider: &dyn Provider) -> Check {
         Check::of(Run::new(self, inputs, options, Mode::Check).finish(provider))
+    }
+
+    /// Finds the images and charts whose versions `inputs` set. `provider` is asked only for files and renders.
+    pub fn list(&self, inputs: Vec<Input>, options: &Options, provider: &dyn Provider) -> Inventory {
+        Run::new(self, inputs, options, Mode::List).inventory(provider)
+    }
+
+    /// The same, with the newest versions of each.
+    pub fn outdated(&self, inputs: Vec<Input>, options: &Options, provider: &dyn Provider) -> Inventory {
+        Run::new(self, inputs, options, Mode::Outdated).inventory(provider)
     }
 
     /// Chooses a tag for one image.

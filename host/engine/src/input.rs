@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::{RepoFile, overlays, rules};
+use crate::{RepoFile, RepoPath, overlays, rules};
 
 const DEFINITION: &str = "CustomResourceDefinition";
 
@@ -12,6 +12,7 @@ pub struct Input {
     pub(crate) name: String,
     pub(crate) identity: String,
     pub(crate) stored: Option<RepoFile>,
+    pub(crate) kept_at: Option<RepoPath>,
     text: Arc<str>,
     /// Empty until it is needed, if the text holds no resource.
     parsed: OnceLock<tagwright_yaml::File>,
@@ -39,13 +40,27 @@ impl Input {
         Ok(Self::unparsed(name, text.into()))
     }
 
+    /// The same input under another name and with another text.
+    pub(crate) fn with_text(&self, name: &str, text: &str) -> Result<Self, InputError> {
+        let (identity, stored, kept_at) = (self.identity.clone(), self.stored.clone(), self.kept_at.clone());
+        Ok(Self { identity, stored, kept_at, ..Self::parse(name, text)? })
+    }
+
     /// The text that it was made from.
     pub fn text(&self) -> &Arc<str> {
         &self.text
     }
 
     fn unparsed(name: String, text: Arc<str>) -> Self {
-        Self { identity: name.clone(), name, stored: None, text, parsed: OnceLock::new(), is_template: false }
+        Self {
+            identity: name.clone(),
+            name,
+            stored: None,
+            kept_at: None,
+            text,
+            parsed: OnceLock::new(),
+            is_template: false,
+        }
     }
 
     /// None: it has not been needed so far.
@@ -91,6 +106,13 @@ impl Input {
     #[must_use]
     pub fn stored_as(self, file: RepoFile) -> Self {
         Self { stored: Some(file), ..self }
+    }
+
+    /// Says under which name a provider serves it, so that the files beside it can be asked for. Without that,
+    /// a chart's dependencies cannot be updated, since its lock is out of sight.
+    #[must_use]
+    pub fn kept_at(self, path: RepoPath) -> Self {
+        Self { kept_at: Some(path), ..self }
     }
 
     /// Whether a text seems to configure images, so that it must not be passed over if it does not parse.

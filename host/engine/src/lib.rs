@@ -1,4 +1,4 @@
-//! Plans container image updates with sandboxed WebAssembly policies.
+//! Plans updates of container images and charts with sandboxed WebAssembly policies.
 //!
 //! The engine is synchronous and does no I/O: give it documents, answer its [`Need`]s, and get a
 //! [`Plan`] of guarded JSON Patches and byte-exact file changes.
@@ -47,12 +47,14 @@ mod engine;
 mod grants;
 mod input;
 mod inspect;
+mod inventory;
 mod offer;
 mod options;
 mod overlays;
 mod parts;
 mod patch;
 mod plan;
+pub mod present;
 mod problem;
 mod rendering;
 mod repositories;
@@ -67,14 +69,16 @@ pub use engine::{Builder, Engine, Error};
 pub use grants::{GrantedPolicy, Grants};
 pub use input::{Input, InputError};
 pub use inspect::{CallReport, PolicyInfo};
+pub use inventory::{Dependency, DependencyType, Inventory, Newest, User};
 pub use jiff::Timestamp;
 pub use options::{Delivery, Options, Query};
 pub use parts::UpdateId;
 pub use plan::{
-    Check, Diagnostic, FileChange, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange, ResourceId,
-    Selection, Severity, Status, Update, Version,
+    Check, Diagnostic, FileChange, ImageMove, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange,
+    ResourceId, Selection, Severity, Status, Update, Version,
 };
 pub use repositories::repositories_named_in;
+pub use rules::Config;
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};
 pub use tagwright_facts::{

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tagwright_facts::Image;
-use tagwright_syntax::is_tag;
 use tagwright_syntax::settings::Key;
+use tagwright_syntax::{chart, is_tag};
 
 use crate::rules::{Filter, Rule};
 
@@ -33,16 +33,22 @@ impl Offers {
         let key =
             (rule.image.clone(), settings.map(|value| value.map(str::to_owned)), rule.filter.exclusions());
         let offer = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
-        Arc::clone(
-            offer.get_or_init(|| Arc::new(Offer::new(listing.iter().map(String::as_str), &rule.filter))),
-        )
+        let make = || match rule.filter.is_for_chart && chart::is_in_registry(&rule.image.name) {
+            true => {
+                let versions: Vec<_> = listing.iter().map(|tag| chart::version_of(tag)).collect();
+                Offer::new(versions.iter().map(String::as_str), &rule.filter)
+            }
+            false => Offer::new(listing.iter().map(String::as_str), &rule.filter),
+        };
+        Arc::clone(offer.get_or_init(|| Arc::new(make())))
     }
 }
 
 impl Offer {
     pub(crate) fn new<'a>(listing: impl IntoIterator<Item = &'a str>, filter: &Filter) -> Self {
+        let is_valid = |tag| is_tag(tag) || filter.is_for_chart && chart::is_version(tag);
         let mut tags: Vec<_> =
-            listing.into_iter().filter(|tag| is_tag(tag) && filter.rejects(tag).is_none()).collect();
+            listing.into_iter().filter(|tag| is_valid(*tag) && filter.rejects(tag).is_none()).collect();
         // Most registries list in this order.
         if !tags.is_sorted_by(|one, next| one < next) {
             tags.sort_unstable();

@@ -1,13 +1,14 @@
 //! What may differ from run to run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use tagwright_facts::Failure;
 use tagwright_syntax::settings::Key;
 use tagwright_syntax::{Code, is_digest, is_tag};
 
-use crate::UpdateId;
+use crate::{Config, UpdateId};
 
 /// The settings of one run. Start from [`Options::default`] and assign fields.
 #[derive(Clone, Debug)]
@@ -39,6 +40,15 @@ pub struct Options {
     pub only_inputs: Option<BTreeSet<String>>,
     /// Images that are refused or failed for a reason of the caller's.
     pub withheld: BTreeMap<UpdateId, Failure>,
+    /// Whether every image and chart whose version the inputs set is updated, and not only those with a rule.
+    pub all: bool,
+    /// The rules of a `tagwright.yaml`.
+    pub config: Option<Arc<Config>>,
+    /// Files and folders in which nothing is discovered, even if a source reads them. Those that are
+    /// [stored](crate::Input::stored_as) in a checkout are named from its root.
+    pub excluded: Vec<String>,
+    /// Whether each chosen image is inspected for its [`link`](crate::Update::link), which takes requests.
+    pub links: bool,
 }
 
 impl Default for Options {
@@ -55,6 +65,10 @@ impl Default for Options {
             only: None,
             only_inputs: None,
             withheld: BTreeMap::new(),
+            all: false,
+            config: None,
+            excluded: Vec::new(),
+            links: false,
         }
     }
 }

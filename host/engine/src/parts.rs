@@ -20,6 +20,7 @@ pub(crate) struct Share {
     pub(crate) input: String,
     pub(crate) is_unused: bool,
     pub(crate) grant: Option<String>,
+    pub(crate) group: Option<String>,
     pub(crate) git_method: Option<String>,
     pub(crate) project: Option<String>,
     pub(crate) labels: Vec<(String, String)>,
@@ -44,6 +45,11 @@ impl Update {
     /// Its part of [`Plan::diagnostics`].
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.provenance.share.diagnostics
+    }
+
+    /// A text that the members of its `group` have in common, and no other update.
+    pub fn group(&self) -> Option<&str> {
+        self.provenance.share.group.as_deref()
     }
 
     /// The grant that it is under, as in [`RepoPath::grant`](crate::RepoPath::grant).

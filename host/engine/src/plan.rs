@@ -8,7 +8,9 @@ use serde::Serialize;
 use serde_json::Value;
 use tagwright_facts::Checkout;
 
-const API_VERSION: &str = "tagwright.dev/v1";
+use crate::DependencyType;
+
+pub(crate) const API_VERSION: &str = "tagwright.dev/v1";
 
 /// What would change, what would not, and why. Its order depends on nothing but the inputs.
 #[derive(Clone, Debug, Serialize)]
@@ -130,7 +132,7 @@ pub struct Rejected {
     pub reason: String,
 }
 
-/// The outcome for one configured image.
+/// The outcome for one image or chart.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -140,8 +142,17 @@ pub struct Update {
     pub resource: Option<ResourceId>,
     /// What the rule calls the image.
     pub alias: String,
-    /// Its normalised name.
+    /// Whether it is an image or a chart.
+    #[serde(rename = "type")]
+    pub kind: DependencyType,
+    /// Its normalised name. A chart in a Helm repository is `https://charts.example/queue`.
     pub image: String,
+    /// Where its version is or would go, or else its resource. None for a selection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
     /// What happens to it.
     pub status: Status,
     /// Set if it is held, refused or failed; a diagnostic has the same code.
@@ -163,8 +174,29 @@ pub struct Update {
     /// With the option `explain`, what Helm or kustomize renders differently.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rendered: Vec<RenderedChange>,
+    /// For a chart that was rendered, the images that its new version moves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<ImageMove>,
+    /// The source of the new version, if its labels or its chart give one. It is a plain `http` or `https` URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
     #[serde(skip)]
     pub(crate) provenance: Provenance,
+}
+
+/// An image that comes, goes or changes with a chart.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ImageMove {
+    /// Its normalised name.
+    pub image: String,
+    /// Its versions, with commas between them. None: it is new.
+    #[cfg_attr(feature = "openapi", schema(required))]
+    pub from: Option<String>,
+    /// None: it is gone.
+    #[cfg_attr(feature = "openapi", schema(required))]
+    pub to: Option<String>,
 }
 
 /// What whoever delivers an update needs to know of it.
@@ -183,6 +215,20 @@ impl Update {
     /// `pull-request`. `pull-secret` is never among them.
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.settings().find(|(other, _)| *other == key).map(|(_, value)| value)
+    }
+
+    /// Whether it is updated to a version that starts with another number. A date or a counter has no such step.
+    pub fn is_major_step(&self) -> bool {
+        let major = |version: &Option<Version>| {
+            let tag = version.as_ref()?.tag.as_deref()?.trim_start_matches('v');
+            let (number, rest) = tag.split_at(tag.bytes().take_while(u8::is_ascii_digit).count());
+            number
+                .parse::<u16>()
+                .ok()
+                .filter(|it| *it < 1900 && (rest.is_empty() || rest.starts_with(['.', '-'])))
+        };
+        self.status == Status::Updated
+            && major(&self.from).zip(major(&self.to)).is_some_and(|(from, to)| from != to)
     }
 
     /// Every such setting, sorted by key.
@@ -250,6 +296,11 @@ impl Version {
         let (tag, digest) = text.split_once('@').unwrap_or((text, ""));
         let some = |part: &str| (!part.is_empty()).then(|| part.to_owned());
         Self { tag: some(tag), digest: some(digest) }
+    }
+
+    /// Whether its tag could be a version, as `latest` could not.
+    pub(crate) fn has_number(&self) -> bool {
+        self.tag.as_ref().is_some_and(|tag| tag.contains(|c: char| c.is_ascii_digit()))
     }
 
     pub(crate) fn is_known(&self) -> bool {
@@ -438,6 +489,6 @@ pub enum Severity {
     Error,
 }
 
-fn has_errors(diagnostics: &[Diagnostic]) -> bool {
+pub(crate) fn has_errors(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
 }

@@ -9,7 +9,7 @@ use crate::problem::{Finding, Halt, Stop};
 use crate::rules::{Draft, Patterns, Rule, Setting, unknown_key};
 use crate::run::diagnostic;
 use crate::sandbox::Policy;
-use crate::{Engine, Options, Query, Rejected, Selection, Status, Update, Version, workers};
+use crate::{DependencyType, Engine, Options, Query, Rejected, Selection, Status, Update, Version, workers};
 
 pub(crate) fn select(
     engine: &Engine,
@@ -49,6 +49,11 @@ pub(crate) fn select(
     };
     let update = Update {
         provenance: rule.provenance(),
+        kind: DependencyType::Image,
+        file: None,
+        line: None,
+        moves: Vec::new(),
+        link: None,
         resource: None,
         alias: rule.alias,
         image: rule.image.name,

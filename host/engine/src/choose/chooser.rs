@@ -164,7 +164,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn digest(&self, tag: &str) -> Result<Option<String>, Halt> {
-        if !tagwright_syntax::is_tag(tag) {
+        if !tagwright_syntax::chart::is_version(tag) {
             return Ok(None);
         }
         let image = &self.rule.image;

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use serde_json::Value;
 use tagwright_yaml::Document;
 
+use super::roles::Roles;
 use super::view::Stamp;
-use super::{DocumentId, Location, Patched, Resource, SETTER};
+use super::{DocumentId, Location, Patched, Resource, Role, SETTER};
 use crate::grants::{Tenant, tenant_of};
 use crate::overlays::Overlays;
-use crate::{Blob, Grants, Input, Options, RepoFile, workers};
+use crate::{Blob, Grants, Input, Options, RepoFile, RepoPath, workers};
 
 pub(crate) struct Library {
     resources: Vec<Resource>,
@@ -24,6 +25,8 @@ pub(crate) struct Library {
     overlays: Arc<Overlays>,
     /// The documents that are a kustomization's patches, and so no resources.
     patches: HashSet<DocumentId>,
+    /// None: the run does not discover.
+    roles: Option<Arc<Roles>>,
 }
 
 /// An input, or a file of a repository.
@@ -32,6 +35,9 @@ pub(crate) struct Source {
     /// What identifies it from run to run.
     pub(crate) identity: String,
     pub(crate) stored: Option<RepoFile>,
+    pub(crate) is_input: bool,
+    /// As in [`Input::kept_at`].
+    pub(crate) kept_at: Option<RepoPath>,
     /// None: it does not exist, and parses as one empty document that an edit can fill.
     pub(crate) text: Option<Arc<str>>,
     parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
@@ -43,7 +49,17 @@ pub(crate) struct Source {
 impl Source {
     fn new(name: Arc<str>, identity: String, stored: Option<RepoFile>, text: Option<Arc<str>>) -> Self {
         let (parsed, may_have_aliases, last_edited) = Default::default();
-        Self { name, identity, stored, text, parsed, may_have_aliases, last_edited }
+        Self {
+            name,
+            identity,
+            stored,
+            is_input: false,
+            kept_at: None,
+            text,
+            parsed,
+            may_have_aliases,
+            last_edited,
+        }
     }
 
     /// A cheap test that is false for most files, so they need no search for values changed through aliases.
@@ -65,13 +81,20 @@ impl Source {
 }
 
 impl Library {
-    pub(crate) fn new(inputs: Vec<Input>) -> Self {
-        let overlays = Arc::new(Overlays::read(&inputs));
+    /// With `discovers`, the files that may set a version count as resources too.
+    pub(crate) fn new(inputs: Vec<Input>, discovers: bool) -> Self {
+        let overlays = Arc::new(Overlays::read(&inputs, discovers));
+        let roles = discovers.then(|| Arc::new(Roles::of(&inputs, &overlays)));
         let (mut documents, mut sources) = (Vec::new(), HashMap::new());
         for input in inputs {
+            let role = roles.as_ref().and_then(|roles| roles.role_of(&input));
+            if role.is_some() {
+                input.documents();
+            }
             let (text, parsed) = (Some(Arc::clone(input.text())), input.parsed().cloned());
             let name = unused_name(input.name, &sources);
             let source = Source::new(Arc::clone(&name), input.identity, input.stored, text);
+            let source = Source { is_input: true, kept_at: input.kept_at, ..source };
             // It holds no resource, and is parsed if a writer reads it.
             let Some(file) = parsed else {
                 sources.insert(name, Arc::new(source));
@@ -80,17 +103,21 @@ impl Library {
             let read =
                 if file.text().contains(SETTER) { Resource::all_with_setters } else { Resource::all_in };
             for (index, document) in file.documents().iter().enumerate() {
-                documents.push((read, DocumentId { file: Arc::clone(&name), index }, document.clone()));
+                documents.push((read, DocumentId { file: Arc::clone(&name), index }, document.clone(), role));
             }
 
             sources.insert(name, Arc::new(Source { parsed: OnceLock::from(Ok(file)), ..source }));
         }
-        let resources = workers::map(documents, |(read, id, document)| read(&id, &document));
-        let resources: Vec<_> = resources.into_iter().flatten().collect();
-        let patches = overlays.patches(&resources);
-        let kept =
-            |it: Resource| if patches.contains(&it.location.document) { it.into_patch() } else { Some(it) };
-        let resources: Vec<_> = resources.into_iter().filter_map(kept).collect();
+        let read = workers::map(documents, |(read, id, document, role)| (read(&id, &document), id, role));
+        let patches = overlays.patches(read.iter().flat_map(|(resources, ..)| resources));
+        let settle = |(resources, id, role): (Vec<Resource>, DocumentId, _)| match patches.contains(&id) {
+            true => {
+                let marked = resources.into_iter().filter_map(Resource::into_patch).collect();
+                Resource::with_role(marked, &id, discovers.then_some(Role::Patch))
+            }
+            false => Resource::with_role(resources, &id, role),
+        };
+        let resources: Vec<_> = read.into_iter().flat_map(settle).collect();
         let [mut by_kind, mut by_name, mut by_owner] = [(); 3].map(|()| HashMap::<_, Vec<_>>::new());
         for (input, resource) in (0..).zip(&resources) {
             by_kind.entry(resource.metadata.id.group_kind()).or_default().push(input);
@@ -100,7 +127,30 @@ impl Library {
             }
         }
         let sources = RwLock::new(sources);
-        Self { resources, tenants: Vec::new(), by_kind, by_name, by_owner, sources, overlays, patches }
+        Self { resources, tenants: Vec::new(), by_kind, by_name, by_owner, sources, overlays, patches, roles }
+    }
+
+    /// The library of the same inputs with other texts. Each resource keeps its number if only scalars differ.
+    pub(crate) fn with_texts(&self, text_of: impl Fn(&str) -> Option<String>) -> Self {
+        let edited =
+            |input: &Input| text_of(&input.name).and_then(|text| input.with_text(&input.name, &text).ok());
+        let inputs =
+            self.overlays.inputs().iter().map(|input| edited(input).unwrap_or_else(|| input.clone()));
+        Self { tenants: self.tenants.clone(), ..Self::new(inputs.collect(), self.discovers()) }
+    }
+
+    /// The same files, with the resources as another library of them has them patched.
+    pub(crate) fn patched_like(&self, other: &Self) -> Self {
+        self.with(other.resources.clone(), Arc::clone(&other.overlays))
+    }
+
+    pub(crate) fn discovers(&self) -> bool {
+        self.roles.is_some()
+    }
+
+    /// Whether a file is part of a chart that was pulled from a repository.
+    pub(crate) fn is_vendored(&self, file: &str) -> bool {
+        self.roles.as_ref().is_some_and(|roles| roles.is_vendored(file))
     }
 
     /// The same with some resources patched. Each keeps its number and its tenant.
@@ -129,6 +179,7 @@ impl Library {
             sources: RwLock::new(self.sources.read().unwrap_or_else(PoisonError::into_inner).clone()),
             overlays,
             patches: self.patches.clone(),
+            roles: self.roles.clone(),
         }
     }
 
@@ -226,6 +277,12 @@ impl Library {
             let mut sources = self.sources.write().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(sources.entry(name).or_insert(Arc::new(source)))
         })
+    }
+
+    /// What the globs of `tagwright.yaml` are matched against: a file's name in git, or else in the plan.
+    pub(crate) fn path_of(&self, file: &str) -> String {
+        let stored = self.source(file).and_then(|source| Some(source.stored.as_ref()?.name.clone()));
+        stored.unwrap_or_else(|| file.to_owned())
     }
 
     /// The line of a location in its file as it was read. None: there is no such file yet.

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Build, Resource, View};
+use super::{Build, DocumentId, Resource, View};
+
+/// As the namespace of a [`Name`].
+const ANY: &str = "*";
 
 /// What one input says of another.
 #[derive(Clone, Copy)]
@@ -13,9 +16,14 @@ pub(crate) struct Name<'a> {
 }
 
 impl View {
-    /// None: it is a Secret or another tenant's, or some build of `input` lacks it or finds another.
+    /// With the documents that hold it. None: it is a Secret or another tenant's, or some build of `input` lacks it or finds another.
     /// `home` is the namespace that grants take a resource without one to be in.
-    pub(crate) fn look_up(&self, input: u32, wanted: Name<'_>, home: &str) -> Option<Value> {
+    pub(crate) fn look_up(
+        &self,
+        input: u32,
+        wanted: Name<'_>,
+        home: &str,
+    ) -> Option<(Value, Vec<DocumentId>)> {
         let library = &self.library;
         let (own, tenant) = (library.resource(input)?, library.tenant(input).map(|tenant| &tenant.id));
         let is_within_reach = |(other, it): &(u32, &Resource)| {
@@ -42,7 +50,11 @@ impl View {
         // Each cluster has a copy of its own of what `flux bootstrap` makes.
         let first = read(found.first()?)?;
         let is_same = |other: Value| ["spec", "data"].iter().all(|part| first[part] == other[part]);
-        found.iter().skip(1).all(|it| read(it).is_some_and(is_same)).then_some(first)
+        found
+            .iter()
+            .skip(1)
+            .all(|it| read(it).is_some_and(is_same))
+            .then(|| (first, found.iter().map(|it| it.location.document.clone()).collect()))
     }
 }
 
@@ -54,7 +66,7 @@ fn meant_in<'a>(build: &Build, own: &Resource, namespace: &str, named: &[&'a Res
     let moved = if is_own { build.namespace.as_deref() } else { None };
     // A resource without a namespace matches any, since something out of sight usually sets it.
     let is_there = |it: &Resource, other: &Build| {
-        it.namespace_in(other).is_none_or(|there| there == namespace || Some(there) == moved)
+        it.namespace_in(other).is_none_or(|there| [there, ANY].contains(&namespace) || Some(there) == moved)
     };
     let having = |fits: &dyn Fn(&Build) -> bool| -> Vec<_> {
         let has = |it: &&Resource| it.builds().iter().any(|other| fits(other) && is_there(it, other));

@@ -6,6 +6,7 @@ mod lookup;
 mod patched;
 mod reads;
 mod resource;
+mod roles;
 mod view;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub(crate) use lookup::Name;
 pub(crate) use patched::{Changes, ConfigMaps, Doubt, Patched, Variant};
 pub(crate) use reads::Reads;
 pub(crate) use resource::{Metadata, Resource, SETTER};
+pub(crate) use roles::Role;
 pub(crate) use view::{Edit, Edits, View};
 
 /// One document of one file.
@@ -23,6 +25,12 @@ pub(crate) use view::{Edit, Edits, View};
 pub(crate) struct DocumentId {
     pub(crate) file: Arc<str>,
     pub(crate) index: usize,
+}
+
+impl DocumentId {
+    pub(crate) fn root(&self) -> Location {
+        Location { document: self.clone(), pointer: String::new(), inner: Vec::new() }
+    }
 }
 
 /// A value in a document, named in one way however a policy reached it.
@@ -48,6 +56,12 @@ impl Location {
     /// Its pointer with the inner ones joined to it.
     pub(crate) fn path(&self) -> String {
         self.inner.iter().fold(self.pointer.clone(), |path, inner| path + inner)
+    }
+
+    /// Whether it is another location, or lies in that.
+    pub(crate) fn is_within(&self, outer: &Self) -> bool {
+        self.document == outer.document
+            && tagwright_syntax::pointer::under(&self.path(), &outer.path()).is_some()
     }
 
     /// The value at a pointer from here.

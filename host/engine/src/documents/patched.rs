@@ -6,7 +6,7 @@ use serde_json::Value;
 use tagwright_syntax::Code;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{Build, Metadata, Resource};
+use super::{Build, Location, Metadata, Resource};
 use crate::problem::{Problem, Stop};
 
 #[derive(Clone, Default)]
@@ -20,6 +20,8 @@ pub(crate) struct Patched {
     pub(crate) config_maps: ConfigMaps,
     pub(crate) builds: Vec<Build>,
     pub(crate) doubt: Option<Doubt>,
+    /// Where the patches and the generated values stand that it was built with.
+    pub(crate) steps: Vec<Location>,
 }
 
 /// New values by their pointers from the resource's root. None removes one.
@@ -30,6 +32,8 @@ pub(crate) type Changes = BTreeMap<String, Option<Value>>;
 pub(crate) struct Variant {
     /// The file of the first kustomization that deploys it so.
     pub(crate) root: String,
+    /// Those of the others.
+    pub(crate) other_roots: Vec<String>,
     pub(crate) changes: Changes,
     pub(crate) config_maps: ConfigMaps,
 }

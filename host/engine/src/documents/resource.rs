@@ -4,10 +4,11 @@ use serde_json::{Map, Value};
 use tagwright_syntax::pointer;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Location, Patched};
+use super::{DocumentId, Location, Patched, Role};
 use crate::ResourceId;
 
-/// One resource of an input, or values with setter comments or Keel's block, which have no kind.
+/// One resource of an input. Values with setter comments or Keel's block count too, and so does each
+/// document with a role. Those have no kind.
 #[derive(Clone)]
 pub(crate) struct Resource {
     pub(crate) location: Location,
@@ -16,6 +17,8 @@ pub(crate) struct Resource {
     pub(crate) owners: Vec<(String, String)>,
     pub(crate) setters: Vec<Setter>,
     pub(crate) patched: Patched,
+    /// Set only in a run that discovers.
+    pub(crate) role: Option<Role>,
 }
 
 /// The word that makes a comment one of Flux's setter comments.
@@ -95,6 +98,16 @@ impl Resource {
         (!self.setters.is_empty()).then_some(Self { setters: self.setters, ..bare })
     }
 
+    /// Gives the resources of a document its role, if it has one. One without resources then stands for itself.
+    pub(super) fn with_role(mut resources: Vec<Self>, id: &DocumentId, role: Option<Role>) -> Vec<Self> {
+        if resources.is_empty() && role.is_some() {
+            resources.push(Self::bare(id, String::new()));
+        }
+        let takes_it = |it: &&mut Self| it.metadata.id.kind.is_empty() || role == Some(Role::Kustomization);
+        resources.iter_mut().filter(takes_it).for_each(|it| it.role = role);
+        resources
+    }
+
     pub(crate) fn holds(&self, location: &Location) -> bool {
         location.document == self.location.document
             && pointer::under(&location.pointer, &self.location.pointer).is_some()
@@ -129,7 +142,7 @@ impl Resource {
 
     fn bare(id: &DocumentId, pointer: String) -> Self {
         let location = Location { document: id.clone(), pointer, inner: Vec::new() };
-        let (metadata, owners, setters, patched) = Default::default();
-        Self { location, metadata, owners, setters, patched }
+        let (metadata, owners, setters, patched, role) = Default::default();
+        Self { location, metadata, owners, setters, patched, role }
     }
 }

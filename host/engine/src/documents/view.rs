@@ -1,6 +1,6 @@
 //! The documents with edits applied, and whether what was read from them still holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError};
 
@@ -65,6 +65,30 @@ impl View {
     /// The same with an input as one of its overlays deploys it.
     pub(crate) fn in_variant(&self, input: u32, index: usize) -> Self {
         Self { variant: Some((input, index)), ..self.clone() }
+    }
+
+    /// The same as one kustomization deploys an input.
+    pub(crate) fn in_root(&self, input: u32, root: &str) -> Self {
+        let variants = self.library.resource(input).map_or(&[][..], |it| &it.patched.variants);
+        let index =
+            variants.iter().position(|it| it.root == root || it.other_roots.iter().any(|it| it == root));
+        Self { variant: index.map(|index| (input, index)), ..self.clone() }
+    }
+
+    /// The same edits over another library of the same files.
+    pub(crate) fn over(&self, library: Library) -> Self {
+        Self { library: Arc::new(library), ..self.clone() }
+    }
+
+    /// The library that the edited files would give.
+    pub(crate) fn reread(&self) -> Library {
+        let edited: HashSet<_> = self.edited_documents().map(|id| &*id.file).collect();
+        self.library
+            .with_texts(|name| if edited.contains(name) { self.edited_text(name).ok()? } else { None })
+    }
+
+    pub(crate) fn edited_documents(&self) -> impl Iterator<Item = &DocumentId> {
+        self.accepted.documents.keys().chain(self.trial.documents.keys())
     }
 
     pub(crate) fn variant(&self, input: u32) -> Option<&Variant> {

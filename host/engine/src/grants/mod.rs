@@ -1,5 +1,6 @@
 //! What the operator lets each tenant do.
 
+mod chart_edits;
 mod edits;
 mod file;
 mod tenant;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tagwright_syntax::glob::Glob;
 
+pub(crate) use self::chart_edits::check_chart_edits;
 pub(crate) use self::edits::check_edits;
 pub(crate) use self::tenant::Tenant;
 pub(crate) use self::usage::Usage;

@@ -4,12 +4,13 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use tagwright_facts::Image;
-use tagwright_syntax::Code;
+use tagwright_facts::render::{Package, Requester};
 use tagwright_syntax::credential::{Credential, SecretName};
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{is_url_among, may_climb, normalize_url};
 use tagwright_syntax::settings::Key;
 use tagwright_syntax::write_back::Method;
+use tagwright_syntax::{Code, chart};
 
 use super::{Grant, any};
 use crate::problem::{Problem, Stop};
@@ -52,6 +53,24 @@ impl Tenant {
             return Ok(());
         }
         Err(self.denial(format_args!("use the image {name}"), "registries").refused())
+    }
+
+    /// Marks a chart as this tenant's, if its repository and its Secret are granted.
+    pub(crate) fn claim_chart(
+        &self,
+        name: &str,
+        (package, requester): &mut (Package, Requester),
+    ) -> Result<(), Stop> {
+        (requester.grant, requester.repositories) =
+            (Some(self.id.clone()), self.repositories().map(<[_]>::to_vec));
+        let secret = package.secret.take();
+        // In a registry, a grant may name the chart itself.
+        if !(chart::is_in_registry(name) && requester.may_pull_from(name)) {
+            self.check_repository(&chart::split(name).0)?;
+        }
+        secret.iter().try_for_each(|secret| self.check_secret(secret))?;
+        package.secret = secret;
+        Ok(())
     }
 
     /// A granted credential, with its namespace spelled out.

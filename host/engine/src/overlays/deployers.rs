@@ -50,10 +50,15 @@ pub(super) fn patched(library: &Library) -> PatchedDeployers {
     library.resources().map(|(_, it)| it).filter(is_patched).filter_map(forms).collect()
 }
 
-/// All deployers, or none if no deployer amends anything. One without amendments is kept alongside the
+/// All deployers or, without `keeps_all`, none if no deployer amends anything. One without amendments is kept alongside the
 /// others, since its folder may then be deployed in two ways.
-pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) -> Vec<Deployer> {
-    if patched.is_empty() && !given.iter().any(may_amend) {
+pub(super) fn all(
+    given: &[Input],
+    inputs: &Inputs,
+    patched: &PatchedDeployers,
+    keeps_all: bool,
+) -> Vec<Deployer> {
+    if !keeps_all && patched.is_empty() && !given.iter().any(may_amend) {
         return Vec::new();
     }
     let mut found = Vec::new();
@@ -71,7 +76,7 @@ pub(super) fn all(given: &[Input], inputs: &Inputs, patched: &PatchedDeployers) 
         }
     }
     let amends = |fields: &Fields| !fields.is_empty();
-    if !found.iter().any(|(.., fields)| amends(fields)) {
+    if !keeps_all && !found.iter().any(|(.., fields)| amends(fields)) {
         return Vec::new();
     }
     let deployer = |(at, folder, mut fields): (Location, String, Fields)| {

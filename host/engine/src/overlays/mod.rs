@@ -29,6 +29,8 @@ pub(crate) struct Overlays {
     given: Arc<[Input]>,
     /// The deployers that were taken as they are patched.
     patched: PatchedDeployers,
+    /// Whether a deployer counts even if none amends anything, so that it is known who deploys what.
+    keeps_deployers: bool,
 }
 
 struct Kustomization {
@@ -41,6 +43,10 @@ struct Kustomization {
     steps: Vec<Step>,
     /// The contents of its `configurations`.
     configurations: Vec<Value>,
+    /// Whether it builds something that is not among the inputs.
+    is_partial: bool,
+    /// Set if it stands for a deployer.
+    deployer: Option<Location>,
 }
 
 enum Member {
@@ -76,9 +82,9 @@ struct Folder<'a> {
 type Inputs<'a> = BTreeMap<String, &'a Input>;
 
 impl Overlays {
-    pub(crate) fn read(given: &[Input]) -> Self {
+    pub(crate) fn read(given: &[Input], keeps_deployers: bool) -> Self {
         match given.iter().any(|input| folder_built_by(input).is_some() || deployers::may_amend(input)) {
-            true => Self::with(given, PatchedDeployers::new()),
+            true => Self::with(given, PatchedDeployers::new(), keeps_deployers),
             false => Self::default(),
         }
     }
@@ -86,10 +92,10 @@ impl Overlays {
     /// The same with the deployers as `library` has them patched. None: that changes nothing.
     pub(crate) fn read_again(&self, library: &Library) -> Option<Self> {
         let patched = deployers::patched(library);
-        (patched != self.patched).then(|| Self::with(&self.given, patched))
+        (patched != self.patched).then(|| Self::with(&self.given, patched, self.keeps_deployers))
     }
 
-    fn with(given: &[Input], patched: PatchedDeployers) -> Self {
+    fn with(given: &[Input], patched: PatchedDeployers, keeps_deployers: bool) -> Self {
         let found: Vec<_> = given.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
         let inputs = &given.iter().map(|input| (joined("", path_of(input)), input)).collect();
         let bases = found.iter().enumerate().map(|(index, (path, _))| (path.as_str(), index)).collect();
@@ -102,13 +108,15 @@ impl Overlays {
             Kustomization::new(json, &at, Folder { path, inputs }, &bases)
         };
         let of_deployer = |Deployer { at, folder, kustomization }| {
-            Kustomization::new(kustomization, &at, Folder { path: &folder, inputs }, &bases)
+            let read = Kustomization::new(kustomization, &at, Folder { path: &folder, inputs }, &bases);
+            Kustomization { deployer: Some(at), ..read }
         };
-        let deployers = deployers::all(given, inputs, &patched).into_iter().map(of_deployer);
+        let deployers = deployers::all(given, inputs, &patched, keeps_deployers).into_iter().map(of_deployer);
         Self {
             kustomizations: found.iter().map(of_file).chain(deployers).collect(),
             given: given.into(),
             patched,
+            keeps_deployers,
         }
     }
 
@@ -116,16 +124,25 @@ impl Overlays {
         self.kustomizations.is_empty()
     }
 
+    /// Empty if there are no kustomizations.
+    pub(crate) fn inputs(&self) -> &[Input] {
+        &self.given
+    }
+
+    /// The inputs that ConfigMaps are generated from.
+    pub(crate) fn generator_files(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.kustomizations.iter().flat_map(|it| &it.steps).flat_map(|step| &step.files)
+    }
+
     /// The documents that are only fragments of other resources.
     ///
     /// One with settings of its own stays a resource if it holds the containers that they are about, or if
     /// what it patches is out of sight.
-    pub(crate) fn patches(&self, resources: &[Resource]) -> HashSet<DocumentId> {
+    pub(crate) fn patches<'a>(&self, resources: impl Iterator<Item = &'a Resource>) -> HashSet<DocumentId> {
         let members = self.kustomizations.iter().flat_map(|it| &it.members);
         let listed: HashSet<_> =
             members.filter_map(|it| if let Member::File(name) = it { Some(name) } else { None }).collect();
-        let members: Vec<_> =
-            resources.iter().filter(|it| listed.contains(&it.location.document.file)).collect();
+        let members: Vec<_> = resources.filter(|it| listed.contains(&it.location.document.file)).collect();
         let stands_alone = |step: &Step| {
             step.annotations().is_some_and(|annotations| rules::mentioned_in(&annotations.to_string()))
                 && (step.has_containers() || !members.iter().any(|it| step.may_patch(&it.metadata.id, true)))
@@ -164,6 +181,18 @@ impl Overlays {
     }
 }
 
+impl Root<'_> {
+    /// Whether it builds something that is not among the inputs.
+    pub(crate) fn is_partial(&self, overlays: &Overlays) -> bool {
+        self.included.iter().filter_map(|index| overlays.kustomizations.get(*index)).any(|it| it.is_partial)
+    }
+
+    /// Where the Application or Flux Kustomization is that it stands for. None: it is a kustomization.
+    pub(crate) fn deployer<'o>(&self, overlays: &'o Overlays) -> Option<&'o Location> {
+        overlays.kustomizations.get(self.index)?.deployer.as_ref()
+    }
+}
+
 impl Kustomization {
     /// `bases` has the index of the kustomization in each folder.
     fn new(json: Value, at: &Location, folder: Folder, bases: &HashMap<&str, usize>) -> Self {
@@ -173,10 +202,16 @@ impl Kustomization {
             base(name).map(Member::Base).or_else(file)
         };
         let configurations = texts(&json, "configurations").flat_map(|name| folder.documents(name));
+        let named = || texts(&json, "resources").chain(texts(&json, "bases"));
+        let members: Vec<_> = named().filter_map(member).collect();
+        let components: Vec<_> = texts(&json, "components").filter_map(base).collect();
         Self {
             file: Arc::clone(&at.document.file),
-            members: texts(&json, "resources").chain(texts(&json, "bases")).filter_map(member).collect(),
-            components: texts(&json, "components").filter_map(base).collect(),
+            is_partial: members.len() + components.len() < named().chain(texts(&json, "components")).count()
+                || ["helmCharts", "generators"].iter().any(|field| json.get(field).is_some()),
+            deployer: None,
+            members,
+            components,
             steps: step::all(&json, at, folder),
             configurations: configurations.map(|(_, json)| json).collect(),
             json,

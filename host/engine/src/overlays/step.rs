@@ -2,6 +2,7 @@
 //! transformers.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -27,6 +28,8 @@ pub(crate) struct Step {
     pub(super) item: Value,
     /// One document of a patch. None: it is no patch, or its file is not among the inputs.
     pub(super) patch: Option<Value>,
+    /// The inputs that a generator reads.
+    pub(super) files: Vec<Arc<str>>,
     aim: Aim,
 }
 
@@ -76,7 +79,15 @@ struct Listed<'a> {
 
 impl Listed<'_> {
     fn step(&self, item: &Value, aim: Aim) -> Step {
-        Step { at: self.at.clone(), document: None, field: self.field, item: item.clone(), patch: None, aim }
+        Step {
+            at: self.at.clone(),
+            document: None,
+            field: self.field,
+            item: item.clone(),
+            patch: None,
+            files: Vec::new(),
+            aim,
+        }
     }
 
     /// Its files become literals, if all are among the inputs.
@@ -89,6 +100,8 @@ impl Listed<'_> {
         let literals: Option<Vec<_>> = literals.chain(texts(item, "files").map(literal)).collect();
         let aim = Aim::Resources(vec![json!({"kind": "ConfigMap", "name": item["name"]})]);
         let mut step = self.step(item, aim);
+        let names = texts(item, "files").filter_map(|file| file.rsplit('=').next());
+        step.files = names.filter_map(|name| Some(self.folder.input(name)?.name().into())).collect();
         if let (Some(literals), Some(fields)) = (literals, step.item.as_object_mut()) {
             fields.remove("files");
             fields.insert("literals".to_owned(), literals.into());
@@ -169,6 +182,22 @@ impl Step {
     /// Whether it takes a file that is not among the inputs.
     pub(crate) fn is_unread(&self) -> bool {
         self.patch.is_none() && ["path", "files", "envs", "env"].iter().any(|it| self.item.get(it).is_some())
+    }
+
+    /// Where its own text is: in a patch's file, in its kustomization, or in the files that it generates from.
+    pub(crate) fn locations(&self) -> impl Iterator<Item = Location> {
+        let files = self.files.iter().map(|file| DocumentId { file: Arc::clone(file), index: 0 }.root());
+        files.chain([self.document.as_ref().map_or_else(|| self.at.clone(), DocumentId::root)])
+    }
+
+    /// The name that an entry is for.
+    pub(crate) fn image(&self) -> Option<&str> {
+        if let Aim::Image(name, _) = &self.aim { Some(name) } else { None }
+    }
+
+    /// The name that an entry gives to an image. None: it keeps its own.
+    pub(crate) fn renames(&self, name: &str) -> Option<&str> {
+        self.item["newName"].as_str().filter(|new| !new.is_empty() && self.image() == Some(name))
     }
 
     /// Whether it only adds annotations.

@@ -1,5 +1,6 @@
 //! A program's output, reduced to what is compared.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -8,6 +9,7 @@ use tagwright_syntax::Code;
 
 use super::labels::Labels;
 use super::uses::{self, Kind, Use};
+use crate::Version;
 use crate::problem::{Problem, Stop};
 
 pub(crate) struct Manifests {
@@ -44,10 +46,12 @@ impl Manifests {
             }
         };
         let resources: Vec<_> = deployed(&rendered.manifests)?.iter().map(summary).collect();
-        if resources.is_empty() {
-            return Err(broken("it renders no resources".to_owned()));
-        }
         Ok(Self { resources, rendered: rendered.clone(), whole: OnceLock::new() })
+    }
+
+    /// Nothing can be learned of images from a render without resources.
+    pub(crate) fn require_resources(&self) -> Result<(), Stop> {
+        if self.resources.is_empty() { Err(broken("it renders no resources".to_owned())) } else { Ok(()) }
     }
 
     /// Each use, with its resource and field.
@@ -68,6 +72,16 @@ impl Manifests {
             let whole = it.uses.iter().filter(|found| found.kind != Kind::Word);
             whole.map(|found| (&*it.kind, &*it.name, &*found.reference))
         })
+    }
+
+    /// The versions of each image that a whole reference names, by its normalised name.
+    pub(crate) fn versions(&self) -> BTreeMap<String, Vec<Version>> {
+        let mut versions = BTreeMap::<_, Vec<_>>::new();
+        for found in self.resources.iter().flat_map(|it| &it.uses).filter(|it| it.kind != Kind::Word) {
+            let known = versions.entry(found.name()).or_default();
+            known.extend(found.version().filter(|version| !known.contains(version)));
+        }
+        versions
     }
 
     /// The resources of some kinds, whole. They are read on demand, since few callers want any.

@@ -26,6 +26,13 @@ type Chart = (Package, Requester, bool);
 impl Renders {
     /// A refusal means that this cannot be rendered.
     pub(crate) fn get(&self, facts: &Facts, render: &Arc<Render>) -> Result<Arc<Manifests>, Halt> {
+        let manifests = self.get_even_empty(facts, render)?;
+        manifests.require_resources()?;
+        Ok(manifests)
+    }
+
+    /// The same for a chart that may hold nothing but CustomResourceDefinitions.
+    pub(crate) fn get_even_empty(&self, facts: &Facts, render: &Arc<Render>) -> Result<Arc<Manifests>, Halt> {
         let answer = facts.rendered(render);
         if answer.is_none()
             && let Some(stop) = chart_of(render).and_then(|it| locked(&self.unavailable).get(&it).cloned())

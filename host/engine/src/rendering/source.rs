@@ -67,6 +67,17 @@ impl Source {
         Ok(Arc::new(render))
     }
 
+    /// The names of the stored files among its mounts. One that cannot be read has none.
+    pub(crate) fn stored_files<'f>(&self, facts: &'f Facts) -> Result<Vec<&'f str>, Halt> {
+        let names = |mount: &Mount| {
+            let Content::Stored(path) = &mount.content else { return Ok(Vec::new()) };
+            let contents =
+                facts.contents(path).ok_or_else(|| Halt::Needs(vec![Need::Contents(path.clone())]))?;
+            Ok(contents.iter().flat_map(|files| files.iter()).map(|file| file.name.as_str()).collect())
+        };
+        Ok(all(self.mounts.iter().map(names))?.concat())
+    }
+
     fn put_under_grant(&self, render: &mut Render) -> Result<(), Stop> {
         if let Some(tenant) = &self.tenant {
             render.requester.grant = Some(tenant.id.clone());

@@ -29,10 +29,13 @@ pub(crate) enum Kind {
 impl Use {
     /// The normalised name, also if what follows it is no version.
     pub(crate) fn name(&self) -> String {
-        let untagged = self.reference.split('@').next().unwrap_or_default();
-        let name =
-            untagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(untagged, |it| it.0);
+        let name = self.written_name();
         Reference::parse(name).map_or_else(|_| name.to_owned(), |name| name.normalized())
+    }
+
+    fn written_name(&self) -> &str {
+        let untagged = self.reference.split('@').next().unwrap_or_default();
+        untagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(untagged, |it| it.0)
     }
 
     /// None: it is no valid reference.
@@ -40,6 +43,14 @@ impl Use {
         let reference = Reference::parse(&self.reference).ok()?;
         Some(Version { tag: reference.tag().map(Into::into), digest: reference.digest().map(Into::into) })
     }
+}
+
+/// The names in a resource's containers, as they are written.
+pub(crate) fn container_images(resource: &Value) -> Vec<String> {
+    let of_containers = in_resource(resource)
+        .into_iter()
+        .filter(|it| it.kind == Kind::Image && it.field.contains("ontainers["));
+    of_containers.map(|it| it.written_name().to_owned()).collect()
 }
 
 pub(super) fn in_resource(resource: &Value) -> Vec<Use> {

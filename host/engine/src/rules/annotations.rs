@@ -4,13 +4,17 @@ use serde_json::Value;
 use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
-use super::{Draft, Setting, image_list, keys, near_miss};
+use tagwright_syntax::settings::Key;
+
+use super::{Draft, NamePattern, Setting, image_list, keys, listed, near_miss};
 use crate::documents::{Location, Metadata, Resource};
 use crate::problem::{Finding, Problem, did_you_mean};
+use crate::sandbox::Dependency;
 
 /// The later one wins.
 const PREFIXES: [&str; 2] = ["argocd-image-updater.argoproj.io/", "tagwright.dev/"];
 const IMAGE_LIST: &str = "image-list";
+const CHART_LIST: &str = "chart-list";
 
 pub(super) fn mentioned_in(text: &str) -> bool {
     PREFIXES.iter().any(|prefix| text.contains(prefix))
@@ -33,6 +37,7 @@ struct Annotation<'a> {
 /// The annotations of a subject, and those that it inherits from its generator.
 pub(super) struct Annotations<'a> {
     lists: Vec<Annotation<'a>>,
+    chart_lists: Vec<Annotation<'a>>,
     settings: Vec<Annotation<'a>>,
     /// Keys that would be settings under the right prefix or among the annotations, each with its warning.
     astray: Vec<(&'a str, Problem)>,
@@ -49,31 +54,63 @@ impl<'a> Annotations<'a> {
                     Some(Annotation { name, key, value, location: location_of(name, root), is_inherited })
                 })
             };
-        let (lists, settings) = holders
+        let (lists, mut settings): (_, Vec<_>) = holders
             .flat_map(|holder| PREFIXES.map(|prefix| (holder, prefix)))
             .flat_map(under)
             .partition(|a| a.key == IMAGE_LIST);
         let misspelled = metadata.annotations.keys().filter_map(|name| misspelled_prefix(name, root));
         let astray = misspelled.chain(metadata.labels.keys().filter_map(|name| among_labels(name, root)));
-        Self { lists, settings, astray: astray.collect() }
+        let chart_lists = settings.extract_if(.., |it| it.key == CHART_LIST).collect();
+        Self { lists, chart_lists, settings, astray: astray.collect() }
     }
 
     pub(super) fn has_list(&self) -> bool {
         !self.lists.is_empty()
     }
 
-    /// The drafts of its image list. `others` are the aliases that the subject has from other dialects.
-    pub(super) fn drafts(&self, others: &[String]) -> Vec<Draft> {
-        let mut drafts = self.lists.last().map(listed).unwrap_or_default();
+    /// Whether a list has a glob, which is matched against the images that the subject uses.
+    pub(super) fn has_glob(&self) -> bool {
+        items(&self.lists).iter().any(|it| NamePattern::has_wildcard(&it.name))
+    }
+
+    /// The drafts of its image list. `others` are the aliases that the subject has from other dialects, and
+    /// `used` are the images that a glob may match.
+    pub(super) fn drafts(&self, others: &[String], used: &[Dependency]) -> Vec<Draft> {
         let aliases = self.aliases(others);
+        let mut drafts = items(&self.lists);
+        drafts.iter_mut().for_each(|draft| self.add_to(draft, &aliases, true));
+        let globs: Vec<_> =
+            drafts.extract_if(.., |it| it.fault.is_none() && NamePattern::has_wildcard(&it.name)).collect();
+        for glob in globs {
+            let mut matched = listed::matches_of(glob, used, &drafts);
+            matched.iter_mut().for_each(|draft| self.add_to(draft, &aliases, true));
+            drafts.append(&mut matched);
+        }
+        drafts
+    }
+
+    /// The drafts of its chart list, whose names are still to be matched.
+    pub(super) fn chart_drafts(&self, others: &[String]) -> Vec<Draft> {
+        let (mut drafts, aliases) = (items(&self.chart_lists), self.aliases(others));
         drafts.iter_mut().for_each(|draft| self.add_to(draft, &aliases, true));
         drafts
     }
 
-    /// Those of its image list and of `others`, as keys spell them.
+    /// Those of its lists and of `others`, as keys spell them.
     pub(super) fn aliases(&self, others: &[String]) -> Vec<String> {
-        let own = self.lists.last().map(listed).unwrap_or_default().into_iter().map(|draft| draft.alias);
-        own.chain(others.iter().cloned()).map(|alias| alias.replace('/', "_")).collect()
+        let own = [&self.lists, &self.chart_lists].into_iter().flat_map(|lists| items(lists));
+        own.map(|draft| draft.alias)
+            .chain(others.iter().cloned())
+            .map(|alias| alias.replace('/', "_"))
+            .collect()
+    }
+
+    /// Forgets the keys without an alias that `keeps` does not take.
+    pub(super) fn retain_general(&mut self, keeps: impl Fn(Key) -> bool) {
+        self.settings.retain(|it| match scope(it.key, &[]) {
+            (None, key) => Key::of(key).map_or(!keys::is_known(key), &keeps),
+            _ => true,
+        });
     }
 
     /// Gives a draft its settings. With `yields`, those without an alias are weaker than the draft's own.
@@ -149,14 +186,16 @@ fn misspelled_prefix<'a>(name: &'a str, root: &Location) -> Option<(&'a str, Pro
     let prefix = prefix.to_ascii_lowercase();
     let is_meant =
         |(ours, word): &(&str, &str)| prefix.contains(word) || strsim::osa_distance(&prefix, ours) <= 3;
-    let is_setting = key == IMAGE_LIST || keys::is_known(scope(key, &[]).1);
+    let is_setting = [IMAGE_LIST, CHART_LIST].contains(&key) || keys::is_known(scope(key, &[]).1);
     let (meant, _) =
         PREFIXES.into_iter().zip(["image-updater", "tagwright"]).filter(|_| is_setting).find(is_meant)?;
     let problem = keys::no_setting(name).help(format!("did you mean `{meant}{key}`?"));
     Some((key, problem.at(Some(location_of(name, root)))))
 }
 
-fn listed(list: &Annotation<'_>) -> Vec<Draft> {
+/// The items of the list that counts, without their settings.
+fn items(lists: &[Annotation<'_>]) -> Vec<Draft> {
+    let Some(list) = lists.last() else { return Vec::new() };
     match text(list) {
         Ok(text) => image_list::split(text)
             .iter()
@@ -165,7 +204,7 @@ fn listed(list: &Annotation<'_>) -> Vec<Draft> {
         Err(fault) => {
             vec![Draft {
                 fault: Some(fault.refused()),
-                ..Draft::listed(IMAGE_LIST, Some(list.location.clone()))
+                ..Draft::listed(list.key, Some(list.location.clone()))
             }]
         }
     }

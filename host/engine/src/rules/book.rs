@@ -10,11 +10,13 @@ use super::field::Field;
 use super::flux::{self, Flux, Reach};
 use super::image_rule::{self, ImageRule};
 use super::image_updater::{self, ImageUpdater};
+use super::name_pattern::last_part;
 use super::scope::Scope;
 use super::{Draft, Patterns, annotations, keel};
 use crate::documents::{Build, Library, Location, Metadata, Resource, SETTER, Source};
 use crate::grants::Tenant;
 use crate::problem::{Finding, Problem};
+use crate::sandbox::Dependency;
 use crate::{Options, ResourceId};
 
 const KINDS: [&str; 5] =
@@ -53,6 +55,8 @@ pub(crate) struct Candidate<'a> {
     pub(crate) generator: Option<&'a Resource>,
     /// The names and references of its containers, if its writer was asked for them.
     pub(crate) images: &'a [(String, String)],
+    /// What it sets, if its writer was asked.
+    pub(crate) dependencies: &'a [Dependency],
     /// None: the operator.
     pub(crate) tenant: Option<&'a Tenant>,
     /// Whether a writer claims the input's kind by name.
@@ -110,14 +114,14 @@ impl Rulebook {
         self.remarks.get(&input)
     }
 
-    /// The drafts for a subject, but for those of setter comments.
+    /// The drafts for a subject's images, but for those of setter comments, and the items of its chart list.
     pub(crate) fn drafts(
         &self,
         resource: &Resource,
         candidate: &Candidate<'_>,
         options: &Options,
         findings: &mut Vec<Finding>,
-    ) -> Vec<Draft> {
+    ) -> (Vec<Draft>, Vec<Draft>) {
         let annotations = Annotations::of(candidate.metadata, candidate.root, candidate.generator);
         let mut others = keel::values::drafts(candidate, &self.layers, findings);
         if keel::applies_to(resource) {
@@ -128,22 +132,25 @@ impl Rulebook {
             others.extend(rule.drafts(candidate).into_iter().map(|it| scope.checked(it, candidate, options)));
         }
         if resource.is_copy() {
-            return others;
+            return (others, Vec::new());
         }
         let named = others.iter().map(|draft| draft.alias.clone()).chain(flux::aliases(resource));
-        let named: Vec<_> = named.collect();
-        let (listed, aliases) = (annotations.drafts(&named), annotations.aliases(&named));
+        let named: Vec<_> =
+            named.chain(candidate.dependencies.iter().map(|it| last_part(&it.name).to_owned())).collect();
+        let (listed, aliases) =
+            (annotations.drafts(&named, candidate.dependencies), annotations.aliases(&named));
+        let charts = annotations.chart_drafts(&named);
         // Beside an image list, the settings are for that list, and a rule resource has its own.
         for (index, draft) in
             others.iter_mut().enumerate().filter(|it| it.0 < of_keel || !annotations.has_list())
         {
             annotations.add_to(draft, &aliases, annotations.has_list() || index >= of_keel);
         }
-        let mut amiss = annotations.warnings(&aliases, &[&listed[..], &others].concat());
+        let mut amiss = annotations.warnings(&aliases, &[&listed[..], &others, &charts].concat());
         amiss.retain(|_| candidate.is_rendered);
         let mut drafts = self.annotated_or_claimed(candidate, (listed, amiss), options, findings);
         drafts.extend(others);
-        drafts
+        (drafts, charts)
     }
 
     /// The drafts of the setter comments in an input, which is in `file`.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use tagwright_facts::render::Package;
 use tagwright_syntax::Code;
 
 use super::field::Field;
@@ -36,6 +37,10 @@ pub(crate) struct Draft {
     pub(super) automation: Option<Arc<Automation>>,
     /// As in [`Image::pod_secrets`](crate::Image::pod_secrets).
     pub(super) pod_secrets: Vec<String>,
+    /// Whether its places come from its writer's listing.
+    pub(super) is_listed: bool,
+    /// Set for a chart, with the Argo CD project that asks.
+    pub(super) chart: Option<(Package, Option<String>)>,
 }
 
 #[derive(Clone)]
@@ -80,6 +85,11 @@ impl Draft {
             Ok(settings) => self.settings.extend(settings),
             Err(problem) => _ = self.fault.get_or_insert(problem.refused()),
         }
+    }
+
+    /// Adds settings that yield to its own.
+    pub(crate) fn underlay(&mut self, weaker: Vec<Setting>) {
+        self.settings.splice(0..0, weaker);
     }
 
     /// The strongest setting of a key that has a value.

@@ -21,6 +21,8 @@ pub(crate) struct Filter {
     pub(super) ignore: Vec<Glob>,
     pub(super) exclude: Vec<Regex>,
     pub(super) extract: Option<String>,
+    /// Whether the tags are a chart's versions, which may hold a `+`.
+    pub(crate) is_for_chart: bool,
 }
 
 /// The patterns of a run, each compiled once: one rule is often stamped on thousands of resources.

@@ -18,6 +18,8 @@ pub(super) enum Dialect {
     ImageUpdater,
     Flux,
     Keel,
+    /// `tagwright.yaml`, or no rule at all.
+    Config,
 }
 
 /// A setting that help asks for, and the words up to the next one.
@@ -46,7 +48,9 @@ impl<'a> Fix<'a> {
 impl Dialect {
     pub(super) fn how_to_resume(self) -> &'static str {
         match self {
-            Self::Annotations | Self::ImageRule | Self::ImageUpdater => "remove `paused` to resume",
+            Self::Annotations | Self::ImageRule | Self::ImageUpdater | Self::Config => {
+                "remove `paused` to resume"
+            }
             Self::Flux => "remove `suspend` to resume",
             Self::Keel => "change `keel.sh/policy` to resume",
         }
@@ -65,6 +69,7 @@ impl Dialect {
             _ if fixes().next().is_none() => return help.to_owned(),
             Self::Annotations => return help.to_owned(),
             Self::ImageRule => "in this image's entry of the ImageRule",
+            Self::Config => "in a rule of tagwright.yaml",
             Self::ImageUpdater if in_updater => "in the ImageUpdater",
             Self::ImageUpdater => "in an ImageRule, which then replaces this image of the ImageUpdater",
             Self::Flux => "in an ImageRule, which then replaces the setter comment",

@@ -99,10 +99,20 @@ fn group(api_version: &str) -> &str {
 }
 
 fn settings(image: &Field<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Setting>, Problem> {
-    let mut settings = Vec::new();
-    collect(image, "", &mut settings, findings)?;
+    let settings = settings_in(image, &IMAGE_FIELDS, findings)?;
     image.get("image").required("registry.example/shop/api")?;
     image.get("alias").text()?;
+    Ok(settings)
+}
+
+/// The settings in a map, whose `own` fields are none.
+pub(super) fn settings_in(
+    map: &Field<'_>,
+    own: &[&str],
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Setting>, Problem> {
+    let mut settings = Vec::new();
+    collect(map, "", own, &mut settings, findings)?;
     Ok(settings)
 }
 
@@ -110,22 +120,21 @@ fn settings(image: &Field<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Settin
 fn collect(
     map: &Field<'_>,
     prefix: &str,
+    own: &[&str],
     settings: &mut Vec<Setting>,
     findings: &mut Vec<Finding>,
 ) -> Result<(), Problem> {
-    let known = fields(prefix);
-    for field in
-        map.entries()?.iter().filter(|field| !(prefix.is_empty() && IMAGE_FIELDS.contains(&field.name)))
-    {
+    let known = fields(prefix, own);
+    for field in map.entries()?.iter().filter(|field| !own.contains(&field.name)) {
         let key = [prefix, &keys::kebab_case(field.name)].concat();
         if prefix == keys::OPTION {
             settings.push(field.setting(&key)?);
         } else if prefix.is_empty() && [OPTIONS, "option"].contains(&field.name) {
-            collect(field, keys::OPTION, settings, findings)?;
+            collect(field, keys::OPTION, &[], settings, findings)?;
         } else if keys::is_known(&key) {
             settings.push(field.setting(&key)?);
         } else if known.iter().any(|name| name == field.name) {
-            collect(field, &format!("{key}."), settings, findings)?;
+            collect(field, &format!("{key}."), &[], settings, findings)?;
         } else {
             field.unknown(known.iter().map(String::as_str), findings)?;
         }
@@ -134,9 +143,9 @@ fn collect(
 }
 
 /// The fields of that map.
-fn fields(prefix: &str) -> Vec<String> {
+fn fields(prefix: &str, own: &[&str]) -> Vec<String> {
     let names = keys::current().filter_map(|key| key.strip_prefix(prefix)?.split('.').next());
-    let own = if prefix.is_empty() { [&IMAGE_FIELDS[..], &[OPTIONS]].concat() } else { Vec::new() };
+    let own = if prefix.is_empty() { [own, &[OPTIONS]].concat() } else { Vec::new() };
     let mut fields: Vec<_> = own.into_iter().chain(names).map(camel_case).collect();
     fields.sort();
     fields.dedup();

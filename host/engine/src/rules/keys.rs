@@ -29,7 +29,7 @@ pub(super) fn sounds_like_assurance(key: &str) -> bool {
 
 /// The problem with a key that is no setting, if it is none. `written` is how the user spelled it.
 pub(crate) fn unknown_key(key: &str, written: &str) -> Option<Problem> {
-    let help = || did_you_mean(key, all().chain(["image-list"]));
+    let help = || did_you_mean(key, all().chain(["image-list", "chart-list"]));
     (!is_known(key) && !promises_assurance(key)).then(|| no_setting(written).help(help()))
 }
 

@@ -4,6 +4,7 @@
 
 mod annotations;
 mod book;
+mod config;
 mod draft;
 mod field;
 mod filter;
@@ -14,6 +15,8 @@ mod image_rule;
 mod image_updater;
 mod keel;
 mod keys;
+mod listed;
+mod name_pattern;
 pub(crate) mod near_miss;
 mod others;
 mod rule;
@@ -23,12 +26,15 @@ mod values;
 
 use book::Remarks;
 pub(crate) use book::{Candidate, Rulebook, mentioned_in};
+pub use config::Config;
 use draft::refuse_namesakes;
 pub(crate) use draft::{Draft, Setting};
 pub(crate) use filter::{Filter, Patterns};
 pub(crate) use flux::{Reach, SOURCE as GIT_REPOSITORY};
 pub(crate) use keel::POLICY_KEYS as KEEL_POLICY_KEYS;
 pub(crate) use keys::unknown_key;
+pub(crate) use listed::Annotated;
+pub(crate) use name_pattern::NamePattern;
 pub(crate) use others::{OtherRules, introduce};
 pub(crate) use rule::Rule;
 pub(crate) use values::{duration, switch};

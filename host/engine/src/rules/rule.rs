@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
+use tagwright_facts::render::{Package, Requester};
 use tagwright_facts::{Image, RepoPath};
 use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
@@ -65,6 +66,8 @@ impl Rule {
             is_wide,
             automation,
             pod_secrets,
+            is_listed,
+            chart,
         } = draft;
         let mut settings = BTreeMap::new();
         // As in Image Updater, an empty value leaves a weaker one in force, except to ignore nothing.
@@ -97,10 +100,25 @@ impl Rule {
             resource,
             settings,
         };
-        let checked = rule.read_name(&name).and_then(|()| rule.read_settings(patterns, options));
+        if is_listed {
+            rule.write_at_origin(options);
+        }
+        let named = match chart {
+            Some((package, project)) => {
+                rule.read_chart(package, project);
+                Ok(())
+            }
+            None => rule.read_name(&name),
+        };
+        let checked = named.and_then(|()| rule.read_settings(patterns, options));
         let checked = checked.and_then(|()| rule.read_exclusions(&exclusions, patterns));
         rule.image.pod_secrets = pod_secrets;
         rule.derive(Key::ImageAsWritten, &name);
+        for (key, is_on) in [(Key::IsListed, is_listed), (Key::IsChart, rule.image.chart.is_some())] {
+            if is_on {
+                rule.derive(key, "true");
+            }
+        }
         if is_wide {
             rule.derive(Key::IsWide, "true");
         }
@@ -127,6 +145,16 @@ impl Rule {
 
     /// Puts the rule under a tenant, before anything is asked on its behalf.
     pub(crate) fn bind(&mut self, tenant: &Arc<Tenant>) -> Result<(), Stop> {
+        let logins = self.bind_logins(tenant);
+        match &mut self.image.chart {
+            Some(chart) => tenant.claim_chart(&self.image.name, Arc::make_mut(chart))?,
+            None => tenant.check_image(&self.image.name)?,
+        }
+        logins
+    }
+
+    /// The same for all but what the rule is about.
+    pub(crate) fn bind_logins(&mut self, tenant: &Arc<Tenant>) -> Result<(), Stop> {
         self.tenant = Some(Arc::clone(tenant));
         tenant.claim(&mut self.image);
         // A refused rule is still located, and must not read with a secret that it was not granted.
@@ -135,7 +163,6 @@ impl Rule {
             self.method = method.clone();
         }
         self.image.credential = None;
-        tenant.check_image(&self.image.name)?;
         self.set_credential(credential.map(|it| tenant.credential(it)).transpose()?);
         self.method = tenant.method(method)?;
         Ok(())
@@ -148,6 +175,21 @@ impl Rule {
 
     pub(crate) fn get(&self, key: Key) -> Option<&str> {
         self.settings.get(key.name()).map(|setting| setting.value.as_str())
+    }
+
+    pub(crate) fn is_chart(&self) -> bool {
+        self.is_on(Key::IsChart)
+    }
+
+    /// Gives the resource's namespace to each Secret that is named without one.
+    pub(crate) fn place_in(&mut self, namespace: &str) {
+        if let Method::GitWithSecret(secret) = &mut self.method {
+            secret.default_to(namespace);
+        }
+        let secret = self.image.chart.as_mut().and_then(|chart| Arc::make_mut(chart).0.secret.as_mut());
+        if let Some(secret) = secret.filter(|it| !it.contains('/')) {
+            *secret = format!("{namespace}/{secret}");
+        }
     }
 
     pub(crate) fn is_on(&self, key: Key) -> bool {
@@ -207,13 +249,31 @@ impl Rule {
     }
 
     /// Sets what only the host may set.
-    fn derive(&mut self, key: Key, value: &str) {
+    pub(crate) fn derive(&mut self, key: Key, value: &str) {
         self.settings.insert(key.name().to_owned(), Setting::new(key.name(), value, None));
     }
 
     fn set_credential(&mut self, credential: Option<Credential>) {
         self.image.credential = credential.as_ref().map(Credential::to_string);
         self.credential = credential;
+    }
+
+    /// A listed version is changed where it stands. In files, nothing is to be gained by another method.
+    fn write_at_origin(&mut self, options: &Options) {
+        self.derive(Key::WriteBackTarget, "origin");
+        let method = self.get(Key::WriteBackMethod);
+        if options.delivery == Delivery::Files
+            && method.is_none_or(|it| Method::parse(it).is_some_and(|it| !it.is_git()))
+        {
+            self.derive(Key::WriteBackMethod, "git");
+        }
+    }
+
+    fn read_chart(&mut self, package: Package, project: Option<String>) {
+        let mut requester = Requester::default();
+        requester.project = project;
+        self.image.chart = Some(Arc::new((package, requester)));
+        self.filter.is_for_chart = true;
     }
 
     fn read_name(&mut self, name: &str) -> Result<(), Problem> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tagwright_syntax::write_back::Method;
+use tagwright_syntax::settings::Key;
 
 use super::job::Job;
 use crate::{Options, UpdateId};
@@ -20,10 +20,16 @@ pub(super) fn all(options: &Options, mut jobs: Vec<Job>) -> Vec<Job> {
         if let Some(failure) = options.withheld.get(&job.id) {
             job.end(failure.into());
         }
-        let namespace = job.origin.id.namespace.as_ref().unwrap_or(&options.argocd_namespace);
-        if let Method::GitWithSecret(secret) = &mut job.rule.method {
-            secret.default_to(namespace);
-        }
+        job.rule.place_in(job.origin.id.namespace.as_ref().unwrap_or(&options.argocd_namespace));
+        job.group = group_of(options, job);
     }
     jobs
+}
+
+/// A group reaches no further than its subject, unless `tagwright.yaml` names it.
+fn group_of(options: &Options, job: &Job) -> Option<String> {
+    let named_in = job.rule.origin_of(Key::Group.name()).map(|at| &*at.document.file);
+    let spans = options.config.as_ref().is_some_and(|config| named_in == Some(&config.file().name));
+    let scope = if spans { "" } else { &job.origin.identity };
+    job.rule.get(Key::Group).map(|name| serde_json::json!([scope, name]).to_string())
 }

@@ -10,9 +10,9 @@ use super::{aliases, siblings};
 use crate::Version;
 use crate::context::Context;
 use crate::documents::{Edit, Edits, Location, Reads, View};
-use crate::grants::check_edits;
+use crate::grants::{check_chart_edits, check_edits};
 use crate::problem::{Finding, Halt, Problem, Stop};
-use crate::sandbox::{Called, Change, Place, Policy};
+use crate::sandbox::{Called, Change, Place};
 
 /// The edits that a writer proposes for a job.
 pub(super) struct Proposal {
@@ -60,7 +60,7 @@ pub(super) fn propose<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
     let (Some(writer), Some(located)) = (&job.writer, &job.located) else { return Err(lost(job).into()) };
     let target = job.target(&job.origin.subject);
     let relocated =
-        if located.reads.hold_in(view) { None } else { Some(writer.locate(context, view, target)?) };
+        if located.reads.hold_in(view) { None } else { Some(job.locate(context, view, target.subject)?) };
     let before = relocated.as_ref().unwrap_or(located);
     let change = |(place, to): (&'a Place, &'a Version)| {
         let now = || before.value.iter().find(|now| now.id == place.id && now.version != *to);
@@ -77,8 +77,14 @@ pub(super) fn propose<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
         writer.write(context, view, target, &changes)?
     };
     if let Some(tenant) = &job.rule.tenant {
-        let chosen: Vec<_> = job.changes().map(|(_, to)| to).collect();
-        check_edits(tenant, &job.rule.image.name, &chosen, view, &written.reads, &written.value)?;
+        let versions: Vec<_> = job.changes().map(|(place, to)| (&place.version, to)).collect();
+        let chosen: Vec<_> = versions.iter().map(|(_, to)| *to).collect();
+        match job.rule.is_chart() {
+            true => check_chart_edits(tenant, &versions, view, &written.value)?,
+            false => {
+                check_edits(tenant, &job.rule.image.name, &chosen, view, &written.reads, &written.value)?
+            }
+        }
     }
     Ok(Proposal { edits: written.value, findings: written.findings, relocated, is_written })
 }
@@ -116,8 +122,7 @@ impl Proposal {
 
 /// Locates a job again in an edited view, where each place must show what was decided. Ok: what that read.
 pub(super) fn check(context: &Context, view: &View, to_expand: &View, job: &Job) -> Result<Reads, Halt> {
-    let writer = job.writer.as_ref().ok_or_else(|| lost(job))?;
-    require_wishes(job, &locate_after(context, view, to_expand, job, writer)?)
+    require_wishes(job, &locate_after(context, view, to_expand, job)?)
 }
 
 fn require_wishes(job: &Job, found: &Called<Vec<Place>>) -> Result<Reads, Halt> {
@@ -134,9 +139,8 @@ fn locate_after(
     view: &View,
     to_expand: &View,
     job: &Job,
-    writer: &Policy,
 ) -> Result<Called<Vec<Place>>, Halt> {
-    let after = writer.locate(context, view, job.target(&job.origin.subject));
+    let after = job.locate(context, view, &job.origin.subject);
     let is_settled = match &after {
         Ok(after) => mismatch(job, &after.value).is_none(),
         Err(halt) => matches!(halt, Halt::Needs(_)),
@@ -147,7 +151,7 @@ fn locate_after(
     }
     let subjects = Subjects::expand(context, to_expand, lineage)?;
     let subject = subjects.find(&job.origin).ok_or_else(|| lost(job))?;
-    writer.locate(context, view, job.target(&subject))
+    job.locate(context, view, &subject)
 }
 
 /// The first place among `found` that is missing, is wrong, or is new and shows something undecided.

@@ -3,18 +3,23 @@
 use std::collections::BTreeSet;
 
 use super::discover::Discovery;
-use super::job::{Job, hold_incomplete_groups};
+use super::job::{Job, Phase, hold_incomplete_groups};
 use super::writes::{self, Written};
-use super::{Staged, aliases, bystanders, conflicts, pending, proof, siblings};
+use super::{Staged, aliases, bystanders, conflicts, inventory, pending, proof, siblings};
 use crate::context::Context;
 use crate::documents::View;
 use crate::problem::Stop;
 use crate::{FileChange, workers};
 
+/// The writes of a phase, and how many jobs they were made for.
+type Counted = (Written, usize);
+
 #[derive(Default)]
 pub(super) struct Commit {
-    /// The writes whose checks wait for answers, and how many jobs they were made for.
-    waiting: Option<(Written, usize)>,
+    /// The phases that are proved, in their order.
+    proved: Vec<Counted>,
+    /// The next one, whose checks wait for answers.
+    waiting: Option<Counted>,
 }
 
 impl Commit {
@@ -24,56 +29,94 @@ impl Commit {
         context: &Context,
         original: &View,
         jobs: &mut [Job],
-        discovery: &Discovery,
+        discovery: &mut Discovery,
     ) -> Staged<(View, Vec<FileChange>)> {
-        let changing = |jobs: &[Job]| jobs.iter().filter(|job| job.has_changes()).count();
-        // Each pass that does not end the loop stops at least one more job that had changes.
+        let changing = |phase: Phase, jobs: &[Job]| {
+            jobs[phase.range(jobs)].iter().filter(|job| job.has_changes()).count()
+        };
+        // Each pass that does not prove a phase stops at least one more job that had changes.
         loop {
-            let written = match self.waiting.take() {
-                Some((written, count)) if count == changing(jobs) => written,
-                _ => writes::all(context, original, jobs)?,
+            // A group may have taken back a write of an earlier phase.
+            let standing = self
+                .proved
+                .iter()
+                .zip(Phase::ALL)
+                .take_while(|((_, count), phase)| *count == changing(*phase, jobs))
+                .count();
+            if standing < self.proved.len() {
+                self.proved.truncate(standing);
+                self.waiting = None;
+            }
+            let base = self.proved.last().map_or(original, |(written, _)| &written.view);
+            let Some(&phase) = Phase::ALL.get(standing) else {
+                match changed_files(base) {
+                    Ok(files) => return Ok((base.clone(), files)),
+                    Err((file, stop)) => self.refuse_writes_to(&file, &stop, jobs),
+                }
+                continue;
             };
-            let count = changing(jobs);
+            let written = match self.waiting.take() {
+                Some((written, count)) if count == changing(phase, jobs) => written,
+                _ => writes::all(context, base, jobs, phase)?,
+            };
+            let count = changing(phase, jobs);
             for write in &written.writes {
                 jobs[write.job].edited.clone_from(&write.documents);
                 jobs[write.job].write_findings = Some(write.findings.clone());
             }
-            match refuse_harmful(context, original, &written, jobs, discovery) {
-                Ok(true) => continue,
-                Ok(false) => {}
+            match refuse_harmful(context, phase, [original, base], &written, jobs, discovery) {
+                Ok(true) => {}
+                Ok(false) => self.proved.push((written, count)),
                 Err(needs) => {
                     self.waiting = Some((written, count));
                     return Err(needs);
                 }
             }
-            let (file, stop) = match changed_files(&written.view) {
-                Ok(files) => return Ok((written.view, files)),
-                Err(unwritable) => unwritable,
-            };
-            for write in &written.writes {
-                if write.edits.iter().any(|edit| *edit.location.document.file == *file) {
-                    jobs[write.job].end(stop.clone());
-                }
+        }
+    }
+
+    fn refuse_writes_to(&self, file: &str, stop: &Stop, jobs: &mut [Job]) {
+        for write in self.proved.iter().flat_map(|(written, _)| &written.writes) {
+            if write.edits.iter().any(|edit| *edit.location.document.file == *file) {
+                jobs[write.job].end(stop.clone());
             }
         }
     }
 }
 
-/// True if any write was refused, so that the others must be made again without it.
+/// True if any write was refused, so that the others must be made again without it. `base` has the writes of
+/// the earlier phases.
 fn refuse_harmful(
     context: &Context,
-    original: &View,
+    phase: Phase,
+    [original, base]: [&View; 2],
     Written { view, writes }: &Written,
     jobs: &mut [Job],
-    discovery: &Discovery,
+    discovery: &mut Discovery,
 ) -> Staged<bool> {
-    Ok(hold_incomplete_groups(jobs)
-        || pending::withdraw_writes(context, &original.library, &discovery.unexpanded, writes, jobs)
+    if hold_incomplete_groups(jobs) {
+        return Ok(true);
+    }
+    // The jobs of later phases are not written yet.
+    let end = phase.range(jobs).end;
+    let jobs = &mut jobs[..end];
+    Ok(pending::withdraw_writes(context, &original.library, &discovery.unexpanded, writes, jobs)
         || aliases::refuse(writes, jobs)
         || siblings::refuse(context, original, writes, jobs)?
-        || conflicts::refuse(context, original, view, writes, jobs)?
-        || proof::refuse(context, original, view, writes, jobs)?
-        || bystanders::refuse(context, original, writes, jobs, &discovery.unruled)?)
+        || conflicts::refuse(context, base, view, writes, jobs)?
+        || match phase {
+            Phase::Located => {
+                proof::refuse(context, original, view, writes, jobs)?
+                    || bystanders::refuse(context, original, writes, jobs, &discovery.unruled)?
+            }
+            _ => inventory::refuse_unproved(
+                context,
+                [original, base, view],
+                writes,
+                jobs,
+                &mut discovery.listers,
+            )?,
+        })
 }
 
 /// The new text of each edited file. Err: the file that cannot be put together.

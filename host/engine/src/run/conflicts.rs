@@ -74,7 +74,7 @@ impl Judge<'_> {
         let located = self.jobs.iter().enumerate().filter_map(|(index, job)| {
             Some((index, job, checked.get(&index).copied().unwrap_or(&job.located.as_ref()?.reads)))
         });
-        let expansions = Expansions::new(self.context, view, located.clone().map(|(_, job, _)| job));
+        let expansions = Expansions::new(self.context, view, located.clone().map(|(_, job, _)| &*job.origin));
 
         let verdicts = workers::map(located, |(index, job, checked)| {
             let harm = self.harm(view, job, &expansions, Some(checked)).transpose()?;
@@ -93,12 +93,11 @@ impl Judge<'_> {
         checked: Option<&Reads>,
     ) -> Result<Option<Harm>, Halt> {
         let lost = || Ok(Some(Harm { location: None, wish: None }));
-        let subject = expansions.subject_of(&job.origin)?;
-        let (Some(subject), Some(writer)) = (subject, &job.writer) else { return lost() };
+        let Some(subject) = expansions.subject_of(&job.origin)? else { return lost() };
         if subject.is_same(&job.origin.subject) && checked.is_some_and(|reads| reads.hold_in(view)) {
             return Ok(None);
         }
-        match writer.locate(self.context, view, job.target(&subject)) {
+        match job.locate(self.context, view, &subject) {
             Ok(found) => Ok(mismatch(job, &found.value).map(|mismatch| {
                 let wish =
                     job.wishes().find(|(place, _)| Some(&place.id) == mismatch.place.map(|place| &place.id));
@@ -154,7 +153,7 @@ impl Judge<'_> {
             let Ok(trial) = view.with(&write.edits).map(View::into_trial) else { return Ok(Some(write.job)) };
             view.accept(trial);
             if position >= own && !write.edits.is_empty() {
-                let expansions = Expansions::new(self.context, &view, [victim].into_iter());
+                let expansions = Expansions::new(self.context, &view, [&*victim.origin].into_iter());
                 let checked = if !victim.has_changes() {
                     victim.located.as_ref().map(|located| &located.reads)
                 } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tagwright_facts::Need;
 
-use super::job::{Job, by_subject, hold_incomplete_groups};
+use super::job::{Job, hold_incomplete_groups};
 use super::{Staged, history, wait_for};
 use crate::choose::{self, Choice, Chooser};
 use crate::context::Context;
@@ -15,17 +15,16 @@ use crate::{Version, workers};
 
 pub(super) fn all(context: &Context, library: &Library, jobs: &mut [Job]) -> Staged {
     hold_incomplete_groups(jobs);
-    let units: Vec<_> = by_subject(jobs).flat_map(undecided).collect();
-    wait_for(workers::map(units, |mut unit| decide(context, library, &mut unit)))?;
+    wait_for(workers::map(undecided(jobs), |mut unit| decide(context, library, &mut unit)))?;
     hold_incomplete_groups(jobs);
     Ok(())
 }
 
-/// A subject's open jobs, in the units that are decided at once: a group, or one job.
+/// The open jobs, in the units that are decided at once: a group, or one job.
 fn undecided(jobs: &mut [Job]) -> Vec<Vec<&mut Job>> {
     let (mut alone, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for job in jobs.iter_mut().filter(|job| job.stop.is_none() && job.choices.is_empty()) {
-        match job.group().map(str::to_owned) {
+        match job.group.clone() {
             Some(group) => groups.entry(group).or_default().push(job),
             None if job.is_left_out => {}
             None => alone.push(vec![job]),
@@ -61,7 +60,7 @@ fn choices(
 ) -> Result<Vec<Choice>, Vec<Option<Halt>>> {
     let choosing = choose::each(unit.iter().map(|job| choosers(context, library, job)))?;
     let mut choosers: Vec<_> = choosing.into_iter().flatten().collect();
-    if unit.iter().all(|job| job.group().is_none()) {
+    if unit.iter().all(|job| job.group.is_none()) {
         return problem::all(choosers.iter_mut().map(choose::alone)).map_err(|halt| vec![Some(halt)]);
     }
     choose::together(&mut choosers).map_err(|halts| {

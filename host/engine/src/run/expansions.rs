@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::expand::Subjects;
-use super::job::{Job, Origin};
+use super::job::Origin;
 use crate::context::Context;
 use crate::documents::View;
 use crate::problem::Halt;
@@ -15,8 +15,8 @@ use crate::workers;
 pub(super) struct Expansions(HashMap<u32, Result<Subjects, Halt>>);
 
 impl Expansions {
-    pub(super) fn new<'a>(context: &Context, view: &View, jobs: impl Iterator<Item = &'a Job>) -> Self {
-        let lineages = jobs.filter_map(|job| job.origin.lineage.as_ref());
+    pub(super) fn new<'a>(context: &Context, view: &View, origins: impl Iterator<Item = &'a Origin>) -> Self {
+        let lineages = origins.filter_map(|origin| origin.lineage.as_ref());
         let generating: HashMap<_, _> = lineages.map(|lineage| (lineage.generator, lineage)).collect();
         let expand = |(input, lineage)| (input, Subjects::expand(context, view, lineage));
         Self(workers::map(generating, expand).into_iter().collect())

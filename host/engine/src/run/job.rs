@@ -1,6 +1,6 @@
-//! One configured image on its way through a run.
+//! One image or chart on its way through a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tagwright_facts::Need;
@@ -8,16 +8,17 @@ use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
 use super::expand::Lineage;
+use super::inventory::Listed;
 use super::pending;
 use super::siblings::Trace;
 use crate::choose::Choice;
 use crate::context::Context;
-use crate::documents::{DocumentId, Edit, Location};
+use crate::documents::{DocumentId, Edit, Library, Location, Resource, View};
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rendering::Source;
-use crate::rules::Rule;
+use crate::rules::{Annotated, Rule};
 use crate::sandbox::{Called, Place, Policy, Subject, Target};
-use crate::{RenderedChange, ResourceId, UpdateId, Version};
+use crate::{ImageMove, RenderedChange, ResourceId, UpdateId, Version};
 
 /// A subject, and where it came from.
 pub(super) struct Origin {
@@ -39,6 +40,38 @@ impl Origin {
     pub(super) fn resource(&self) -> Option<&ResourceId> {
         Some(&self.id).filter(|id| !id.kind.is_empty())
     }
+
+    /// Where its annotations are. `resource` is its input.
+    pub(super) fn annotated<'a>(
+        &'a self,
+        context: &Context,
+        library: &'a Library,
+        resource: &'a Resource,
+    ) -> Annotated<'a> {
+        let is_child = self.lineage.as_ref().is_some_and(|lineage| lineage.is_child);
+        let (metadata, generator) = match &self.subject.metadata {
+            Some(generated) => (generated, if is_child { None } else { Some(resource) }),
+            None => (&resource.metadata, self.generator(context, library, resource)),
+        };
+        Annotated { metadata, root: &self.root, generator }
+    }
+
+    /// The input that owns and generates its own.
+    fn generator<'a>(
+        &self,
+        context: &Context,
+        library: &'a Library,
+        resource: &Resource,
+    ) -> Option<&'a Resource> {
+        let mut named = resource.owners.iter().flat_map(|(_, name)| library.named(name));
+        let (_, generator) = named.find(|(other, owner)| {
+            let kind = owner.metadata.id.group_kind();
+            resource.is_owned_by(owner)
+                && library.are_neighbours(self.input, *other, &context.options.argocd_namespace)
+                && context.catalog.writer_for(&kind).is_ok_and(|writer| writer.says("generates", &kind))
+        })?;
+        Some(generator)
+    }
 }
 
 pub(super) struct Job {
@@ -47,6 +80,10 @@ pub(super) struct Job {
     pub(super) is_left_out: bool,
     pub(super) origin: Arc<Origin>,
     pub(super) rule: Rule,
+    /// Set if its places come from its writer's listing.
+    pub(super) listed: Option<Listed>,
+    /// Names its group within the run.
+    pub(super) group: Option<String>,
     pub(super) writer: Option<Arc<Policy>>,
     pub(super) strategy: Option<Arc<Policy>>,
     /// The places before any edit. A stopped job has them too where possible, so that no other
@@ -63,6 +100,10 @@ pub(super) struct Job {
     pub(super) variants: Vec<Vec<Source>>,
     /// The changes that this job causes in the renders of its sources.
     pub(super) rendered: Vec<RenderedChange>,
+    /// For a chart, the images that its new version moves.
+    pub(super) moves: Vec<ImageMove>,
+    /// For a chart, where its source is.
+    pub(super) link: Option<String>,
     pub(super) findings: Vec<Finding>,
     /// What its write warned of, which counts only if the write stands.
     pub(super) write_findings: Option<Vec<Finding>>,
@@ -73,6 +114,25 @@ pub(super) struct Job {
     /// Whether it lacks a postponed answer, even if it was stopped for another reason before.
     has_pending_answer: bool,
     rounds: u32,
+}
+
+/// Jobs are written and proved phase by phase, each on top of those before it. They stand in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Phase {
+    /// Images that a rule names.
+    Located,
+    ListedImages,
+    /// Last, so that a new chart is rendered with the images that it will run.
+    Charts,
+}
+
+impl Phase {
+    pub(super) const ALL: [Self; 3] = [Self::Located, Self::ListedImages, Self::Charts];
+
+    /// The indexes of its jobs.
+    pub(super) fn range(self, jobs: &[Job]) -> std::ops::Range<usize> {
+        jobs.partition_point(|job| job.phase() < self)..jobs.partition_point(|job| job.phase() <= self)
+    }
 }
 
 impl Job {
@@ -89,6 +149,8 @@ impl Job {
             is_left_out: false,
             origin: Arc::clone(origin),
             rule,
+            listed: None,
+            group: None,
             writer: None,
             strategy: None,
             located: None,
@@ -98,6 +160,8 @@ impl Job {
             provable: None,
             variants: Vec::new(),
             rendered: Vec::new(),
+            moves: Vec::new(),
+            link: None,
             findings: Vec::new(),
             write_findings: None,
             edited: BTreeSet::new(),
@@ -148,6 +212,28 @@ impl Job {
             rule: &self.rule,
             sources: self.sources(),
             must_render: self.must_render,
+        }
+    }
+
+    /// Its places in a view, in which its subject has become `subject`.
+    pub(super) fn locate(
+        &self,
+        context: &Context,
+        view: &View,
+        subject: &Subject,
+    ) -> Result<Called<Vec<Place>>, Halt> {
+        match (&self.listed, &self.writer) {
+            (Some(listed), _) => listed.places(context, view, subject),
+            (None, Some(writer)) => writer.locate(context, view, self.target(subject)),
+            (None, None) => Ok(Called::default()),
+        }
+    }
+
+    pub(super) fn phase(&self) -> Phase {
+        match (&self.listed, self.rule.is_chart()) {
+            (None, _) => Phase::Located,
+            (Some(_), false) => Phase::ListedImages,
+            (Some(_), true) => Phase::Charts,
         }
     }
 
@@ -204,11 +290,6 @@ impl Job {
         self.rule.is_on(Key::IsWide)
             && self.stop.as_ref().is_some_and(|it| it.problem.code == Code::ImageNotUsed)
     }
-
-    /// The name of its group, which reaches no further than its subject.
-    pub(super) fn group(&self) -> Option<&str> {
-        self.rule.get(Key::Group)
-    }
 }
 
 impl std::fmt::Display for Job {
@@ -220,30 +301,23 @@ impl std::fmt::Display for Job {
     }
 }
 
-/// The jobs of each subject, which stand next to each other.
-pub(super) fn by_subject(jobs: &mut [Job]) -> impl Iterator<Item = &mut [Job]> {
-    jobs.chunk_by_mut(|a, b| Arc::ptr_eq(&a.origin, &b.origin))
-}
-
 /// Holds the rest of each group that has a stopped member. True if that withdrew a change.
 pub(super) fn hold_incomplete_groups(jobs: &mut [Job]) -> bool {
     let mut withdrew = pending::spread_in_groups(jobs);
-    for jobs in by_subject(jobs) {
-        let hold = |job: &Job| {
-            let (group, stop) = (job.group()?, job.stop.as_ref()?);
-            let message = format!(
-                "`{}` of the group `{group}` is {} ({})",
-                job.rule.alias, stop.status, stop.problem.code
-            );
-            let problem =
-                Problem::new(Code::GroupIncomplete, message).help("the group moves when all its images can");
-            Some((group.to_owned(), problem.setting("group").held()))
-        };
-        for (group, stop) in jobs.iter().filter_map(hold).collect::<Vec<_>>() {
-            for member in jobs.iter_mut().filter(|job| job.group() == Some(&group)) {
-                withdrew |= member.has_changes();
-                member.end(stop.clone());
-            }
+    let hold = |job: &Job| {
+        let (group, stop) = (job.group.clone()?, job.stop.as_ref()?);
+        let name = job.rule.get(Key::Group).unwrap_or_default();
+        let message =
+            format!("`{}` of the group `{name}` is {} ({})", job.rule.alias, stop.status, stop.problem.code);
+        let problem =
+            Problem::new(Code::GroupIncomplete, message).help("the group moves when all its images can");
+        Some((group, problem.setting("group").held()))
+    };
+    let holds: HashMap<_, _> = jobs.iter().rev().filter_map(hold).collect();
+    for job in jobs {
+        if let Some(stop) = job.group.as_ref().and_then(|group| holds.get(group)) {
+            withdrew |= job.has_changes();
+            job.end(stop.clone());
         }
     }
     withdrew

@@ -38,7 +38,8 @@ fn each<'a>(context: &Context, view: &View, jobs: impl Iterator<Item = &'a mut J
 }
 
 fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
-    if job.origin.subject.stop.is_some() {
+    // A chart that was not found has no place, and no image goes by its name.
+    if job.origin.subject.stop.is_some() || job.listed.is_none() && job.rule.is_on(Key::IsListed) {
         return Ok(());
     }
     if let Some(Err(stop)) = view.library.tenant(job.origin.input).map(|tenant| job.rule.bind(tenant)) {
@@ -52,6 +53,7 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     let input_kind =
         view.library.resource(job.origin.input).map(|resource| resource.metadata.id.group_kind());
     let writer = match (job.rule.get(Key::Writer), job.rule.get(Key::Path)) {
+        _ if let Some(listed) = &job.listed => listed.writer(),
         (Some(name), _) => catalog.named(job.rule.tenant.as_deref(), Kind::Writer, name, "writer")?,
         (None, Some(_)) => catalog.writer_for(ANY_KIND)?,
         (None, None) if !job.rule.marks.is_empty() => catalog.writer_for(ANY_KIND)?,
@@ -59,7 +61,7 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     };
     job.writer = Some(writer.clone());
 
-    let mut located = writer.locate(context, view, job.target(&job.origin.subject))?;
+    let mut located = job.locate(context, view, &job.origin.subject)?;
     if let (Some(strategy), None) = (&job.strategy, &job.stop) {
         job.findings.extend(choose::idle_settings(&job.rule, &[strategy, &writer]));
         job.findings.append(&mut located.findings);

@@ -16,7 +16,9 @@ mod discover;
 mod expand;
 mod expansions;
 mod history;
+mod inventory;
 mod job;
+mod links;
 mod locate;
 mod parents;
 mod patches;
@@ -33,19 +35,21 @@ mod writes;
 use std::sync::Arc;
 
 use tagwright_facts::{Facts, Need, Provider};
+use tagwright_syntax::Code;
 
 use self::commit::Commit;
 use self::deployed::Deployed;
 use self::discover::Discovery;
+use self::inventory::Rows;
 use self::job::Job;
 
 pub(crate) use self::report::diagnostic;
-use self::templates::Template;
+use self::templates::{Literal, Template};
 use crate::context::Context;
 use crate::documents::{Library, View};
 use crate::problem::Finding;
 use crate::sandbox::Memo;
-use crate::{Engine, Input, Options, Plan, workers};
+use crate::{Engine, Input, Inventory, Options, Plan, Severity, workers};
 
 const RANKINGS_BYTES: usize = 16 << 20;
 
@@ -76,6 +80,11 @@ pub struct Run {
     original: View,
     strays: Vec<Finding>,
     templates: Vec<Template>,
+    /// Empty unless the run discovers.
+    literals: Vec<Literal>,
+    /// Whether what is discovered has become jobs or rows.
+    has_discovered: bool,
+    rows: Rows,
     deployed: Deployed,
     discovery: Discovery,
     jobs: Vec<Job>,
@@ -96,6 +105,8 @@ pub enum Step {
 pub(crate) enum Mode {
     Plan,
     Check,
+    List,
+    Outdated,
 }
 
 /// The end of a stage, or what it waits for.
@@ -108,21 +119,32 @@ fn wait_for(needs: impl IntoIterator<Item = Vec<Need>>) -> Staged {
 
 impl Run {
     pub(crate) fn new(engine: &Engine, mut inputs: Vec<Input>, options: &Options, mode: Mode) -> Self {
+        let is_inventory = matches!(mode, Mode::List | Mode::Outdated);
+        let discovers = is_inventory || options.all || options.config.is_some();
+        let mut literals = if discovers { templates::literals(&inputs) } else { Vec::new() };
         let templates = templates::take(&mut inputs);
         let (strays, library) = workers::on_large_stack(|| {
             crate::input::parse_targeted_definitions(&inputs);
-            (strays::in_all(&inputs), Arc::new(Library::new(inputs).under(engine.catalog.grants(), options)))
+            let strays = strays::in_all(&inputs);
+            (strays, Arc::new(Library::new(inputs, discovers).under(engine.catalog.grants(), options)))
         });
+        literals.retain(|it| !library.is_vendored(&it.file));
+        if let Some(config) = &options.config {
+            library.admit(config.file());
+        }
         let discovery = Discovery::new(&library, templates::make_applications(&templates));
         let mut context = Context::new(engine, options);
         context.rankings = Some(Memo::new(RANKINGS_BYTES));
-        let (original, deployed) = (View::new(&library), Deployed::default());
+        let (original, deployed) = (View::new(&library), Deployed::new(is_inventory));
         Self {
             context,
             mode,
             original,
             strays,
             templates,
+            literals,
+            has_discovered: false,
+            rows: Rows::default(),
             deployed,
             discovery,
             jobs: Vec::new(),
@@ -157,10 +179,80 @@ impl Run {
         }
     }
 
-    fn stages(&mut self) -> Staged<Plan> {
-        let Self { context, mode, original, strays, templates, deployed, discovery, jobs, commit } = self;
+    /// Runs to the end in a mode that lists.
+    pub(crate) fn inventory(mut self, provider: &dyn Provider) -> Inventory {
+        loop {
+            self.context.settle();
+            match workers::on_large_stack(|| self.rows()) {
+                Ok(inventory) => return inventory,
+                Err(needs) => provider.fetch(&self.context.ask(needs), self.facts()),
+            }
+        }
+    }
+
+    fn rows(&mut self) -> Staged<Inventory> {
+        let Self {
+            context, mode, original, literals, has_discovered, rows, deployed, discovery, jobs, ..
+        } = self;
         deployed.patch(context, original)?;
         jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
+        if !*has_discovered {
+            let (found, notes) = inventory::find(context, original, &discovery.listers)?;
+            *rows = Rows::of(context, &original.library, &found, &discovery.listers, jobs, literals);
+            // What is amiss in a rule is for `check` to tell.
+            discovery
+                .findings
+                .retain(|it| it.problem.code == Code::NotRead || it.severity == Severity::Error);
+            discovery.findings.iter_mut().for_each(|it| it.severity = it.severity.min(Severity::Warning));
+            discovery.findings.extend(notes);
+            *has_discovered = true;
+        }
+        if *mode == Mode::Outdated {
+            rows.inquire(context)?;
+        }
+        let mut plan = report::plan(context, &original.library, discovery.findings.iter(), &[]);
+        let (dependencies, failures) = std::mem::take(rows).finish();
+        plan.diagnostics.extend(failures);
+        Ok(Inventory::new(dependencies, plan.diagnostics))
+    }
+
+    /// Adds the jobs: first those that rules ask for, and once their places are known, those for the rest.
+    fn find_jobs(&mut self) -> Staged {
+        let Self { context, original, has_discovered, deployed, discovery, jobs, .. } = self;
+        deployed.patch(context, original)?;
+        jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
+        if original.library.discovers() && !*has_discovered {
+            locate::all(context, original, jobs)?;
+            let (found, notes) = inventory::find(context, original, &discovery.listers)?;
+            let discovered = inventory::jobs(context, &original.library, &found, &discovery.listers, jobs);
+            jobs.extend(admit::all(&context.options, discovered));
+            discovery
+                .findings
+                .extend(notes.into_iter().filter(|it| context.options.all || it.severity > Severity::Note));
+            discovery.findings.extend(context.options.config.iter().flat_map(|config| config.findings()));
+            *has_discovered = true;
+        }
+        if !jobs.is_sorted_by_key(Job::phase) {
+            jobs.sort_by_key(Job::phase);
+        }
+        Ok(())
+    }
+
+    fn stages(&mut self) -> Staged<Plan> {
+        self.find_jobs()?;
+        let Self {
+            context,
+            mode,
+            original,
+            strays,
+            templates,
+            literals,
+            deployed,
+            discovery,
+            jobs,
+            commit,
+            ..
+        } = self;
         loop {
             locate::all(context, original, jobs)?;
             deployed.check(context, original, jobs)?;
@@ -175,6 +267,7 @@ impl Run {
             probe::all(context, original, jobs)?;
             (original.clone(), Vec::new())
         } else {
+            links::fetch(context, jobs)?;
             commit.advance(context, original, jobs, discovery)?
         };
         pending::take_back_conflicts(jobs);
@@ -191,6 +284,7 @@ impl Run {
             .filter_map(|it| original.library.resource(it));
         plan.pending.extend(waiting.map(|resource| resource.location.document.file.to_string()));
         plan.diagnostics.extend(templates::unread(templates, &context.facts));
+        plan.diagnostics.extend(literals.iter().filter(|_| context.options.all).map(Literal::note));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);
         Ok(plan)
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
-use super::job::{Job, by_subject};
+use super::job::Job;
 use super::writes::Write;
 use crate::context::Context;
 use crate::documents::{DocumentId, Library};
@@ -17,14 +17,12 @@ use crate::rules::GIT_REPOSITORY;
 
 /// Makes the rest of a pending job's group pending too. True if that withdrew a change.
 pub(super) fn spread_in_groups(jobs: &mut [Job]) -> bool {
+    let groups: HashSet<_> =
+        jobs.iter().filter(|job| job.is_pending()).filter_map(|job| job.group.clone()).collect();
     let mut withdrew = false;
-    for jobs in by_subject(jobs) {
-        let pending = jobs.iter().filter(|job| job.is_pending());
-        let groups: HashSet<_> = pending.filter_map(|job| job.group().map(str::to_owned)).collect();
-        for job in jobs.iter_mut().filter(|job| job.group().is_some_and(|group| groups.contains(group))) {
-            withdrew |= job.has_changes();
-            job.end(Stop::pending());
-        }
+    for job in jobs.iter_mut().filter(|job| job.group.as_ref().is_some_and(|group| groups.contains(group))) {
+        withdrew |= job.has_changes();
+        job.end(Stop::pending());
     }
     withdrew
 }

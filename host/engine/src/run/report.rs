@@ -1,13 +1,13 @@
 //! From finished jobs to updates and diagnostics.
 
 use super::job::Job;
-use super::{history, unused};
+use super::{history, links, unused};
 use crate::context::Context;
 use crate::documents::{Library, Location};
 use crate::parts::Share;
 use crate::plan::Provenance;
 use crate::problem::{Blame, Finding};
-use crate::{Diagnostic, Layer, Place, Plan, Status, Update, Version, sandbox, workers};
+use crate::{DependencyType, Diagnostic, Layer, Place, Plan, Status, Update, Version, sandbox, workers};
 
 pub(super) fn plan<'a>(
     context: &Context,
@@ -18,7 +18,10 @@ pub(super) fn plan<'a>(
     let mut plan = Plan::new(context.facts.checkouts().cloned().collect());
     plan.diagnostics.extend(of_resources.map(|finding| placed(library, finding, None)));
     plan.diagnostics.extend(unused::summaries(jobs).iter().map(|finding| placed(library, finding, None)));
-    let reported = jobs.iter().enumerate().filter(|(_, job)| !job.is_left_out);
+    // The jobs stand phase by phase, and are reported input by input.
+    let mut ordered: Vec<_> = jobs.iter().collect();
+    ordered.sort_by_key(|job| job.origin.input);
+    let reported = ordered.into_iter().enumerate().filter(|(_, job)| !job.is_left_out);
     let report = |(rank, job)| (update(context, library, job), share(context, library, job, rank));
     for (mut update, share) in workers::map(reported, report) {
         plan.written.extend_from_slice(&share.written);
@@ -47,6 +50,7 @@ fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share 
         is_unused: job.is_unused(),
         input: job.origin.root.document.file.to_string(),
         grant: job.rule.image.grant.clone(),
+        group: job.group.clone(),
         git_method: job.rule.git_method(),
         project: job.located.as_ref().and_then(|located| located.project.clone()),
         labels: build.into_iter().flat_map(|build| build.labels.clone()).collect(),
@@ -76,7 +80,15 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
     let documents = job.edited.iter().filter(|_| status == Status::Updated);
     let documents = documents.map(|id| (id.file.clone(), id.index));
     let explained = if context.options.explain { job.places() } else { &[] }.iter();
+    let (file, line) =
+        position(library, place.and_then(|it| it.location.as_ref()).or(Some(&job.origin.root)));
+    let is_updated = status == Status::Updated;
     Update {
+        kind: DependencyType::of(job.rule.is_chart()),
+        file,
+        line,
+        moves: if is_updated { job.moves.clone() } else { Vec::new() },
+        link: links::of(context, job),
         resource: job.origin.resource().cloned(),
         alias: job.rule.alias.clone(),
         image: job.rule.image.name.clone(),

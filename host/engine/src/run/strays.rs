@@ -12,7 +12,7 @@ use crate::problem::{Finding, Problem};
 use crate::rules::KEEL_POLICY_KEYS;
 use crate::{Input, workers};
 
-const IMAGE_LIST: &str = "/image-list";
+const LISTS: [&str; 2] = ["/image-list", "/chart-list"];
 const ANNOTATIONS: &str = "/metadata/annotations";
 /// The maps of a resource that get taken for its annotations.
 const NEAR_MISSES: [&str; 5] =
@@ -21,7 +21,7 @@ const NEAR_MISSES: [&str; 5] =
 const TEMPLATES: [&str; 2] = ["/spec/template", "/spec/jobTemplate/spec/template"];
 
 pub(super) fn in_all(inputs: &[Input]) -> Vec<Finding> {
-    let words = || KEEL_POLICY_KEYS.iter().chain(&[IMAGE_LIST]);
+    let words = || KEEL_POLICY_KEYS.iter().chain(&LISTS);
     let inputs = inputs.iter().filter(|input| words().any(|word| input.text().contains(word)));
     let documents = inputs.flat_map(|input| input.documents().iter().enumerate().zip(repeat(input)));
     let found = workers::map(documents, |((index, document), input)| {
@@ -73,7 +73,10 @@ impl Search<'_> {
             (None, None) => None,
         };
         self.findings.extend(found.map(|(list, (why, help))| {
-            let message = format!("this image list has no effect: {why}");
+            let message = format!(
+                "this {} list has no effect: {why}",
+                if list.pointer.ends_with("chart-list") { "chart" } else { "image" }
+            );
             Problem::new(Code::MisplacedSetting, message).help(help).at(Some(list)).warning()
         }));
         self.findings.extend(self.policy_of_pods(root).map(|policy| {
@@ -112,7 +115,8 @@ impl Search<'_> {
     }
 
     fn image_list(&self, root: &Location, map: &str) -> Option<Location> {
-        let is_ours = |key: &&String| key.ends_with(IMAGE_LIST) && Input::mentions_settings(key);
+        let is_ours =
+            |key: &&String| LISTS.iter().any(|list| key.ends_with(list)) && Input::mentions_settings(key);
         Some(root.descend(&pointer::join(
             map,
             self.document.keys(&[&root.pointer, map].concat()).iter().find(is_ours)?,

@@ -1,13 +1,13 @@
-//! Settings in a chart's templates, which count only once the chart is rendered.
+//! Settings and images in a chart's templates. The settings count only once the chart is rendered.
 
 use std::collections::HashSet;
 
 use tagwright_facts::{Blob, Facts};
-use tagwright_syntax::Code;
+use tagwright_syntax::{Code, Reference};
 
 use super::report::diagnostic;
 use crate::problem::Problem;
-use crate::{Diagnostic, Input};
+use crate::{Diagnostic, Input, Version};
 
 /// A template that mentions settings, or makes Applications.
 pub(super) struct Template {
@@ -16,6 +16,43 @@ pub(super) struct Template {
     /// That of its first setting.
     line: Option<usize>,
     is_application: bool,
+}
+
+/// An image that a template names with its version.
+pub(super) struct Literal {
+    pub(super) file: String,
+    pub(super) line: usize,
+    pub(super) name: String,
+    pub(super) version: Version,
+}
+
+/// Those on lines that hold nothing else.
+pub(super) fn literals(inputs: &[Input]) -> Vec<Literal> {
+    let literal = |input: &Input, (index, line): (usize, &str)| {
+        let value = line.trim_start_matches([' ', '-']).strip_prefix("image:")?.split(" #").next()?;
+        let reference = Reference::parse(value.trim().trim_matches(['"', '\''])).ok()?;
+        let version =
+            Version { tag: reference.tag().map(Into::into), digest: reference.digest().map(Into::into) };
+        version.is_known().then(|| Literal {
+            file: input.name.clone(),
+            line: index + 1,
+            name: reference.name().to_owned(),
+            version,
+        })
+    };
+    let templates = inputs.iter().filter(|input| input.is_template());
+    templates
+        .flat_map(|input| input.text().lines().enumerate().filter_map(move |line| literal(input, line)))
+        .collect()
+}
+
+impl Literal {
+    /// A template is no YAML, so no patch can change it.
+    pub(super) fn note(&self) -> Diagnostic {
+        let problem = Problem::new(Code::Unwritable, "an image in a chart's template is not updated");
+        let plain = diagnostic(&problem.help("move its name and tag to the chart's values").note());
+        Diagnostic { file: Some(self.file.clone()), line: Some(self.line), ..plain }
+    }
 }
 
 /// Takes the templates out of the inputs.

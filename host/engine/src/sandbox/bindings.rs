@@ -11,7 +11,7 @@ pub(super) mod strategy {
 
 pub(super) mod writer {
     wasmtime::component::bindgen!({
-        world: "writer",
+        world: "listing-writer",
         imports: { default: trappable },
         additional_derives: [Hash],
         with: { "tagwright:policy/types": super::types, "tagwright:policy/host": super::host },
@@ -20,5 +20,5 @@ pub(super) mod writer {
 
 pub(super) use strategy::exports::tagwright::policy::ordering;
 pub use strategy::tagwright::policy::{host, registry, types};
-pub(super) use writer::exports::tagwright::policy::mapping;
+pub(super) use writer::exports::tagwright::policy::{about, inventory, mapping};
 pub(super) use writer::tagwright::policy::{documents, rendering};

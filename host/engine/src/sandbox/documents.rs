@@ -27,6 +27,8 @@ pub(super) struct DocumentAccess {
     pub(super) input: u32,
     pub(super) other_rules: OtherRules,
     pub(super) logins: Logins,
+    /// Whether it lists dependencies. What it looks up then counts as read, since the subject depends on that.
+    pub(super) is_listing: bool,
     pub(super) outages: Outages,
     /// The bytes of the largest value read, and its file.
     pub(super) largest: Option<(usize, Arc<str>)>,
@@ -45,7 +47,7 @@ impl Call {
         }
     }
 
-    fn record(&mut self, read: impl FnOnce(&mut Reads, &View)) {
+    pub(super) fn record(&mut self, read: impl FnOnce(&mut Reads, &View)) {
         if let Access::Documents(access) = &mut self.access {
             read(&mut access.reads, &access.view);
         }
@@ -275,6 +277,30 @@ impl documents::Host for Call {
             let settings = rules.iter().flat_map(|rule| &rule.settings);
             call.charge(settings.map(|(key, value)| key.len() + value.len()).sum())?;
             Ok(rules)
+        })
+    }
+
+    fn comments(&mut self, at: types::Location, word: String) -> Result<Vec<(String, String)>> {
+        self.import((at, word), |call, (at, word)| {
+            let opened = answer(call.open(&at), None)?.ok().flatten();
+            let found = opened
+                .map(|(document, at)| document.comments_with(&at.pointer, &at.inner, &word))
+                .unwrap_or_default();
+            call.charge(found.iter().map(|(pointer, comment)| pointer.len() + comment.len()).sum())?;
+            Ok(found)
+        })
+    }
+
+    fn own_file(&mut self) -> Result<Option<types::Path>> {
+        self.import((), |call, ()| {
+            let access = call.documents()?;
+            let source = access.view.library.source(&call.resource(access.input)?.location.document.file);
+            let path = source.and_then(|source| source.kept_at.clone());
+            Ok(path.map(|RepoPath { url, revision, name, .. }| types::Path {
+                repository: url,
+                revision,
+                name,
+            }))
         })
     }
 

@@ -7,6 +7,7 @@ mod config;
 mod documents;
 mod faults;
 mod interface;
+mod inventory;
 mod limits;
 mod logins;
 mod memo;
@@ -22,6 +23,7 @@ mod writer;
 
 pub(crate) use compiler::Compiler;
 pub use compiler::compile_for_parent;
+pub(crate) use inventory::Dependency;
 pub use limits::Limits;
 pub(crate) use memo::Memo;
 pub(crate) use policy::{Compilation, Kind, Policy, digest_of};

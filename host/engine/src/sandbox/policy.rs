@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use sha2::{Digest, Sha256};
 use tagwright_syntax::Code;
-use wasmtime::component::Component;
+use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use super::bindings::strategy::StrategyPre;
-use super::bindings::writer::WriterPre;
+use super::bindings::{about, inventory, mapping};
 use super::call::{Access, Call};
 use super::memo::fingerprint;
 use super::pool::Permits;
@@ -67,7 +67,39 @@ pub(crate) enum Compilation<'a> {
 /// Linked, and ready to be instantiated.
 pub(super) enum Exports {
     Strategy(StrategyPre<Call>),
-    Writer(WriterPre<Call>),
+    Writer(WriterExports),
+}
+
+/// Each interface is looked up apart, since a writer need not have them all.
+pub(super) struct WriterExports {
+    pre: InstancePre<Call>,
+    about: about::GuestIndices,
+    mapping: mapping::GuestIndices,
+    inventory: Option<inventory::GuestIndices>,
+}
+
+impl WriterExports {
+    fn new(pre: InstancePre<Call>) -> wasmtime::Result<Self> {
+        let (about, mapping) = (about::GuestIndices::new(&pre)?, mapping::GuestIndices::new(&pre)?);
+        Ok(Self { about, mapping, inventory: inventory::GuestIndices::new(&pre).ok(), pre })
+    }
+
+    fn about(&self, store: &mut Store<Call>) -> wasmtime::Result<about::Guest> {
+        let instance = self.pre.instantiate(&mut *store)?;
+        self.about.load(store, &instance)
+    }
+
+    pub(super) fn mapping(&self, store: &mut Store<Call>) -> wasmtime::Result<mapping::Guest> {
+        let instance = self.pre.instantiate(&mut *store)?;
+        self.mapping.load(store, &instance)
+    }
+
+    /// None: the writer lists nothing.
+    pub(super) fn inventory(&self, store: &mut Store<Call>) -> wasmtime::Result<Option<inventory::Guest>> {
+        let Some(indices) = &self.inventory else { return Ok(None) };
+        let instance = self.pre.instantiate(&mut *store)?;
+        indices.load(store, &instance).map(Some)
+    }
 }
 
 impl Policy {
@@ -96,9 +128,7 @@ impl Policy {
             Exports::Strategy(pre) => {
                 pre.instantiate(&mut *store)?.tagwright_policy_about().call_describe(store)
             }
-            Exports::Writer(pre) => {
-                pre.instantiate(&mut *store)?.tagwright_policy_about().call_describe(store)
-            }
+            Exports::Writer(writer) => writer.about(store)?.call_describe(store),
         };
         let (described, call) =
             policy.run(Call::new(name, limits, None, Access::None), limits.fuel, &describe);
@@ -114,7 +144,7 @@ impl Policy {
     pub(crate) fn shape(&self) -> interface::Shape {
         interface::Shape::of(match &self.exports {
             Exports::Strategy(pre) => pre.instance_pre().component(),
-            Exports::Writer(pre) => pre.instance_pre().component(),
+            Exports::Writer(writer) => writer.pre.component(),
         })
     }
 
@@ -267,7 +297,7 @@ fn link(
     let linked = wasi::linker_for(&runtime.linker, &component)?.instantiate_pre(&component)?;
     Ok(match kind {
         Kind::Strategy => Exports::Strategy(StrategyPre::new(linked)?),
-        Kind::Writer => Exports::Writer(WriterPre::new(linked)?),
+        Kind::Writer => Exports::Writer(WriterExports::new(linked)?),
     })
 }
 

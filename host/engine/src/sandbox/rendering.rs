@@ -151,10 +151,14 @@ impl Call {
             Some(map) => Some(map.to_string()),
             None => {
                 let home = &self.options()?.argocd_namespace;
-                access
-                    .view
-                    .look_up(access.input, Name { kind, namespace, name }, home)
-                    .map(|it| it.to_string())
+                let (json, documents) =
+                    access.view.look_up(access.input, Name { kind, namespace, name }, home).unzip();
+                if access.is_listing {
+                    self.record(|reads, view| {
+                        documents.iter().flatten().for_each(|id| reads.add_item(id, "", view))
+                    });
+                }
+                json.map(|it| it.to_string())
             }
         };
         self.charge(json.as_ref().map_or(0, String::len))?;

@@ -15,7 +15,7 @@ use super::call::{Access, Call, clip};
 use super::documents::{DocumentAccess, unreadable};
 use super::logins::Logins;
 use super::outage::Outages;
-use super::policy::Exports;
+use super::policy::{Exports, WriterExports};
 use super::rendering::Sources;
 use crate::Version;
 use crate::context::Context;
@@ -117,7 +117,7 @@ impl Policy {
         view: &View,
         input: u32,
     ) -> Result<Called<Vec<Subject>>, Halt> {
-        let export = |writer: &mapping::Guest, store: &mut _| writer.call_expand(store, input);
+        let export = |writer: &WriterExports, store: &mut _| writer.mapping(store)?.call_expand(store, input);
         self.map(context, view, (input, None), ("expand", input), export, |subjects, call| {
             all(subjects.into_iter().map(|subject| Ok(call.subject(subject)?)))
         })
@@ -130,7 +130,9 @@ impl Policy {
         target: Target<'_>,
     ) -> Result<Called<Vec<Place>>, Halt> {
         let given = target.into();
-        let export = |writer: &mapping::Guest, store: &mut _| Ok(Ok(writer.call_locate(store, &given)?));
+        let export = |writer: &WriterExports, store: &mut _| {
+            Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?))
+        };
         self.map(context, view, (target.input, Some(target)), ("locate", &given), export, |found, call| {
             if !target.rule.is_on(Key::IsSurvey) {
                 call.documents()?.outages.check(found.as_deref().ok())?;
@@ -150,7 +152,9 @@ impl Policy {
         target: Target<'_>,
     ) -> Result<Declared, Halt> {
         let given = target.into();
-        let export = |writer: &mapping::Guest, store: &mut _| Ok(Ok(writer.call_locate(store, &given)?.ok()));
+        let export = |writer: &WriterExports, store: &mut _| {
+            Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?.ok()))
+        };
         let places = |places: Option<Vec<_>>, call: &Call| {
             Ok(places.map(|places| places.into_iter().map(|place| call.place(place)).collect()))
         };
@@ -172,7 +176,9 @@ impl Policy {
             digest: to.digest.clone(),
         };
         let (given, changes) = (target.into(), changes.iter().map(change).collect::<Vec<_>>());
-        let export = |writer: &mapping::Guest, store: &mut _| writer.call_write(store, &given, &changes);
+        let export = |writer: &WriterExports, store: &mut _| {
+            writer.mapping(store)?.call_write(store, &given, &changes)
+        };
         self.map(
             context,
             view,
@@ -192,13 +198,13 @@ impl Policy {
         )
     }
 
-    fn map<Raw: Clone + Hash + Send + Sync + 'static, T>(
+    pub(super) fn map<Raw: Clone + Hash + Send + Sync + 'static, T>(
         &self,
         context: &Context,
         view: &View,
         (input, target): (u32, Option<Target<'_>>),
         arguments: impl Hash,
-        export: impl Fn(&mapping::Guest, &mut Store<Call>) -> wasmtime::Result<Result<Raw, types::Stop>>,
+        export: impl Fn(&WriterExports, &mut Store<Call>) -> wasmtime::Result<Result<Raw, types::Stop>>,
         check: impl FnOnce(Raw, &Call) -> Result<T, Halt>,
     ) -> Result<Called<T>, Halt> {
         let rule = target.map(|target| target.rule);
@@ -210,6 +216,7 @@ impl Policy {
                 input,
                 other_rules: rule.map(|rule| rule.others.clone()).unwrap_or_default(),
                 logins: Logins::of(rule),
+                is_listing: rule.is_some_and(|rule| rule.is_on(Key::IsListed)),
                 outages: Outages::default(),
                 largest: None,
                 sources: Sources {
@@ -225,9 +232,7 @@ impl Policy {
         let checked = || {
             let (answer, mut call) =
                 self.call(context, tenant, access, (arguments, 0), |store| match &self.exports {
-                    Exports::Writer(pre) => {
-                        export(pre.instantiate(&mut *store)?.tagwright_policy_mapping(), store)
-                    }
+                    Exports::Writer(writer) => export(writer, store),
                     Exports::Strategy(_) => wasmtime::bail!("a strategy cannot write"),
                 })?;
             let value = check(answer.map_err(|stop| call.stop(stop))?, &call)?;
@@ -289,7 +294,7 @@ impl Call {
         Ok(Subject { metadata: metadata.transpose()?, pointer, images, stop, json, memo })
     }
 
-    fn place(&self, mut place: mapping::Place) -> Place {
+    pub(super) fn place(&self, mut place: mapping::Place) -> Place {
         let layer = |layer: &mapping::Layer| Layer {
             name: clip(layer.name.clone()),
             location: layer.at.as_ref().and_then(|at| self.location(at)),

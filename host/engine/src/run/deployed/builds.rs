@@ -24,5 +24,17 @@ pub(super) fn all(library: &Library, roots: &[Root]) -> HashMap<u32, Vec<Build>>
             builds.entry(input).or_default().push(Build { root: Some(root), namespace, rivals });
         }
     }
+    // A patch, or the kustomization that holds it, looks up what it patches in the same build.
+    let with_role =
+        library.resources().filter(|(input, it)| it.role.is_some() && library.tenant(*input).is_none());
+    let with_role: HashMap<_, _> = with_role.map(|(input, it)| (&it.location.document, input)).collect();
+    for root in roots.iter().filter(|_| !with_role.is_empty()) {
+        let patches = root.steps(library.overlays()).filter(|step| step.is_patch());
+        let inputs =
+            patches.filter_map(|step| with_role.get(step.document.as_ref().unwrap_or(&step.at.document)));
+        for input in inputs.collect::<HashSet<_>>() {
+            builds.entry(*input).or_default().push(Build { root: Some(root.index), ..Build::default() });
+        }
+    }
     builds
 }

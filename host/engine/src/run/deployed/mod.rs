@@ -27,6 +27,8 @@ const MAX_GENERATIONS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Deployed {
+    /// Whether only the steps count that may change what an image or a chart is called. That is enough to list.
+    is_for_names: bool,
     is_patched: bool,
     generations: usize,
     /// The jobs that were checked, by index and by whether they had been located again with a render.
@@ -36,18 +38,23 @@ pub(super) struct Deployed {
 }
 
 /// What a root renders.
-struct Output {
+pub(super) struct Output {
     by_input: HashMap<u32, Vec<Value>>,
     config_maps: Vec<Value>,
-    text: Arc<str>,
+    pub(super) text: Arc<str>,
 }
 
 impl Deployed {
+    pub(super) fn new(is_for_names: bool) -> Self {
+        Self { is_for_names, ..Self::default() }
+    }
+
     /// Puts the patched resources in the place of those that were read.
     pub(super) fn patch(&mut self, context: &Context, original: &mut View) -> Staged {
         while !self.is_patched && !original.library.overlays().is_empty() {
             let (stored, mut findings) = (&original.library, Vec::new());
-            let patched = stored.with_patched(patched::all(context, stored, &mut findings)?);
+            let patched =
+                stored.with_patched(patched::all(context, stored, self.is_for_names, &mut findings)?);
             // A patch to a Flux Kustomization or an Application changes what that one patches in turn.
             let again = if self.generations < MAX_GENERATIONS {
                 stored.overlays().read_again(&patched)
@@ -77,8 +84,20 @@ impl Deployed {
     }
 }
 
+/// A view with its resources patched anew, if it has an edit to a patch.
+pub(super) fn repatched(context: &Context, view: &View) -> Staged<View> {
+    let steps = view.library.resources().flat_map(|(_, it)| &it.patched.steps);
+    let steps: HashSet<_> = steps.map(|at| &at.document).collect();
+    if !view.edited_documents().any(|id| steps.contains(id)) {
+        return Ok(view.clone());
+    }
+    let mut fresh = View::new(&Arc::new(view.reread()));
+    Deployed::default().patch(context, &mut fresh)?;
+    Ok(view.over(view.library.patched_like(&fresh.library)))
+}
+
 /// Builds roots, all in one round.
-fn build(
+pub(super) fn build(
     context: &Context,
     library: &Library,
     roots: &[Root],

@@ -25,14 +25,36 @@ const IRRELEVANT: [&str; 7] = [
     "/spec/timeout",
 ];
 
+/// A step without any of these words leaves the names of images and charts alone.
+const NAMING: [&str; 12] = [
+    "chart",
+    "chartRef",
+    "components",
+    "images",
+    "patches",
+    "registry",
+    "repoURL",
+    "repository",
+    "sourceRef",
+    "targetNamespace",
+    "url",
+    "valuesFrom",
+];
+
 pub(super) fn all(
     context: &Context,
     library: &Library,
+    is_for_names: bool,
     findings: &mut Vec<Finding>,
 ) -> Staged<HashMap<u32, Patched>> {
     let matters = |input, step: &Step| {
         let is_read_whole = library.resource(input).is_some_and(|it| is_read_whole(context, it));
-        !step.is_entry() && (is_read_whole && !step.only_annotates() || step.gives_settings(library))
+        let may_name = || {
+            step.is_unread()
+                || step.text().split(|c: char| !c.is_alphanumeric()).any(|word| NAMING.contains(&word))
+        };
+        let is_read = is_read_whole && !step.only_annotates() && (!is_for_names || may_name());
+        !step.is_entry() && (is_read || step.gives_settings(library))
     };
     let is_patching = |root: &Root| root.reached.values().any(|steps| !steps.is_empty());
     let mut roots = library.overlays().roots(library, &matters);
@@ -50,6 +72,7 @@ pub(super) fn all(
                     let stored = library.stored(resource);
                     let variant = |json| Variant {
                         root: root.file.to_owned(),
+                        other_roots: Vec::new(),
                         changes: changes(context, resource, &stored, json),
                         config_maps: config_maps::of(&resource.metadata.id, steps, Some((json, output))),
                     };
@@ -72,6 +95,7 @@ pub(super) fn all(
         for (input, _) in root.reached.iter().filter(|(_, steps)| steps.is_empty()) {
             let as_stored = Variant {
                 root: root.file.to_owned(),
+                other_roots: Vec::new(),
                 changes: Changes::new(),
                 config_maps: ConfigMaps::default(),
             };
@@ -82,6 +106,11 @@ pub(super) fn all(
         if let Some(resource) = library.resource(input) {
             patched.entry(input).or_insert_with(|| agreed(context, resource, &variants));
         }
+    }
+    for (input, steps) in
+        patching.iter().flat_map(|root| &root.reached).filter(|(_, steps)| !steps.is_empty())
+    {
+        patched.entry(*input).or_default().steps.extend(steps.iter().flat_map(|step| step.locations()));
     }
     builds.into_iter().for_each(|(input, builds)| patched.entry(input).or_default().builds = builds);
     Ok(patched)
@@ -174,8 +203,11 @@ fn agreed(context: &Context, resource: &Resource, variants: &[Variant]) -> Patch
     if is_read_whole && doubt.is_some() {
         for variant in variants.iter() {
             let is_same =
-                |it: &Variant| it.changes == variant.changes && it.config_maps == variant.config_maps;
-            distinct.extend((!distinct.iter().any(is_same)).then(|| variant.clone()));
+                |it: &&mut Variant| it.changes == variant.changes && it.config_maps == variant.config_maps;
+            match distinct.iter_mut().find(is_same) {
+                Some(same) => same.other_roots.push(variant.root.clone()),
+                None => distinct.push(variant.clone()),
+            }
         }
     }
     Patched {

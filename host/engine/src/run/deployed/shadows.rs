@@ -90,7 +90,11 @@ pub(super) fn all(context: &Context, library: &Library, jobs: &mut [&mut Job]) -
 fn probes(library: &Library, jobs: &[&mut Job]) -> (HashMap<u32, Vec<Probe>>, Substitutes) {
     let (mut probes, mut substitutes) = (HashMap::<_, Vec<_>>::new(), Substitutes::new());
     let mut tags = HashMap::<&Location, Option<String>>::new();
-    for (index, job) in jobs.iter().enumerate().filter(|(_, job)| job.stop.is_none() && !job.is_left_out) {
+    for (index, job) in jobs
+        .iter()
+        .enumerate()
+        .filter(|(_, job)| job.stop.is_none() && !job.is_left_out && !is_discovered(job))
+    {
         let Some(resource) = library.resource(job.origin.input) else { continue };
         let image = job.rule.image.name.rsplit('/').next().unwrap_or_default();
         for place in job.places() {
@@ -193,11 +197,17 @@ fn require_no_doubt(library: &Library, job: &mut Job) {
     let Some(doubt) = &resource.patched.doubt else { return };
     let mut locations = job.places().iter().map(|place| place.location.as_ref());
     if doubt.is_about_settings
-        || !locations.all(|location| location.is_some_and(|location| resource.holds(location)))
+        || !is_discovered(job)
+            && !locations.all(|location| location.is_some_and(|location| resource.holds(location)))
     {
         job.end(doubt.stop.clone());
     } else if job.stop.as_ref().is_some_and(|stop| stop.problem.code == Code::ImageNotFound) {
         // A patch may be what names the image.
         job.stop = Some(doubt.stop.clone());
     }
+}
+
+/// Discovery has left out the versions that are overridden.
+fn is_discovered(job: &Job) -> bool {
+    job.listed.as_ref().is_some_and(|listed| listed.is_discovered)
 }

@@ -90,7 +90,8 @@ fn harmful_writes(deployment: &Deployment<'_>, harm: &Flaw) -> Result<Vec<(usize
 fn harm_alone(deployment: &Deployment<'_>, write: &Write) -> Result<Option<(usize, Flaw)>, Halt> {
     // Edits that build on another write cannot be tried without it.
     let Ok(view) = deployment.original.with(&write.edits) else { return Ok(None) };
-    let expansions = Expansions::new(deployment.context, &view, [deployment.first_job()].into_iter());
+    let expansions =
+        Expansions::new(deployment.context, &view, [&*deployment.first_job().origin].into_iter());
     let flaws = deployment.compare(&view, &expansions)?.unwrap_or_default().flaws;
     let counts = |flaw: &Flaw| is_harm(flaw) && !(is_unruled(flaw) && is_shared(deployment, write));
     Ok(flaws.into_iter().find(counts).map(|flaw| (write.job, flaw)))

@@ -8,14 +8,14 @@ mod deployment;
 mod marks;
 mod variants;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use tagwright_syntax::Code;
 
 use self::deployment::Deployment;
 use super::expansions::Expansions;
-use super::job::{Job, by_subject};
+use super::job::Job;
 use super::writes::Write;
 use super::{Mode, Staged, wait_for};
 use crate::context::Context;
@@ -29,7 +29,9 @@ use crate::{Status, workers};
 /// located and decided again, because its writer skipped a render that the write must be based on.
 pub(super) fn prepare(context: &Context, original: &View, jobs: &mut [Job], mode: Mode) -> Staged<bool> {
     let will_write = |job: &Job| if mode == Mode::Check { job.stop.is_none() } else { job.has_changes() };
-    let has_sources = |job: &Job| !job.sources().is_empty() || !variants::of(original, job).is_empty();
+    let has_sources = |job: &Job| {
+        job.listed.is_none() && !(job.sources().is_empty() && variants::of(original, job).is_empty())
+    };
     let open = jobs.iter_mut().filter(|job| job.provable.is_none() && has_sources(job) && will_write(job));
     wait_for(workers::map(open, |job| {
         prepare_one(context, original, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default()
@@ -40,19 +42,14 @@ pub(super) fn prepare(context: &Context, original: &View, jobs: &mut [Job], mode
             && job.provable.as_ref().is_some_and(|names| !names.is_empty())
             && job.sources().iter().any(|source| !source.was_rendered)
     };
+    let groups: HashSet<_> =
+        jobs.iter().filter(|job| has_spared_a_render(job)).filter_map(|job| job.group.clone()).collect();
     let mut any = false;
-    for siblings in by_subject(jobs).filter(|siblings| siblings.iter().any(has_spared_a_render)) {
-        let groups: Vec<_> = siblings
-            .iter()
-            .filter(|job| has_spared_a_render(job))
-            .filter_map(|job| job.group().map(str::to_owned))
-            .collect();
-        for job in siblings.iter_mut().filter(|job| job.stop.is_none()) {
-            if has_spared_a_render(job) || job.group().is_some_and(|own| groups.iter().any(|it| it == own)) {
-                job.start_over_with_render();
-            }
+    for job in jobs.iter_mut().filter(|job| job.stop.is_none()) {
+        if has_spared_a_render(job) || job.group.as_ref().is_some_and(|group| groups.contains(group)) {
+            job.start_over_with_render();
+            any = true;
         }
-        any = true;
     }
     Ok(any)
 }
@@ -80,7 +77,7 @@ fn prepare_one(context: &Context, original: &View, job: &mut Job) -> Result<(), 
     Ok(())
 }
 
-fn unverified(Stop { problem: why, .. }: &Stop, place: &Place) -> Finding {
+pub(super) fn unverified(Stop { problem: why, .. }: &Stop, place: &Place) -> Finding {
     let message = format!("the write is not verified, as its source cannot be rendered: {}", why.message);
     let help = if why.help.is_empty() { "for proof, make it render as it is" } else { &why.help };
     Problem::new(Code::Unverified, message).help(help).at(place.location.clone()).note()
@@ -98,7 +95,7 @@ pub(super) fn refuse(
         return Ok(true);
     }
     let deployments = Deployment::all(context, original, view, writes, jobs);
-    let expansions = Expansions::new(context, view, deployments.iter().map(Deployment::first_job));
+    let expansions = Expansions::new(context, view, deployments.iter().map(|it| &*it.first_job().origin));
     let verdicts = workers::map(&deployments, |it| (it.members.clone(), blame::judge(it, view, &expansions)));
 
     let (mut waiting, mut refusals, mut changes) = (Vec::new(), BTreeMap::new(), Vec::new());

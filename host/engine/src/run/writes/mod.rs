@@ -6,7 +6,7 @@ mod wave;
 use std::collections::BTreeSet;
 
 use super::attempt::{Attempt, Proposal, attempt};
-use super::job::Job;
+use super::job::{Job, Phase};
 use super::{Staged, siblings, wait_for};
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Location, Reads, View};
@@ -35,9 +35,9 @@ pub(super) struct Written {
     pub(super) writes: Vec<Write>,
 }
 
-/// Ends the jobs that cannot be written.
-pub(super) fn all(context: &Context, original: &View, jobs: &mut [Job]) -> Staged<Written> {
-    let changing = jobs.iter().enumerate().filter(|(_, job)| job.has_changes()).map(|(index, _)| index);
+/// Makes the writes of a phase on top of `original`, and ends the jobs that cannot be written.
+pub(super) fn all(context: &Context, original: &View, jobs: &mut [Job], phase: Phase) -> Staged<Written> {
+    let changing = phase.range(jobs).filter(|&index| jobs[index].has_changes());
     let (mut alone, mut open): (Vec<_>, Vec<_>) =
         changing.partition(|&index| siblings::traced(original, &jobs[index]).is_some());
     let (mut view, mut writes, mut halted) = (original.clone(), Vec::new(), Vec::new());

@@ -1,0 +1,130 @@
+//! What the inputs set, whether or not a rule names it.
+//!
+//! Writers list each subject ([`listing`]). Of that, [`own`] keeps what is the repository's to change, and
+//! [`reach`] what its kustomizations deploy. The rest becomes jobs, or the rows of an inventory. The writes of
+//! such jobs, and those for a chart list, have a [`proof`] of their own.
+
+mod listing;
+mod newest;
+mod own;
+mod proof;
+mod reach;
+mod rows;
+mod users;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use tagwright_syntax::{Code, Reference};
+
+pub(super) use self::listing::{Listed, Lister, Listing, list};
+pub(super) use self::proof::refuse_unproved;
+pub(super) use self::rows::Rows;
+use self::users::Users;
+use super::Staged;
+use super::job::Job;
+use crate::context::Context;
+use crate::documents::{Library, Location, View};
+use crate::problem::{Finding, Problem};
+use crate::rules::{Draft, Patterns, Rule};
+use crate::sandbox::Dependency;
+
+/// A dependency that is the repository's own, as one subject lists it.
+pub(super) struct Found {
+    listing: Arc<Listing>,
+    dependency: Dependency,
+    location: Location,
+    /// The name that it is deployed under. An image's is as it is written.
+    written: String,
+    /// The top kustomizations and the deployers whose builds have it.
+    roots: Vec<Location>,
+    /// Why it is not known that a change would be deployed.
+    doubt: Option<Finding>,
+}
+
+impl Found {
+    /// As plans have it.
+    fn name(&self) -> String {
+        let renamed = Reference::parse(&self.written).ok().filter(|_| self.dependency.package.is_none());
+        renamed.map_or_else(|| self.dependency.name.clone(), |it| it.normalized())
+    }
+
+    fn left_out(&self, why: &str) -> Finding {
+        let message = format!("{} {} is not listed: {why}", self.written, self.dependency.place.version);
+        Problem::new(Code::NotListed, message)
+            .help("if nothing needs it, remove it")
+            .at(Some(self.location.clone()))
+            .note()
+    }
+
+    /// With the settings of `tagwright.yaml` and of its subject, and whether a rule of that file matches it.
+    fn draft(&self, context: &Context, library: &Library, has_rules: bool) -> Option<(Draft, bool)> {
+        let origin = self.listing.annotated_origin();
+        let files = [&*self.location.document.file, &*origin.root.document.file];
+        let is_chart = self.dependency.package.is_some();
+        let weaker = context
+            .options
+            .config
+            .as_ref()
+            .and_then(|it| it.settings_for(library, &self.name(), is_chart, &files));
+        let (annotated, is_matched) =
+            (origin.annotated(context, library, library.resource(origin.input)?), weaker.is_some());
+        Some((
+            annotated.draft(&self.dependency, &self.written, weaker.unwrap_or_default(), has_rules),
+            is_matched,
+        ))
+    }
+}
+
+/// What the listers set and deploy, and the notes on what is left out.
+pub(super) fn find(context: &Context, view: &View, listers: &[Lister]) -> Staged<(Vec<Found>, Vec<Finding>)> {
+    let mut notes = Vec::new();
+    let own = own::all(context, view, listers, &mut notes);
+    Ok((reach::all(context, view, own, &mut notes)?, notes))
+}
+
+/// A job for what `--all` or `tagwright.yaml` asks for, unless one of the jobs `ruled` has it already.
+pub(super) fn jobs(
+    context: &Context,
+    library: &Library,
+    found: &[Found],
+    listers: &[Lister],
+    ruled: &[Job],
+) -> Vec<Job> {
+    let taken = Users::of(library, listers).with_rules(found, ruled);
+    let with_rules: HashSet<_> =
+        ruled.iter().filter(|job| job.rule.marks.is_empty()).map(|job| Arc::as_ptr(&job.origin)).collect();
+    let open: Vec<_> = found.iter().filter(|it| !taken.contains(&it.location)).collect();
+    let (patterns, mut jobs) = (Patterns::default(), Vec::new());
+    for of_subject in open.chunk_by(|one, next| Arc::ptr_eq(&one.listing, &next.listing)) {
+        // The uses of one version in one file are one job, as a rule's are.
+        let mut alike = BTreeMap::<_, (usize, Vec<&Found>)>::new();
+        for (order, found) in of_subject.iter().enumerate() {
+            let key = (
+                found.name(),
+                found.dependency.place.version.to_string(),
+                &found.location.document.file,
+                found.dependency.source(),
+            );
+            alike.entry(key).or_insert((order, Vec::new())).1.push(found);
+        }
+        let mut alike: Vec<_> = alike.into_values().collect();
+        alike.sort_by_key(|(order, _)| *order);
+        for (first, all) in alike.iter().filter_map(|(_, all)| Some((all.first()?, all))) {
+            let has_rules = with_rules.contains(&Arc::as_ptr(first.listing.annotated_origin()));
+            let Some((draft, is_matched)) = first.draft(context, library, has_rules) else { continue };
+            if (is_matched || context.options.all) && draft.may_move(&first.dependency) {
+                let dependencies: Vec<_> = all.iter().map(|it| &it.dependency).collect();
+                let mut job = Listing::job(
+                    &first.listing,
+                    Rule::new(draft, &patterns, &context.options),
+                    &dependencies,
+                    true,
+                );
+                job.listed.iter_mut().for_each(|listed| listed.doubt.clone_from(&first.doubt));
+                jobs.push(job);
+            }
+        }
+    }
+    jobs
+}
