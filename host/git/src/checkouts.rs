@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use tagwright_facts::{Answer, Checkout, Facts, Failure, File, Need, Provider, RepoFile, RepoPath};
+use tagwright_facts::{Answer, Checkout, Facts, Failure, Need, Provider, RepoFile, RepoPath};
 use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
@@ -189,24 +189,11 @@ impl Provider for Checkouts {
                 Err(failure) => facts.fail(need, failure.clone()),
                 Ok((root, checkout, stored)) => {
                     facts.add_checkout(checkout.clone());
-                    match need {
-                        Need::File(_) => facts.set_file(
-                            path,
-                            folder::read(root, &path.name).map(|file| stored_in(file, stored.as_ref())),
-                        ),
-                        Need::Contents(_) => facts.set_contents(path, folder::contents(root, &path.name)),
-                        _ => facts.set_names(path, folder::names(root, &path.name)),
-                    }
+                    folder::answer(need, path, root, stored.as_ref(), facts);
                 }
             }
         }
     }
-}
-
-fn stored_in(file: File, root: Option<&RepoFile>) -> File {
-    let Some((mut stored, name)) = root.cloned().zip(file.resolved.clone()) else { return file };
-    stored.name = name;
-    file.stored_as(stored)
 }
 
 /// Best first, each folder once.

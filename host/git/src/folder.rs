@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use tagwright_facts::text::{TextError, read_text};
-use tagwright_facts::{Answer, Blob, Failure, File, StoredFile};
+use tagwright_facts::{Answer, Blob, Facts, Failure, File, Need, RepoFile, RepoPath, StoredFile};
 use tagwright_syntax::Code;
 use tagwright_syntax::glob::{Glob, fixed_prefix};
 use tagwright_syntax::repository::normalize_name;
@@ -16,6 +16,27 @@ use crate::contents::{self, Listed, Node, Walkable};
 use crate::name::{file_name, is_absence, real_path};
 
 pub(crate) const MAX_FILE_MEBIBYTES: u32 = 32;
+
+/// Answers a need for `path` from the canonical `root`. `stored` is where in git that is.
+pub(crate) fn answer(
+    need: &Need,
+    path: &RepoPath,
+    root: &Path,
+    stored: Option<&RepoFile>,
+    facts: &mut Facts,
+) {
+    match need {
+        Need::File(_) => facts.set_file(path, read(root, &path.name).map(|file| stored_in(file, stored))),
+        Need::Contents(_) => facts.set_contents(path, contents(root, &path.name)),
+        _ => facts.set_names(path, names(root, &path.name)),
+    }
+}
+
+fn stored_in(file: File, root: Option<&RepoFile>) -> File {
+    let Some((mut stored, name)) = root.cloned().zip(file.resolved.clone()) else { return file };
+    stored.name = name;
+    file.stored_as(stored)
+}
 
 /// The file `name` under the canonical `root`. A folder is no file, so it is absent.
 pub(crate) fn read(root: &Path, name: &str) -> Answer<File> {

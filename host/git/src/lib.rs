@@ -25,6 +25,7 @@ mod deliver;
 mod folder;
 mod forge;
 mod hash;
+mod local;
 mod name;
 mod remote;
 mod revision;
@@ -36,6 +37,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use checkouts::Checkouts;
 pub use deliver::{Delivered, GitDelivery, Journal, PlanRequest, Receipt};
+pub use local::LocalFolders;
 pub use name::file_name;
 pub use remote::Remotes;
 pub use remote::commit::Signing;

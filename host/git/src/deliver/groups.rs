@@ -15,14 +15,14 @@ pub(super) struct Member {
 pub(super) struct Groups(HashMap<UpdateId, Arc<[Member]>>);
 
 impl Groups {
-    /// Of the images that a plan changes. A group reaches no further than its resource.
+    /// Of the images that a plan changes.
     pub(super) fn of(plan: &Plan) -> Self {
         let mut groups = HashMap::<_, Vec<_>>::new();
         for update in plan.updates.iter().filter(|update| update.status == Status::Updated) {
-            let Some(group) = update.setting("group") else { continue };
+            let Some((key, group)) = update.group().zip(update.setting("group")) else { continue };
             let member =
                 Member { id: update.id().clone(), alias: update.alias.clone(), group: group.to_owned() };
-            groups.entry((update.input(), &update.resource, group)).or_default().push(member);
+            groups.entry(key).or_default().push(member);
         }
         let mut by_member = HashMap::new();
         for members in groups.into_values().map(Arc::<[_]>::from) {

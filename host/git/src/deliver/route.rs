@@ -58,10 +58,17 @@ pub(super) fn route(plan: &Plan, snapshot: &Snapshot) -> Routing {
     let updated = || plan.updates.iter().filter(|update| update.status == Status::Updated);
     let mut by_resource = HashMap::<_, Vec<_>>::new();
     updated().for_each(|update| by_resource.entry(&update.resource).or_default().push(update));
+    let mut first_files = HashMap::new();
+    for (group, file) in updated().filter_map(|update| update.group().zip(files(update).min())) {
+        first_files.entry(group).and_modify(|first| *first = file.min(*first)).or_insert(file);
+    }
     let mut routing = Routing::default();
     for update in updated() {
         let siblings = by_resource.get(&update.resource).map_or(&[][..], Vec::as_slice);
-        match routes(update, siblings, snapshot) {
+        // A group is reviewed together.
+        let first_file = update.group().and_then(|group| first_files.get(group).copied());
+        let target = first_file.or_else(|| files(update).min()).unwrap_or_default();
+        match routes(update, siblings, target, snapshot) {
             Err(failure) => _ = routing.withheld.insert(update.id().clone(), failure),
             Ok(routes) => {
                 for (route, base, file) in routes {
@@ -90,6 +97,7 @@ pub(super) fn files(update: &Update) -> impl Iterator<Item = &str> {
 fn routes<'u>(
     update: &'u Update,
     siblings: &[&Update],
+    target: &str,
     snapshot: &Snapshot,
 ) -> Answer<Vec<(Route, View, &'u str)>> {
     let (mut routes, mut local) = (Vec::new(), None);
@@ -103,7 +111,7 @@ fn routes<'u>(
         path.project = update.project().map(str::to_owned);
         let base = snapshot.view(&path, Purpose::Push)?;
         update.automation().map_or(Ok(()), |it| automation::check(it, update, &snapshot.remotes))?;
-        routes.push((Route::new(update, siblings, &base)?, base, file));
+        routes.push((Route::new(update, siblings, target, &base)?, base, file));
     }
     match (local, routes.first()) {
         (Some(local), Some((_, _, remote))) => {
@@ -123,14 +131,12 @@ fn routes<'u>(
 }
 
 impl Route {
-    fn new(update: &Update, siblings: &[&Update], view: &View) -> Answer<Self> {
+    /// `target` is the file that a pull request is named after.
+    fn new(update: &Update, siblings: &[&Update], target: &str, view: &View) -> Answer<Self> {
         let remote = &view.mirror.remote;
         let branches = Branches::parse(update.setting("git-branch"));
         let base = base(view, branches.base)?.to_owned();
         let review = Review::of(update);
-        let alike = |key: &'static str| {
-            siblings.iter().filter(move |other| other.setting(key) == update.setting(key))
-        };
         let repository = remote.address.repository.clone();
         let mut route = Self {
             repository,
@@ -142,12 +148,11 @@ impl Route {
             access: remote.access.clone(),
         };
         if let Some(template) = branches.push {
-            let changes: Vec<_> = alike("git-branch").map(|update| Change::of(update)).collect();
+            let alike =
+                siblings.iter().filter(|other| other.setting("git-branch") == update.setting("git-branch"));
+            let changes: Vec<_> = alike.map(|update| Change::of(update)).collect();
             route.branch = words::branch(template, &changes)?;
         } else if route.review.is_some() {
-            // A group is reviewed together.
-            let group = alike("group").filter(|other| other.setting("group").is_some());
-            let target = group.chain([&update]).flat_map(|member| files(member)).min().unwrap_or_default();
             // The name covers the grant and the method. Two logins must not take turns to replace it.
             (route.branch, route.is_ours, route.access) = (head(target, update, &route), true, String::new());
         }

@@ -96,7 +96,8 @@ impl Sender<'_> {
         let mut pull_request = None;
         if let Some((requests, open, labels)) = review {
             let has_template = remotes.message_template.is_some() || route.automation.is_some();
-            let proposal = Proposal::new(&self.message(route, &payload)?, has_template, &payload.changes());
+            let proposal =
+                Proposal::new(&self.message(route, &payload)?, has_template, &plan, &payload.updates);
             self.check_going_on()?;
             pull_request = Some(requests.publish(open, &proposal, labels)?);
         }

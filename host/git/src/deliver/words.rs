@@ -1,9 +1,9 @@
 //! Commit messages and branch names, from Go templates with Argo CD Image Updater's variables.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
-use tagwright::{Update, Version};
+use tagwright::{DependencyType, Update, Version};
 use tagwright_facts::{Answer, Failure};
 use tagwright_syntax::Code;
 use tagwright_template::{Options, Value, unknown};
@@ -14,7 +14,7 @@ use crate::remote::refs::is_branch_name;
 const DEFAULT_MESSAGE: &str = "build: automatic update of {{ .AppName }}
 
 {{ range .AppChanges -}}
-updates image {{ .Image }} tag '{{ .OldTag }}' to '{{ .NewTag }}'
+updates {{ .Type }} {{ .Image }} tag '{{ .OldTag }}' to '{{ .NewTag }}'
 {{- if ne .AppName $.AppName }} in {{ .AppName }}{{ end }}
 {{ end }}";
 
@@ -31,7 +31,8 @@ pub(crate) struct Change {
     pub(crate) image: String,
     pub(crate) old: String,
     pub(crate) new: String,
-    pub(crate) reason: String,
+    kind: DependencyType,
+    reason: String,
     namespace: String,
     labels: BTreeMap<String, String>,
 }
@@ -45,7 +46,9 @@ impl Change {
             parts.join("@")
         };
         Self {
-            application: name(&resource.name),
+            // A values file or a kustomization has no name of its own.
+            application: name(if resource.name.is_empty() { &update.alias } else { &resource.name }),
+            kind: update.kind,
             alias: name(&update.alias),
             image: name(&update.image),
             old: version(&update.from),
@@ -59,6 +62,7 @@ impl Change {
     pub(crate) fn example() -> Self {
         Self {
             application: "shop".into(),
+            kind: DependencyType::Image,
             alias: "api".into(),
             image: "registry.example/shop/api".into(),
             old: "1.0.0".into(),
@@ -70,7 +74,8 @@ impl Change {
     }
 
     fn path(&self) -> &str {
-        self.image.split_once('/').map_or(&self.image, |(_, path)| path)
+        let name = self.image.rsplit("://").next().unwrap_or(&self.image);
+        name.split_once('/').map_or(name, |(_, path)| path)
     }
 
     /// Old and new. As in Image Updater, a tag with a digest shows as the digest alone.
@@ -81,17 +86,30 @@ impl Change {
 
 /// A commit's message, without trailers. None: the default template.
 pub(crate) fn message(template: Option<&str>, changes: &[Change]) -> Answer<String> {
-    let names = Vec::from_iter(changes.iter().map(|change| &*change.application).collect::<BTreeSet<_>>());
-    let application =
-        if names.len() > MAX_NAMED { format!("{} applications", names.len()) } else { names.join(", ") };
-    let variables = |change: &Change| {
+    let variables = |change: &Change, application: &str| {
         let [old, new] = change.tags();
-        json!({"Image": change.path(), "OldTag": old, "NewTag": new, "Labels": change.labels,
-               "AppName": change.application, "Alias": change.alias, "Reason": change.reason})
+        json!({"Image": change.path(), "OldTag": old, "NewTag": new, "Labels": change.labels, "Type": change.kind,
+               "AppName": application, "Alias": change.alias, "Reason": change.reason})
     };
-    let data =
-        json!({"AppName": application, "AppChanges": changes.iter().map(variables).collect::<Vec<_>>()});
+    // The default message has one row for each step, and a template gets one for each step of an Application.
+    let (mut rows, mut known) = (Vec::<Vec<&Change>>::new(), HashMap::new());
+    for change in changes {
+        let apart = template.map(|_| (&change.application, &change.alias));
+        let index = *known.entry((change.path(), change.tags(), apart)).or_insert(rows.len());
+        match rows.get_mut(index) {
+            Some(row) => row.push(change),
+            None => rows.push(vec![change]),
+        }
+    }
+    let row = |alike: &Vec<&Change>| Some(variables(alike.first()?, &applications(alike.iter().copied())));
+    let data = json!({"AppName": applications(changes), "AppChanges": rows.iter().filter_map(row).collect::<Vec<_>>()});
     render_message(template.unwrap_or(DEFAULT_MESSAGE), &Value::from_json(&data, &|_| None))
+}
+
+fn applications<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
+    let names =
+        Vec::from_iter(changes.into_iter().map(|change| &*change.application).collect::<BTreeSet<_>>());
+    if names.len() > MAX_NAMED { format!("{} applications", names.len()) } else { names.join(", ") }
 }
 
 pub(super) fn render_message(template: &str, data: &Value) -> Answer<String> {
@@ -156,6 +174,20 @@ mod tests {
     fn the_default_message_is_image_updaters() {
         let want = "build: automatic update of shop\n\nupdates image shop/api tag '1.0.0' to '1.1.0'";
         assert_eq!(message(None, &[Change::example()]).unwrap(), want);
+    }
+
+    #[test]
+    fn one_step_is_one_row() {
+        let of = |application: &str| Change { application: application.into(), ..Change::example() };
+        let chart = Change {
+            image: "https://charts.example/queue".into(),
+            kind: DependencyType::Chart,
+            ..of("shop")
+        };
+        let want = "build: automatic update of cart, shop\n\n\
+                    updates image shop/api tag '1.0.0' to '1.1.0'\n\
+                    updates chart queue tag '1.0.0' to '1.1.0' in shop";
+        assert_eq!(message(None, &[of("shop"), of("cart"), of("shop"), chart]).unwrap(), want);
     }
 
     #[test]

@@ -1,12 +1,15 @@
 //! The text of a pull request. All foreign text is code in it, so it links, mentions and commands nothing.
 
+use tagwright::present::markdown;
+use tagwright::{Diagnostic, Plan, Severity, Update};
+
 use crate::deliver::words::Change;
 use crate::hash::fingerprint;
 
 const DRAFT_MARKS: [&str; 5] = ["draft:", "[draft]", "(draft)", "wip:", "[wip]"];
 const MAX_TITLE_CHARS: usize = 240;
-/// For each of the list and the message. GitHub takes 65,536 characters in all.
-const MAX_PART_BYTES: usize = 30_000;
+/// For each of the table, the warnings and the message. GitHub takes 65,536 characters in all.
+const MAX_PART_BYTES: usize = 20_000;
 
 pub(crate) struct Proposal {
     pub(super) title: String,
@@ -15,20 +18,28 @@ pub(crate) struct Proposal {
 
 impl Proposal {
     /// The title is the first line of the commit's message. With `quotes_message`, the body has the rest.
-    pub(crate) fn new(message: &str, quotes_message: bool, changes: &[Change]) -> Self {
+    pub(crate) fn new(message: &str, quotes_message: bool, plan: &Plan, updates: &[&Update]) -> Self {
+        let is_about = |it: &&Diagnostic| {
+            updates
+                .iter()
+                .any(|update| it.resource == update.resource && it.alias.as_ref() == Some(&update.alias))
+        };
+        let diagnostics: Vec<_> = plan
+            .diagnostics
+            .iter()
+            .filter(|it| it.severity != Severity::Error)
+            .filter(is_about)
+            .cloned()
+            .collect();
+        let report =
+            markdown::updates(updates, MAX_PART_BYTES) + &markdown::diagnostics(&diagnostics, MAX_PART_BYTES);
+        let changes: Vec<_> = updates.iter().map(|update| Change::of(update)).collect();
+        Self::of_report(message, quotes_message, report.trim_start(), &changes)
+    }
+
+    fn of_report(message: &str, quotes_message: bool, report: &str, changes: &[Change]) -> Self {
         let (title, rest) = message.split_once('\n').unwrap_or((message, ""));
-        let mut body = String::from("This updates container images.\n\n");
-        for (listed, change) in changes.iter().enumerate() {
-            if body.len() > MAX_PART_BYTES {
-                body += &format!("- and {} more\n", changes.len() - listed);
-                break;
-            }
-            let Change { application, alias, image, old, new, reason, .. } = change;
-            let from = if old.is_empty() { String::new() } else { format!(" from {}", code(old)) };
-            let [application, alias, image, new, reason] =
-                [application, alias, image, new, reason].map(|it| code(it));
-            body += &format!("- {alias} of {application}: {image}{from} to {new}\n  - Why: {reason}\n");
-        }
+        let mut body = report.to_owned();
         let rest = rest.trim();
         if quotes_message && !rest.is_empty() {
             let rest = rest.get(..rest.floor_char_boundary(MAX_PART_BYTES)).unwrap_or(rest);
@@ -59,27 +70,20 @@ pub(super) fn mark(changes: &[Change]) -> String {
     format!("<!-- tagwright:{} -->", fingerprint(parts.map(String::as_str)))
 }
 
-fn code(text: &str) -> String {
-    format!("`{}`", if text.trim().is_empty() { "-".to_owned() } else { text.replace('`', "'") })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn foreign_text_cannot_leave_its_code_span() {
-        let mut change = Change::example();
-        change.reason = "a` @all <img src=x> `".into();
-        let body = Proposal::new("title\n\n```\n/merge", true, &[change]).body;
-        assert!(body.contains("  - Why: `a' @all <img src=x> '`\n"), "{body}");
+    fn a_message_cannot_leave_its_code_block() {
+        let body = Proposal::of_report("title\n\n```\n/merge", true, "", &[Change::example()]).body;
         assert!(body.contains("\n```\n'''\n/merge\n```\n"), "{body}");
     }
 
     #[test]
-    fn a_long_list_is_cut() {
-        let changes: Vec<_> = std::iter::repeat_with(Change::example).take(2000).collect();
-        let body = Proposal::new(&"long\n".repeat(20_000), true, &changes).body;
-        assert!(body.len() < 65_536 && body.contains(" more\n") && body.ends_with(&mark(&changes)));
+    fn a_long_message_is_cut() {
+        let changes = [Change::example()];
+        let body = Proposal::of_report(&"long\n".repeat(20_000), true, "", &changes).body;
+        assert!(body.len() < 2 * MAX_PART_BYTES && body.ends_with(&mark(&changes)));
     }
 }
