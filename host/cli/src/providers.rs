@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use tagwright::{Answer, Facts, Failure, Input, Need, Provider, Severity, Timestamp};
+use tagwright_charts::ChartsBuilder;
 use tagwright_git::{Checkouts, Journal};
 use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile};
 use tagwright_render::Renderer;
@@ -80,8 +81,12 @@ impl Providers {
 
     /// Without this, nothing is rendered.
     pub(crate) fn rendering(self, flags: &Shared, secrets: tagwright_charts::Secrets) -> Self {
-        let client = Client::builder().registries(self.registries.borrow().clone());
-        Self { renderer: Some(renderer(flags, charts_of_one_run().client(client).secrets(secrets))), ..self }
+        Self { renderer: Some(renderer(flags, self.charts().secrets(secrets))), ..self }
+    }
+
+    /// Charts from the same registries as images.
+    pub(crate) fn charts(&self) -> ChartsBuilder {
+        charts_of_one_run().client(Client::builder().registries(self.registries.borrow().clone()))
     }
 
     /// For a run that writes, and so must be able to remember it.

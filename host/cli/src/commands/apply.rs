@@ -19,6 +19,7 @@ use crate::write;
 pub(super) const EXAMPLES: &str = "\
 Examples:
   tagwright apply apps/
+  tagwright apply . --all
   tagwright apply app.yaml --repo https://git.example/ops/env.git=../env
   tagwright apply apps/ --push
   helm template shop ./chart | tagwright apply - > shop.yaml

@@ -40,13 +40,10 @@ enum Format {
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let shared = &arguments.shared;
     let mut inputs = inputs::read(&arguments.inputs)?;
-    let provider =
-        (providers::checkouts(shared, inputs.files())?, renderer(shared, charts_of_one_run().offline(true)));
-    let check = shared.engine()?.check(
-        providers::stored(&provider.0, inputs.take_parsed()),
-        &shared.options(false),
-        &provider,
-    );
+    let checkouts = providers::checkouts(shared, inputs.files())?;
+    let parsed = providers::stored(&checkouts, inputs.take_parsed());
+    let provider = (&inputs.folders, (checkouts, renderer(shared, charts_of_one_run().offline(true))));
+    let check = shared.engine()?.check(parsed, &inputs.configure(shared.options(false)), &provider);
 
     let mut page = Page::new(Stream::Out);
     match arguments.output {

@@ -5,10 +5,11 @@ mod check;
 mod completions;
 mod controller;
 mod function;
+mod init;
+mod inventory;
 mod plan;
 mod planning;
 mod policy;
-
 mod select;
 mod serve;
 mod tags;
@@ -18,7 +19,9 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 const AFTER_HELP: &str = "\
 Examples:
-  tagwright plan apps/                        Show what would change
+  tagwright outdated                          Show what has newer versions; needs no settings
+  tagwright plan . --all                      Show what would change if all of that were updated
+  tagwright plan apps/                        The same for what has a rule
   tagwright apply apps/                       Edit the files
   tagwright select registry.example/api:1.x   Print the best tag of one image
   tagwright check apps/                       Find mistakes, without a registry
@@ -29,7 +32,7 @@ Exit status:
   2  Bad usage or unreadable input; nothing was written
   3  With --exit-code: there are changes";
 
-/// Keeps container images current in Kubernetes and GitOps configuration.
+/// Keeps container images and charts current in Kubernetes and GitOps configuration.
 #[derive(Parser)]
 #[command(name = "tagwright", version, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
@@ -39,6 +42,15 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the images and charts whose versions the files set
+    #[command(after_help = inventory::LIST_EXAMPLES)]
+    List(inventory::ListArguments),
+    /// List them with their newest patch, minor and major versions
+    #[command(after_help = inventory::OUTDATED_EXAMPLES)]
+    Outdated(inventory::OutdatedArguments),
+    /// Write a tagwright.yaml for what a repository holds
+    #[command(after_help = init::EXAMPLES)]
+    Init(init::Arguments),
     /// Show what would change, and write nothing
     #[command(after_help = plan::EXAMPLES)]
     Plan(plan::Arguments),
@@ -75,6 +87,9 @@ impl Cli {
     /// An error means [`Exit::Unusable`].
     pub(crate) fn run(self) -> Result<Exit> {
         match self.command {
+            Command::List(arguments) => inventory::list(&arguments),
+            Command::Outdated(arguments) => inventory::outdated(&arguments),
+            Command::Init(arguments) => init::run(&arguments),
             Command::Plan(arguments) => plan::run(&arguments),
             Command::Apply(arguments) => apply::run(&arguments),
             Command::Select(arguments) => select::run(&arguments),

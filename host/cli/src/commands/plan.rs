@@ -12,6 +12,7 @@ use crate::remote::FetchFlags;
 pub(super) const EXAMPLES: &str = "\
 Examples:
   tagwright plan apps/
+  tagwright plan . --all -o markdown
   tagwright plan app.yaml --repo https://git.example/ops/env.git=../env -o diff
   tagwright plan apps/ --fetch
   tagwright plan app.yaml --tags tags.yaml --explain

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use tagwright::present::markdown;
 use tagwright::{Options, Plan};
 use tagwright_charts::Secrets;
 use tagwright_git::{Checkouts, Delivered, PlanRequest, Remotes};
@@ -10,7 +11,7 @@ use super::Exit;
 use crate::flags::Shared;
 use crate::identity::Identities;
 use crate::inputs::{self, InputFlags, Inputs};
-use crate::output::terminal::{Page, Stream};
+use crate::output::terminal::{PLAIN, Page, Stream};
 use crate::output::{self, Sources, Tense};
 use crate::providers::{Providers, PushJournal, checkouts, stored};
 use crate::remote::RemoteInputs;
@@ -20,6 +21,9 @@ use crate::write::Change;
 pub(super) struct Planning {
     #[command(flatten)]
     inputs: InputFlags,
+    /// Update every image and chart whose version the files set, and not only those with a rule
+    #[arg(long)]
+    all: bool,
     /// How to print the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -41,6 +45,7 @@ enum Format {
     Text,
     Json,
     Diff,
+    Markdown,
 }
 
 pub(super) fn changes(plan: &Plan) -> impl Iterator<Item = Change<'_>> {
@@ -57,8 +62,8 @@ impl Planning {
         let checkouts = checkouts(&self.shared, inputs.files())?;
         let parsed = stored(&checkouts, self.identities().assign(inputs.take_parsed()));
         let providers = self.providers(tense, checkouts, secrets)?;
-        let (engine, options) = (self.shared.engine()?, self.options());
-        let plan = providers.serve(|provider| engine.plan(parsed, &options, provider));
+        let (engine, options) = (self.shared.engine()?, self.options(&inputs));
+        let plan = providers.serve(|provider| engine.plan(parsed, &options, &(&inputs.folders, provider)));
         Ok((plan, inputs, providers))
     }
 
@@ -77,9 +82,10 @@ impl Planning {
         let result = providers.serve(|provider| {
             let is_preview = matches!(tense, Tense::Planned);
             let journal = if is_preview { PushJournal(Ok(None)) } else { providers.journal() };
-            let mut delivery = remotes.delivery(&self.options()).journal(&journal).preview(is_preview);
+            let mut delivery = remotes.delivery(&self.options(&inputs)).journal(&journal).preview(is_preview);
             while let Some(PlanRequest { snapshot, options, .. }) = delivery.advance() {
-                let plan = |inputs, options: &Options| engine.plan(inputs, options, &(&snapshot, provider));
+                let provider = (&inputs.folders, (&snapshot, provider));
+                let plan = |inputs, options: &Options| engine.plan(inputs, options, &provider);
                 delivery.take_plan(current.plan(&snapshot, &options, plan));
             }
             delivery.finish()
@@ -96,8 +102,10 @@ impl Planning {
         Identities::new(self.shared.registry.state_folder())
     }
 
-    fn options(&self) -> Options {
-        let mut options = self.shared.options(self.explain);
+    fn options(&self, inputs: &Inputs) -> Options {
+        let mut options = inputs.configure(self.shared.options(self.explain));
+        options.all = self.all;
+        options.links = self.output == Format::Markdown;
         options.merge_patches = self.merge_patches;
         options
     }
@@ -114,9 +122,16 @@ impl Planning {
         match self.output {
             Format::Json => _ = page.json(&output::PlanWithReceipts::new(plan, delivered))?,
             Format::Diff => changes(plan).for_each(|change| output::diff(&mut page, &change)),
+            Format::Markdown => _ = page.content(PLAIN, &markdown::plan(plan)),
             Format::Text => output::updates(&mut page, &plan.updates),
         }
-        if self.output != Format::Json {
+        if matches!(self.output, Format::Json | Format::Markdown) {
+            output::passed_over(&mut aside, inputs);
+        }
+        if self.output == Format::Markdown {
+            delivered.into_iter().for_each(|delivered| output::deliveries(&mut aside, delivered));
+        }
+        if matches!(self.output, Format::Text | Format::Diff) {
             let page = if self.output == Format::Text { &mut page } else { &mut aside };
             if self.explain {
                 output::trail(page, &plan.updates, &inputs.passed_over);

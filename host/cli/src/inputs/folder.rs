@@ -10,24 +10,33 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::{DirEntry, Error, WalkBuilder};
 use tagwright_git::{file_name, tracked_though_ignored};
 
-/// Their names, sorted by path. `.gitignore` holds as it does for git, so not for a file that is tracked.
-pub(super) fn files_in(folder: &Path, exclude: &[String]) -> Result<Vec<String>> {
-    let excluded = Arc::new(Excluded::new(folder, exclude)?);
+use super::config::ConfigFile;
+
+pub(super) struct Walked {
+    /// The names of the manifests, sorted by path.
+    pub(super) files: Vec<String>,
+    /// The manifests and folders that a pattern matched.
+    pub(super) excluded: Vec<PathBuf>,
+}
+
+/// `.gitignore` holds as it does for git, so not for a file that is tracked.
+pub(super) fn files_in(folder: &Path, exclude: &[String], config: Option<ConfigFile>) -> Result<Walked> {
+    let patterns = Arc::new(Excluded::new(folder, exclude, config)?);
     let is_in_checkout = folder.canonicalize()?.ancestors().any(|above| above.join(".git").exists());
     let mut paths = BTreeSet::new();
 
     // Entering each real folder once ends loops, and keeps a web of symlinks cheap.
     let entered = Mutex::new(HashSet::from([folder.canonicalize()?]));
-    let is_kept = |path: &PathBuf| is_manifest(path) && path.is_file() && !excluded.has(path, false);
-    let excluded = Arc::clone(&excluded);
+    let is_kept = |path: &PathBuf| is_manifest(path) && path.is_file() && !patterns.take(path, false);
+    let excluded = Arc::clone(&patterns);
     let is_wanted = move |entry: &DirEntry| {
         let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
         if !is_folder {
-            return is_manifest(path) && !excluded.has(path, false);
+            return is_manifest(path) && !excluded.take(path, false);
         }
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         entry.file_name() != ".git"
-            && !excluded.has(path, true)
+            && !excluded.take(path, true)
             && entered.lock().is_ok_and(|mut it| it.insert(real))
     };
     // A user's own ignore files are not read, so that every machine finds the same.
@@ -55,22 +64,23 @@ pub(super) fn files_in(folder: &Path, exclude: &[String]) -> Result<Vec<String>>
             Err(error) => return Err(error).with_context(|| format!("cannot read {}", folder.display())),
         }
     }
-    paths
-        .iter()
-        .map(|path| file_name(path).with_context(|| format!("cannot read {}", path.display())))
-        .collect()
+    let name = |path: &PathBuf| file_name(path).with_context(|| format!("cannot read {}", path.display()));
+    let excluded = patterns.taken.lock().map(|taken| taken.clone()).unwrap_or_default();
+    Ok(Walked { files: paths.iter().map(name).collect::<Result<_>>()?, excluded })
 }
 
-/// The patterns of `--exclude`. One with a `/` may start at the folder, the working directory or the root.
+/// The config, and the patterns of `--exclude`. One of those with a `/` may start at the folder, the working directory or the root.
 struct Excluded {
     folder: PathBuf,
     /// The folder from itself, from the working directory and from the root.
     spellings: Vec<PathBuf>,
     patterns: Gitignore,
+    config: Option<ConfigFile>,
+    taken: Mutex<Vec<PathBuf>>,
 }
 
 impl Excluded {
-    fn new(folder: &Path, lines: &[String]) -> Result<Self> {
+    fn new(folder: &Path, lines: &[String], config: Option<ConfigFile>) -> Result<Self> {
         let mut patterns = GitignoreBuilder::new(".");
         for line in lines {
             let line = line.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(line);
@@ -79,7 +89,23 @@ impl Excluded {
         let whole = absolute(folder)?;
         let from_here = whole.strip_prefix(absolute(".")?).unwrap_or(folder).to_owned();
         let spellings = vec![PathBuf::new(), from_here, whole.strip_prefix("/").unwrap_or(&whole).to_owned()];
-        Ok(Self { spellings, folder: folder.to_owned(), patterns: patterns.build().context("--exclude")? })
+        Ok(Self {
+            spellings,
+            folder: folder.to_owned(),
+            patterns: patterns.build().context("--exclude")?,
+            config,
+            taken: Mutex::default(),
+        })
+    }
+
+    /// Whether a path is excluded, which is then remembered.
+    fn take(&self, path: &Path, is_folder: bool) -> bool {
+        let is_excluded =
+            self.has(path, is_folder) || self.config.as_ref().is_some_and(|it| it.excludes(path));
+        if is_excluded && let Ok(mut taken) = self.taken.lock() {
+            taken.push(path.to_owned());
+        }
+        is_excluded
     }
 
     fn has(&self, path: &Path, is_folder: bool) -> bool {

@@ -1,8 +1,10 @@
 //! From the PATHs of a command to parsed inputs.
 
+mod config;
 mod folder;
+mod root;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf, absolute};
 use std::sync::Arc;
 use std::{fmt, fs, io, mem};
@@ -10,11 +12,14 @@ use std::{fmt, fs, io, mem};
 use anyhow::{Context, Result};
 use clap::Args;
 use rayon::prelude::*;
-use tagwright::{Input, InputError};
+use tagwright::{Input, InputError, Options};
 use tagwright_facts::text::{TextError, read_text};
-use tagwright_git::file_name;
+use tagwright_git::{LocalFolders, file_name};
 
+pub(crate) use self::config::CONFIG_NAMES;
+use self::config::ConfigFile;
 use self::folder::files_in;
+use self::root::{Paths, folder_of, root_of};
 
 /// The name of standard input.
 pub(crate) const STDIN: &str = "-";
@@ -29,10 +34,19 @@ const MANY_FILES: usize = 64;
 pub(crate) struct InputFlags {
     /// YAML or JSON files, folders, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
-    pub(crate) paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
     /// Leave out what matches in folders, written as a line of .gitignore; may be repeated
     #[arg(long, value_name = "GLOB")]
-    pub(crate) exclude: Vec<String>,
+    exclude: Vec<String>,
+    /// The repository's rules [default: the nearest tagwright.yaml at or above PATH]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl InputFlags {
+    pub(crate) fn of(path: PathBuf) -> Self {
+        Self { paths: vec![path], exclude: Vec::new(), config: None }
+    }
 }
 
 #[derive(Default)]
@@ -44,6 +58,13 @@ pub(crate) struct Inputs {
     pub(crate) pipes: Vec<String>,
     /// Files in folders that do not parse, and are none of our business.
     pub(crate) passed_over: Vec<Unreadable>,
+    /// Serves the files beside the inputs.
+    pub(crate) folders: LocalFolders,
+    config: Option<ConfigFile>,
+    /// The configs of folders further down. A run without their rules must not discover anything there.
+    pub(crate) other_configs: Vec<String>,
+    /// As in [`Options::excluded`].
+    excluded: Vec<String>,
 }
 
 /// Why an input cannot be used.
@@ -60,6 +81,21 @@ pub(crate) struct Unreadable {
     pub(crate) is_not_utf8: bool,
 }
 
+impl Unreadable {
+    fn of(InputError { file, line, message, help, .. }: InputError, text: &str) -> Self {
+        let source_line = line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).map(str::to_owned);
+        Self {
+            file,
+            line,
+            message,
+            help,
+            source_line,
+            is_foreign: !mentions_settings(text.as_bytes()),
+            is_not_utf8: false,
+        }
+    }
+}
+
 /// Every input that cannot be used, so that one run names them all.
 #[derive(Debug)]
 pub(crate) struct BadInputs(pub(crate) Vec<Unreadable>);
@@ -73,14 +109,26 @@ impl fmt::Display for BadInputs {
 impl std::error::Error for BadInputs {}
 
 /// Reads each real file once, in the order given, and folders in the order of their names.
-pub(crate) fn read(InputFlags { paths, exclude }: &InputFlags) -> Result<Inputs> {
+pub(crate) fn read(InputFlags { paths, exclude, config }: &InputFlags) -> Result<Inputs> {
     let (mut inputs, mut found, mut asked_for) = (Inputs::default(), Vec::new(), HashSet::new());
+    let stored = paths.iter().filter(|path| *path != Path::new(STDIN) && (path.is_dir() || path.is_file()));
+    let folders = stored.map(|path| folder_of(path)).collect::<io::Result<Vec<_>>>()?;
+    for root in folders.iter().map(|folder| root_of(folder)).collect::<io::Result<BTreeSet<_>>>()? {
+        inputs.folders.add(&root)?;
+    }
+    let (mut names, mut left_out) = (Paths::default(), Vec::new());
+    inputs.config = match config {
+        Some(file) => Some(ConfigFile::named(file, &folders, &mut names)?),
+        None => ConfigFile::above(&folders, &mut names)?,
+    };
     for path in paths {
         let unreadable = || format!("cannot read {}", path.display());
         if path == Path::new(STDIN) {
             found.push(STDIN.to_owned());
         } else if fs::metadata(path).with_context(unreadable)?.is_dir() {
-            found.extend(files_in(path, exclude)?);
+            let walked = files_in(path, exclude, inputs.config.clone())?;
+            found.extend(walked.files);
+            left_out.extend(walked.excluded);
             continue;
         } else if path.is_file() {
             found.push(file_name(path).with_context(unreadable)?);
@@ -90,7 +138,23 @@ pub(crate) fn read(InputFlags { paths, exclude }: &InputFlags) -> Result<Inputs>
         }
         asked_for.extend(found.last().cloned());
     }
+    found.retain(|name| Some(name.as_str()) != inputs.config_name());
+    let is_config =
+        |name: &&String| config.is_none() && CONFIG_NAMES.iter().any(|it| Path::new(name).ends_with(it));
+    for folder in found.iter().filter(is_config).map(|name| folder_of(Path::new(name))) {
+        let folder = folder?;
+        if let Some(other) = ConfigFile::within(&folder, &mut names)? {
+            inputs.other_configs.push(other.name);
+            left_out.push(folder);
+        }
+    }
+    found.retain(|name| !inputs.other_configs.contains(name));
+    inputs.excluded = left_out.iter().filter_map(|path| names.of(path).ok()).collect();
+    load_all(inputs, &found, &asked_for)
+}
 
+/// A file that is not `asked_for` was found in a folder, and may be anything.
+fn load_all(mut inputs: Inputs, found: &[String], asked_for: &HashSet<String>) -> Result<Inputs> {
     let (mut seen, mut bad) = (HashSet::new(), Vec::new());
     let names: Vec<_> = found.iter().filter(|name| seen.insert(*name)).collect();
     // Pipes are opened in order, since one program may write them all.
@@ -109,7 +173,8 @@ pub(crate) fn read(InputFlags { paths, exclude }: &InputFlags) -> Result<Inputs>
         false => names.iter().map(load).collect(),
     };
     for (name, loaded) in names.into_iter().zip(loaded) {
-        match loaded {
+        let kept_at = if name == STDIN { None } else { inputs.folders.path_of(Path::new(name)) };
+        match loaded.map(|input| kept_at.into_iter().fold(input, Input::kept_at)) {
             Ok(input) if input.is_template() => inputs.parsed.push(input),
             Ok(input) => {
                 inputs.texts.insert(name.clone(), Arc::clone(input.text()));
@@ -127,6 +192,17 @@ pub(crate) fn read(InputFlags { paths, exclude }: &InputFlags) -> Result<Inputs>
 impl Inputs {
     pub(crate) fn take_parsed(&mut self) -> Vec<Input> {
         mem::take(&mut self.parsed)
+    }
+
+    pub(crate) fn config_name(&self) -> Option<&str> {
+        self.config.as_ref().map(|file| file.name.as_str())
+    }
+
+    /// Adds the config, and what was left out.
+    pub(crate) fn configure(&self, mut options: Options) -> Options {
+        options.config = self.config.as_ref().map(|file| Arc::clone(&file.config));
+        options.excluded.clone_from(&self.excluded);
+        options
     }
 
     /// The inputs that are on disk.
@@ -171,20 +247,7 @@ fn load(name: &str, parse: fn(&str, &str) -> Result<Input, InputError>) -> Resul
             is_not_utf8,
         }
     })?;
-    parse(name, &text).map_err(|error| {
-        Box::new(Unreadable {
-            file: error.file,
-            line: error.line,
-            message: error.message,
-            help: error.help,
-            source_line: error
-                .line
-                .and_then(|line| text.lines().nth(line.checked_sub(1)?))
-                .map(str::to_owned),
-            is_foreign: !mentions_settings(text.as_bytes()),
-            is_not_utf8: false,
-        })
-    })
+    parse(name, &text).map_err(|error| Box::new(Unreadable::of(error, &text)))
 }
 
 /// Whether a file that cannot be used must stop the run. The names of settings are plain ASCII.

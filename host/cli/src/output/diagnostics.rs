@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
+use tagwright::present::{Cause, causes};
 use tagwright::{Diagnostic, Failure, InputError, Severity};
 
 use super::terminal::{BOLD, CYAN, DIM, PLAIN, Page, RED, Stream, YELLOW};
@@ -12,6 +13,9 @@ use crate::inputs::{BadInputs, read_file};
 
 /// A whole JSON document may be on one line.
 const MAX_SOURCE_LINE: usize = 160;
+
+/// Of the further places of one cause. The JSON output has them all.
+const MAX_OTHER_PLACES: usize = 5;
 
 /// Finds source lines: in the texts that were read or, for other files, on disk.
 pub(crate) struct Sources<'a>(HashMap<&'a str, Source<'a>>);
@@ -39,16 +43,26 @@ impl<'a> Sources<'a> {
     }
 }
 
+/// Each cause is told once.
 pub(crate) fn diagnostics<'a>(page: &mut Page, all: &'a [Diagnostic], sources: &mut Sources<'a>) {
-    for diagnostic in all {
-        let (file, line) = (diagnostic.file.as_deref(), diagnostic.line);
-        let about = subject(diagnostic.resource.as_ref(), diagnostic.alias.as_deref());
-        headline(page, diagnostic.severity, Some(&diagnostic.code), &diagnostic.message);
-        if file.is_some() || diagnostic.resource.is_some() {
-            let source_line = file.zip(line).and_then(|(file, line)| sources.line(file, line));
-            place(page, &position(file, line), &about, line.zip(source_line));
+    for Cause { first, others, .. } in causes(all) {
+        headline(page, first.severity, Some(&first.code), &first.message);
+        let source_line =
+            first.file.as_deref().zip(first.line).and_then(|(file, line)| sources.line(file, line));
+        place_of(page, first, source_line);
+        others.iter().take(MAX_OTHER_PLACES).for_each(|other| place_of(page, other, None));
+        if others.len() > MAX_OTHER_PLACES {
+            page.line(DIM, format!("        and {} more", others.len() - MAX_OTHER_PLACES));
         }
-        help(page, diagnostic.help.as_deref());
+        help(page, first.help.as_deref());
+    }
+}
+
+fn place_of(page: &mut Page, diagnostic: &Diagnostic, source_line: Option<&str>) {
+    let Diagnostic { file, line, resource, alias, .. } = diagnostic;
+    if file.is_some() || resource.is_some() {
+        let about = subject(resource.as_ref(), alias.as_deref());
+        place(page, &position(file.as_deref(), *line), &about, line.zip(source_line));
     }
 }
 

@@ -5,6 +5,7 @@ mod deliveries;
 mod diagnostics;
 mod diff;
 mod explain;
+mod inventory;
 mod policy_log;
 mod progress;
 mod sarif;
@@ -17,16 +18,20 @@ pub(crate) use deliveries::{PlanWithReceipts, deliveries};
 pub(crate) use diagnostics::{Sources, aside, diagnostics, fatal};
 pub(crate) use diff::diff;
 pub(crate) use explain::{ranking, trail};
+pub(crate) use inventory::{listed, outdated};
 pub(crate) use policy_log::policy_log;
 pub(crate) use progress::Progress;
 pub(crate) use sarif::sarif;
-pub(crate) use summary::{Tense, check_summary, plan_summary};
+pub(crate) use summary::{
+    Tense, check_summary, images_and_charts, inventory_summary, passed_over, plan_summary,
+};
 pub(crate) use table::table;
 pub(crate) use updates::updates;
 
 /// `Deployment/shop, api`, with as much as is known.
 fn subject(resource: Option<&tagwright::ResourceId>, alias: Option<&str>) -> String {
     resource
+        .filter(|id| !id.name.is_empty())
         .map(ToString::to_string)
         .into_iter()
         .chain(alias.map(str::to_owned))

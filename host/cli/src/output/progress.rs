@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anstream::AutoStream;
-use tagwright::Need;
+use tagwright::{DependencyType, Image, Need};
 
-use super::terminal::count;
+use super::images_and_charts;
 
 /// Runs that end sooner show nothing.
 const QUIET: Duration = Duration::from_millis(700);
@@ -99,6 +99,11 @@ fn describe(needs: &[Need]) -> String {
     match images.len() {
         0 if needs.iter().any(|need| matches!(need, Need::Render(_))) => "Rendering".to_owned(),
         0 => "Reading files".to_owned(),
-        images => format!("{verb} the tags of {}", count(images, "image")),
+        _ => {
+            let kind = |image: &&Image| {
+                if image.chart.is_some() { DependencyType::Chart } else { DependencyType::Image }
+            };
+            format!("{verb} the tags of {}", images_and_charts(images.iter().map(kind)))
+        }
     }
 }

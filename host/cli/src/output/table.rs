@@ -4,9 +4,13 @@ use anstyle::Style;
 use tagwright_facts::text::harmless;
 use unicode_width::UnicodeWidthStr;
 
-use super::terminal::{PLAIN, Page};
+use super::terminal::{BOLD, PLAIN, Page};
 
 pub(crate) type Row = Vec<(Style, String)>;
+
+pub(super) fn heading(titles: &[&str]) -> Row {
+    titles.iter().map(|title| (BOLD, (*title).to_owned())).collect()
+}
 
 /// Adds rows with their cells lined up. A column without any text takes no room.
 pub(crate) fn table(page: &mut Page, indent: usize, rows: &[Row]) {

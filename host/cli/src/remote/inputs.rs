@@ -52,7 +52,7 @@ impl RemoteInputs {
         let parsed = Input::parse(file.name, &text)
             .map_err(|why| Failure::new(Code::RepositoryError, why.to_string()))?;
         let parsed = file.stored.into_iter().fold(parsed, Input::stored_as);
-        Ok(Some(parsed.identity(self.identities.of(input.name()))))
+        Ok(Some(parsed.kept_at(path.clone()).identity(self.identities.of(input.name()))))
     }
 }
 

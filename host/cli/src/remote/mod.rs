@@ -65,14 +65,19 @@ pub(crate) fn cached() -> Result<Remotes> {
     folders::repositories().map(Remotes::new).context("there is no folder to fetch into; set TAGWRIGHT_CACHE")
 }
 
+/// The logins in the files of `--git-secrets`.
+pub(crate) fn read_secrets(files: &[PathBuf], argocd_namespace: &str) -> Result<Logins> {
+    let mut secrets = Logins::default();
+    for file in files {
+        secrets::read(file, argocd_namespace, &mut secrets)
+            .with_context(|| format!("--git-secrets: cannot read {}", file.display()))?;
+    }
+    Ok(secrets)
+}
+
 impl FetchFlags {
     pub(crate) fn secrets(&self, argocd_namespace: &str) -> Result<Logins> {
-        let mut secrets = Logins::default();
-        for file in &self.git_secrets {
-            secrets::read(file, argocd_namespace, &mut secrets)
-                .with_context(|| format!("--git-secrets: cannot read {}", file.display()))?;
-        }
-        Ok(secrets)
+        read_secrets(&self.git_secrets, argocd_namespace)
     }
 
     pub(crate) fn remotes(&self, mut secrets: Secrets) -> Result<Remotes> {

@@ -31,7 +31,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { mut shared }: Arguments) -> Result<Exit> {
-    let mut piped = inputs::read(&InputFlags { paths: vec![STDIN.into()], exclude: Vec::new() })?;
+    let mut piped = inputs::read(&InputFlags::of(STDIN.into()))?;
     let (mut inputs, text) = (piped.take_parsed(), piped.texts.remove(STDIN).unwrap_or_default());
     let list = ResourceList::parse(&text)?;
     let config = Config::of(&list)?;
