@@ -66,10 +66,12 @@ fn in_resource(resource: &Part) -> Vec<Dependency> {
 
 fn in_config_map(map: &Part) -> Vec<Dependency> {
     let names = map.json["data"].as_object().into_iter().flat_map(|data| data.keys());
-    let files = names.filter(|name| manifest::is_file_name(name) && name.contains("values"));
-    files
-        .flat_map(|name| values::in_text(&child(map, &tagwright_guest::syntax::pointer::join("/data", name))))
-        .collect()
+    let in_file = |name: &String| {
+        let text = child(map, &tagwright_guest::syntax::pointer::join("/data", name));
+        let holds_values = manifest::is_file_name(name) && name.contains("values");
+        if holds_values { values::in_text(&text) } else { values::in_embedded(&text) }
+    };
+    names.flat_map(in_file).collect()
 }
 
 /// Declares a source, and says of each dependency that its render must show a change.

@@ -23,6 +23,17 @@ pub(crate) fn in_text(text: &Part) -> Vec<Dependency> {
     parsed(text).as_ref().map(in_part).unwrap_or_default()
 }
 
+/// The whole references in a string of YAML that is no values, such as the template of a pod.
+pub(crate) fn in_embedded(text: &Part) -> Vec<Dependency> {
+    let is_reference = |it: &Dependency| it.place.at.inner.last().is_some_and(|at| at.ends_with("/image"));
+    let may_hold = text.json.as_str().is_some_and(may_embed);
+    if may_hold { in_text(text).into_iter().filter(is_reference).collect() } else { Vec::new() }
+}
+
+fn may_embed(text: &str) -> bool {
+    text.contains('\n') && text.contains("image: ")
+}
+
 /// The YAML in a string. None: there is none.
 pub(crate) fn parsed(text: &Part) -> Option<Part> {
     Some(Part::new(text.at.inside(), documents::parse(text.json.as_str()?).ok()?))
@@ -37,9 +48,17 @@ pub(crate) fn layers(parts: impl IntoIterator<Item = Part>) -> Values<()> {
 /// Each version that some layer sets, at the layer that wins. `source` is the declared source that takes them.
 pub fn in_layers<T>(values: &Values<T>, source: Option<&str>) -> Vec<Dependency> {
     let tree = &values.effective;
-    let mut key_sets = Vec::new();
-    tree.walk(&mut |path, value, holder| {
-        key_sets.extend(value.text().and_then(|text| key_set(path, text, holder)))
+    let (mut key_sets, mut embedded) = (Vec::new(), Vec::new());
+    // A subchart may be a third party's. One of the repository's own is listed as the input that it is.
+    let location = |key: &Key| match &values.layers.get(values.ruler(key)?)?.body {
+        Body::Defaults(under, _) if !under.steps().is_empty() => None,
+        body => body.location(key),
+    };
+    tree.walk(&mut |path, value, holder| match value.text() {
+        Some(text) if may_embed(text) => {
+            embedded.extend(location(&Key::from(path)).map(|at| Part { at, json: text.into() }))
+        }
+        text => key_sets.extend(text.and_then(|text| key_set(path, text, holder))),
     });
     let is_in_doubt = key_sets.iter().any(|key_set| !Guess::of(key_set, tree).is_certain());
     let output = if is_in_doubt { source.and_then(render) } else { None };
@@ -47,11 +66,7 @@ pub fn in_layers<T>(values: &Values<T>, source: Option<&str>) -> Vec<Dependency>
 
     let dependency = |key_set: &KeySet| {
         let key = &key_set.version;
-        let at = match &values.layers.get(values.ruler(key)?)?.body {
-            // A subchart may be a third party's. One of the repository's own is listed as the input that it is.
-            Body::Defaults(under, _) if !under.steps().is_empty() => return None,
-            body => body.location(key)?,
-        };
+        let at = location(key)?;
         let mut version = key_set.shown(tree)?;
         version.digest = version.digest.or_else(|| key_set.shown_digest(tree));
         let guess = Guess::of(key_set, merged.as_ref().filter(|it| it.get(key).is_some()).unwrap_or(tree));
@@ -67,7 +82,7 @@ pub fn in_layers<T>(values: &Values<T>, source: Option<&str>) -> Vec<Dependency>
         place.layers = values.explain(key);
         Some(Dependency::image(name, place))
     };
-    key_sets.iter().filter_map(dependency).collect()
+    key_sets.iter().filter_map(dependency).chain(embedded.iter().flat_map(in_embedded)).collect()
 }
 
 fn render(source: &str) -> Option<Output> {

@@ -1,6 +1,7 @@
 //! Which keys hold an image's version, and which image the keys around them name.
 
 use tagwright_guest::Reference;
+use tagwright_guest::syntax::is_tag;
 use tagwright_guest::writer::rendering::ImageUse;
 use tagwright_layers::helm::{KeySet, Tree};
 use tagwright_layers::{Key, Step, Version, last_part};
@@ -86,6 +87,8 @@ pub(super) fn is_whole_reference(path: &[Step], text: &str, holder: &Tree) -> bo
         // A registry's port, and a digest alone, look like a name with a tag.
         && !matches!(last.as_str(), "digest" | "registry" | "sha")
         && !text.starts_with("sha256:")
+        // So does a tag with a digest.
+        && !(is_tag_key(path) && text.split_once('@').is_some_and(|(tag, _)| is_tag(tag)))
 }
 
 pub(super) fn is_tag_key(path: &[Step]) -> bool {
