@@ -158,7 +158,7 @@ spec:
                         description: 'Take only images this old: `90m`, `72h`, `3d`, `2w`.'
                       group:
                         type: string
-                        description: Images of one resource with the same group take the best tag that all of them have.
+                        description: Images of one resource with the same group take the best tag that all of them have. In `tagwright.yaml`, a group spans resources.
                       paused:
                         type: boolean
                         description: Change nothing.
@@ -238,7 +238,7 @@ spec:
                             description: A plugin's variable for a whole reference.
                       forceUpdate:
                         type: boolean
-                        description: Write to the configured keys even if nothing shows that the image is used.
+                        description: Write to the configured keys even if nothing shows that the image is used. Update a chart that does not render as it is.
                       path:
                         type: string
                         description: Where any resource keeps a whole reference.

@@ -42,8 +42,13 @@ type Update struct {
 	// Resource is nil in a Selection.
 	Resource *Resource `json:"resource"`
 	Alias    string    `json:"alias"`
-	// Image is the normalised name.
-	Image  string `json:"image"`
+	// Type is "image" or "chart".
+	Type string `json:"type"`
+	// Image is the normalised name of either.
+	Image string `json:"image"`
+	// File and Line say where its version is. They are empty in a Selection.
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
 	Status Status `json:"status"`
 	// Code is set if the image is held, refused or failed. A diagnostic has the same code.
 	Code string `json:"code"`
@@ -54,6 +59,18 @@ type Update struct {
 	Reason   string     `json:"reason"`
 	Policies []PolicyID `json:"policies"`
 	Places   []Place    `json:"places"`
+	// Moves are the images that change with a chart.
+	Moves []ImageMove `json:"moves,omitempty"`
+	// Link is the source of the new version, if that is known.
+	Link string `json:"link,omitempty"`
+}
+
+// An ImageMove is an image that comes, goes or changes with a chart.
+type ImageMove struct {
+	Image string `json:"image"`
+	// From is empty if the image is new, and To if it is gone.
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // Status is what happens to an image.

@@ -1,4 +1,4 @@
-//! The JSON Schema, the CRD and the reference page follow the table of settings.
+//! The JSON Schemas, the CRD and the reference page follow the table of settings.
 
 use std::fs;
 
@@ -63,6 +63,32 @@ fn schema() -> Value {
     schema
 }
 
+/// The schema of `tagwright.yaml`, whose rules have the fields of an `ImageRule`'s image.
+fn config_schema() -> Value {
+    let globs = |description: &str| {
+        let list = json!({"type": "array", "items": {"type": "string"}});
+        json!({"description": description, "anyOf": [{"type": "string"}, list]})
+    };
+    let closed = |fields: Value, required: &[&str]| json!({"type": "object", "additionalProperties": false, "required": required, "properties": fields});
+    let mut fields = schema().pointer("/properties/spec/properties/images/items/properties").unwrap().clone();
+    fields.as_object_mut().unwrap().retain(|name, _| !matches!(name.as_str(), "alias" | "image"));
+    let selection = json!({
+        "name": globs("Globs of the names that `tagwright list` shows. One without a `/` is about the last part."),
+        "type": {"enum": ["image", "chart"]},
+        "paths": globs("Globs of the file that sets the version, or of the file of the resource that reads it."),
+    });
+    fields["match"] = closed(selection, &[]);
+    let top = json!({
+        "apiVersion": {"const": "tagwright.dev/v1"},
+        "kind": {"const": "Config"},
+        "exclude": globs("Globs of files and folders to leave alone."),
+        "rules": {"description": "A later rule overrides an earlier one.", "type": "array", "items": closed(fields, &["match"])},
+    });
+    let mut config = closed(top, &["apiVersion", "kind"]);
+    (config["$schema"], config["title"]) = (schema()["$schema"].clone(), "tagwright.yaml".into());
+    config
+}
+
 fn crd(stored: &str) -> String {
     let spec = serde_yaml_ng::to_string(&schema()["properties"]["spec"]).unwrap();
     let indented: Vec<_> = spec.lines().map(|line| format!("{:14}{line}\n", "")).collect();
@@ -96,6 +122,7 @@ fn page(stored: &str) -> String {
 fn the_generated_files_follow_the_table() {
     for (file, wanted) in [
         (SCHEMA, format!("{:#}\n", schema())),
+        ("schemas/config.json", format!("{:#}\n", config_schema())),
         ("deploy/crd.yaml", crd(&read("deploy/crd.yaml"))),
         ("docs/settings.md", page(&read("docs/settings.md"))),
     ] {

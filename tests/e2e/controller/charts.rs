@@ -133,3 +133,37 @@ fn a_tag_that_is_written_and_not_deployed_is_told_once() {
     assert_eq!(controller.logged("cycle")[0]["current"], "2");
     assert_eq!(controller.logged("not-deployed").len(), 1);
 }
+
+#[test]
+fn a_chart_list_moves_a_version_unless_it_breaks() {
+    let (world, repository) = (World::alone("argocd", &[APPLICATION]), HelmRepository::start(None));
+    let major = fastrand::u32(2..1000);
+    let version = |minor: u32| format!("{major}.{minor}.0");
+    for minor in [0, 1] {
+        let template =
+            if minor == 0 { "" } else { r#"{{ if .Values.old }}{{ fail "old is gone" }}{{ end }}"# };
+        let map = format!("{template}\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: queue}}\n");
+        repository.publish(
+            "queue",
+            &version(minor),
+            &chart("queue", &version(minor), &[("templates/map.yaml", &map)]),
+        );
+    }
+    let of = |name: &str, is_old: bool| {
+        let mut application = application(name, "", &[]);
+        application["metadata"]["annotations"] = json!({"tagwright.dev/chart-list": "queue"});
+        let helm = json!({"valuesObject": {"old": is_old}});
+        application["spec"]["source"] = json!({"repoURL": repository.url(), "chart": "queue", "targetRevision": version(0), "helm": helm});
+        application
+    };
+    world.apply([of("fit", false), of("unfit", true)]);
+    world.controller("").settle();
+
+    assert_eq!(
+        world.events(),
+        [format!("fit ImagesUpdated {}", version(1)), "unfit UpdateRefused render-broken".to_owned()]
+    );
+    let revision =
+        |name: &str| world.get(&format!("application/{name}"))["spec"]["source"]["targetRevision"].clone();
+    assert_eq!([revision("fit"), revision("unfit")], [version(1), version(0)]);
+}

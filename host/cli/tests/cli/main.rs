@@ -4,10 +4,12 @@
 mod acceptance;
 mod apply;
 mod checkouts;
+mod config;
 mod examples;
 mod function;
 mod grants;
 mod inputs;
+mod inventory;
 mod policy;
 mod providers;
 #[cfg(unix)]

@@ -16,10 +16,10 @@ fn mixed() -> Scratch {
 }
 
 const TABLE: &str = "\
-RESOURCE         IMAGE                      STATUS   FROM   TO     WHY
-Deployment/api   registry.example/shop/api  updated  1.0.0  1.2.0  highest of 3 tags by version
-Deployment/配置  registry.example/shop/api  current  1.2.0  -      highest of 3 tags by version
-Deployment/typo  registry.example/shop/api  refused  1.0.0  -      invalid-rule
+RESOURCE         IMAGE                      STATUS   FROM   TO     FILE           WHY
+Deployment/api   registry.example/shop/api  updated  1.0.0  1.2.0  apps/a.yaml    highest of 3 tags by version
+Deployment/配置  registry.example/shop/api  current  1.2.0  -      apps/b.yaml    highest of 3 tags by version
+Deployment/typo  registry.example/shop/api  refused  1.0.0  -      apps/c d.yaml  invalid-rule
 ";
 
 const TYPO: &str = "\
@@ -60,8 +60,10 @@ fn a_diff_has_standard_output_to_itself() {
 #[test]
 fn an_input_without_settings_says_how_to_start() {
     let run = Scratch::with_tags().run("plan tags.yaml").exits(0);
-    let hint = "No image is configured in 1 file. To start, annotate a workload or an Application:
-  tagwright.dev/image-list: api=registry.example/shop/api:1.x\n";
+    let hint = "No image is configured in 1 file.
+  `tagwright outdated` needs no settings, and `plan --all` and `apply --all` update what it finds.
+  For rules of your own, run `tagwright init`, or annotate a workload or an Application:
+    tagwright.dev/image-list: api=registry.example/shop/api:1.x\n";
     assert_eq!(run.stdout, hint);
 }
 

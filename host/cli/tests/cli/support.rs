@@ -84,3 +84,10 @@ spec:
 "
     )
 }
+
+/// A Pod without settings, whose image is on line 7.
+pub(crate) fn pod(name: &str, image: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}}}\nspec:\n  containers:\n    - name: main\n      image: {image}\n"
+    )
+}

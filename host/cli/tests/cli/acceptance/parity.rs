@@ -180,6 +180,7 @@ fn outcome(plan: &Value) -> Result<Value> {
         .iter_mut()
         .filter(|update| update["code"].is_string())
         .for_each(|update| update["reason"] = Value::Null);
+    updates.iter_mut().for_each(|update| update["file"] = Value::Null);
     let patches = sorted(items(plan, "patches")?.iter().map(|patch| patch["jsonPatch"].to_string()));
     Ok(json!({"updates": updates, "patches": patches, "codes": codes(plan)?}))
 }

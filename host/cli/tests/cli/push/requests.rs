@@ -1,9 +1,10 @@
 //! Pull requests, against a mock of the forges' APIs.
 
-use tagwright_tests::git::{Forge, Request, values};
+use tagwright_tests::git::{Forge, PASSWORD, Request, values};
 use tagwright_tests::registry::Reply;
 
 use super::{World, statuses};
+use crate::support::{Run, pod};
 
 const LOGIN: &str = "--git-secrets secrets.yaml";
 
@@ -35,7 +36,7 @@ fn one_request_is_kept_up_to_date() {
         assert_eq!((&*base, &*title), ("main", "build: automatic update of shop"));
         assert_eq!(labels, ["images", "prod"]);
         assert!(
-            body.contains("`api` of `shop`: `registry.example/shop/api` from `1.0.0` to `1.2.0`"),
+            body.contains("| image `registry.example/shop/api` | `1.0.0` to `1.2.0` | `Application/shop` in `apps/shop/values.yaml` |"),
             "{body}"
         );
         assert!(body.contains(plan["updates"][0]["reason"].as_str().unwrap()), "{body}");
@@ -48,7 +49,7 @@ fn one_request_is_kept_up_to_date() {
 
         world.offer("1.3.0");
         world.push(LOGIN, 0);
-        assert!(only(forge).body.contains("from `1.0.0` to `1.3.0`"));
+        assert!(only(forge).body.contains("`1.0.0` to `1.3.0`"));
         assert_eq!(repository.tag(&head, "shop"), "1.3.0");
         assert_eq!(
             repository.git(&["rev-parse", &format!("{head}^")]),
@@ -178,4 +179,39 @@ fn gitlab_may_live_under_a_path() {
     world.scratch.write("secrets.yaml", world.scratch.read("secrets.yaml").replace("/ops/", "/gitlab/ops/"));
     assert_eq!(statuses(&world.push(LOGIN, 0)), ["updated"]);
     assert_eq!(world.repository.tag(&only(&forge).head, "shop"), "1.2.0");
+}
+
+/// The job that the manual gives for CI.
+#[test]
+fn a_checkout_with_only_a_config_gets_its_requests() {
+    for kind in ["github", "gitlab"] {
+        let world = World::new(&[]);
+        let (forge, repository) = (Forge::start(&world.repository), &world.repository);
+        let config = format!(
+            "apiVersion: tagwright.dev/v1\nkind: Config\nexclude: [old]\nrules:\n\
+             - {{match: {{name: '*'}}, pullRequest: {kind}}}\n- {{match: {{paths: [prod/**]}}, group: prod}}\n"
+        );
+        repository.write("tagwright.yaml", &config);
+        for name in ["dev/a", "old/a", "prod/a", "prod/b"] {
+            repository.write(
+                &format!("{name}.yaml"),
+                &pod(&name.replace('/', "-"), "registry.example/shop/api:1.0.0"),
+            );
+        }
+        repository.publish("main");
+        repository.in_clone(&["remote", "set-url", "origin", &forge.url()]);
+        let helper = "[credential]\nhelper = \"!f() { echo username=ci; echo password=$TOKEN; }; f\"\n";
+        world.scratch.write("gitconfig", helper);
+
+        let mut job = world.command("apply --push --tags tags.yaml --state state -o markdown");
+        let run = Run::of(job.env("TOKEN", PASSWORD).arg(repository.root().join("clone"))).exits(0);
+        assert!(run.stdout.starts_with("**3 updated.**"), "{run:?}");
+        let changed = |it: &Request| repository.git(&["diff", "--name-only", "main", &it.head]);
+        let changed: Vec<_> = forge.requests(|all| all.iter().map(changed).collect());
+        assert_eq!(changed, ["dev/a.yaml", "prod/a.yaml\nprod/b.yaml"]);
+        let message =
+            repository.git(&["log", "-1", "--format=%B", &forge.requests(|all| all[1].head.clone())]);
+        assert_eq!(message.matches("updates image").count(), 1, "{message}");
+        assert_eq!(repository.in_clone(&["status", "--porcelain"]), "");
+    }
 }
