@@ -1,0 +1,4 @@
+resources: [../base, queue.yaml]
+images:
+  - name: registry.example/shop/api
+    newTag: 1.4.0
