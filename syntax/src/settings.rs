@@ -155,6 +155,7 @@ settings! {
     IsListed("is-listed", Switch, Host): "The places are those that the writer listed, and it is not asked to locate them",
     IsChart("is-chart", Switch, Host): "The rule is about a chart, and not about an image",
     Holds("holds", Text, Host): "What an input is that is no resource",
+    PatchTarget("patch-target", Text, Host): "The `target` that a kustomization gives a patch, as JSON",
     WantsNames("wants-names", Switch, Host): "The writer is to list the images whose versions are set elsewhere too",
 }
 

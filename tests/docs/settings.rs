@@ -75,7 +75,7 @@ fn config_schema() -> Value {
     let selection = json!({
         "name": globs("Globs of the names that `tagwright list` shows. One without a `/` is about the last part."),
         "type": {"enum": ["image", "chart"]},
-        "paths": globs("Globs of the file that sets the version, or of the file of the resource that reads it."),
+        "paths": globs("Globs of the file that sets the version, of the resource that reads it, or of a kustomization that builds it."),
     });
     fields["match"] = closed(selection, &[]);
     let top = json!({

@@ -158,10 +158,14 @@ fn from_a_registry_for_argo_cd_and_for_flux() {
 fn helm_builds_from_the_lock_that_was_written() {
     let (folder, repository) = (Folder::new(), repository());
     let url = repository.url();
+    for version in ["4.1.0", "4.3.0"] {
+        repository.publish("front", version, &chart("front", version, &[]));
+    }
     let manifest = format!(
         "apiVersion: v2\nname: all\nversion: 1.0.0\ndependencies:\n\
          - {{name: queue, version: 4.1.0, repository: '{url}', condition: queue.enabled, tags: [a&b]}}\n\
          - {{name: queue, alias: second, version: 4.1.0, repository: '{url}'}}\n\
+         - {{name: front, version: 4.1.0, repository: '{url}'}}\n\
          - {{name: queue, alias: ranged, version: '>=5.0.0 <6', repository: '{url}'}}\n"
     );
     folder.write("env/Chart.yaml", manifest);

@@ -49,7 +49,7 @@ impl Writer for ArgoCd {
 
     fn dependencies(target: &Target) -> Result<Vec<Dependency>, Stop> {
         if is_template(target)? {
-            return Ok(appset::template::dependencies(&target.input)?);
+            return Ok(appset::template::dependencies(&target.input, &target.rule)?);
         }
         let mut found = match Resource::of(target)? {
             Resource::Plain(app, _) => application::dependencies(&app, &target.rule)?,

@@ -11,7 +11,7 @@ use crate::{kustomization, release};
 pub(crate) fn dependencies(resource: &Part, rule: &Rule) -> Result<Vec<Dependency>, Problem> {
     let wants_names = rule.is_on("wants-names");
     if resource.text("/kind") != "HelmRelease" {
-        let mut found = inventory::in_document(resource, None);
+        let mut found = inventory::in_document(resource, rule);
         if wants_names && let Some(source) = kustomization::built(resource)? {
             let name = source.name.clone();
             rendering::declare(source);

@@ -1,9 +1,9 @@
 //! What the sources of an Argo CD Application set in their own fields.
 
 use tagwright_guest::writer::Dependency;
-use tagwright_layers::Version;
 use tagwright_layers::files::Part;
 use tagwright_layers::kustomize::Entry;
+use tagwright_layers::{Version, last_part};
 
 use crate::{chart_at, child, kustomization, tagged_chart, values};
 
@@ -19,15 +19,18 @@ pub(crate) fn in_spec(app: &Part) -> Vec<Dependency> {
         let amended = in_kustomize(kustomize.items("/images"), kustomize.items("/patches"));
         [Vec::from_iter(chart(&source)), inline, amended].concat()
     };
+    sources(app).into_iter().flat_map(in_source).collect()
+}
+
+pub(crate) fn sources(app: &Part) -> Vec<Part> {
     let several: Vec<_> = app.items("/spec/sources").collect();
-    let sources = if several.is_empty() { vec![child(app, "/spec/source")] } else { several };
-    sources.into_iter().flat_map(in_source).collect()
+    if several.is_empty() { vec![child(app, "/spec/source")] } else { several }
 }
 
 /// A source's chart. None: it reads a git repository.
 pub fn chart(source: &Part) -> Option<Dependency> {
     let (url, revision) = (source.text("/repoURL"), child(source, "/targetRevision"));
-    match source.text("/chart") {
+    match chart_name(source) {
         "" if !url.starts_with("oci://") => None,
         "" => match Version::parse(revision.text("")) {
             version if version.is_unknown() => chart_at(url, "", &revision),
@@ -35,6 +38,12 @@ pub fn chart(source: &Part) -> Option<Dependency> {
         },
         name => chart_at(url, name, &revision),
     }
+}
+
+/// The `chart` of a source, or else nothing: Argo CD passes over it if an `oci://` URL names the artifact itself.
+pub fn chart_name(source: &Part) -> &str {
+    let (url, name) = (source.text("/repoURL").trim_end_matches('/'), source.text("/chart"));
+    if url.starts_with("oci://") && last_part(url) == name { "" } else { name }
 }
 
 /// What the `images` and `patches` of a source's `kustomize` set.

@@ -14,6 +14,7 @@ pub fn add_commented(root: &Location, found: &mut Vec<Dependency>) {
     for (pointer, comment) in documents::comments(root, MARK) {
         let at = root.descend(&pointer);
         let Some(comment) = comment.trim_start_matches(['#', ' ']).strip_prefix(MARK) else { continue };
+        found.retain(|known| known.place.at != at || known.repository.is_some() || !known.name.is_empty());
         if found.iter().all(|known| known.place.at != at) {
             found.extend(commented(comment, at));
         }

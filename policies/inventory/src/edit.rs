@@ -26,8 +26,8 @@ pub fn edit(
 ) -> Result<(), Problem> {
     let (holder, key) = split(at);
     let is_chart = rule.is_on("is-chart");
-    let is_registry_tag =
-        is_chart && (key == "tag" || key == "targetRevision" && texts(&holder.key("chart")).is_empty());
+    let is_registry_tag = is_chart
+        && (key == "tag" || key == "targetRevision" && texts(&holder.key("repoURL")).starts_with("oci://"));
     let spelled = |version: &str| if is_registry_tag { chart::tag_of(version) } else { version.to_owned() };
     let (old, unwritable) = (texts(at), |why: &str| Problem::new(Code::Unwritable, why).at(at));
 

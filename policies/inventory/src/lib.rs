@@ -7,6 +7,7 @@ pub mod chart;
 mod comments;
 mod edit;
 pub mod flux;
+mod generator_values;
 pub mod kustomization;
 mod lock;
 mod patch;
@@ -16,21 +17,23 @@ use tagwright_guest::strategy::TagVersion;
 use tagwright_guest::syntax::chart as chart_syntax;
 use tagwright_guest::writer::rendering::{self, Source, Trial};
 use tagwright_guest::writer::{Dependency, Place};
-use tagwright_guest::{Code, Location, Problem, Reference, host};
+use tagwright_guest::{Code, Location, Problem, Reference, Rule, host};
 use tagwright_layers::files::{self, Part};
 use tagwright_layers::{Version, manifest};
 
 pub use self::comments::add_commented;
 pub use self::edit::{Texts, edit, stored_text};
 
-/// What a document sets. `holds` is the setting of that name, which only an input that is no resource has.
-pub fn in_document(document: &Part, holds: Option<&str>) -> Vec<Dependency> {
-    let mut found = match holds {
+/// What a document sets. Only an input that is no resource has the setting `holds`.
+pub fn in_document(document: &Part, rule: &Rule) -> Vec<Dependency> {
+    let target = rule.get("patch-target").and_then(|json| serde_json::from_str(json).ok());
+    let target = target.map(|json| Part { at: document.at.clone(), json });
+    let mut found = match rule.get("holds") {
         None => in_resource(document),
         Some("values") => values::in_part(document),
         Some("chart") => chart::of_own_file(document),
         Some("kustomization") => kustomization::of_own_file(document),
-        Some("patch") => patch::in_patch(document, None),
+        Some("patch") => patch::in_patch(document, target.as_ref()),
         Some(_) => Vec::new(),
     };
     add_commented(&document.at, &mut found);
@@ -44,7 +47,10 @@ fn in_resource(resource: &Part) -> Vec<Dependency> {
         (_, "Secret" | "CustomResourceDefinition") => Vec::new(),
         (_, "ConfigMap") => in_config_map(resource),
         ("argoproj.io", "Application") => application::in_spec(resource),
-        ("argoproj.io", "ApplicationSet") => application::in_spec(&child(resource, "/spec/template")),
+        ("argoproj.io", "ApplicationSet") => {
+            [application::in_spec(&child(resource, "/spec/template")), generator_values::charts(resource)]
+                .concat()
+        }
         ("helm.toolkit.fluxcd.io", "HelmRelease") => {
             let values = values::in_part(&child(resource, "/spec/values"));
             [flux::beside_values(resource), values].concat()
@@ -119,7 +125,15 @@ fn place(at: Location, version: Version) -> Place {
 
 /// A chart whose version is read as Helm reads it. None: it has no version, or is in no chart repository.
 fn chart_at(repository: &str, name: &str, version: &Part) -> Option<Dependency> {
-    let text = Some(version.text("").trim()).filter(|text| !text.is_empty() && !text.contains(['{', '$']))?;
+    let text = version.text("").trim();
+    if text.contains("${") {
+        let help =
+            "put `# renovate: datasource=helm depName=NAME registryUrl=URL` above the variable's value";
+        not_listed(&version.at, &format!("the chart `{name}`"), "a substitution fills in its version", help);
+    }
+    if text.is_empty() || text.contains(['{', '$']) {
+        return None;
+    }
     if chart_syntax::name(repository, name).is_none() {
         not_listed(
             &version.at,

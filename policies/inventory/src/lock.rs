@@ -36,11 +36,20 @@ pub(crate) fn follow(at: &Location, index: usize, version: &str, edits: &mut Edi
             .help("run `helm dependency update`, and commit the result")
             .at(&lock.at));
     }
-    let items =
-        [&mut declared, &mut locked].into_iter().filter_map(|list| list.get_mut(index)?.as_object_mut());
-    items.for_each(|item| _ = item.insert("version".to_owned(), version.into()));
     edits.set(&lock.at.descend(&format!("/dependencies/{index}/version")), version);
-    edits.set(&lock.at.key("digest"), digest(&declared, &locked));
+    // A chart may be a dependency several times, under aliases.
+    for (index, (declared, locked)) in declared.iter_mut().zip(&mut locked).enumerate() {
+        if let Some(version) = edits.pending(&lock.at.descend(&format!("/dependencies/{index}/version"))) {
+            for item in [declared, locked].into_iter().filter_map(Value::as_object_mut) {
+                item.insert("version".to_owned(), version.clone());
+            }
+        }
+    }
+    let (at, new) = (lock.at.key("digest"), digest(&declared, &locked));
+    match edits.pending(&at) {
+        Some(earlier) => *earlier = new.into(),
+        None => edits.set(&at, new),
+    }
     Ok(())
 }
 

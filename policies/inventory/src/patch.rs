@@ -7,7 +7,7 @@ use tagwright_guest::writer::{Dependency, rendering};
 use tagwright_layers::Version;
 use tagwright_layers::files::{self, Part};
 
-use crate::{child, in_resource, place};
+use crate::{child, in_resource, not_listed, place};
 
 /// The kinds that keep a name apart from its version, each with an `apiVersion`.
 const KINDS: [(&str, &str); 4] = [
@@ -16,6 +16,9 @@ const KINDS: [(&str, &str); 4] = [
     ("HelmRelease", "helm.toolkit.fluxcd.io"),
     ("OCIRepository", "source.toolkit.fluxcd.io"),
 ];
+
+/// Where a HelmRelease has its chart's version.
+const CHART_VERSION: &str = "/spec/chart/spec/version";
 
 /// `target` is the one that its kustomization gives it, if that is in sight.
 pub(crate) fn in_patch(patch: &Part, target: Option<&Part>) -> Vec<Dependency> {
@@ -34,7 +37,7 @@ pub(crate) fn in_patch(patch: &Part, target: Option<&Part>) -> Vec<Dependency> {
         // A kustomization gives it its namespace.
         metadata.insert("namespace".to_owned(), "*".into());
     }
-    let root = &patch.at;
+    let (root, names_chart) = (&patch.at, resource.pointer("/spec/chart/spec/sourceRef").is_some());
     let found = in_resource(&Part { at: root.clone(), json: resource });
     let in_pieces = |mut dependency: Dependency| {
         let (within, inner) = within(root, &dependency.place.at)?;
@@ -46,7 +49,19 @@ pub(crate) fn in_patch(patch: &Part, target: Option<&Part>) -> Vec<Dependency> {
         dependency.place = place(at, Version { tag: dependency.place.tag, digest: dependency.place.digest });
         Some(dependency)
     };
-    found.into_iter().filter_map(in_pieces).collect()
+    let found: Vec<_> = found.into_iter().filter_map(in_pieces).collect();
+    let versions =
+        pieces.iter().filter_map(|(at, piece)| Some(child(piece, pointer::under(CHART_VERSION, at)?)));
+    for version in versions.filter(|it| !it.text("").is_empty() && !names_chart) {
+        let why = "nothing in sight tells which chart of which repository the patch is for";
+        not_listed(
+            &version.at,
+            "a chart's version",
+            why,
+            "give its `target` the `kind` and `name` of one resource among the inputs",
+        );
+    }
+    found
 }
 
 /// A location's pointer from a root, and the inner pointers that follow it.

@@ -23,15 +23,17 @@ pub(crate) fn in_text(text: &Part) -> Vec<Dependency> {
     parsed(text).as_ref().map(in_part).unwrap_or_default()
 }
 
-/// The whole references in a string of YAML that is no values, such as the template of a pod.
+/// What stands under `image` in a string of YAML that is no values, such as the template of a pod.
 pub(crate) fn in_embedded(text: &Part) -> Vec<Dependency> {
-    let is_reference = |it: &Dependency| it.place.at.inner.last().is_some_and(|at| at.ends_with("/image"));
+    let is_image = |it: &Dependency| {
+        it.place.at.inner.last().is_some_and(|at| at.ends_with("/image") || at.ends_with("/image/tag"))
+    };
     let may_hold = text.json.as_str().is_some_and(may_embed);
-    if may_hold { in_text(text).into_iter().filter(is_reference).collect() } else { Vec::new() }
+    if may_hold { in_text(text).into_iter().filter(is_image).collect() } else { Vec::new() }
 }
 
 fn may_embed(text: &str) -> bool {
-    text.contains('\n') && text.contains("image: ")
+    text.contains('\n') && text.contains("image:")
 }
 
 /// The YAML in a string. None: there is none.
@@ -76,7 +78,8 @@ pub fn in_layers<T>(values: &Values<T>, source: Option<&str>) -> Vec<Dependency>
                 let help = "name the image beside it, or have its chart at hand, as with `--repo URL=DIR`";
                 not_listed(&at, "an image's tag", "nothing in sight names the image", help);
             }
-            return None;
+            // A render shows the old version, so after a change it no longer tells the name. The place still counts.
+            return output.as_ref().map(|_| Dependency::image("", place(at, version)));
         };
         let mut place = place(at, version);
         place.layers = values.explain(key);

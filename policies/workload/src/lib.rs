@@ -75,7 +75,7 @@ impl Writer for Workload {
 
     fn dependencies(target: &Target) -> Result<Vec<Dependency>, Stop> {
         let document = read(&target.input)?;
-        let mut found = inventory::in_document(&document, target.rule.get("holds"));
+        let mut found = inventory::in_document(&document, &target.rule);
         if target.rule.is_on("wants-names") {
             let containers = references::containers(&document);
             found.extend(containers.iter().filter_map(|it| inventory::name_only(&it.image, &document.at)));

@@ -169,4 +169,19 @@ fn the_examples_pass_their_cases() {
         stdout(&mut tagwright(&example, "policy build")).unwrap();
         assert!(stdout(&mut tagwright(&example, "policy test")).unwrap().ends_with(" passed, 0 failed\n"));
     }
+    a_custom_writer_takes_part_in_discovery(&root().join("examples/policies/prometheus/prometheus.wasm"));
+}
+
+fn a_custom_writer_takes_part_in_discovery(component: &Path) {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = "apiVersion: monitoring.coreos.com/v1\nkind: Prometheus\nmetadata: {name: main}\n\
+                    spec:\n  image: registry.example/prometheus:v3.4.0\n  version: v3.4.0\n";
+    fs::write(folder.path().join("app.yaml"), manifest).unwrap();
+    fs::write(folder.path().join("tags.yaml"), "registry.example/prometheus: [v3.5.1, v4.0.0]").unwrap();
+    let mut apply = tagwright(folder.path(), "apply app.yaml --all --tags tags.yaml --policy");
+    stdout(apply.arg(format!("prometheus={}", component.display()))).unwrap();
+    assert_eq!(
+        fs::read_to_string(folder.path().join("app.yaml")).unwrap(),
+        manifest.replace("v3.4.0", "v3.5.1")
+    );
 }

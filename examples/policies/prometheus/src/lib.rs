@@ -1,7 +1,7 @@
 //! Writes the resources of the Prometheus Operator. The operator pulls `spec.image`, but chooses
 //! flags and configuration by `spec.version`, so the two must move together.
 
-use tagwright_guest::writer::{Change, Edit, Place, Target, Writer, documents};
+use tagwright_guest::writer::{Change, Dependency, Edit, Place, Target, Writer, documents};
 use tagwright_guest::{Problem, Reference, Stop};
 
 struct Prometheus;
@@ -10,11 +10,7 @@ impl Writer for Prometheus {
     fn locate(target: &Target) -> Result<Vec<Place>, Stop> {
         let text = image(target)?;
         let ours = Reference::parse(&text).ok().filter(|image| image.normalized() == target.rule.image());
-        let place = ours.map(|image| {
-            let (tag, digest) = (image.tag().map(str::to_owned), image.digest().map(str::to_owned));
-            Place::new("image", target.input.at("/spec/image"), tag, digest)
-        });
-        Ok(place.into_iter().collect())
+        Ok(ours.iter().map(|image| place(target, image)).collect())
     }
 
     fn write(target: &Target, changes: &[Change]) -> Result<Vec<Edit>, Stop> {
@@ -30,6 +26,17 @@ impl Writer for Prometheus {
         });
         Ok(edits.collect())
     }
+
+    fn dependencies(target: &Target) -> Result<Vec<Dependency>, Stop> {
+        let text = image(target)?;
+        let dependency = |image: Reference| Dependency::image(image.name(), place(target, &image));
+        Ok(Reference::parse(&text).into_iter().map(dependency).collect())
+    }
+}
+
+fn place(target: &Target, image: &Reference) -> Place {
+    let (tag, digest) = (image.tag().map(str::to_owned), image.digest().map(str::to_owned));
+    Place::new("image", target.input.at("/spec/image"), tag, digest)
 }
 
 fn image(target: &Target) -> Result<String, Problem> {

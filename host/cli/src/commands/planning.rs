@@ -143,7 +143,7 @@ impl Planning {
                 &mut Sources::new(inputs.sources().chain(originals)),
             );
             if self.output == Format::Text || plan.files().is_empty() {
-                output::plan_summary(page, plan, inputs, tense);
+                output::plan_summary(page, plan, inputs, tense, self.all);
             }
             delivered.into_iter().for_each(|delivered| output::deliveries(page, delivered));
         }

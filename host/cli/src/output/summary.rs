@@ -17,8 +17,13 @@ pub(crate) enum Tense {
 /// Past this many, files are counted and not named.
 const MAX_NAMED_FILES: usize = 10;
 
-pub(crate) fn plan_summary(page: &mut Page, plan: &Plan, inputs: &Inputs, tense: Tense) {
+pub(crate) fn plan_summary(page: &mut Page, plan: &Plan, inputs: &Inputs, tense: Tense, is_all: bool) {
     passed_over(page, inputs);
+    if plan.updates.is_empty() && (is_all || inputs.config_name().is_some()) {
+        let which = if is_all { "" } else { " that a rule matches" };
+        page.gap().line(PLAIN, format!("Found no fixed version{which} in {}.", files(inputs)));
+        return;
+    }
     if plan.updates.is_empty() {
         return nothing_configured(page, inputs);
     }
@@ -71,7 +76,7 @@ pub(crate) fn inventory_summary(page: &mut Page, inventory: &Inventory, inputs: 
     passed_over(page, inputs);
     let all = &inventory.dependencies;
     if all.is_empty() {
-        page.gap().line(PLAIN, format!("No version of an image or chart is set in {}.", files(inputs)));
+        page.gap().line(PLAIN, format!("Found no version of an image or chart in {}.", files(inputs)));
         return;
     }
     page.gap().put(BOLD, images_and_charts(all.iter().map(|it| it.kind)));

@@ -37,7 +37,7 @@ impl Role {
 pub(super) struct Roles {
     /// The folders with a `Chart.yaml`, each with its closing separator.
     charts: HashSet<String>,
-    /// The folders of charts that were pulled from a repository.
+    /// The folders of charts that were pulled from a repository, without the `-VERSION` that kustomize adds.
     vendored: HashSet<String>,
     /// The files that ConfigMaps are generated from.
     generated: HashSet<Arc<str>>,
@@ -63,10 +63,9 @@ impl Roles {
                 it[url].as_str().is_some_and(|url| !url.is_empty() && !url.starts_with("file:"))
             };
             for chart in listed.iter().filter_map(Value::as_array).flatten().filter(is_pulled) {
-                let [name, version] = ["name", "version"].map(|key| chart[key].as_str().unwrap_or_default());
                 roles
                     .vendored
-                    .extend([format!("{folder}charts/{name}/"), format!("{folder}charts/{name}-{version}/")]);
+                    .insert(format!("{folder}charts/{}", chart["name"].as_str().unwrap_or_default()));
             }
         }
         roles
@@ -90,10 +89,14 @@ impl Roles {
     }
 
     pub(super) fn is_vendored(&self, file: &str) -> bool {
+        let ends_name = |rest: &str| {
+            let version = rest.strip_prefix('-').map(|it| it.trim_start_matches('v'));
+            rest.starts_with('/')
+                || version.is_some_and(|it| it.starts_with(char::is_numeric) && it.contains('/'))
+        };
+        let mut cuts = file.match_indices(['/', '-']).map(|(at, _)| file.split_at(at));
         !self.vendored.is_empty()
-            && file
-                .match_indices('/')
-                .any(|(at, _)| file.get(..=at).is_some_and(|it| self.vendored.contains(it)))
+            && cuts.any(|(folder, rest)| ends_name(rest) && self.vendored.contains(folder))
     }
 }
 

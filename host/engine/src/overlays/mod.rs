@@ -82,6 +82,15 @@ struct Folder<'a> {
 type Inputs<'a> = BTreeMap<String, &'a Input>;
 
 impl Overlays {
+    /// The `target` that the kustomizations give a patch in a file. None: they give it none, or several.
+    pub(crate) fn target_of(&self, patch: &DocumentId) -> Option<&Value> {
+        let steps = self.kustomizations.iter().flat_map(|it| &it.steps);
+        let mut targets =
+            steps.filter(|step| step.document.as_ref() == Some(patch)).map(|step| step.item.get("target"));
+        let first = targets.next()??;
+        targets.all(|other| other == Some(first)).then_some(first)
+    }
+
     pub(crate) fn read(given: &[Input], keeps_deployers: bool) -> Self {
         match given.iter().any(|input| folder_built_by(input).is_some() || deployers::may_amend(input)) {
             true => Self::with(given, PatchedDeployers::new(), keeps_deployers),
@@ -187,6 +196,24 @@ impl Root<'_> {
         self.included.iter().filter_map(|index| overlays.kustomizations.get(*index)).any(|it| it.is_partial)
     }
 
+    /// The files of the kustomizations and the deployer through which it builds a file, with its own last.
+    pub(crate) fn way_to(&self, overlays: &Overlays, file: &str) -> Vec<Arc<str>> {
+        let included =
+            || self.included.iter().filter_map(|index| Some((*index, overlays.kustomizations.get(*index)?)));
+        let mut way = BTreeSet::from([self.index]);
+        let mut open: Vec<_> = included().filter(|(_, it)| it.names(file)).map(|(index, _)| index).collect();
+        while let Some(below) = open.pop() {
+            if way.insert(below) {
+                open.extend(included().filter(|(_, it)| it.includes(below)).map(|(index, _)| index));
+            }
+        }
+        way.remove(&self.index);
+        way.into_iter()
+            .chain([self.index])
+            .filter_map(|index| Some(Arc::clone(&overlays.kustomizations.get(index)?.file)))
+            .collect()
+    }
+
     /// Where the Application or Flux Kustomization is that it stands for. None: it is a kustomization.
     pub(crate) fn deployer<'o>(&self, overlays: &'o Overlays) -> Option<&'o Location> {
         overlays.kustomizations.get(self.index)?.deployer.as_ref()
@@ -194,6 +221,18 @@ impl Root<'_> {
 }
 
 impl Kustomization {
+    /// Whether a file is its own, or one of its resources or patches.
+    fn names(&self, file: &str) -> bool {
+        *self.file == *file
+            || self.members.iter().any(|it| matches!(it, Member::File(name) if **name == *file))
+            || self.steps.iter().filter_map(|step| step.document.as_ref()).any(|id| *id.file == *file)
+    }
+
+    fn includes(&self, index: usize) -> bool {
+        self.components.contains(&index)
+            || self.members.iter().any(|it| matches!(it, Member::Base(base) if *base == index))
+    }
+
     /// `bases` has the index of the kustomization in each folder.
     fn new(json: Value, at: &Location, folder: Folder, bases: &HashMap<&str, usize>) -> Self {
         let base = |name: &str| bases.get(joined(folder.path, name).as_str()).copied();

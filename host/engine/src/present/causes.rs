@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, Severity};
 
 /// The failures of a whole server, whose messages differ only in what was asked of it.
 const OF_A_SERVER: [Code; 4] =
@@ -37,6 +37,9 @@ fn gist(diagnostic: &Diagnostic) -> &str {
     let message = diagnostic.message.as_str();
     match Code::of(&diagnostic.code) {
         Some(code) if OF_A_SERVER.contains(&code) => server(message).unwrap_or(message),
+        Some(Code::NotListed) if diagnostic.severity == Severity::Warning => {
+            diagnostic.help.as_deref().unwrap_or(message)
+        }
         // These end in their reason.
         Some(Code::Unverified | Code::NotListed) => message.rsplit(": ").next().unwrap_or(message),
         _ => message,

@@ -89,9 +89,10 @@ impl<'a> Annotations<'a> {
         drafts
     }
 
-    /// The drafts of its chart list, whose names are still to be matched.
-    pub(super) fn chart_drafts(&self, others: &[String]) -> Vec<Draft> {
-        let (mut drafts, aliases) = (items(&self.chart_lists), self.aliases(others));
+    /// The drafts of its chart list. A glob that matches none of the charts among `listed` stays as it is.
+    pub(super) fn chart_drafts(&self, others: &[String], listed: &[Dependency]) -> Vec<Draft> {
+        let (items, aliases) = (items(&self.chart_lists), self.aliases(others));
+        let mut drafts = listed::with_globs_matched(items, listed);
         drafts.iter_mut().for_each(|draft| self.add_to(draft, &aliases, true));
         drafts
     }

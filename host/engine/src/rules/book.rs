@@ -139,7 +139,7 @@ impl Rulebook {
             named.chain(candidate.dependencies.iter().map(|it| last_part(&it.name).to_owned())).collect();
         let (listed, aliases) =
             (annotations.drafts(&named, candidate.dependencies), annotations.aliases(&named));
-        let charts = annotations.chart_drafts(&named);
+        let charts = annotations.chart_drafts(&named, candidate.dependencies);
         // Beside an image list, the settings are for that list, and a rule resource has its own.
         for (index, draft) in
             others.iter_mut().enumerate().filter(|it| it.0 < of_keel || !annotations.has_list())

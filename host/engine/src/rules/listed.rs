@@ -46,7 +46,10 @@ impl<'a> Annotated<'a> {
             return Listable::default();
         }
         let annotations = self.read();
-        Listable { chart: annotations.chart_drafts(&[]).into_iter().next(), has_glob: annotations.has_glob() }
+        Listable {
+            chart: annotations.chart_drafts(&[], &[]).into_iter().next(),
+            has_glob: annotations.has_glob(),
+        }
     }
 
     /// The draft for a dependency that no list names. `weaker` are the settings of `tagwright.yaml`. If the subject
@@ -189,6 +192,12 @@ impl Draft {
         }
     }
 
+    /// Whether the same settings count for both.
+    pub(crate) fn has_settings_of(&self, other: &Self) -> bool {
+        let value = |draft: &Self, key| draft.setting(key).map(|it| it.value.clone());
+        self.settings.iter().chain(&other.settings).all(|it| value(self, &it.key) == value(other, &it.key))
+    }
+
     pub(crate) fn is_chart(&self) -> bool {
         self.chart.is_some()
     }
@@ -216,6 +225,22 @@ pub(super) fn matches_of(glob: Draft, used: &[Dependency], named: &[Draft]) -> V
     let mut seen: std::collections::HashSet<_> = named.iter().map(Draft::normalized_name).collect();
     let new = matching.into_iter().filter(|it| seen.insert(it.name.clone()));
     new.map(|it| glob.named_after(&it.written)).collect()
+}
+
+/// The items of a chart list, with one for each chart that a glob matches and that no other item names.
+pub(super) fn with_globs_matched(mut items: Vec<Draft>, listed: &[Dependency]) -> Vec<Draft> {
+    let globs: Vec<_> = items.extract_if(.., |it| NamePattern::has_wildcard(&it.name)).collect();
+    let names = |item: &Draft, chart: &Dependency| pattern_of(item).is_ok_and(|it| it.matches(&chart.name));
+    for glob in globs {
+        let charts: Vec<_> = listed.iter().filter(|it| it.package.is_some() && names(&glob, it)).collect();
+        for chart in &charts {
+            if !items.iter().any(|item| names(item, chart)) {
+                items.push(glob.named_after(&chart.name));
+            }
+        }
+        items.extend(charts.is_empty().then_some(glob));
+    }
+    items
 }
 
 fn pattern_of(draft: &Draft) -> Result<NamePattern, Problem> {

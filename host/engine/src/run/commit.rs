@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::discover::Discovery;
 use super::job::{Job, Phase, hold_incomplete_groups};
-use super::writes::{self, Written};
+use super::writes::{self, Write, Written};
 use super::{Staged, aliases, bystanders, conflicts, inventory, pending, proof, siblings};
 use crate::context::Context;
 use crate::documents::View;
@@ -64,7 +64,9 @@ impl Commit {
                 jobs[write.job].edited.clone_from(&write.documents);
                 jobs[write.job].write_findings = Some(write.findings.clone());
             }
-            match refuse_harmful(context, phase, [original, base], &written, jobs, discovery) {
+            let earlier = self.proved.iter().flat_map(|(written, _)| &written.writes);
+            let so_far: Vec<_> = earlier.chain(&written.writes).collect();
+            match refuse_harmful(context, phase, [original, base], &written, &so_far, jobs, discovery) {
                 Ok(true) => {}
                 Ok(false) => self.proved.push((written, count)),
                 Err(needs) => {
@@ -85,25 +87,29 @@ impl Commit {
 }
 
 /// True if any write was refused, so that the others must be made again without it. `base` has the writes of
-/// the earlier phases.
+/// the earlier phases, and `so_far` are those with this phase's.
 fn refuse_harmful(
     context: &Context,
     phase: Phase,
     [original, base]: [&View; 2],
     Written { view, writes }: &Written,
+    so_far: &[&Write],
     jobs: &mut [Job],
     discovery: &mut Discovery,
 ) -> Staged<bool> {
     if hold_incomplete_groups(jobs) {
         return Ok(true);
     }
+    let own = phase.range(jobs);
+    if own.is_empty() {
+        return Ok(false);
+    }
     // The jobs of later phases are not written yet.
-    let end = phase.range(jobs).end;
-    let jobs = &mut jobs[..end];
+    let jobs = &mut jobs[..own.end];
     Ok(pending::withdraw_writes(context, &original.library, &discovery.unexpanded, writes, jobs)
         || aliases::refuse(writes, jobs)
         || siblings::refuse(context, original, writes, jobs)?
-        || conflicts::refuse(context, base, view, writes, jobs)?
+        || conflicts::refuse(context, original, view, so_far, jobs)?
         || match phase {
             Phase::Located => {
                 proof::refuse(context, original, view, writes, jobs)?

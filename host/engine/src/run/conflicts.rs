@@ -27,7 +27,7 @@ pub(super) fn refuse(
     context: &Context,
     original: &View,
     view: &View,
-    writes: &[Write],
+    writes: &[&Write],
     jobs: &mut [Job],
 ) -> Staged<bool> {
     if writes.is_empty() {
@@ -61,7 +61,7 @@ pub(super) fn refuse(
 struct Judge<'a> {
     context: &'a Context,
     original: &'a View,
-    writes: &'a [Write],
+    writes: &'a [&'a Write],
     jobs: &'a [Job],
 }
 

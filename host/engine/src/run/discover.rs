@@ -270,7 +270,9 @@ impl Finder<'_> {
                     unlisted
                         .map_or(it, |why| Problem { code: Code::ImageNotFound.into(), ..why.problem.clone() })
                 });
+                let name = draft.name.clone();
                 let mut rule = self.rule(&lister.origin, draft);
+                rule.image.name = name;
                 rule.fault = lister.stop().cloned().or(problem.map(Problem::refused));
                 [Key::IsListed, Key::IsChart].into_iter().for_each(|key| rule.derive(key, "true"));
                 found.jobs.push(Job::new(&lister.origin, rule));

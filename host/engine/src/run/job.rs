@@ -297,7 +297,8 @@ impl std::fmt::Display for Job {
         match self.origin.resource() {
             Some(id) => write!(f, "`{}` of {id}", self.rule.alias),
             None => write!(f, "`{}` in {}", self.rule.alias, self.origin.root.document.file),
-        }
+        }?;
+        self.listed.iter().flat_map(|it| &it.build).try_for_each(|build| write!(f, " under {build}"))
     }
 }
 

@@ -80,8 +80,9 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
     let documents = job.edited.iter().filter(|_| status == Status::Updated);
     let documents = documents.map(|id| (id.file.clone(), id.index));
     let explained = if context.options.explain { job.places() } else { &[] }.iter();
+    let listed_at = job.listed.as_ref().zip(place).and_then(|(listed, place)| listed.origin_of(place));
     let (file, line) =
-        position(library, place.and_then(|it| it.location.as_ref()).or(Some(&job.origin.root)));
+        position(library, listed_at.or(place.and_then(|it| it.location.as_ref())).or(Some(&job.origin.root)));
     let is_updated = status == Status::Updated;
     Update {
         kind: DependencyType::of(job.rule.is_chart()),

@@ -10,13 +10,13 @@ use super::call::{Call, clip};
 use super::policy::WriterExports;
 use super::{Called, Place, Policy, Target};
 use crate::context::Context;
-use crate::documents::View;
+use crate::documents::{Location, View};
 use crate::problem::Halt;
 
 /// One version of an image or chart, where it is set.
 #[derive(Clone)]
 pub(crate) struct Dependency {
-    /// As plans have it.
+    /// As plans have it. Empty: it is not known, and only the place counts.
     pub(crate) name: String,
     /// An image's name as it is written.
     pub(crate) written: String,
@@ -27,6 +27,12 @@ pub(crate) struct Dependency {
 }
 
 impl Dependency {
+    /// Where it is set. In a rendered resource, that is not where its place is.
+    pub(crate) fn origin(&self) -> Option<&Location> {
+        let winner = self.place.layers.iter().find(|layer| layer.wins);
+        winner.and_then(|layer| layer.location.as_ref()).or(self.place.location.as_ref())
+    }
+
     pub(crate) fn is_range(&self) -> bool {
         self.get("range") == Some("true")
     }
@@ -83,6 +89,7 @@ impl Call {
         let inventory::Dependency { name: written, repository, place, more } = given;
         let name = match &repository {
             Some(repository) => clip(chart::name(repository, &written)?),
+            None if written.is_empty() => String::new(),
             None => Reference::parse(&written).ok().filter(|it| it.name() == written)?.normalized(),
         };
         let more = more.into_iter().map(|(key, value)| (key, clip(value))).collect();

@@ -7,9 +7,9 @@ use tagwright_inventory as inventory;
 use tagwright_layers::Edits;
 use tagwright_layers::files::Part;
 
-pub(crate) fn dependencies(set: &Document) -> Result<Vec<Dependency>, Problem> {
+pub(crate) fn dependencies(set: &Document, rule: &Rule) -> Result<Vec<Dependency>, Problem> {
     let set = Part::new(set.root(), documents::read(&set.root())?.unwrap_or_default());
-    Ok(inventory::in_document(&set, None))
+    Ok(inventory::in_document(&set, rule))
 }
 
 pub(crate) fn write(rule: &Rule, changes: &[Change]) -> Result<Vec<Edit>, Problem> {

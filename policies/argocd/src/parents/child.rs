@@ -1,7 +1,7 @@
 //! Locating and writing in an Application that a parent deploys.
 
 use serde_json::Value;
-use tagwright_guest::writer::{Change, Dependency, Edit, Place, documents};
+use tagwright_guest::writer::{Change, Dependency, Edit, Layer, Place, documents};
 use tagwright_guest::{Document, Location, Problem, Rule, Stop};
 use tagwright_layers::files::{self, Part};
 
@@ -49,13 +49,34 @@ impl Child {
 
     pub(crate) fn dependencies(&self, rule: &Rule) -> Result<Vec<Dependency>, Problem> {
         let mut found = application::dependencies(&self.app, rule)?;
+        let rendered = found.iter_mut().map(|it| &mut it.place).filter(|it| it.at.document == self.root);
+        let mut rendered: Vec<_> = rendered.filter(|it| it.tag.is_some()).collect();
+        let origins = self.origins(&rendered).unwrap_or_default();
+        for (place, origin) in rendered.iter_mut().zip(origins) {
+            place.layers.retain(|layer| !layer.wins);
+            let (name, value) = (self.memo.parent.clone(), place.tag.clone());
+            place.layers.push(Layer { name, at: origin, value, wins: true });
+        }
         found.iter_mut().for_each(|dependency| self.show(&mut dependency.place));
         Ok(found)
     }
 
+    /// For places in a rendered spec. None: they cannot be traced.
+    fn origins(&self, places: &[&mut Place]) -> Option<Vec<Option<Location>>> {
+        let (link, _) = self.memo.links.last().zip(places.first())?;
+        let Supply::Rendered(source) = &link.supply else { return None };
+        let versions: Vec<_> =
+            places.iter().map(|it| (&it.at, it.tag.as_deref().unwrap_or_default())).collect();
+        let origins = trace::origins(self.parents().ok()?.last()?, source, link, &versions).ok()?;
+        // In a parent that is rendered too, a location is not that of a file.
+        let is_real = |at: &Location| at.document != self.root || self.memo.links.len() == 1;
+        Some(origins.into_iter().map(|at| at.filter(is_real)).collect())
+    }
+
     fn show(&self, place: &mut Place) {
         for layer in &mut place.layers {
-            if let Some(at) = layer.at.as_mut().filter(|at| at.document == self.root) {
+            let is_origin = layer.name == self.memo.parent;
+            if let Some(at) = layer.at.as_mut().filter(|at| at.document == self.root && !is_origin) {
                 *at = self.shown_at(at);
                 layer.name = format!("{}, as {} renders it", layer.name, self.memo.parent);
             }
@@ -84,15 +105,20 @@ impl Child {
         Ok(edits)
     }
 
-    /// From parent to grandparent, as long as a value lies in a spec that is rendered too.
-    fn trace(&self, mut edits: Vec<Edit>) -> Result<Vec<Edit>, Problem> {
-        let links = &self.memo.links;
-        let root = self.root.root();
+    /// From the root down to the child's own parent.
+    fn parents(&self) -> Result<Vec<Application>, Problem> {
+        let (links, root) = (&self.memo.links, self.root.root());
         let mut parents = vec![Application { node: documents::read(&root)?.unwrap_or_default(), at: root }];
         for (index, link) in links.iter().enumerate().take(links.len().saturating_sub(1)) {
             let next = parents.get(index).map(|parent| family::follow(parent, &self.root, link));
             parents.extend(next.transpose()?);
         }
+        Ok(parents)
+    }
+
+    /// From parent to grandparent, as long as a value lies in a spec that is rendered too.
+    fn trace(&self, mut edits: Vec<Edit>) -> Result<Vec<Edit>, Problem> {
+        let (parents, links) = (self.parents()?, &self.memo.links);
         for (parent, link) in parents.iter().zip(links).rev() {
             let (own, rest): (Vec<_>, Vec<_>) =
                 edits.into_iter().partition(|edit| edit.at.document == self.root);

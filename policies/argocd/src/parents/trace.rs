@@ -29,11 +29,8 @@ pub(super) fn trace(
     link: &Link,
     edits: &[Edit],
 ) -> Result<Vec<Edit>, Problem> {
-    let source = family::source(parent, source)?;
-    let resources = rendering::render(family::trial(&source))?.resources;
-    let before = family::pick(&resources, link).ok_or_else(|| advice::gone(parent))?.clone();
-    let state = State { draft: Draft::new(parent, &source), child: before.clone(), resources };
-    let mut tracer = Tracer { source, link, state, origins: Vec::new(), declared: Cell::new(0) };
+    let mut tracer = Tracer::new(parent, source, link)?;
+    let before = tracer.state.child.clone();
     for edit in edits {
         tracer.make(edit).map_err(|why| advice::untraced(parent, link, edit, why))?;
     }
@@ -41,6 +38,25 @@ pub(super) fn trace(
         Some(pointer) => Err(advice::shared(parent, link, &pointer, tracer.origins.first())),
         None => Ok(tracer.origins),
     }
+}
+
+/// Where the parent or its files seem to give each of the child's versions, which is enough for a report. Each is
+/// given with its location in the child.
+pub(super) fn origins(
+    parent: &Application,
+    source: &str,
+    link: &Link,
+    versions: &[(&Location, &str)],
+) -> Result<Vec<Option<Location>>, Problem> {
+    let tracer = Tracer::new(parent, source, link)?;
+    let parts = candidates::opened(tracer.state.draft.documents());
+    let origin = |(at, version): &(&Location, &str)| {
+        let old = scalar(&tracer.state.child, at)?.text;
+        let new = old.replace(version, &format!("{version}1"));
+        let [only] = &tracer.narrow(candidates::for_scalar(&parts, &old, &new), at)[..] else { return None };
+        Some(only.at.clone())
+    };
+    Ok(versions.iter().map(origin).collect())
 }
 
 /// What some inputs render.
@@ -60,7 +76,15 @@ struct Tracer<'a> {
     declared: Cell<usize>,
 }
 
-impl Tracer<'_> {
+impl<'a> Tracer<'a> {
+    fn new(parent: &Application, source: &str, link: &'a Link) -> Result<Self, Problem> {
+        let source = family::source(parent, source)?;
+        let resources = rendering::render(family::trial(&source))?.resources;
+        let child = family::pick(&resources, link).ok_or_else(|| advice::gone(parent))?.clone();
+        let state = State { draft: Draft::new(parent, &source), child, resources };
+        Ok(Self { source, link, state, origins: Vec::new(), declared: Cell::new(0) })
+    }
+
     fn make(&mut self, edit: &Edit) -> Result<(), Untraced> {
         let at = &edit.at;
         match (&edit.value, scalar(&self.state.child, at)) {

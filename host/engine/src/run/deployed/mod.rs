@@ -84,11 +84,13 @@ impl Deployed {
     }
 }
 
-/// A view with its resources patched anew, if it has an edit to a patch.
+/// A view with its resources patched anew, if it has an edit to a patch or to what one applies to. A patch that
+/// repeated the old value changed nothing, and now does.
 pub(super) fn repatched(context: &Context, view: &View) -> Staged<View> {
-    let steps = view.library.resources().flat_map(|(_, it)| &it.patched.steps);
-    let steps: HashSet<_> = steps.map(|at| &at.document).collect();
-    if !view.edited_documents().any(|id| steps.contains(id)) {
+    let patched = view.library.resources().map(|(_, it)| it).filter(|it| !it.patched.steps.is_empty());
+    let involved = patched.flat_map(|it| it.patched.steps.iter().chain([&it.location]));
+    let involved: HashSet<_> = involved.map(|at| &at.document).collect();
+    if !view.edited_documents().any(|id| involved.contains(id)) {
         return Ok(view.clone());
     }
     let mut fresh = View::new(&Arc::new(view.reread()));

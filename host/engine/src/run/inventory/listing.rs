@@ -6,7 +6,7 @@ use tagwright_facts::Need;
 use tagwright_syntax::settings::Key;
 
 use crate::context::Context;
-use crate::documents::{Library, Role, View};
+use crate::documents::{Library, Location, Role, View};
 use crate::problem::{Finding, Halt, Stop};
 use crate::rules::{Draft, Patterns, Rule, Rulebook};
 use crate::run::job::{Job, Origin};
@@ -48,6 +48,8 @@ pub(in crate::run) struct Listed {
     pub(in crate::run) is_discovered: bool,
     /// Why it is not known that a change would be deployed.
     pub(super) doubt: Option<Finding>,
+    /// Set if builds have it under different rules: the kustomization whose rule this job follows.
+    pub(in crate::run) build: Option<Arc<str>>,
 }
 
 /// Lists those that are not listed yet.
@@ -117,6 +119,11 @@ impl Lister {
         let asks = origin.annotated(context, library, resource).listable();
         let mut rule = Rule::new(Draft::for_listing(asks.chart), &Patterns::default(), &context.options);
         resource.role.iter().for_each(|role| rule.derive(Key::Holds, role.name()));
+        if resource.role == Some(Role::Patch)
+            && let Some(target) = library.overlays().target_of(&resource.location.document)
+        {
+            rule.derive(Key::PatchTarget, &target.to_string());
+        }
         if asks.has_glob {
             rule.derive(Key::WantsNames, "true");
         }
@@ -132,7 +139,9 @@ impl Lister {
             sources: &[],
             must_render: false,
         };
-        let first = Arc::new(writer.dependencies(context, view, target)?);
+        let mut first = writer.dependencies(context, view, target)?;
+        first.value.retain(|it| !it.name.is_empty());
+        let first = Arc::new(first);
         Ok(Some(Listing {
             origin,
             unmade: self.unmade.clone(),
@@ -163,7 +172,13 @@ impl Listing {
     ) -> Job {
         let mut job = Job::new(&listing.origin, rule);
         let dependencies = dependencies.iter().copied().cloned().collect();
-        job.listed = Some(Listed { listing: Arc::clone(listing), dependencies, is_discovered, doubt: None });
+        job.listed = Some(Listed {
+            listing: Arc::clone(listing),
+            dependencies,
+            is_discovered,
+            doubt: None,
+            build: None,
+        });
         job
     }
 
@@ -188,7 +203,8 @@ impl Listing {
         }
     }
 
-    /// The same in any view. The writer's own renders show the sources as they were, so names stay the same.
+    /// The same in any view. The writer's own renders show the sources as they were, so it may no longer
+    /// know the name that goes with a changed version.
     pub(super) fn again(&self, context: &Context, view: &View, subject: &Subject) -> Result<Answer, Halt> {
         let target = Target {
             input: self.origin.input,
@@ -202,6 +218,11 @@ impl Listing {
 }
 
 impl Listed {
+    /// Where the version of one of its places is set.
+    pub(in crate::run) fn origin_of(&self, place: &Place) -> Option<&Location> {
+        self.dependencies.iter().find(|it| it.place.id == place.id)?.origin()
+    }
+
     pub(in crate::run) fn writer(&self) -> Arc<Policy> {
         Arc::clone(&self.listing.writer)
     }

@@ -38,6 +38,8 @@ pub(super) struct Found {
     written: String,
     /// The top kustomizations and the deployers whose builds have it.
     roots: Vec<Location>,
+    /// For each of those builds, the files through which it has it. They are looked for only under a config.
+    ways: Vec<Vec<Arc<str>>>,
     /// Why it is not known that a change would be deployed.
     doubt: Option<Finding>,
 }
@@ -57,23 +59,36 @@ impl Found {
             .note()
     }
 
-    /// With the settings of `tagwright.yaml` and of its subject, and whether a rule of that file matches it.
-    fn draft(&self, context: &Context, library: &Library, has_rules: bool) -> Option<(Draft, bool)> {
+    /// One for each way in which `tagwright.yaml` treats the builds that have it.
+    fn drafts(&self, context: &Context, library: &Library, has_rules: bool) -> Vec<Ruled> {
         let origin = self.listing.annotated_origin();
-        let files = [&*self.location.document.file, &*origin.root.document.file];
-        let is_chart = self.dependency.package.is_some();
-        let weaker = context
-            .options
-            .config
-            .as_ref()
-            .and_then(|it| it.settings_for(library, &self.name(), is_chart, &files));
-        let (annotated, is_matched) =
-            (origin.annotated(context, library, library.resource(origin.input)?), weaker.is_some());
-        Some((
-            annotated.draft(&self.dependency, &self.written, weaker.unwrap_or_default(), has_rules),
-            is_matched,
-        ))
+        let Some(resource) = library.resource(origin.input) else { return Vec::new() };
+        let (config, is_chart) = (context.options.config.as_ref(), self.dependency.package.is_some());
+        let mut drafts = Vec::<Ruled>::new();
+        for way in self.ways.iter().map(Vec::as_slice).chain(self.ways.is_empty().then_some(&[][..])) {
+            let own = [&self.location.document.file, &origin.root.document.file];
+            let files: Vec<_> = own.into_iter().chain(way).map(|file| &**file).collect();
+            let weaker = config.and_then(|it| it.settings_for(library, &self.name(), is_chart, &files));
+            let (annotated, is_matched) = (origin.annotated(context, library, resource), weaker.is_some());
+            let draft =
+                annotated.draft(&self.dependency, &self.written, weaker.unwrap_or_default(), has_rules);
+            if !drafts.iter().any(|it| {
+                (it.is_matched == is_matched || context.options.all) && it.draft.has_settings_of(&draft)
+            }) {
+                drafts.push(Ruled { draft, is_matched, build: way.last().cloned() });
+            }
+        }
+        drafts
     }
+}
+
+/// A dependency with the settings of `tagwright.yaml` and of its subject.
+struct Ruled {
+    draft: Draft,
+    /// Whether a rule of that file matches it.
+    is_matched: bool,
+    /// The first build that has it so.
+    build: Option<Arc<str>>,
 }
 
 /// What the listers set and deploy, and the notes on what is left out.
@@ -112,16 +127,22 @@ pub(super) fn jobs(
         alike.sort_by_key(|(order, _)| *order);
         for (first, all) in alike.iter().filter_map(|(_, all)| Some((all.first()?, all))) {
             let has_rules = with_rules.contains(&Arc::as_ptr(first.listing.annotated_origin()));
-            let Some((draft, is_matched)) = first.draft(context, library, has_rules) else { continue };
-            if (is_matched || context.options.all) && draft.may_move(&first.dependency) {
-                let dependencies: Vec<_> = all.iter().map(|it| &it.dependency).collect();
-                let mut job = Listing::job(
-                    &first.listing,
-                    Rule::new(draft, &patterns, &context.options),
-                    &dependencies,
-                    true,
-                );
-                job.listed.iter_mut().for_each(|listed| listed.doubt.clone_from(&first.doubt));
+            let drafts = first.drafts(context, library, has_rules);
+            // The builds share the value, so it stays if any of them has no rule for it.
+            if !drafts
+                .iter()
+                .all(|it| (it.is_matched || context.options.all) && it.draft.may_move(&first.dependency))
+            {
+                continue;
+            }
+            let (dependencies, is_split) =
+                (Vec::from_iter(all.iter().map(|it| &it.dependency)), drafts.len() > 1);
+            for Ruled { draft, build, .. } in drafts {
+                let rule = Rule::new(draft, &patterns, &context.options);
+                let mut job = Listing::job(&first.listing, rule, &dependencies, true);
+                if let Some(listed) = &mut job.listed {
+                    (listed.doubt, listed.build) = (first.doubt.clone(), if is_split { build } else { None });
+                }
                 jobs.push(job);
             }
         }

@@ -7,8 +7,9 @@ use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use super::{Found, Lister, Listing};
+use crate::Options;
 use crate::context::Context;
-use crate::documents::{Location, Role, View};
+use crate::documents::{Library, Location, Role, View};
 use crate::problem::{Blame, Finding, Problem};
 
 /// Adds to `notes` what the writers said, and why a subject or a version is left out.
@@ -47,8 +48,21 @@ pub(super) fn all(
         _ => true,
     };
     let said = listers.iter().filter_map(Lister::listing).flat_map(|it| it.findings());
-    notes.extend(said.filter(|it| it.problem.code == Code::NotListed).filter(is_open).cloned());
+    let mut told = HashSet::new();
+    let is_new = |note: &&Finding| !matches!(&note.problem.blame, Blame::At(at) if !told.insert(at.clone()));
+    notes
+        .extend(said.filter(|it| it.problem.code == Code::NotListed).filter(is_open).filter(is_new).cloned());
     leave_to_the_best_witness(found, notes)
+}
+
+/// Whether the user has left a file out.
+pub(super) fn is_excluded(options: &Options, library: &Library, file: &str) -> bool {
+    let path = library.path_of(file);
+    let holds = |name: &String| {
+        path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
+    };
+    options.excluded.iter().any(holds)
+        || options.config.as_ref().is_some_and(|it| it.excludes_file(library, file))
 }
 
 struct Judge<'a> {
@@ -62,7 +76,7 @@ impl Judge<'_> {
     fn own_of(&self, listing: &Arc<Listing>) -> Vec<Found> {
         let versioned = listing.dependencies().iter().filter(|it| it.place.version.is_known());
         let found = versioned.filter_map(|dependency| {
-            let location = dependency.place.location.clone()?;
+            let location = dependency.origin()?.clone();
             (self.is_own_file(&location.document.file) && !self.is_patched(listing, &location)).then(|| {
                 Found {
                     listing: Arc::clone(listing),
@@ -75,6 +89,7 @@ impl Judge<'_> {
                     dependency: dependency.clone(),
                     location,
                     roots: Vec::new(),
+                    ways: Vec::new(),
                     doubt: None,
                 }
             })
@@ -84,19 +99,12 @@ impl Judge<'_> {
 
     /// A source may read a file of somebody else's repository, or one that the user has left out.
     fn is_own_file(&self, file: &str) -> bool {
-        let (library, options) = (&self.view.library, &self.context.options);
+        let library = &self.view.library;
         let is_ours = library.source(file).is_some_and(|source| {
             let url = source.stored.as_ref().and_then(|stored| stored.url.as_deref());
             source.is_input || url.is_none_or(|url| self.repositories.contains(&normalize_url(url)))
         });
-        let path = library.path_of(file);
-        let is_excluded = |name: &String| {
-            path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
-        };
-        is_ours
-            && !library.is_vendored(file)
-            && !options.excluded.iter().any(is_excluded)
-            && !options.config.as_ref().is_some_and(|config| config.excludes_file(library, file))
+        is_ours && !library.is_vendored(file) && !is_excluded(&self.context.options, library, file)
     }
 
     /// Whether the writer saw a patch's value there. The patch is listed on its own.
@@ -120,9 +128,10 @@ impl Judge<'_> {
 /// all that it generates.
 fn leave_to_the_best_witness(mut found: Vec<Found>, notes: &mut Vec<Finding>) -> Vec<Found> {
     let standing = |it: &Found| match it.listing.role {
-        Some(Role::Values | Role::Other | Role::Chart | Role::Patch) => 0,
-        Some(Role::Kustomization) => 1,
-        None => 2 + u8::from(it.listing.is_own_text()),
+        Some(Role::Values | Role::Other | Role::Patch) => 0,
+        Some(Role::Chart) => 1,
+        Some(Role::Kustomization) => 2,
+        None => 3 + u8::from(it.listing.is_own_text()),
     };
     let mut best = HashMap::new();
     for it in &found {
@@ -132,7 +141,7 @@ fn leave_to_the_best_witness(mut found: Vec<Found>, notes: &mut Vec<Finding>) ->
     let layers = found.iter().flat_map(|it| &it.dependency.place.layers);
     let overridden: HashSet<_> = layers.filter(|it| !it.wins).filter_map(|it| it.location.clone()).collect();
     found.retain(|it| best.get(&it.location) == Some(&standing(it)));
-    let idle = found.extract_if(.., |it| standing(it) == 0 && overridden.contains(&it.location));
+    let idle = found.extract_if(.., |it| standing(it) <= 1 && overridden.contains(&it.location));
     notes.extend(idle.map(|it| it.left_out("higher values override it wherever it is read")));
     found
 }

@@ -70,6 +70,12 @@ pub(super) fn all(
             (_, [name]) => {
                 found.written.clone_from(name);
                 found.roots = open().map(|(sight, _)| root_location(library, sight.root)).collect();
+                if context.options.config.is_some() {
+                    let way = |(sight, _): &(&Sight, _)| {
+                        sight.root.way_to(library.overlays(), &found.location.document.file)
+                    };
+                    found.ways = open().map(way).collect();
+                }
                 let why = judged.iter().try_fold(None, |why, (_, verdict)| match verdict {
                     Verdict::Shows => None,
                     Verdict::Hidden => Some(why),
@@ -114,10 +120,10 @@ impl Sight<'_> {
             // Another build shows it, so this one was spared.
             None if !self.suspect.is_some_and(Step::is_entry) => Verdict::Unknown(String::new()),
             _ if self.suspect.is_some() => Verdict::Hidden,
-            Some((_, Err(why))) => Verdict::Unknown(format!("cannot be built: {}", why.problem.message)),
             _ if self.root.is_partial(library.overlays()) => {
                 Verdict::Unknown("builds on what is out of sight".to_owned())
             }
+            Some((_, Err(why))) => Verdict::Unknown(format!("cannot be built: {}", why.problem.message)),
             _ => Verdict::Hidden,
         }
     }

@@ -41,8 +41,8 @@ impl Rows {
             if index == rows.len() {
                 let version = &found.dependency.place.version;
                 let has_newer = version.has_number() && !found.dependency.is_range();
-                let draft =
-                    found.draft(context, library, false).map(|(draft, _)| draft).filter(|_| has_newer);
+                let drafts = if has_newer { found.drafts(context, library, false) } else { Vec::new() };
+                let draft = drafts.into_iter().next().map(|it| it.draft);
                 let logins = ruled.get(&(input, &*name)).map(|rule| &rule.image);
                 let namespace = found.listing.origin.id.namespace.as_deref();
                 let inquiry = draft.map(|it| {
@@ -84,7 +84,6 @@ impl Rows {
 
     /// Finds the newest versions of each.
     pub(in crate::run) fn inquire(&mut self, context: &Context) -> Staged {
-        self.0.iter_mut().for_each(|row| _ = row.dependency.newest.get_or_insert_with(Newest::default));
         wait_for(workers::map(self.0.iter_mut().filter_map(|row| row.inquiry.as_mut()), |inquiry| {
             inquiry.advance(context)
         }))

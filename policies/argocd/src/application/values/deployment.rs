@@ -26,11 +26,9 @@ pub(super) fn of(stack: &Stack) -> Option<rendering::Source> {
     let name = source.index.to_string();
     let mut helm = stack.chart.source(&name).unwrap_or_else(|| {
         let mut helm = rendering::Source::new(&name, "helm", PACKAGE_FOLDER);
-        for (option, field) in
-            [("repository", "/repoURL"), ("chart", "/chart"), ("version", "/targetRevision")]
-        {
-            helm.option(option, source.spec.text(field));
-        }
+        helm.option("repository", source.spec.text("/repoURL"));
+        helm.option("chart", tagwright_inventory::application::chart_name(&source.spec));
+        helm.option("version", source.spec.text("/targetRevision"));
         helm
     });
     for (to, from) in paths::copied(scope, source).ok()? {

@@ -11,12 +11,13 @@ mod witness;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
 use self::witness::Witness;
-use super::{Lister, Listing};
+use super::{Lister, Listing, own};
 use crate::context::Context;
-use crate::documents::{Edit, Location, View};
+use crate::documents::{Edit, Library, Location, View};
 use crate::problem::{Finding, Halt, Problem, Stop, all};
 use crate::run::expansions::Expansions;
 use crate::run::job::{Job, Origin};
@@ -97,6 +98,9 @@ pub(in crate::run) fn refuse_unproved(
     if writes.is_empty() {
         return Ok(false);
     }
+    if hold_excluded(context, &original.library, writes, jobs) {
+        return Ok(true);
+    }
     let verdicts = list_readers(context, original, writes, jobs, listers)
         .and_then(|()| verdicts(context, [base, view], writes, jobs, listers));
     let verdicts = match verdicts {
@@ -122,6 +126,25 @@ pub(in crate::run) fn refuse_unproved(
         }
     }
     Ok(any)
+}
+
+/// Where a write lands may be known only once it is made. True if any was held.
+fn hold_excluded(context: &Context, library: &Library, writes: &[Write], jobs: &mut [Job]) -> bool {
+    let mut any = false;
+    for write in writes {
+        let (job, mut edited) = (&mut jobs[write.job], write.edits.iter().map(|edit| &edit.location));
+        if job.listed.as_ref().is_some_and(|it| it.is_discovered)
+            && let Some(at) = edited.find(|at| own::is_excluded(&context.options, library, &at.document.file))
+        {
+            let problem = Problem::new(
+                Code::NotListed,
+                format!("the change would go into {}, which is excluded", at.document.file),
+            );
+            job.end(problem.help("exclude the resource too, or neither").at(Some(at.clone())).held());
+            any = true;
+        }
+    }
+    any
 }
 
 /// A run that does not discover has listed only the subjects with a chart list. Others may read what those write.
@@ -289,11 +312,12 @@ impl Cause<'_> {
     fn why_unseen(&self, was_heard: bool) -> Option<Stop> {
         let mut dependencies =
             self.jobs.iter().flat_map(|(_, job)| &job.listed).flat_map(|it| &it.dependencies);
-        let no_user =
-            (self.first().rule.is_chart() && !was_heard).then_some("nothing in sight gives it values");
+        // Without edits, it shares its value with an image, whose proof had both.
+        let no_user = (self.first().rule.is_chart() && !was_heard && !self.edits.is_empty())
+            .then_some("nothing in sight gives it values");
         let why = dependencies.find_map(|it| it.why_undeclared()).or(no_user)?;
         Some(
-            Problem::new(tagwright_syntax::Code::RenderUnavailable, why)
+            Problem::new(Code::RenderUnavailable, why)
                 .help("for proof, give the run all that deploys it")
                 .refused(),
         )
