@@ -60,7 +60,7 @@ pub(super) struct Case {
 
 enum Subject {
     Image(Query),
-    Manifest(Input),
+    Manifest(Box<Input>),
 }
 
 /// How a case went.
@@ -85,7 +85,7 @@ impl Case {
         }
         let subject = if let Some(text) = &manifest {
             ensure!(current.is_none() && settings.is_empty(), "put `current` and `settings` in the manifest");
-            Subject::Manifest(Input::parse(Self::MANIFEST, text)?)
+            Subject::Manifest(Input::parse(Self::MANIFEST, text)?.into())
         } else {
             ensure!(project.kind == Kind::Strategy, "a writer's case needs a `manifest`");
             Subject::Image(tagwright::Query::checked(
@@ -107,7 +107,7 @@ impl Case {
                 (vec![selection.update], Vec::new(), selection.diagnostics)
             }
             Subject::Manifest(input) => {
-                let plan = engine.plan(vec![input.clone()], &self.options, &self.provider);
+                let plan = engine.plan(vec![Input::clone(input)], &self.options, &self.provider);
                 let changes = plan.files().iter().flat_map(changed_lines).collect();
                 (plan.updates, changes, plan.diagnostics)
             }
