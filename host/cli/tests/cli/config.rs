@@ -77,6 +77,8 @@ fn a_slip_that_would_widen_the_rules_stops_the_run() {
         let run = scratch.run("apply . --all --tags tags.yaml").exits(2);
         assert!(run.stderr.contains("tagwright.yaml:3") && run.stderr.contains(word), "{run:?}");
     }
+    scratch.write("tagwright.yaml", HEAD.replace("Config", "Configuration"));
+    assert!(scratch.run("apply . --all --tags tags.yaml").exits(2).stderr.contains("write `Config`"));
 }
 
 #[test]

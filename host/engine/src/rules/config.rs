@@ -54,8 +54,11 @@ impl Config {
             ))
         };
         let values: Vec<_> = input.documents().iter().enumerate().filter_map(value).collect();
-        let is_other =
-            |(_, value): &(_, Value)| value["kind"].as_str().is_some_and(|it| !it.eq_ignore_ascii_case(KIND));
+        // A misspelled kind must not let a run go ahead without the rules.
+        let is_other = |(_, value): &(_, Value)| match value["kind"].as_str() {
+            Some(kind) if value["apiVersion"] == API_VERSION => kind == "ImageRule",
+            kind => kind.is_some_and(|it| !it.eq_ignore_ascii_case(KIND)),
+        };
         if !values.is_empty() && values.iter().all(is_other) {
             return Ok(None);
         }
