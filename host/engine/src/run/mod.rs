@@ -15,6 +15,7 @@ mod deployed;
 mod discover;
 mod expand;
 mod expansions;
+mod finder;
 mod history;
 mod inventory;
 mod job;

@@ -5,6 +5,7 @@
 
 mod charts;
 mod dropped;
+mod guards;
 mod images;
 mod witness;
 
@@ -12,12 +13,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use tagwright_syntax::Code;
-use tagwright_syntax::settings::Key;
 
 use self::witness::Witness;
-use super::{Lister, Listing, own};
+use super::{Lister, Listing};
 use crate::context::Context;
-use crate::documents::{Edit, Library, Location, View};
+use crate::documents::{Edit, Location, View};
 use crate::problem::{Finding, Halt, Problem, Stop, all};
 use crate::run::expansions::Expansions;
 use crate::run::job::{Job, Origin};
@@ -98,7 +98,7 @@ pub(in crate::run) fn refuse_unproved(
     if writes.is_empty() {
         return Ok(false);
     }
-    if hold_excluded(context, &original.library, writes, jobs) {
+    if guards::hold_excluded(context, &original.library, writes, jobs) {
         return Ok(true);
     }
     let verdicts = list_readers(context, original, writes, jobs, listers)
@@ -126,25 +126,6 @@ pub(in crate::run) fn refuse_unproved(
         }
     }
     Ok(any)
-}
-
-/// Where a write lands may be known only once it is made. True if any was held.
-fn hold_excluded(context: &Context, library: &Library, writes: &[Write], jobs: &mut [Job]) -> bool {
-    let mut any = false;
-    for write in writes {
-        let (job, mut edited) = (&mut jobs[write.job], write.edits.iter().map(|edit| &edit.location));
-        if job.listed.as_ref().is_some_and(|it| it.is_discovered)
-            && let Some(at) = edited.find(|at| own::is_excluded(&context.options, library, &at.document.file))
-        {
-            let problem = Problem::new(
-                Code::NotListed,
-                format!("the change would go into {}, which is excluded", at.document.file),
-            );
-            job.end(problem.help("exclude the resource too, or neither").at(Some(at.clone())).held());
-            any = true;
-        }
-    }
-    any
 }
 
 /// A run that does not discover has listed only the subjects with a chart list. Others may read what those write.
@@ -188,7 +169,7 @@ fn verdicts(
 ) -> Staged<Vec<(usize, Verdict)>> {
     let (causes, listings) =
         (causes(writes, jobs), Vec::from_iter(listers.iter().filter_map(Lister::listing).map(|it| &**it)));
-    let unasked = unasked(&causes, &listings);
+    let unasked = guards::unasked(&causes, &listings);
     if !unasked.is_empty() {
         return Ok(unasked);
     }
@@ -232,42 +213,6 @@ fn causes<'a>(writes: &[Write], jobs: &'a [Job]) -> Vec<Cause<'a>> {
         causes[index].edits.extend_from_slice(&write.edits);
     }
     causes
-}
-
-/// Refuses each cause whose value another resource lists as its own too, for which nobody asked.
-fn unasked(causes: &[Cause], listings: &[&Listing]) -> Vec<(usize, Verdict)> {
-    let (mut written, mut asked) = (HashMap::new(), HashSet::new());
-    for cause in causes {
-        for (_, job) in &cause.jobs {
-            asked.extend(cause.locations.iter().map(|at| (Arc::as_ptr(&job.origin), *at)));
-        }
-        let speaks_for_all = |job: &Job| {
-            job.rule.is_on(Key::Shared) || job.listed.as_ref().is_some_and(|it| it.listing.is_own_text())
-        };
-        if !cause.jobs.iter().any(|(_, job)| speaks_for_all(job)) {
-            written.extend(cause.locations.iter().map(|at| (*at, cause)));
-        }
-    }
-    let mut refusals = BTreeMap::new();
-    for listing in listings.iter().filter(|it| it.role.is_none() && !it.is_own_text()) {
-        let own = listing
-            .dependencies()
-            .iter()
-            .filter(|it| it.place.version.is_known())
-            .filter_map(|it| it.place.location.as_ref());
-        for cause in own
-            .filter(|at| !asked.contains(&(Arc::as_ptr(&listing.origin), *at)))
-            .filter_map(|at| written.get(at))
-        {
-            let effect = format!("{}, which has no rule for it, reads that value too", listing.origin.id);
-            for (index, job) in &cause.jobs {
-                refusals.entry(*index).or_insert_with(|| {
-                    Err(job.moves_another(&effect, "give each a value of its own, or the same rule", None))
-                });
-            }
-        }
-    }
-    refusals.into_iter().collect()
 }
 
 /// One source that takes a change is enough, if none is harmed by it.
