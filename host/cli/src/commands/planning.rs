@@ -122,7 +122,9 @@ impl Planning {
         match self.output {
             Format::Json => _ = page.json(&output::PlanWithReceipts::new(plan, delivered))?,
             Format::Diff => changes(plan).for_each(|change| output::diff(&mut page, &change)),
-            Format::Markdown => _ = page.content(PLAIN, &markdown::plan(plan)),
+            Format::Markdown => {
+                _ = page.content(PLAIN, &markdown::plan(plan, matches!(tense, Tense::Applied)))
+            }
             Format::Text => output::updates(&mut page, &plan.updates),
         }
         if matches!(self.output, Format::Json | Format::Markdown) {

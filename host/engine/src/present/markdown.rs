@@ -11,15 +11,21 @@ const MOST_CHARACTERS: usize = 500;
 /// Of the places of one cause, and of the images that one chart moves.
 const MOST_ITEMS: usize = 10;
 
-/// A whole plan.
-pub fn plan(plan: &Plan) -> String {
+/// A whole plan, which may have been written.
+pub fn plan(plan: &Plan, is_written: bool) -> String {
     let rows: Vec<_> =
         plan.updates.iter().filter(|it| !it.is_unused() && it.status != Status::Current).collect();
     let count = |status| plan.updates.iter().filter(|it| it.status == status && !it.is_unused()).count();
     let statuses = [Status::Updated, Status::Current, Status::Held, Status::Refused, Status::Failed];
-    let counts: Vec<_> =
-        statuses.into_iter().filter(|it| count(*it) > 0).map(|it| format!("{} {it}", count(it))).collect();
-    let headline = if counts.is_empty() { "Nothing is configured".to_owned() } else { counts.join(", ") };
+    let word = |status: Status| {
+        if status == Status::Updated && !is_written { "to update".to_owned() } else { status.to_string() }
+    };
+    let counts: Vec<_> = statuses
+        .into_iter()
+        .filter(|it| count(*it) > 0)
+        .map(|it| format!("{} {}", count(it), word(it)))
+        .collect();
+    let headline = if counts.is_empty() { "Nothing to update".to_owned() } else { counts.join(", ") };
     [format!("**{headline}.**\n"), updates(&rows, usize::MAX), diagnostics(&plan.diagnostics, usize::MAX)]
         .concat()
 }
@@ -109,9 +115,13 @@ pub fn inventory(inventory: &Inventory) -> String {
             ]
         };
         let outdated: Vec<_> = all.iter().filter(|it| it.is_outdated()).collect();
+        let failed = match all.iter().filter(|it| it.has_failed()).count() {
+            0 => String::new(),
+            failed => format!(", {failed} failed"),
+        };
         let heading = ["Dependency", "Current", "Patch", "Minor", "Major", "Where"];
         (
-            format!("{} of {} outdated", outdated.len(), all.len()),
+            format!("{} of {} outdated{failed}", outdated.len(), all.len()),
             table(heading, outdated.into_iter().map(row), usize::MAX),
         )
     };
