@@ -8,14 +8,17 @@ use tagwright_syntax::settings::Key;
 
 use super::{Cause, Verdict};
 use crate::context::Context;
-use crate::documents::Library;
+use crate::documents::{Edit, Library};
 use crate::problem::Problem;
 use crate::run::inventory::{Listing, own};
 use crate::run::job::Job;
 use crate::run::writes::Write;
 
-/// Where a write lands may be known only once it is made. True if any was held.
-pub(super) fn hold_excluded(
+/// How generators ask that their output be left alone.
+const GENERATED: &str = "DO NOT EDIT";
+
+/// Holds the discovered versions whose edits land in a file that is not for them. True if there were any.
+pub(super) fn hold_misplaced(
     context: &Context,
     library: &Library,
     writes: &[Write],
@@ -23,19 +26,39 @@ pub(super) fn hold_excluded(
 ) -> bool {
     let mut any = false;
     for write in writes {
-        let (job, mut edited) = (&mut jobs[write.job], write.edits.iter().map(|edit| &edit.location));
+        let job = &mut jobs[write.job];
+        let objection = |edit: &Edit| {
+            Some(
+                objection(context, library, job, &edit.location.document.file)?
+                    .at(Some(edit.location.clone())),
+            )
+        };
         if job.listed.as_ref().is_some_and(|it| it.is_discovered)
-            && let Some(at) = edited.find(|at| own::is_excluded(&context.options, library, &at.document.file))
+            && let Some(problem) = write.edits.iter().find_map(objection)
         {
-            let problem = Problem::new(
-                Code::NotListed,
-                format!("the change would go into {}, which is excluded", at.document.file),
-            );
-            job.end(problem.help("exclude the resource too, or neither").at(Some(at.clone())).held());
+            job.end(problem.held());
             any = true;
         }
     }
     any
+}
+
+fn objection(context: &Context, library: &Library, job: &Job, file: &str) -> Option<Problem> {
+    if own::is_excluded(&context.options, library, file) {
+        let message = format!("the change would go into {file}, which is excluded");
+        return Some(Problem::new(Code::NotListed, message).help("exclude the resource too, or neither"));
+    }
+    // Such a file, as Flux's own components, has definitions and roles that must move with its images.
+    let text = library.source(file)?.text.clone()?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let mut header = lines.take_while(|line| line.is_empty() || line.starts_with('#') || *line == "---");
+    (header.any(|line| line.contains(GENERATED)) && !job.rule.is_on(Key::ForceUpdate)).then(|| {
+        let help = format!(
+            "run its generator for the new version, exclude it, or set `{}: \"true\"`",
+            job.rule.annotation("force-update")
+        );
+        Problem::new(Code::Unwritable, format!("the file says `{GENERATED}`")).help(help)
+    })
 }
 
 /// Refuses each cause whose value another resource lists as its own too, for which nobody asked.

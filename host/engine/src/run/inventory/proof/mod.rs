@@ -98,7 +98,7 @@ pub(in crate::run) fn refuse_unproved(
     if writes.is_empty() {
         return Ok(false);
     }
-    if guards::hold_excluded(context, &original.library, writes, jobs) {
+    if guards::hold_misplaced(context, &original.library, writes, jobs) {
         return Ok(true);
     }
     let verdicts = list_readers(context, original, writes, jobs, listers)
