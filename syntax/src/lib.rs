@@ -3,6 +3,7 @@
 pub mod chart;
 mod code;
 pub mod credential;
+pub mod duration;
 pub mod glob;
 pub mod key;
 pub mod pattern;

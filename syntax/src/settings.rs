@@ -16,6 +16,8 @@ pub enum Type {
     List,
     /// Like a list, but text in the schema.
     Paths,
+    /// Values between semicolons, which a file may also give as a list.
+    Phrases,
 }
 
 /// Who acts on a setting.
@@ -25,6 +27,8 @@ pub enum Owner {
     Strategy,
     /// The engine, as it takes one of them.
     Choice,
+    /// A gate, which the setting switches on.
+    Gate,
     /// The writer, or the engine as it checks a write.
     Writer,
     /// Whoever delivers the plan.
@@ -60,7 +64,7 @@ macro_rules! settings {
 
             /// Its row of the table.
             pub const fn definition(self) -> Definition {
-                use Type::{List, OneOf, Paths, Switch, Text, TextOrNumber};
+                use Type::{List, OneOf, Paths, Phrases, Switch, Text, TextOrNumber};
                 match self {
                     $(Self::$variant => {
                         Definition { name: $name, holds: $holds, owner: Owner::$owner, summary: $summary }
@@ -98,6 +102,28 @@ settings! {
         "Change nothing",
     PullSecret("pull-secret", Text, Choice):
         "The [login](registries.md) for this image, such as `pullsecret:NAMESPACE/NAME` or `secret:NAMESPACE/NAME#FIELD`",
+    Window("window", Phrases, Gate):
+        "Change only at these [times](gates.md#windows-and-freezes): `Mon-Thu 09:00-16:00 Europe/Berlin`",
+    Freeze("freeze", Phrases, Gate):
+        "Change nothing on these days: `2026-12-20..2027-01-03`",
+    After("after", Text, Gate):
+        "Take only what this Application or workload [runs in health](gates.md#promotion): `[NAMESPACE/]NAME`",
+    Soak("soak", Text, Gate):
+        "With `after`, for how long it must have run there: `24h`",
+    Approved("approved", Text, Gate):
+        "Take only this tag, or `TAG@DIGEST`; `none` for none",
+    Where("where", Text, Gate):
+        "Take only what this [CEL expression](gates.md#expressions) accepts",
+    VerifyKey("verify.key", Text, Gate):
+        "Take only what cosign [signed](gates.md#signatures) with this public key: PEM, or `secret:NAMESPACE/NAME#FIELD`",
+    VerifyIdentity("verify.identity", Text, Gate):
+        "Take only what this identity signed without a key: the whole name, or `regexp:PATTERN`",
+    VerifyIssuer("verify.issuer", Text, Gate):
+        "The OIDC issuer of that identity",
+    VerifyAttestation("verify.attestation", Paths, Gate):
+        "Require signed attestations of these types in place of a signature: `vuln`, `slsaprovenance1` or a URI",
+    Gates("gates", List, Gate):
+        "[Gates of your own](writing-a-policy.md#a-gate), by name",
     WriteBackMethod("write-back-method", Text, Delivery):
         "`argocd` (default) edits the Application. `git`, `git:repocreds` and `git:secret:NAMESPACE/NAME` edit the repository that it reads",
     WriteBackTarget("write-back-target", Text, Writer):

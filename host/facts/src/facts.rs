@@ -3,7 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::{Answer, Build, Checkout, Failure, File, Image, Need, Render, Rendered, RepoPath, StoredFile};
+use jiff::Timestamp;
+
+use crate::streak::{Observation, Streak};
+use crate::{
+    Answer, Build, Checkout, Failure, File, FileLine, Image, Need, Render, Rendered, RepoPath, ResourceName,
+    Signed, StoredFile, Verification,
+};
 
 /// Everything that one run has been told. Each getter gives none while its need is unanswered.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +22,10 @@ pub struct Facts {
     last_written: HashMap<String, Answer<Option<String>>>,
     contents: HashMap<RepoPath, Answer<Arc<[StoredFile]>>>,
     renders: HashMap<Arc<Render>, Answer<Rendered>>,
+    signatures: HashMap<Image, HashMap<Verification, Answer<Arc<Signed>>>>,
+    resources: HashMap<ResourceName, Answer<Vec<String>>>,
+    streaks: HashMap<Observation, Answer<Vec<Streak>>>,
+    commit_times: HashMap<FileLine, Answer<Option<Timestamp>>>,
     checkouts: BTreeSet<Checkout>,
     pending: HashSet<Need>,
 }
@@ -124,6 +134,46 @@ impl Facts {
         self.renders.iter().filter(|(_, answer)| answer.is_ok()).map(|(render, _)| &**render)
     }
 
+    /// Answers [`Need::Signatures`].
+    pub fn set_signed(&mut self, image: &Image, asked: &Verification, signed: Answer<Arc<Signed>>) {
+        self.signatures.entry(image.clone()).or_default().insert(asked.clone(), signed);
+    }
+
+    /// The answer to [`Need::Signatures`].
+    pub fn signed(&self, image: &Image, asked: &Verification) -> Option<&Answer<Arc<Signed>>> {
+        self.signatures.get(image)?.get(asked)
+    }
+
+    /// Answers [`Need::Resources`].
+    pub fn set_resources(&mut self, name: &ResourceName, objects: Answer<Vec<String>>) {
+        self.resources.insert(name.clone(), objects);
+    }
+
+    /// The answer to [`Need::Resources`].
+    pub fn resources(&self, name: &ResourceName) -> Option<&Answer<Vec<String>>> {
+        self.resources.get(name)
+    }
+
+    /// Answers [`Need::Streaks`].
+    pub fn set_streaks(&mut self, observation: &Observation, streaks: Answer<Vec<Streak>>) {
+        self.streaks.insert(observation.clone(), streaks);
+    }
+
+    /// The answer to [`Need::Streaks`].
+    pub fn streaks(&self, observation: &Observation) -> Option<&Answer<Vec<Streak>>> {
+        self.streaks.get(observation)
+    }
+
+    /// Answers [`Need::CommitTime`]; none if what stands there is not committed.
+    pub fn set_commit_time(&mut self, line: &FileLine, time: Answer<Option<Timestamp>>) {
+        self.commit_times.insert(line.clone(), time);
+    }
+
+    /// The answer to [`Need::CommitTime`].
+    pub fn commit_time(&self, line: &FileLine) -> Option<&Answer<Option<Timestamp>>> {
+        self.commit_times.get(line)
+    }
+
     /// Records a repository that was read, for the plan to list.
     pub fn add_checkout(&mut self, checkout: Checkout) {
         self.checkouts.insert(checkout);
@@ -145,6 +195,10 @@ impl Facts {
             Need::LastWritten(key) => self.set_last_written(key, Err(failure)),
             Need::Contents(path) => self.set_contents(path, Err(failure)),
             Need::Render(render) => self.set_rendered(render, Err(failure)),
+            Need::Signatures(image, asked) => self.set_signed(image, asked, Err(failure)),
+            Need::Resources(name) => self.set_resources(name, Err(failure)),
+            Need::Streaks(observation) => self.set_streaks(observation, Err(failure)),
+            Need::CommitTime(line) => self.set_commit_time(line, Err(failure)),
         }
     }
 
@@ -178,6 +232,14 @@ impl Facts {
                 other.contents(path).map(|it| _ = self.contents.insert(path.clone(), it.clone()))
             }
             Need::Render(render) => other.rendered(render).map(|it| self.set_rendered(render, it.clone())),
+            Need::Signatures(image, asked) => {
+                other.signed(image, asked).map(|it| self.set_signed(image, asked, it.clone()))
+            }
+            Need::Resources(name) => other.resources(name).map(|it| self.set_resources(name, it.clone())),
+            Need::Streaks(seen) => other.streaks(seen).map(|it| self.set_streaks(seen, it.clone())),
+            Need::CommitTime(line) => {
+                other.commit_time(line).map(|it| self.set_commit_time(line, it.clone()))
+            }
         };
     }
 
@@ -192,6 +254,10 @@ impl Facts {
             Need::LastWritten(key) => self.last_written(key).is_some(),
             Need::Contents(path) => self.contents(path).is_some(),
             Need::Render(render) => self.rendered(render).is_some(),
+            Need::Signatures(image, asked) => self.signed(image, asked).is_some(),
+            Need::Resources(name) => self.resources(name).is_some(),
+            Need::Streaks(observation) => self.streaks(observation).is_some(),
+            Need::CommitTime(line) => self.commit_time(line).is_some(),
         }
     }
 }

@@ -27,6 +27,8 @@ mod need;
 pub mod parallel;
 pub mod render;
 pub mod sighting;
+mod signature;
+pub mod streak;
 pub mod text;
 
 use std::sync::Arc;
@@ -34,8 +36,9 @@ use std::sync::Arc;
 pub use answer::{Answer, Build, Checkout, Failure, File, RepoFile};
 pub use blob::{Blob, StoredFile};
 pub use facts::Facts;
-pub use need::{Image, Need, RepoPath};
+pub use need::{FileLine, Image, Need, RepoPath, ResourceName};
 pub use render::{Render, Rendered};
+pub use signature::{Signed, Signer, Verification};
 pub use tagwright_syntax::Code;
 
 /// A source of answers. Providers are combined as tuples: `(registry, checkouts)`.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::Render;
 use crate::render::{Package, Requester};
+use crate::streak::Observation;
+use crate::{Render, Verification};
 
 /// Something that the engine must know before it can go on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -11,7 +12,8 @@ use crate::render::{Package, Requester};
 pub enum Need {
     /// Every tag of a repository, or every version of a chart. A listing that broke off is a failure.
     Tags(Image),
-    /// The digest that a tag has now. Never answer this from an earlier run.
+    /// The digest that a tag has now. Never answer this from an earlier run. Here and in `Build`, a digest may
+    /// stand for the tag, if a gate admits an image that a tag had earlier.
     Digest(Image, String),
     /// The image that a tag names. This may be answered from an earlier run, because the engine
     /// asks for the digest of each tag that its choice rests on. If the facts already hold a digest
@@ -29,13 +31,59 @@ pub enum Need {
     /// What Helm or kustomize makes of some files. A lasting failure, or no answer, means that this
     /// cannot be rendered. Any other failure fails the images that depend on it.
     Render(Arc<Render>),
+    /// What a signer has signed of an image. A registry's fault is a failure, and never an unsigned image.
+    Signatures(Image, Arc<Verification>),
+    /// The live objects of any kind with a name, each as JSON. Without an answer, a gate sees only the inputs.
+    Resources(ResourceName),
+    /// What [`Streaks::observe`](crate::streak::Streaks::observe) gives for a record that is kept from run to
+    /// run. Without an answer, the record is empty.
+    Streaks(Arc<Observation>),
+    /// When a line or file was last committed. Without an answer, that is unknown.
+    CommitTime(FileLine),
+}
+
+/// Names objects in a cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct ResourceName {
+    /// Their namespace.
+    pub namespace: String,
+    /// Their name.
+    pub name: String,
+}
+
+impl ResourceName {
+    /// A name in a namespace.
+    pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+}
+
+/// A line of a file that the run has read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct FileLine {
+    /// As in [`File::name`](crate::File::name).
+    pub file: String,
+    /// Counted from 1. None: any line.
+    pub line: Option<usize>,
+}
+
+impl FileLine {
+    /// A line of a file, or any.
+    pub fn new(file: impl Into<String>, line: Option<usize>) -> Self {
+        Self { file: file.into(), line }
+    }
 }
 
 impl Need {
     /// The image that it is about, if a registry answers it.
     pub fn image(&self) -> Option<&Image> {
         match self {
-            Self::Tags(image) | Self::Digest(image, _) | Self::Build(image, _) => Some(image),
+            Self::Tags(image)
+            | Self::Digest(image, _)
+            | Self::Build(image, _)
+            | Self::Signatures(image, _) => Some(image),
             _ => None,
         }
     }

@@ -12,9 +12,9 @@ use tagwright_syntax::repository::normalize_url;
 use crate::name::file_name;
 use crate::revision::{Fit, fit, resembles_tag};
 use crate::worktree::{Worktree, root_of};
-use crate::{folder, locked};
+use crate::{commit_time, folder, locked};
 
-/// Answers [`Need::File`], [`Need::Names`] and [`Need::Contents`] from local folders.
+/// Answers [`Need::File`], [`Need::Names`], [`Need::Contents`] and [`Need::CommitTime`] from local folders.
 ///
 /// `git` runs only once a repository is needed, and what it says about a folder is kept. So use a
 /// new value for each run.
@@ -170,6 +170,11 @@ impl Checkouts {
 
 impl Provider for Checkouts {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
+        for need in needs {
+            if let Need::CommitTime(line) = need {
+                facts.set_commit_time(line, Ok(commit_time::of(line)));
+            }
+        }
         let wanted = || {
             needs.iter().filter_map(|need| match need {
                 Need::File(path) | Need::Names(path) | Need::Contents(path) => Some((need, path)),

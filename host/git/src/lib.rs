@@ -20,6 +20,7 @@
 
 mod checkouts;
 mod command;
+mod commit_time;
 mod contents;
 mod deliver;
 mod folder;

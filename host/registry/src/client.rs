@@ -15,6 +15,7 @@ use crate::login::{self, Keyring, SecretKey};
 use crate::registries::Registries;
 use crate::round::Round;
 use crate::session::Session;
+use crate::signatures::{Signatures, TrustedRoot};
 use crate::source::Source;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -22,12 +23,13 @@ const PROGRAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Progress = dyn Fn(usize, usize) + Send + Sync;
 
-/// Asks OCI registries for tags, digests and builds.
+/// Asks OCI registries for tags, digests, builds and signatures.
 ///
-/// It keeps connections and tokens between fetches, but no answers. A fetch blocks its thread while
+/// It keeps connections, tokens and checked signatures between fetches, but no answers. A fetch blocks its thread while
 /// the client's own threads work, so an async program calls it from `spawn_blocking`.
 pub struct Client {
     pub(crate) directory: Directory,
+    signatures: Arc<Signatures>,
     progress: Option<Box<Progress>>,
     /// None only while it is dropped.
     runtime: Option<Runtime>,
@@ -38,6 +40,7 @@ pub struct Client {
 pub struct ClientBuilder {
     registries: Registries,
     keyring: Keyring,
+    trusted_root: TrustedRoot,
     timeout: Duration,
     progress: Option<Box<Progress>>,
 }
@@ -82,6 +85,11 @@ impl ClientBuilder {
         self
     }
 
+    /// Checks signatures without a key against this root, in place of Sigstore's public one.
+    pub fn trusted_root(self, trusted_root: TrustedRoot) -> Self {
+        Self { trusted_root, ..self }
+    }
+
     /// How long a registry may be silent. The default is 20 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
@@ -100,10 +108,12 @@ impl ClientBuilder {
 
     /// Makes the client. No registry is asked yet.
     pub fn build(self) -> Result<Client, SetupError> {
-        let directory = Directory::new(self.registries, self.keyring, self.timeout)?;
+        let keyring = Arc::new(self.keyring);
+        let directory = Directory::new(self.registries, Arc::clone(&keyring), self.timeout)?;
+        let signatures = Arc::new(Signatures::new(keyring, self.trusted_root));
         let mut threads = runtime::Builder::new_multi_thread();
         let runtime = threads.worker_threads(2).thread_name("registry").enable_all().build()?;
-        Ok(Client { directory, progress: self.progress, runtime: Some(runtime) })
+        Ok(Client { directory, signatures, progress: self.progress, runtime: Some(runtime) })
     }
 }
 
@@ -115,7 +125,13 @@ impl Client {
             secrets: None,
             program_timeout: PROGRAM_TIMEOUT,
         };
-        ClientBuilder { registries: Registries::default(), keyring, timeout: TIMEOUT, progress: None }
+        ClientBuilder {
+            registries: Registries::default(),
+            keyring,
+            trusted_root: TrustedRoot::default(),
+            timeout: TIMEOUT,
+            progress: None,
+        }
     }
 
     /// Runs one piece of work on the client's threads, and waits for it.
@@ -145,8 +161,9 @@ impl Client {
         for image in images {
             by_image.entry(image).or_insert_with(|| {
                 let session = self.directory.session(image, "pull")?;
-                let round =
-                    by_session.entry(Arc::as_ptr(&session)).or_insert_with(|| Arc::new(Round::new(session)));
+                let round = by_session
+                    .entry(Arc::as_ptr(&session))
+                    .or_insert_with(|| Arc::new(Round::new(session, Arc::clone(&self.signatures))));
                 Ok(round.clone())
             });
         }

@@ -53,7 +53,7 @@ pub(crate) struct Directory {
 impl Directory {
     pub(crate) fn new(
         registries: Registries,
-        keyring: Keyring,
+        keyring: Arc<Keyring>,
         timeout: Duration,
     ) -> Result<Self, SetupError> {
         let settings = |entry: &Entry| {
@@ -71,7 +71,7 @@ impl Directory {
         Ok(Self {
             listed: registries.entries.iter().map(settings).collect::<Result<_, SetupError>>()?,
             registries,
-            keyring: Arc::new(keyring),
+            keyring,
             timeout,
             hosts: Shared::default(),
             web_hosts: Shared::default(),

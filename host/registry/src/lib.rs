@@ -1,6 +1,6 @@
 //! An OCI registry client for tagwright, and a file that stands in for one.
 //!
-//! Both are [`Provider`](tagwright_facts::Provider)s of tags, digests and builds.
+//! Both are [`Provider`](tagwright_facts::Provider)s of tags, digests, builds and signatures.
 //!
 //! ```no_run
 //! use tagwright_facts::{Facts, Image, Need, Provider};
@@ -29,6 +29,7 @@ mod pass;
 mod registries;
 mod round;
 mod session;
+mod signatures;
 mod source;
 mod tags_file;
 mod text;
@@ -41,5 +42,6 @@ pub use document::InvalidFile;
 pub use http::is_loopback;
 pub use login::SecretKey;
 pub use registries::Registries;
+pub use signatures::TrustedRoot;
 pub use source::Source;
 pub use tags_file::TagsFile;

@@ -77,7 +77,7 @@ async fn first_page(session: &Session, list: &Url) -> Answer<Response> {
 }
 
 /// Behind a proxy, as Artifactory and Nexus often are, a link has the path or host of the server within.
-fn linked_page(page: &Url, link: Url) -> Url {
+pub(crate) fn linked_page(page: &Url, link: Url) -> Url {
     if link.query().is_none() {
         return link;
     }

@@ -118,7 +118,7 @@ fn is_attestation(entry: &Value) -> bool {
     entry["annotations"]["vnd.docker.reference.type"] == "attestation-manifest"
 }
 
-fn digest_in(descriptor: &Value) -> Option<String> {
+pub(crate) fn digest_in(descriptor: &Value) -> Option<String> {
     descriptor["digest"].as_str().filter(|digest| is_digest(digest)).map(str::to_owned)
 }
 

@@ -3,14 +3,15 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use tagwright_facts::{Answer, Build, Facts, Failure, Need};
-use tagwright_syntax::is_tag;
+use tagwright_facts::{Answer, Build, Facts, Failure, Need, Signed};
+use tagwright_syntax::{is_digest, is_tag};
 use tokio::sync::OnceCell;
 
 use crate::images::{self, Content, Target};
 use crate::listing;
 use crate::once::Shared;
 use crate::session::Session;
+use crate::signatures::Signatures;
 
 /// What became of one need.
 pub(crate) enum Reply {
@@ -18,6 +19,7 @@ pub(crate) enum Reply {
     Digest(Answer<Option<String>>),
     /// With the tag's digest, if that was learned on the way.
     Build(Option<Option<String>>, Answer<Option<Build>>),
+    Signed(Answer<Signed>),
 }
 
 impl Reply {
@@ -31,6 +33,9 @@ impl Reply {
                 }
                 facts.set_build(image, tag, build);
             }
+            (Self::Signed(signed), Need::Signatures(image, asked)) => {
+                facts.set_signed(image, asked, signed.map(Arc::new))
+            }
             _ => {}
         }
     }
@@ -41,14 +46,21 @@ type Memo<K, T> = Shared<K, OnceCell<Answer<T>>>;
 /// One repository for the length of one fetch. Two spellings of an image share it.
 pub(crate) struct Round {
     session: Arc<Session>,
+    signatures: Arc<Signatures>,
     tags: Memo<(), Vec<String>>,
     targets: Memo<String, Option<Target>>,
     contents: Memo<String, Content>,
 }
 
 impl Round {
-    pub(crate) fn new(session: Arc<Session>) -> Self {
-        Self { session, tags: Memo::default(), targets: Memo::default(), contents: Memo::default() }
+    pub(crate) fn new(session: Arc<Session>, signatures: Arc<Signatures>) -> Self {
+        Self {
+            session,
+            signatures,
+            tags: Memo::default(),
+            targets: Memo::default(),
+            contents: Memo::default(),
+        }
     }
 
     /// `known` is the digest that the facts already hold for the need's tag.
@@ -62,12 +74,15 @@ impl Round {
         match need {
             Need::Digest(_, tag) => Reply::Digest(self.target(tag).await.map(|it| it.map(|it| it.digest))),
             Need::Build(_, tag) => self.build(tag, known).await,
+            Need::Signatures(image, asked) => {
+                Reply::Signed(self.signatures.verify(&self.session, image.grant.as_deref(), asked).await)
+            }
             _ => Reply::Tags(once(&self.tags, (), listing::tags(&self.session)).await),
         }
     }
 
     async fn target(&self, tag: &str) -> Answer<Option<Target>> {
-        if !is_tag(tag) {
+        if !is_tag(tag) && !is_digest(tag) {
             return Ok(None);
         }
         once(&self.targets, tag.to_owned(), images::resolve(&self.session, tag)).await

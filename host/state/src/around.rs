@@ -52,7 +52,8 @@ impl<S: Source> Provider for Around<S> {
         }
         Recall::new(&self.state, &self.source, by_image.keys().copied(), now).fetch(needs, facts);
 
-        let concerns_history = |need: &&Need| need.image().is_some() || matches!(need, Need::LastWritten(_));
+        let concerns_history =
+            |need: &&Need| need.image().is_some() || matches!(need, Need::LastWritten(_) | Need::Streaks(_));
         if !needs.iter().any(|need| concerns_history(&need)) {
             return;
         }
@@ -62,9 +63,13 @@ impl<S: Source> Provider for Around<S> {
                 date_builds(needs, &appearances, facts);
             }
             for need in needs {
-                if let Need::LastWritten(key) = need {
-                    let tag = ledger.last_written(key, |witness| intent::stands(witness, facts))?;
-                    facts.set_last_written(key, Ok(tag));
+                match need {
+                    Need::LastWritten(key) => {
+                        let tag = ledger.last_written(key, |witness| intent::stands(witness, facts))?;
+                        facts.set_last_written(key, Ok(tag));
+                    }
+                    Need::Streaks(seen) => facts.set_streaks(seen, Ok(ledger.observe(seen, now)?)),
+                    _ => {}
                 }
             }
             Ok(())

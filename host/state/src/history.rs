@@ -1,4 +1,4 @@
-//! What no registry can tell again: when digests appeared, and which tags were written.
+//! What no registry can tell again: when digests appeared, which tags were written, and what gates saw.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 use tagwright_facts::sighting::{self, Earlier};
+use tagwright_facts::streak::{Observation, Streak, Streaks};
 
 use crate::{Error, database};
 
@@ -20,8 +21,9 @@ const SCHEMA: &str = "
         repository INTEGER, digest TEXT, appeared INTEGER, PRIMARY KEY (repository, digest)
     ) STRICT, WITHOUT ROWID;";
 
-/// Added when a history is opened. A release that lacks it can still use the file.
-const INTENTS: &str = "
+/// Added when a history is opened. A release that lacks them can still use the file.
+const LATER_TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS streaks (key TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
     CREATE TABLE IF NOT EXISTS intents (key TEXT PRIMARY KEY, tag TEXT NOT NULL, witness TEXT NOT NULL) STRICT;
     CREATE INDEX IF NOT EXISTS intents_by_witness ON intents (witness);";
 
@@ -37,7 +39,7 @@ impl History {
         let connection = database::open(&path, SCHEMA)?;
         // Damage can read as a missing row, which would pass for "never written".
         match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
-            Ok(verdict) if verdict == "ok" => match connection.execute_batch(INTENTS) {
+            Ok(verdict) if verdict == "ok" => match connection.execute_batch(LATER_TABLES) {
                 Ok(()) => Ok(Self { path, connection }),
                 Err(error) => Err(Error::from_sqlite(&path, &error)),
             },
@@ -98,6 +100,20 @@ impl Ledger<'_> {
 
     pub(crate) fn withdraw(&self, witness: &str) -> Result<()> {
         self.execute("DELETE FROM intents WHERE witness = ?", [witness])
+    }
+
+    /// Notes what a gate sees. A record that cannot be read starts anew, which only makes a version wait longer.
+    pub(crate) fn observe(&self, seen: &Observation, now: Timestamp) -> Result<Vec<Streak>> {
+        let mut select = self.0.prepare_cached("SELECT json FROM streaks WHERE key = ?")?;
+        let stored: Option<String> = select.query_row([&seen.key], |row| row.get(0)).optional()?;
+        let mut record: Streaks =
+            stored.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let streaks = record.observe(seen, now.as_millisecond());
+        self.execute(
+            "INSERT OR REPLACE INTO streaks VALUES (?, ?)",
+            [&seen.key, &serde_json::json!(record).to_string()],
+        )?;
+        Ok(streaks)
     }
 
     /// Notes a whole listing. The first begins the watch, so nothing in it is new.

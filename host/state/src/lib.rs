@@ -1,8 +1,8 @@
 //! What tagwright remembers between runs.
 //!
 //! A folder holds two SQLite databases. The cache has what a registry can tell again, and is rebuilt
-//! when it is damaged. The history has what nobody can tell again: when digests appeared and which
-//! tags were written.
+//! when it is damaged. The history has what nobody can tell again: when digests appeared, which
+//! tags were written, and for how long a gate has seen something.
 //!
 //! ```
 //! use tagwright_facts::{Facts, Need, Provider};

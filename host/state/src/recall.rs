@@ -127,7 +127,7 @@ impl<'a, S: Source> Recall<'a, S> {
         };
         let mut cache = self.state.cache();
         let (Need::Digest(_, tag) | Need::Build(_, tag)) = need else {
-            if let Some(Ok(tags)) = facts.tags(image) {
+            if let (Need::Tags(_), Some(Ok(tags))) = (need, facts.tags(image)) {
                 cache.prune(scope, tags);
             }
             return;

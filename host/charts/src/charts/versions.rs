@@ -17,13 +17,13 @@ enum Reply {
 }
 
 /// Answers the needs about images that are charts, unless it is offline. A chart in a registry that has a
-/// rule's own `credential` is left to the provider of images, which knows such logins.
+/// rule's own `credential` is left to the provider of images, which knows such logins. So are signatures.
 impl Provider for Charts {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         if self.downloads.is_offline() {
             return;
         }
-        let wanted = needs.iter().filter_map(|need| {
+        let wanted = needs.iter().filter(|need| !matches!(need, Need::Signatures(..))).filter_map(|need| {
             let image =
                 need.image().filter(|it| it.credential.is_none() || !chart::is_in_registry(&it.name))?;
             Some((need, image, image.chart.as_deref()?))

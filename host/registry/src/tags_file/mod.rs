@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
-use tagwright_facts::{Answer, Build, Facts, Failure, Image, Need, Provider};
-use tagwright_syntax::{Code, chart};
+use tagwright_facts::{Answer, Build, Facts, Failure, Image, Need, Provider, Signed};
+use tagwright_syntax::{Code, chart, is_digest};
 
 use crate::document::{self, InvalidFile};
 use crate::source::Source;
@@ -37,6 +37,8 @@ struct Repository {
     tags: Arc<[String]>,
     /// None: listed, but gone or no image. A digest that the file does not give is empty.
     details: BTreeMap<String, Option<Build>>,
+    /// What counts as verified for any signer, by the digest of its image.
+    signed: BTreeMap<String, Arc<Signed>>,
     /// Made on demand, because most runs only list.
     listed: OnceLock<HashSet<String>>,
 }
@@ -67,6 +69,9 @@ impl TagsFile {
 
     fn build(&self, image: &Image, tag: &str) -> Answer<Option<&Build>> {
         let repository = self.repository(image)?;
+        if is_digest(tag) {
+            return Ok(repository.details.values().flatten().find(|build| build.digest == tag));
+        }
         let in_registry = chart::tag_of(tag);
         let tag =
             if tag.contains('+') && !repository.tags.iter().any(|it| it == tag) { &in_registry } else { tag };
@@ -77,6 +82,14 @@ impl TagsFile {
             return Ok(None);
         }
         Err(lacking("details", image, tag))
+    }
+
+    fn signed(&self, image: &Image, digest: &str) -> Answer<Arc<Signed>> {
+        self.repository(image)?.signed.get(digest).cloned().ok_or_else(|| {
+            let message = format!("the tags file does not say whether {}@{digest} is signed", image.name);
+            Failure::new(Code::MissingDetails, message)
+                .help("give its tag `signed: true` or `false`, or ask the registry")
+        })
     }
 
     fn digest(&self, image: &Image, tag: &str) -> Answer<Option<String>> {
@@ -129,6 +142,9 @@ impl Provider for TagsFile {
                     if matches!(need, Need::Build(..)) {
                         facts.set_build(image, tag, self.build(image, tag).map(Option::<&Build>::cloned));
                     }
+                }
+                Need::Signatures(image, asked) => {
+                    facts.set_signed(image, asked, self.signed(image, &asked.digest))
                 }
                 _ => {}
             }

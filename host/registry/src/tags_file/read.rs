@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use tagwright_facts::Build;
+use tagwright_facts::{Build, Signed};
 use tagwright_syntax::{Reference, chart, is_digest};
 
 use super::Repository;
@@ -12,8 +12,18 @@ use crate::document::{Fault, Fields, flag, list, map, text};
 use crate::listing::MOST_TAGS;
 use crate::text::printable;
 
-const FIELDS: &[&str] =
-    &["tag", "digest", "created", "platforms", "labels", "annotations", "firstSeen", "image"];
+const FIELDS: &[&str] = &[
+    "tag",
+    "digest",
+    "created",
+    "platforms",
+    "labels",
+    "annotations",
+    "firstSeen",
+    "image",
+    "signed",
+    "attestations",
+];
 
 pub(super) fn repositories(file: Value) -> Result<BTreeMap<String, Repository>, Fault> {
     check_counts(&file)?;
@@ -64,7 +74,7 @@ fn repository(tags: Value) -> Result<Repository, Fault> {
     let (mut repository, mut names) = (Repository::default(), Vec::new());
     for (index, entry) in list(tags)?.into_iter().enumerate() {
         let tag = match entry {
-            Value::Object(fields) => detailed(fields, &mut repository.details),
+            Value::Object(fields) => detailed(fields, &mut repository),
             bare => text(bare),
         };
         let tag = tag.map_err(|fault| fault.under(index))?;
@@ -76,10 +86,7 @@ fn repository(tags: Value) -> Result<Repository, Fault> {
     Ok(Repository { tags: names.into(), ..repository })
 }
 
-fn detailed(
-    fields: Map<String, Value>,
-    details: &mut BTreeMap<String, Option<Build>>,
-) -> Result<String, Fault> {
+fn detailed(fields: Map<String, Value>, repository: &mut Repository) -> Result<String, Fault> {
     let mut fields = Fields::new(fields, FIELDS)?;
     let tag = fields.required("tag", text)?;
     let digest = fields.optional("digest", digest)?;
@@ -89,6 +96,10 @@ fn detailed(
     build.platforms = fields.optional("platforms", platforms)?.unwrap_or_default();
     build.labels = fields.optional("labels", strings)?.unwrap_or_default();
     build.annotations = fields.optional("annotations", strings)?.unwrap_or_default();
+    if let Some(signed) = signed(&mut fields)? {
+        let digest = digest.clone().ok_or_else(|| Fault::new("what is signed is a digest; add `digest`"))?;
+        repository.signed.insert(digest, signed.into());
+    }
     let build = match (fields.optional("image", flag)?, digest) {
         (Some(false), _) => None,
         (_, None) if build == Build::default() => return Ok(tag),
@@ -97,10 +108,29 @@ fn detailed(
             Some(build)
         }
     };
-    if details.insert(tag.clone(), build).is_some() {
+    if repository.details.insert(tag.clone(), build).is_some() {
         return Err(Fault::new(format!("the tag `{}` is described twice; remove one", printable(&tag))));
     }
     Ok(tag)
+}
+
+/// None: the entry does not say.
+fn signed(fields: &mut Fields) -> Result<Option<Signed>, Fault> {
+    let predicates = |value| {
+        let all = strings(value)?;
+        match all.iter().find(|(_, json)| serde_json::from_str::<Value>(json).is_err()) {
+            Some((kind, _)) => Err(Fault::new("a predicate is JSON, written as one string").under(kind)),
+            None => Ok(all),
+        }
+    };
+    let (has_signature, attestations) =
+        (fields.optional("signed", flag)?, fields.optional("attestations", predicates)?);
+    Ok((has_signature.is_some() || attestations.is_some()).then(|| {
+        let mut signed = Signed::default();
+        signed.has_signature = has_signature.unwrap_or_default();
+        signed.attestations.extend(attestations.unwrap_or_default());
+        signed
+    }))
 }
 
 fn digest(value: Value) -> Result<String, Fault> {

@@ -34,6 +34,8 @@ fn entries(repository: &Repository) -> impl Iterator<Item = Value> {
         None => json!(tag),
         Some(None) => json!({"tag": tag, "image": false}),
         Some(Some(build)) => {
+            let signed = repository.signed.get(&build.digest);
+            let attestations = signed.map(|it| &it.attestations).filter(|all| !all.is_empty());
             let fields = [
                 ("tag", Some(json!(tag))),
                 ("digest", (!build.digest.is_empty()).then(|| json!(build.digest))),
@@ -42,6 +44,8 @@ fn entries(repository: &Repository) -> impl Iterator<Item = Value> {
                 ("platforms", (!build.platforms.is_empty()).then(|| json!(build.platforms))),
                 ("labels", (!build.labels.is_empty()).then(|| json!(build.labels))),
                 ("annotations", (!build.annotations.is_empty()).then(|| json!(build.annotations))),
+                ("signed", signed.map(|it| json!(it.has_signature))),
+                ("attestations", attestations.map(|all| all.iter().cloned().collect())),
             ];
             let present = fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
             present.collect::<Map<_, _>>().into()
