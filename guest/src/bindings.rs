@@ -2,8 +2,8 @@
 #![allow(missing_docs, unreachable_pub, clippy::all)]
 #![allow(unsafe_code, reason = "the canonical ABI passes raw pointers")]
 
-// One crate cannot generate the same export twice, so the two worlds are split into what they share
-// and what each adds. A component's pieces merge back into `strategy` or `writer`.
+// One crate cannot generate the same export twice, so the worlds are split into what they share
+// and what each adds. A component's pieces merge back into `strategy`, `gate` or `writer`.
 pub mod shared {
     wit_bindgen::generate!({
         path: "wit",
@@ -28,6 +28,22 @@ pub mod strategy {
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_ordering",
+    });
+}
+
+pub mod gate {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package tagwright:sdk-gate; world gate {
+            import tagwright:policy/evidence@0.1.1;
+            import tagwright:policy/resources@0.1.1;
+            import tagwright:policy/streaks@0.1.1;
+            export tagwright:policy/admission@0.1.1;
+        }",
+        with: { "tagwright:policy/types@0.1.1": super::types },
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_admission",
     });
 }
 

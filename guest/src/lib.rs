@@ -1,4 +1,4 @@
-//! The SDK for tagwright strategies and writers.
+//! The SDK for tagwright strategies, gates and writers.
 //!
 //! A policy is compiled to a WebAssembly component and runs in a sandbox. Under `cargo test` the
 //! same code runs natively, against the stand-in host of [`testing`].
@@ -28,14 +28,16 @@
 //! assert_eq!(testing::outcome(rank, &query), "held would-downgrade");
 //! ```
 //!
-//! Filters, `extract`, `min-age`, groups and the guard against downgrades come with it. To teach
-//! tagwright where another kind of resource keeps its images, see [`writer`](mod@writer).
+//! Filters, `extract`, `min-age`, groups and the guard against downgrades come with it. To say whether
+//! and when a version may ship, see [`gate`](mod@gate). To teach tagwright where another kind of resource
+//! keeps its images, see [`writer`](mod@writer).
 //!
 //! The default feature `allocator` sets a global allocator that suits short calls.
 #![allow(clippy::result_large_err, reason = "the WIT fixes the error types of the generated bindings")]
 
 #[doc(hidden)]
 pub mod bindings;
+pub mod gate;
 #[cfg(any(test, all(feature = "allocator", target_arch = "wasm32", not(target_feature = "atomics"))))]
 mod heap;
 pub mod host;

@@ -74,6 +74,6 @@ fn component(compiler: &Compiler, policy: &Policy) -> Result<Vec<u8>> {
     let module = compiler.build(&policy.package)?;
     let (_, bindings) = wit_component::metadata::decode(&module)?;
     let exports = &bindings.resolve.worlds[bindings.world].exports;
-    ensure!(!exports.is_empty(), "exports nothing: call `strategy!` or `writer!` in its crate");
+    ensure!(!exports.is_empty(), "exports nothing: call `strategy!`, `gate!` or `writer!` in its crate");
     ComponentEncoder::default().validate(true).module(&module)?.encode()
 }

@@ -1,6 +1,6 @@
-//! Facts about the offered tags and the current one.
+//! Facts about the offered tags and the current one. A gate is offered its candidates.
 //!
-//! When the host lacks an answer it fetches it and starts the strategy again, a bounded number of
+//! When the host lacks an answer it fetches it and starts the policy again, a bounded number of
 //! times, so ask about all tags at once. Answers are in the order asked; `None` means that the tag
 //! is gone, or is no image.
 
@@ -59,11 +59,22 @@ impl Build {
         self.get("annotation.", name)
     }
 
-    fn get(&self, kind: &str, name: &str) -> Option<&str> {
-        self.more
-            .iter()
-            .find(|(key, _)| key.strip_prefix(kind) == Some(name))
-            .map(|(_, value)| value.as_str())
+    /// Every label, with its name.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all("label.")
+    }
+
+    /// Every annotation, with its name.
+    pub fn annotations(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all("annotation.")
+    }
+
+    fn get(&self, kind: &'static str, name: &str) -> Option<&str> {
+        self.all(kind).find(|(key, _)| *key == name).map(|(_, value)| value)
+    }
+
+    fn all(&self, kind: &'static str) -> impl Iterator<Item = (&str, &str)> {
+        self.more.iter().filter_map(move |(key, value)| Some((key.strip_prefix(kind)?, value.as_str())))
     }
 }
 

@@ -4,12 +4,14 @@
 //! `span` finds nothing. It renders nothing either. Test what depends on those in the real sandbox.
 
 pub(crate) mod documents;
+pub(crate) mod gate;
 pub(crate) mod host;
 mod outcome;
 pub(crate) mod registry;
 pub(crate) mod rendering;
 
 pub use documents::{file, input};
+pub use gate::{resource, signed};
 pub use host::{set_context, set_now, warnings};
 pub use outcome::outcome;
 pub use registry::{image, lookups};

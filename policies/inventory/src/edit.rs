@@ -53,7 +53,7 @@ pub fn edit(
                 edits.set(&holder.key("digest"), digest.clone())
             }
             None if is_chart => {
-                let help = format!("set `{}: \"false\"`", rule.annotation("pin-digest"));
+                let help = "take `pin-digest` and the `verify.` settings off this chart, or keep it in a Flux OCIRepository";
                 return Err(unwritable("this version of a chart cannot take a digest").help(help));
             }
             None => new.extend(["@", digest]),
