@@ -31,7 +31,7 @@ macro_rules! built_in {
     };
 }
 
-/// The kinds are listed so that a run loads only the strategies that it uses.
+/// The kinds are listed so that a run loads only the strategies and gates that it uses.
 static BUILT_IN: &[BuiltIn] = &built_in![
     Strategy "alphabetical",
     Strategy "auto",
@@ -42,6 +42,11 @@ static BUILT_IN: &[BuiltIn] = &built_in![
     Strategy "numerical",
     Strategy "semver",
     Strategy "variant",
+    Gate "after",
+    Gate "approved",
+    Gate "verify",
+    Gate "where",
+    Gate "window",
     Writer "argocd",
     Writer "flux",
     Writer "workload",

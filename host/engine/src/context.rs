@@ -1,6 +1,7 @@
 //! What every step of a run shares, and the exchange of needs and answers with the caller.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tagwright_facts::{Facts, Failure, Need};
 use tagwright_syntax::Code;
@@ -18,9 +19,12 @@ pub(crate) struct Context {
     pub(crate) options: Arc<Options>,
     pub(crate) facts: Arc<Facts>,
     pub(crate) offers: Offers,
-    /// For an engine without a memo: one image often has the same rule and tag in many resources.
-    pub(crate) rankings: Option<Memo>,
+    /// What strategies and gates answered, for an engine without a memo. One image often has the same rule and
+    /// tag in many resources, and a walk starts again in each round.
+    pub(crate) choices: Option<Memo>,
     pub(crate) renders: Arc<Renders>,
+    /// The moment that stands for the time in the options.
+    pub(crate) began: Instant,
     asked: Vec<Need>,
 }
 
@@ -31,8 +35,9 @@ impl Context {
             options: Arc::new(options.clone()),
             facts: Arc::default(),
             offers: Offers::default(),
-            rankings: None,
+            choices: None,
             renders: Arc::default(),
+            began: Instant::now(),
             asked: Vec::new(),
         }
     }
@@ -88,6 +93,9 @@ impl Context {
 fn pass_over(need: &Need, facts: &mut Facts) {
     match need {
         Need::LastWritten(key) => facts.set_last_written(key, Ok(None)),
+        Need::Resources(name) => facts.set_resources(name, Ok(Vec::new())),
+        Need::Streaks(observation) => facts.set_streaks(observation, Ok(Vec::new())),
+        Need::CommitTime(line) => facts.set_commit_time(line, Ok(None)),
         Need::File(path) | Need::Names(path) => {
             let message = format!("there is no checkout of {}", normalize_url(&path.url));
             facts.fail(

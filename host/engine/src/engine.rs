@@ -69,7 +69,7 @@ impl Builder {
         Self { limits, ..self }
     }
 
-    /// Adds a strategy or writer, in place of any built-in one of that name. A component that does
+    /// Adds a strategy, gate or writer, in place of any built-in one of that name. A component that does
     /// not load fails the images that use it, with `policy-invalid`.
     pub fn policy(mut self, name: impl Into<String>, component: impl Into<Vec<u8>>) -> Self {
         self.policies.push((name.into(), component.into()));

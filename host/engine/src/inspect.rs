@@ -22,7 +22,7 @@ pub(crate) type Observer = Arc<dyn Fn(&CallReport<'_>) + Send + Sync>;
 pub struct PolicyInfo {
     /// What it calls itself, or else the name that the engine has for it.
     pub name: String,
-    /// `strategy` or `writer`.
+    /// `strategy`, `gate` or `writer`.
     pub kind: String,
     /// One line about it. May be empty.
     pub summary: String,
@@ -82,7 +82,7 @@ impl Engine {
         let names: BTreeSet<_> = self.catalog.names().chain(granted).collect();
         let offered = |name: &str| {
             let of_kind = |kind| self.catalog.named(tenant.as_deref(), kind, name, "").ok();
-            let policy = of_kind(Kind::Strategy).or_else(|| of_kind(Kind::Writer))?;
+            let policy = [Kind::Strategy, Kind::Gate, Kind::Writer].into_iter().find_map(of_kind)?;
             Some(PolicyInfo { name: name.to_owned(), ..info(&policy) })
         };
         workers::on_large_stack(|| names.into_iter().filter_map(offered).collect())

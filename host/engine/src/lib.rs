@@ -44,6 +44,7 @@ mod choose;
 mod context;
 mod documents;
 mod engine;
+mod gates;
 mod grants;
 mod input;
 mod inspect;
@@ -74,14 +75,15 @@ pub use jiff::Timestamp;
 pub use options::{Delivery, Options, Query};
 pub use parts::UpdateId;
 pub use plan::{
-    Check, Diagnostic, FileChange, ImageMove, Layer, Patch, Place, Plan, PolicyId, Rejected, RenderedChange,
-    ResourceId, Selection, Severity, Status, Update, Version,
+    Check, Diagnostic, FileChange, Gated, ImageMove, Layer, Patch, Place, Plan, PolicyId, Rejected,
+    RenderedChange, ResourceId, Selection, Severity, Status, Update, Version,
 };
 pub use repositories::repositories_named_in;
 pub use rules::Config;
 pub use run::{Run, Step};
 pub use sandbox::{Limits, compile_for_parent};
 pub use tagwright_facts::{
-    Answer, Blob, Build, Checkout, Code, Facts, Failure, File, Image, Need, Provider, Render, Rendered,
-    RepoFile, RepoPath, StoredFile, parallel, render,
+    Answer, Blob, Build, Checkout, Code, Facts, Failure, File, FileLine, Image, Need, Provider, Render,
+    Rendered, RepoFile, RepoPath, ResourceName, Signed, Signer, StoredFile, Verification, parallel, render,
+    streak,
 };

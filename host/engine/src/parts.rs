@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use tagwright_facts::Failure;
+use tagwright_facts::{Failure, ResourceName};
 
 use crate::{Automation, Diagnostic, Plan, Severity, Status, Update};
 
@@ -25,6 +25,7 @@ pub(crate) struct Share {
     pub(crate) project: Option<String>,
     pub(crate) labels: Vec<(String, String)>,
     pub(crate) written: Vec<(String, String)>,
+    pub(crate) resources_read: BTreeSet<ResourceName>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     /// The file and line of its rule.
     pub(crate) position: (Option<String>, Option<usize>),
@@ -86,6 +87,11 @@ impl Update {
     /// The labels of the chosen image, if the choice needed its details.
     pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
         self.provenance.share.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// The [live objects](crate::Need::Resources) that its gates have read. Plan again when one of them changes.
+    pub fn resources_read(&self) -> impl Iterator<Item = &ResourceName> {
+        self.provenance.share.resources_read.iter()
     }
 
     /// Its part of [`Plan::written`].

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use tagwright_facts::Checkout;
@@ -168,6 +169,13 @@ pub struct Update {
     pub reason: String,
     /// The policies that decided.
     pub policies: Vec<PolicyId>,
+    /// With the option `explain`, the better versions that a gate did not pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gated: Vec<Gated>,
+    /// When a better version stops waiting, so that it is worth planning again.
+    #[serde(rename = "nextCheck", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub next_check: Option<Timestamp>,
     /// With the option `explain`, each use of the image.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<Place>,
@@ -182,6 +190,23 @@ pub struct Update {
     pub link: Option<String>,
     #[serde(skip)]
     pub(crate) provenance: Provenance,
+}
+
+/// A version that a gate did not pass.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Gated {
+    /// The tag.
+    pub tag: String,
+    /// The gate's name.
+    pub gate: String,
+    /// Why, in a sentence.
+    pub reason: String,
+    /// When its wait ends, if it does so by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub until: Option<Timestamp>,
 }
 
 /// An image that comes, goes or changes with a chart.
@@ -208,6 +233,8 @@ pub(crate) struct Provenance {
     pub(crate) marked_parts: Vec<String>,
     pub(crate) documents: Vec<(Arc<str>, usize)>,
     pub(crate) share: crate::parts::Share,
+    /// Set if it has gates and is updated.
+    pub(crate) recheck: Option<Arc<crate::gates::Recheck>>,
 }
 
 impl Update {

@@ -40,7 +40,7 @@ pub(crate) struct Stop {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Halt {
-    /// The step is to be taken again once these are answered.
+    /// The step is to be taken again once these are answered. There are none if it waits for the run itself.
     Needs(Vec<Need>),
     Stop(Stop),
 }
@@ -148,15 +148,15 @@ pub(crate) fn known<T>(fact: Option<&Result<T, Failure>>, need: impl FnOnce() ->
 
 /// Every result, or else the first stop, or else all the needs at once, which saves rounds.
 pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T, Halt>>) -> Result<Vec<T>, Halt> {
-    let (mut values, mut needs) = (Vec::new(), Vec::new());
+    let (mut values, mut needs) = (Vec::new(), None::<Vec<Need>>);
     for result in results {
         match result {
             Ok(value) => values.push(value),
-            Err(Halt::Needs(more)) => needs.extend(more),
+            Err(Halt::Needs(more)) => needs.get_or_insert_default().extend(more),
             Err(stop) => return Err(stop),
         }
     }
-    if needs.is_empty() { Ok(values) } else { Err(Halt::Needs(needs)) }
+    needs.map_or(Ok(values), |needs| Err(Halt::Needs(needs)))
 }
 
 /// Help for a mistyped name: the nearest one, or else all of them.

@@ -7,19 +7,21 @@ use tagwright_facts::Need;
 use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
-use super::gates::{Gates, Obstacle};
+use super::checks::Checks;
+use super::obstacle::{Obstacle, Passed, Trail};
 use super::rollback::Rollback;
 use super::stray;
 use crate::Version;
 use crate::context::Context;
+use crate::gates::{Admission, Gates};
 use crate::offer::Offer;
-use crate::problem::{Finding, Halt, Problem, Stop, all, known};
+use crate::problem::{Halt, Problem, all, known};
 use crate::rules::Rule;
-use crate::sandbox::{Candidate, Policy, Question, Ranking, Standing, build_of};
+use crate::sandbox::{Candidate, Policy, Question, Ranking, Standing, build_of, reference_of};
 
 /// Enough for most walks, and it keeps a strategy's work at one pass over the tags.
 const FIRST_LIMIT: usize = 8;
-const GONE: &str = "is gone from the registry, or is no image";
+pub(super) const GONE: &str = "is gone from the registry, or is no image";
 
 pub(crate) struct Chooser<'a> {
     pub(super) context: &'a Context,
@@ -28,21 +30,12 @@ pub(crate) struct Chooser<'a> {
     pub(super) current: &'a Version,
     pub(super) offer: Arc<Offer>,
     pub(super) ranking: Ranking,
-    /// Candidates that were passed over, best first.
-    pub(super) passed: Vec<(String, Obstacle)>,
-    gates: Gates<'a>,
+    pub(super) trail: Trail,
+    pub(super) admission: Admission<'a>,
+    checks: Checks<'a>,
     rollback: Option<Rollback>,
     /// The position of each candidate in the ranking, by its index in the offer. Set once all are ranked.
     positions: HashMap<u32, usize>,
-}
-
-/// What a place should show.
-#[derive(Clone)]
-pub(crate) struct Choice {
-    /// The current version if it stays; a stop is always a hold.
-    pub(crate) to: Result<Version, Stop>,
-    pub(crate) reason: String,
-    pub(crate) findings: Vec<Finding>,
 }
 
 pub(super) enum Verdict {
@@ -57,10 +50,11 @@ impl<'a> Chooser<'a> {
     pub(crate) fn new(
         context: &'a Context,
         rule: &'a Rule,
-        strategy: &'a Policy,
+        (strategy, gates): (&'a Policy, &'a Gates),
         current: &'a Version,
         written: Option<&Version>,
     ) -> Result<Self, Halt> {
+        let admission = Admission::new(context, gates, current)?;
         let offer = if strategy.says("offer", "constraint") {
             Arc::new(Offer::new(rule.get(Key::Constraint), &rule.filter))
         } else {
@@ -74,8 +68,20 @@ impl<'a> Chooser<'a> {
             .map(|written| Rollback::find(context, strategy, question, written))
             .transpose()?
             .flatten();
-        let (gates, passed, positions) = (Gates::new(rule, strategy), Vec::new(), HashMap::new());
-        Ok(Self { context, rule, strategy, current, offer, ranking, passed, gates, rollback, positions })
+        let (checks, trail, positions) = (Checks::new(rule, strategy), Trail::default(), HashMap::new());
+        Ok(Self {
+            context,
+            rule,
+            strategy,
+            current,
+            offer,
+            ranking,
+            trail,
+            admission,
+            checks,
+            rollback,
+            positions,
+        })
     }
 
     pub(super) fn rank(&self, limit: usize, explain: bool) -> Result<Ranking, Halt> {
@@ -131,25 +137,98 @@ impl<'a> Chooser<'a> {
             Some(to) if to == *self.current => Verdict::Stay,
             // The tag is gone, but its pinned digest still runs. Keep the place as it is, and report the tag.
             None if kept.is_some() && self.current.digest.is_some() && !self.ranking.pins_digest => {
-                self.pass(tag, Obstacle::Unfit(GONE.to_owned()));
+                self.trail.push(gone(&tag));
                 Verdict::Stay
             }
-            None => return Ok(self.pass(tag, Obstacle::Unfit(GONE.to_owned()))),
-            Some(to) => match self.rollback.as_ref().and_then(|rollback| rollback.blocks(candidate, &to)) {
-                Some(problem) => return Ok(self.pass(tag, Obstacle::Wait(problem))),
-                None => match self.obstacle(&tag, position)? {
-                    Some(obstacle) => return Ok(self.pass(tag, obstacle)),
-                    None => Verdict::Take(to),
-                },
+            None => return Ok(self.pass(gone(&tag))),
+            Some(to) => match self.admit(&tag, position, candidate, to)? {
+                Ok(to) if to == *self.current => Verdict::Stay,
+                Ok(to) => Verdict::Take(to),
+                Err(passed) => return Ok(self.pass(passed)),
             },
         };
         self.refuse_tie(position)?;
         Ok(verdict)
     }
 
-    fn pass(&mut self, tag: String, obstacle: Obstacle) -> Verdict {
-        self.passed.push((tag, obstacle));
+    fn pass(&mut self, passed: Passed) -> Verdict {
+        self.trail.push(passed);
         Verdict::Pass
+    }
+
+    /// The version to write for a candidate, which is `to` unless a gate pins it, or else what stands in its way.
+    fn admit(
+        &mut self,
+        tag: &str,
+        position: usize,
+        candidate: Candidate,
+        to: Version,
+    ) -> Result<Result<Version, Passed>, Halt> {
+        if let Some(passed) = self.rolled_back(tag, candidate, &to) {
+            return Ok(Err(passed));
+        }
+        let pin = match self.pass_gates(tag, position)? {
+            Ok(pin) => pin,
+            Err(passed) => return Ok(Err(passed)),
+        };
+        let to = Version { digest: pin.or(to.digest), ..to };
+        Ok(self.rolled_back(tag, candidate, &to).map_or(Ok(to), Err))
+    }
+
+    fn rolled_back(&self, tag: &str, candidate: Candidate, to: &Version) -> Option<Passed> {
+        let problem = self.rollback.as_ref()?.blocks(candidate, to)?;
+        Some(Passed::by_host(tag, Obstacle::Wait(problem, None), 0))
+    }
+
+    /// Puts a candidate before the gates and the host's own checks. Gives the digest that a gate pins it to.
+    fn pass_gates(&mut self, tag: &str, position: usize) -> Result<Result<Option<String>, Passed>, Halt> {
+        if !self.admission.has_judged(tag) {
+            let batch = self.batch(tag, position)?;
+            self.admission.judge(batch)?;
+        }
+        let pin = match self.admission.answer(tag).map_err(|refusal| Passed::by_gate(tag, refusal)) {
+            Ok(pin) => pin,
+            Err(passed) => {
+                // The tag may have been pushed again since a gate's facts about it were remembered.
+                if position < FIRST_LIMIT {
+                    self.confirm(tag)?;
+                }
+                // An image must not be held for a candidate that it would never take.
+                let own =
+                    if self.trail.would_hold(&passed) { self.obstacle(tag, tag, position)? } else { None };
+                let lasting = own.filter(|it| !matches!(it, Obstacle::Wait(..)));
+                return Ok(Err(lasting.map_or(passed, |obstacle| Passed::by_host(tag, obstacle, 0))));
+            }
+        };
+        let reference = reference_of(&self.context.facts, &self.rule.image, tag, pin)?;
+        if reference != tag && self.digest(reference)?.is_none() {
+            return Ok(Err(gone(&format!("{tag}@{reference}"))));
+        }
+        if let Some(obstacle) = self.obstacle(tag, reference, position)? {
+            return Ok(Err(Passed::by_host(tag, obstacle, self.admission.gate_count())));
+        }
+        if self.admission.gate_count() > 0 {
+            self.confirm(tag)?;
+        }
+        Ok(Ok(pin.map(str::to_owned)))
+    }
+
+    /// A candidate and as many of the next as were passed over, so that a long walk takes few calls.
+    fn batch(&mut self, tag: &str, position: usize) -> Result<Vec<Version>, Halt> {
+        self.candidate(position + self.trail.passed.len())?;
+        let is_open = |next: &&str| {
+            *next != tag && Some(*next) != self.current.tag.as_deref() && !self.admission.has_judged(next)
+        };
+        let tags = [tag].into_iter().chain(self.ahead(position).filter(is_open));
+        Ok(tags.map(|tag| Version { tag: Some(tag.to_owned()), digest: None }).collect())
+    }
+
+    /// The tags that follow a position and could be taken, as many as were passed over.
+    fn ahead(&self, position: usize) -> impl Iterator<Item = &str> {
+        let may_be_taken =
+            |next: &&Candidate| next.standing != Standing::Below || self.rule.is_on(Key::AllowDowngrade);
+        let ahead = self.ranking.candidates.iter().skip(position + 1).take(self.trail.passed.len());
+        ahead.take_while(may_be_taken).map(|next| self.offer.tag(next.index))
     }
 
     /// A tag with the digest that goes with it. None: it needs one, and is gone.
@@ -164,7 +243,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn digest(&self, tag: &str) -> Result<Option<String>, Halt> {
-        if !tagwright_syntax::chart::is_version(tag) {
+        if !tagwright_syntax::chart::is_version(tag) && !tagwright_syntax::is_digest(tag) {
             return Ok(None);
         }
         let image = &self.rule.image;
@@ -191,7 +270,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn obstacle(&self, tag: &str, position: usize) -> Result<Option<Obstacle>, Halt> {
+    /// What the host's own checks have against a tag, whose image the facts know by `reference`.
+    fn obstacle(&self, tag: &str, reference: &str, position: usize) -> Result<Option<Obstacle>, Halt> {
         let may_stray = self.offer.index_of(tag).is_some_and(|it| self.ranking.age_checked.contains(&it));
         if let Some(current) = self.current.tag.as_ref()
             && may_stray
@@ -203,13 +283,13 @@ impl<'a> Chooser<'a> {
                 return Ok(Some(Obstacle::Stray(reason)));
             }
         }
-        if !self.gates.exist() {
+        if !self.checks.exist() {
             return Ok(None);
         }
-        let build = build_of(&self.context.facts, &self.rule.image, tag)
+        let build = build_of(&self.context.facts, &self.rule.image, reference)
             .map_err(|halt| self.ask_ahead(halt, position))?;
         let Some(build) = build else { return Ok(Some(Obstacle::Unfit(GONE.to_owned()))) };
-        let obstacle = self.gates.obstacle(tag, build, self.context.options.now);
+        let obstacle = self.checks.obstacle(tag, build, self.context.options.now);
         // A tag near the top may have been pushed again with the platform that it lacked.
         if obstacle.is_none() || position < FIRST_LIMIT {
             self.confirm(tag)?;
@@ -220,17 +300,7 @@ impl<'a> Chooser<'a> {
     /// Asks for as many more builds as were passed over, so that a long walk takes few rounds.
     fn ask_ahead(&self, halt: Halt, position: usize) -> Halt {
         let Halt::Needs(mut needs) = halt else { return halt };
-        let may_be_taken =
-            |next: &&Candidate| next.standing != Standing::Below || self.rule.is_on(Key::AllowDowngrade);
-        let ahead = self
-            .ranking
-            .candidates
-            .iter()
-            .skip(position + 1)
-            .take(self.passed.len())
-            .take_while(may_be_taken);
-        let builds =
-            ahead.map(|next| Need::Build(self.rule.image.clone(), self.offer.tag(next.index).to_owned()));
+        let builds = self.ahead(position).map(|tag| Need::Build(self.rule.image.clone(), tag.to_owned()));
         needs.extend(builds.filter(|need| !self.context.facts.answers(need)));
         Halt::Needs(needs)
     }
@@ -241,7 +311,7 @@ impl<'a> Chooser<'a> {
             let is_tied = self.candidate(other - 1)?.is_some_and(|candidate| candidate.tied);
             let Some(rival) = (if is_tied { self.tag_at(other)? } else { None }) else { break };
             let tag = self.tag_at(position)?.unwrap_or_default();
-            if !self.are_known_twins(&tag, &rival) && self.obstacle(&rival, other)?.is_none() {
+            if !self.are_known_twins(&tag, &rival) && self.pass_gates(&rival, other)?.is_ok() {
                 let message =
                     format!("{} cannot tell which of {tag} and {rival} is newer", self.strategy.id.name);
                 let help =
@@ -263,93 +333,8 @@ impl<'a> Chooser<'a> {
         };
         digest(tag).is_some() && digest(tag) == digest(other)
     }
-
-    pub(super) fn conclude(&self, verdict: Verdict) -> Choice {
-        let wait = self.passed.iter().find_map(|(_, obstacle)| match obstacle {
-            Obstacle::Wait(problem) => Some(problem.clone()),
-            Obstacle::Unfit(_) | Obstacle::Stray(_) => None,
-        });
-        let to = match (verdict, wait) {
-            (Verdict::Take(to), _) => Ok(to),
-            (_, Some(wait)) => Err(wait.held()),
-            (Verdict::Stay, None) => Ok(self.current.clone()),
-            (Verdict::Downgrade(best), None) => Err(self.would_downgrade(&best).held()),
-            (Verdict::Pass, None) => Err(self.no_candidate().held()),
-        };
-        let mut reason = match self.ranking.reason.trim() {
-            "" => format!("ranked first by {}", self.strategy.id.name),
-            reason => reason.to_owned(),
-        };
-        reason.extend(self.first_passed().map(|passed| format!("; {passed}")));
-        let findings = self.ranking.findings.iter().cloned().chain(self.gone()).chain(self.strays());
-        Choice { to, reason, findings: findings.collect() }
-    }
-
-    fn first_passed(&self) -> Option<String> {
-        self.passed.first().map(|(tag, obstacle)| match obstacle {
-            Obstacle::Unfit(reason) | Obstacle::Stray(reason) => format!("{tag} {reason}"),
-            Obstacle::Wait(problem) => problem.message.clone(),
-        })
-    }
-
-    fn would_downgrade(&self, best: &str) -> Problem {
-        let message = format!("the best tag, {best}, is lower than the current {}", self.current);
-        Problem::new(Code::WouldDowngrade, message).help(format!(
-            "check the constraint, the filters and the registry; to go down, set `{}: \"true\"`",
-            self.rule.annotation("allow-downgrade")
-        ))
-    }
-
-    fn no_candidate(&self) -> Problem {
-        let (name, strategy) = (&self.rule.image.name, &self.strategy.id.name);
-        let (message, help) = match (self.first_passed(), self.rule.get(Key::Group)) {
-            (Some(passed), _) => {
-                (format!("no tag of {name} will do: {passed}"), "check what the registry has")
-            }
-            (None, Some(group)) if !self.ranking.candidates.is_empty() => {
-                (format!("the images of the group `{group}` share no tag"), "publish one tag for all of them")
-            }
-            _ if self.offer.len() == 0 => (
-                format!("no tag of {name} passes the filters"),
-                "check the name, `allow-tags` and `ignore-tags`",
-            ),
-            _ => (
-                format!(
-                    "{strategy} takes none of the {} tags of {name} ({})",
-                    self.offer.len(),
-                    self.ranking.reason
-                ),
-                self.ranking
-                    .help
-                    .as_deref()
-                    .unwrap_or("`tagwright select --explain` tells why each tag lost"),
-            ),
-        };
-        Problem::new(Code::NoCandidate, message).help(help)
-    }
-
-    fn strays(&self) -> Option<Finding> {
-        let mut strays = self.passed.iter().filter(|(_, obstacle)| matches!(obstacle, Obstacle::Stray(_)));
-        let (first, why) = strays.next()?;
-        let (name, others) = (&self.rule.image.name, and_more(strays.count()));
-        let message = format!("{name}:{first} {}; it was left out as a stray{others}", why.reason());
-        let help =
-            format!("if it is a real release, set `{}: semver`", self.rule.annotation("update-strategy"));
-        Some(Problem::new(Code::StrayTag, message).help(help).note())
-    }
-
-    fn gone(&self) -> Option<Finding> {
-        let passed = self.passed.iter().filter(|(_, obstacle)| obstacle.reason() == GONE).map(|(tag, _)| tag);
-        let gone = self.ranking.gone.iter().chain(passed);
-        let first = gone.clone().min()?;
-        let (name, others) = (&self.rule.image.name, and_more(gone.count() - 1));
-        let message = format!("{name}:{first} {GONE}; it was left out{others}");
-        Some(
-            Problem::new(Code::TagGone, message).help("if this stays so, list it in `ignore-tags`").warning(),
-        )
-    }
 }
 
-fn and_more(count: usize) -> String {
-    if count > 0 { format!(", and so were {count} more") } else { String::new() }
+fn gone(tag: &str) -> Passed {
+    Passed::by_host(tag, Obstacle::Unfit(GONE.to_owned()), 0)
 }

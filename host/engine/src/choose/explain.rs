@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::obstacle::Passed;
 use super::{Choice, Chooser};
 use crate::Rejected;
 use crate::problem::Halt;
@@ -11,12 +12,14 @@ use crate::sandbox::Standing;
 pub(crate) fn rejections(chooser: &Chooser<'_>, choice: &Choice) -> Result<Vec<Rejected>, Halt> {
     let ranking = chooser.rank(chooser.offer.len().max(1), true)?;
     let chosen = choice.to.as_ref().ok().and_then(|to| to.tag.as_deref());
-    let passed: HashMap<_, _> =
-        chooser.passed.iter().map(|(tag, obstacle)| (tag.as_str(), obstacle.reason())).collect();
+    let passed: HashMap<_, _> = chooser.trail.passed.iter().map(|it| (it.tag.as_str(), it)).collect();
     let ranked = ranking.candidates.iter().map(|candidate| {
         let tag = chooser.offer.tag(candidate.index);
         let reason = match (passed.get(tag), candidate.standing, chosen) {
-            (Some(reason), ..) => (*reason).to_owned(),
+            (Some(Passed { obstacle, gate: Some(gate), .. }), ..) => {
+                format!("{} (gate {gate})", obstacle.reason())
+            }
+            (Some(passed), ..) => passed.obstacle.reason().to_owned(),
             (None, Standing::Level, Some(chosen)) if Some(chosen) != chooser.current.tag.as_deref() => {
                 format!("ranks below {chosen}")
             }

@@ -1,12 +1,13 @@
 //! From a strategy's ranking to the tag that a place should have.
 //!
 //! The order is the strategy's alone. What is decided here holds for every strategy: downgrades,
-//! platforms, age, pins, rollbacks and groups.
+//! gates, platforms, age, pins, rollbacks and groups.
 
-mod explain;
-mod gates;
-
+mod checks;
 mod chooser;
+mod conclude;
+mod explain;
+mod obstacle;
 mod rollback;
 mod stray;
 
@@ -14,8 +15,9 @@ use std::collections::HashSet;
 
 pub(crate) use explain::rejections;
 
+pub(crate) use chooser::Chooser;
 use chooser::Verdict;
-pub(crate) use chooser::{Choice, Chooser};
+pub(crate) use conclude::Choice;
 use tagwright_syntax::Code;
 
 use crate::Version;

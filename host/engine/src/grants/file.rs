@@ -4,6 +4,7 @@ use serde_json::Value;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::is_kebab_case;
 use tagwright_syntax::repository::normalize_url;
+use tagwright_syntax::settings::{Key, Owner};
 use tagwright_syntax::{is_digest, pointer};
 use tagwright_yaml::{Document, Fragment};
 
@@ -37,8 +38,17 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {
 }
 
 const LONGEST_NAMESPACE: usize = 63;
-const BOUNDS: [&str; 7] =
-    ["policies", "registries", "repositories", "files", "pointers", "credentials", "limits"];
+const BOUNDS: [&str; 9] = [
+    "policies",
+    "registries",
+    "repositories",
+    "files",
+    "pointers",
+    "credentials",
+    "resources",
+    "require",
+    "limits",
+];
 
 fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
     node.only(&[&["name", "namespaces", "projects", "trusted"], &BOUNDS[..]].concat())?;
@@ -56,6 +66,8 @@ fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
     grant.files = globs("files")?;
     grant.pointers = globs("pointers")?.unwrap_or_default();
     grant.credentials = globs("credentials")?.unwrap_or_default();
+    grant.resources = globs("resources")?.unwrap_or_default();
+    grant.required = node.get("require").map(|node| required(&node)).transpose()?.unwrap_or_default();
     if let Some(list) = node.get("repositories") {
         let spelled = |url: &str| if url.contains(':') { normalize_url(url) } else { url.to_lowercase() };
         grant.repositories = Some(list.globs(spelled)?);
@@ -97,6 +109,17 @@ fn policy(node: &Node<'_>) -> Result<GrantedPolicy, InputError> {
         })?;
     let source = node.get("source").map(|source| source.text().map(str::to_owned)).transpose()?;
     Ok(GrantedPolicy { name: node.required("name")?.name()?.to_owned(), digest, source })
+}
+
+/// Settings by their keys in annotations.
+fn required(node: &Node<'_>) -> Result<Vec<(String, String)>, InputError> {
+    let of_gates = Key::settable().filter(|key| key.definition().owner == Owner::Gate).map(|key| key.name());
+    let given = node.value.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+    node.only(&of_gates.chain(given.clone().filter(|key| key.starts_with("option."))).collect::<Vec<_>>())?;
+    let setting = |key: &str| Ok((key.to_owned(), node.required(key)?.text()?.to_owned()));
+    let settings = given.map(setting).collect::<Result<Vec<_>, InputError>>()?;
+    rules::check_required(&settings).map_err(|problem| node.error(problem.message, problem.help))?;
+    Ok(settings)
 }
 
 fn limits(node: &Node<'_>) -> Result<Limits, InputError> {

@@ -56,6 +56,10 @@ pub(crate) struct Grant {
     files: Option<Vec<Glob>>,
     pointers: Vec<Glob>,
     credentials: Vec<Glob>,
+    /// Others' resources that its gates may read, as `NAMESPACE/NAME`.
+    resources: Vec<Glob>,
+    /// The settings of the gates that every image must pass, beside its own.
+    pub(crate) required: Vec<(String, String)>,
     /// None: the engine's.
     pub(crate) limits: Option<Limits>,
 }

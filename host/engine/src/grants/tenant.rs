@@ -131,6 +131,21 @@ impl Tenant {
         }
     }
 
+    /// Whether its gates may read a resource that is not its own.
+    pub(crate) fn may_read(&self, namespace: &str, name: &str) -> bool {
+        any(&self.grant.resources, &format!("{namespace}/{name}"))
+    }
+
+    /// Refuses a name under which it could not find anything, whether or not something has it.
+    pub(crate) fn check_resource(&self, namespace: &str, name: &str) -> Result<(), Stop> {
+        match self.covers_namespace(namespace) || self.may_read(namespace, name) {
+            true => Ok(()),
+            false => {
+                Err(self.denial(format_args!("read the resource {namespace}/{name}"), "resources").refused())
+            }
+        }
+    }
+
     pub(super) fn is_granted_pointer(&self, pointer: &str) -> bool {
         any(&self.grant.pointers, pointer)
     }

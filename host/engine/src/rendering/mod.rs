@@ -15,4 +15,4 @@ pub(crate) use compare::{Claim, Comparison, Flaw, compare};
 pub(crate) use manifests::Manifests;
 pub(crate) use renders::Renders;
 pub(crate) use source::{Content, Mount, Source};
-pub(crate) use uses::{Kind as UseKind, container_images};
+pub(crate) use uses::{Kind as UseKind, container_images, versions_in};

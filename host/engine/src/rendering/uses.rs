@@ -53,6 +53,15 @@ pub(crate) fn container_images(resource: &Value) -> Vec<String> {
     of_containers.map(|it| it.written_name().to_owned()).collect()
 }
 
+/// The versions at which a resource's `image` fields name an image.
+pub(crate) fn versions_in(resource: &Value, image: &str) -> Vec<Version> {
+    in_resource(resource)
+        .iter()
+        .filter(|it| it.kind == Kind::Image && it.name() == image)
+        .filter_map(Use::version)
+        .collect()
+}
+
 pub(super) fn in_resource(resource: &Value) -> Vec<Use> {
     let mut search = Search::default();
     search.visit(resource);

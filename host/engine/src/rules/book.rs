@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 use tagwright_yaml::{Document, Fragment};
 
 use super::annotations::Annotations;
@@ -188,8 +189,10 @@ impl Rulebook {
         {
             let Some(mut claim) = updater.claim(candidate.metadata, &annotated) else { continue };
             claimant.get_or_insert(&updater.id);
-            // The same annotations need not be followed twice.
-            claim.drafts.retain(|draft| !(has_annotated && claim.uses_annotations) || draft.fault.is_some());
+            // The same annotations need not be followed twice, unless this resource asks for more of them.
+            let adds =
+                |draft: &Draft| draft.fault.is_some() || draft.setting(Key::VerifyKey.name()).is_some();
+            claim.drafts.retain(|draft| !(has_annotated && claim.uses_annotations) || adds(draft));
             has_annotated |= claim.uses_annotations;
             drafts.extend(claim.drafts.into_iter().map(|draft| scope.checked(draft, candidate, options)));
         }

@@ -117,6 +117,9 @@ impl<'a> Field<'a> {
             Some(Type::List | Type::Paths) if self.value.is_array() => {
                 self.items()?.iter().map(Self::text).collect::<Result<Vec<_>, _>>()?.join(",")
             }
+            Some(Type::Phrases) if self.value.is_array() => {
+                self.items()?.iter().map(Self::text).collect::<Result<Vec<_>, _>>()?.join("; ")
+            }
             _ => self.text()?.to_owned(),
         };
         Ok(self.says(key, &text))

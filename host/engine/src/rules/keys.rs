@@ -38,9 +38,11 @@ pub(super) fn no_setting(written: &str) -> Problem {
 }
 
 pub(super) fn unsupported(written: &str) -> Problem {
-    let message = format!("`{written}` asks for a verification or review that tagwright does not do");
-    Problem::new(Code::UnsupportedSetting, message)
-        .help("remove it, and enforce that check where the change is merged or admitted")
+    let message =
+        format!("`{written}` seems to ask for a verification or review, but tagwright has no such setting");
+    Problem::new(Code::UnsupportedSetting, message).help(
+        "use `verify.key`, `verify.identity`, `approved` or `pull-request`, or remove it and check elsewhere",
+    )
 }
 
 /// Every key but old names.

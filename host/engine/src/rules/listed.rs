@@ -64,7 +64,8 @@ impl<'a> Annotated<'a> {
         let mut annotations = self.read();
         if has_rules {
             annotations.retain_general(|key| {
-                matches!(key, Key::Paused | Key::MinAge) || key.definition().owner == Owner::Delivery
+                matches!(key, Key::Paused | Key::MinAge)
+                    || matches!(key.definition().owner, Owner::Delivery | Owner::Gate)
             });
         }
         let mut draft = Draft {

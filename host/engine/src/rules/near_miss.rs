@@ -6,8 +6,15 @@ use super::keys;
 use crate::problem::Problem;
 
 /// Ours, and then the fields of the other dialects.
-const RESTRAINTS: [&str; 26] = [
+const RESTRAINTS: [&str; 33] = [
+    "after",
     "allow-tags",
+    "approved",
+    "freeze",
+    "gates",
+    "soak",
+    "where",
+    "window",
     "constraint",
     "container",
     "extract",

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use tagwright_facts::render::{Package, Requester};
-use tagwright_facts::{Image, RepoPath};
+use tagwright_facts::{Image, RepoPath, Signer};
 use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 use tagwright_syntax::credential::Credential;
-use tagwright_syntax::settings::Key;
+use tagwright_syntax::settings::{Key, Owner};
 use tagwright_syntax::write_back::Method;
 
 use super::help::Dialect;
-use super::{Draft, Filter, OtherRules, Patterns, Setting, filter, keys, values};
+use super::{Draft, Filter, OtherRules, Patterns, Setting, filter, keys, signer, values};
 use crate::documents::Location;
 use crate::grants::Tenant;
 use crate::plan::Provenance;
@@ -38,6 +38,7 @@ pub(crate) struct Rule {
     pub(crate) min_age: Option<SignedDuration>,
     pub(crate) any_platform: Vec<String>,
     pub(crate) every_platform: Vec<String>,
+    pub(crate) signer: Option<Signer>,
     pub(crate) marks: Vec<(String, String)>,
     pub(crate) pins_once: bool,
     /// The rule resource that it came from.
@@ -69,7 +70,7 @@ impl Rule {
             is_listed,
             chart,
         } = draft;
-        let mut settings = BTreeMap::new();
+        let (mut settings, empty_gate) = (BTreeMap::new(), empty_gate(&given));
         // As in Image Updater, an empty value leaves a weaker one in force, except to ignore nothing.
         for setting in
             given.into_iter().filter(|setting| !setting.value.is_empty() || setting.key == "ignore-tags")
@@ -91,6 +92,7 @@ impl Rule {
             min_age: None,
             any_platform: Vec::new(),
             every_platform: Vec::new(),
+            signer: None,
             marks,
             pins_once,
             shares_image: false,
@@ -110,7 +112,8 @@ impl Rule {
             }
             None => rule.read_name(&name),
         };
-        let checked = named.and_then(|()| rule.read_settings(patterns, options));
+        let checked =
+            named.and_then(|()| rule.read_settings(patterns, options)).and(empty_gate.map_or(Ok(()), Err));
         let checked = checked.and_then(|()| rule.read_exclusions(&exclusions, patterns));
         rule.image.pod_secrets = pod_secrets;
         rule.derive(Key::ImageAsWritten, &name);
@@ -237,7 +240,10 @@ impl Rule {
     }
 
     pub(crate) fn settings_for_policies(&self) -> Vec<(String, String)> {
-        let shown = self.settings.iter().filter(|(key, _)| *key != "pull-secret");
+        // A key that is not valid may be the private one.
+        let is_hidden =
+            |key: &str| key == "pull-secret" || key == Key::VerifyKey.name() && self.signer.is_none();
+        let shown = self.settings.iter().filter(|(key, _)| !is_hidden(key));
         shown.map(|(key, setting)| (key.clone(), setting.value.clone())).collect()
     }
 
@@ -311,6 +317,10 @@ impl Rule {
         self.min_age = self.parse(Key::MinAge, values::duration)?.filter(|age| !age.is_zero());
         self.any_platform = self.parse(Key::Platforms, values::platforms)?.unwrap_or_default();
         self.every_platform = self.parse(Key::RequirePlatforms, values::platforms)?.unwrap_or_default();
+        if let Some(types) = self.parse(Key::VerifyAttestation, signer::predicate_types)? {
+            self.settings.entry(Key::VerifyAttestation.name().to_owned()).and_modify(|it| it.value = types);
+        }
+        self.signer = signer::read(self, patterns)?;
         self.set_credential(self.read_credential(options)?);
         Ok(())
     }
@@ -372,4 +382,13 @@ impl Rule {
         };
         Err(problem.setting("pull-secret"))
     }
+}
+
+/// A gate's setting that has no value anywhere, as when a template left it out. To pass it over would open the gate.
+fn empty_gate(given: &[Setting]) -> Option<Problem> {
+    let is_of_gate = |it: &Setting| Key::of(&it.key).is_some_and(|key| key.definition().owner == Owner::Gate);
+    let has_value = |key: &str| given.iter().any(|it| it.key == key && !it.value.is_empty());
+    let empty = given.iter().find(|it| it.value.is_empty() && is_of_gate(it) && !has_value(&it.key))?;
+    let problem = Problem::new(Code::InvalidRule, format!("`{}` is empty", empty.key));
+    Some(problem.help("give it a value, or remove it to do without that gate").at(empty.origin.clone()))
 }

@@ -2,9 +2,9 @@
 
 use jiff::SignedDuration;
 use tagwright_syntax::glob::Glob;
-use tagwright_syntax::is_tag;
 use tagwright_syntax::settings::Type;
 use tagwright_syntax::write_back::Method;
+use tagwright_syntax::{duration, is_tag};
 
 /// As Go reads booleans.
 pub(crate) fn switch(text: &str) -> Result<bool, String> {
@@ -17,19 +17,8 @@ pub(crate) fn switch(text: &str) -> Result<bool, String> {
 
 /// `90m`, `1h30m`, `1.5d`, `2w`.
 pub(crate) fn duration(text: &str) -> Result<SignedDuration, String> {
-    let is_number = |c: char| c.is_ascii_digit() || c == '.';
-    let seconds = |part: &str| {
-        let unit = part.trim_start_matches(is_number);
-        let (_, scale) = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)]
-            .into_iter()
-            .find(|(name, _)| *name == unit)?;
-        Some(part.strip_suffix(unit)?.parse::<f64>().ok()? * f64::from(scale))
-    };
-    let total =
-        if text == "0" { Some(0.0) } else { text.split_inclusive(|c| !is_number(c)).map(seconds).sum() };
-    total
-        .and_then(|total| SignedDuration::try_from_secs_f64(total).ok())
-        .ok_or_else(|| "write a number and a unit (s, m, h, d or w), such as `90m`, `72h` or `3d`".to_owned())
+    let parsed = duration::parse(text).and_then(|it| it.try_into().ok());
+    parsed.ok_or_else(|| duration::HELP.to_owned())
 }
 
 pub(super) fn platforms(text: &str) -> Result<Vec<String>, String> {
@@ -78,7 +67,7 @@ pub(super) fn typed(text: &str, holds: Type) -> Result<String, String> {
     }
 }
 
-pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 

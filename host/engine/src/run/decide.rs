@@ -1,9 +1,11 @@
 //! Choosing a tag for each place.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tagwright_facts::Need;
 
+use super::gating::Gating;
 use super::job::{Job, hold_incomplete_groups};
 use super::{Staged, history, wait_for};
 use crate::choose::{self, Choice, Chooser};
@@ -13,9 +15,16 @@ use crate::problem::{self, Finding, Halt};
 use crate::sandbox::Place;
 use crate::{Version, workers};
 
-pub(super) fn all(context: &Context, library: &Library, jobs: &mut [Job]) -> Staged {
+pub(super) fn all(context: &Context, library: &Arc<Library>, gating: &Gating, jobs: &mut [Job]) -> Staged {
     hold_incomplete_groups(jobs);
-    wait_for(workers::map(undecided(jobs), |mut unit| decide(context, library, &mut unit)))?;
+    loop {
+        let needs = workers::map(undecided(jobs), |mut unit| decide(context, library, &mut unit));
+        let granted = gating.grant_wishes(context, library, jobs);
+        wait_for(needs.into_iter().chain(granted.clone().err()))?;
+        if granted == Ok(false) {
+            break;
+        }
+    }
     hold_incomplete_groups(jobs);
     Ok(())
 }
@@ -78,7 +87,7 @@ fn choosers<'a>(context: &'a Context, library: &Library, job: &'a Job) -> Result
     let written =
         problem::all(job.places().iter().map(|place| history::last_written(context, library, job, place)))?;
     let chooser = |(place, written): (&'a Place, Option<Version>)| {
-        Chooser::new(context, &job.rule, strategy, &place.version, written.as_ref())
+        Chooser::new(context, &job.rule, (strategy, &job.gates), &place.version, written.as_ref())
     };
     problem::all(job.places().iter().zip(written).map(chooser))
         .map_err(|halt| choose::blame_settings_first(context, &job.rule, strategy, halt))

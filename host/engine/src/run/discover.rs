@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::expand::{Expanded, Lineage};
 use super::finder::{Finder, Found, Settled};
+use super::gating::Gating;
 use super::inventory::{self, Lister};
 use super::job::{Job, Origin};
 use super::{Staged, parents, pending, wait_for};
@@ -30,13 +31,14 @@ pub(super) struct Discovery {
     pub(super) unexpanded: BTreeSet<u32>,
     /// The subjects that have been listed, or may have to be.
     pub(super) listers: Vec<Lister>,
+    pub(super) gating: Gating,
 }
 
 impl Discovery {
     pub(super) fn new(library: &Library, expects_parents: bool) -> Self {
         let inputs = library.resources().map(|_| Expanded::default()).collect();
-        let (settled, findings, unruled, unexpanded, listers) = Default::default();
-        Self { inputs, settled, expects_parents, findings, unruled, unexpanded, listers }
+        let (settled, findings, unruled, unexpanded, listers, gating) = Default::default();
+        Self { inputs, settled, expects_parents, findings, unruled, unexpanded, listers, gating }
     }
 
     /// The jobs that rules ask for, in the order of the inputs. They are handed over once.
@@ -101,6 +103,8 @@ impl Discovery {
             let subjects = subjects.into_iter().map(origin).map(|it| Lister::new(context, &view.library, it));
             Settled { input, subjects: subjects.collect(), findings }
         });
+        let origins = self.settled.iter().flat_map(|it| &it.subjects).map(|it| &it.origin);
+        self.gating.generated.extend(origins.filter(|it| it.subject.json().is_some()).cloned());
         if view.library.discovers() {
             self.settled.iter_mut().for_each(|it| add_own_text(context, &view.library, it));
         }

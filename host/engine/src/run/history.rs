@@ -10,14 +10,26 @@ use crate::problem::{Halt, all, known};
 use crate::sandbox::Place;
 use crate::{Delivery, Version};
 
-/// The first is the one that is written. Where there is a repository and a branch it goes by those, so
-/// that it holds in any clone. The last goes by the input alone, as all history of a place may.
+/// The first is the one that is written.
 pub(super) fn keys(
     context: &Context,
     library: &Library,
     job: &Job,
     place: &Place,
 ) -> impl Iterator<Item = String> {
+    let rest = (job.rule.alias.clone(), job.rule.image.name.clone(), place.id.clone());
+    identities(context, library, job, place.location.as_ref())
+        .map(move |identity| serde_json::json!([identity, rest.0, rest.1, rest.2]).to_string())
+}
+
+/// What names a job's subject. Where it or its `place` has a repository and a branch, the first goes by those, so
+/// that it holds in any clone. The last goes by the input alone, as all history of a place may.
+pub(super) fn identities(
+    context: &Context,
+    library: &Library,
+    job: &Job,
+    place: Option<&Location>,
+) -> impl Iterator<Item = String> + use<> {
     let in_git = |location: &Location| {
         let stored = library.source(&location.document.file)?.stored.clone()?;
         Some(format!(
@@ -28,13 +40,10 @@ pub(super) fn keys(
             job.origin.name
         ))
     };
-    let in_git = [&job.origin.root].into_iter().chain(&place.location).find_map(in_git);
+    let in_git = [&job.origin.root].into_iter().chain(place).find_map(in_git);
     // An object of a cluster is the same one wherever its values are.
-    let identities = if context.options.delivery == Delivery::Files { in_git } else { None }.into_iter();
-    let rest = (job.rule.alias.clone(), job.rule.image.name.clone(), place.id.clone());
-    identities
-        .chain([job.origin.identity.clone()])
-        .map(move |identity| serde_json::json!([identity, rest.0, rest.1, rest.2]).to_string())
+    let in_git = if context.options.delivery == Delivery::Files { in_git } else { None };
+    in_git.into_iter().chain([job.origin.identity.clone()])
 }
 
 pub(super) fn last_written(

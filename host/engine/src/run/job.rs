@@ -14,6 +14,7 @@ use super::siblings::Trace;
 use crate::choose::Choice;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Library, Location, Resource, View};
+use crate::gates::Gates;
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rendering::Source;
 use crate::rules::{Annotated, Rule};
@@ -86,6 +87,7 @@ pub(super) struct Job {
     pub(super) group: Option<String>,
     pub(super) writer: Option<Arc<Policy>>,
     pub(super) strategy: Option<Arc<Policy>>,
+    pub(super) gates: Gates,
     /// The places before any edit. A stopped job has them too where possible, so that no other
     /// image's edit can move them unnoticed.
     pub(super) located: Option<Called<Vec<Place>>>,
@@ -153,6 +155,7 @@ impl Job {
             group: None,
             writer: None,
             strategy: None,
+            gates: Gates::default(),
             located: None,
             is_located: false,
             must_render: false,
@@ -176,6 +179,11 @@ impl Job {
         (self.must_render, self.is_located, self.located, self.provable) = (true, false, None, None);
         self.choices.clear();
         self.findings.clear();
+    }
+
+    /// Those that it has so far, in the order in which they decide.
+    pub(super) fn policies(&self) -> impl Iterator<Item = &Policy> {
+        self.strategy.iter().chain(self.gates.policies()).chain(&self.writer).map(Arc::as_ref)
     }
 
     /// Ends the job. The first reason stands.

@@ -4,11 +4,13 @@ use tagwright_facts::Need;
 use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
+use super::gating::Gating;
 use super::job::Job;
 use super::{Staged, wait_for};
 use crate::catalog::ANY_KIND;
 use crate::context::Context;
 use crate::documents::View;
+use crate::gates::Gates;
 use crate::problem::{Halt, Problem};
 use crate::sandbox::Kind;
 use crate::{choose, workers};
@@ -16,28 +18,34 @@ use crate::{choose, workers};
 /// How many jobs go ahead of a large run's others.
 const SAMPLE: usize = 16;
 
-pub(super) fn all(context: &Context, view: &View, jobs: &mut [Job]) -> Staged {
+pub(super) fn all(context: &Context, view: &View, gating: &Gating, jobs: &mut [Job]) -> Staged {
     // Try a sample first. Many sources share a few charts, so once the sample's renders are answered, the
     // other jobs know which charts are out of reach and need not abandon a call to ask.
     if jobs.len() >= 4 * SAMPLE && jobs.iter().all(|job| !job.is_located && !job.has_waited()) {
         let step = jobs.len() / SAMPLE;
-        let needs = each(context, view, jobs.iter_mut().step_by(step)).err().unwrap_or_default();
+        let needs = each(context, view, gating, jobs.iter_mut().step_by(step)).err().unwrap_or_default();
         if needs.iter().any(|need| matches!(need, Need::Render(_))) {
             return Err(needs);
         }
     }
-    each(context, view, jobs.iter_mut())
+    each(context, view, gating, jobs.iter_mut())
 }
 
-fn each<'a>(context: &Context, view: &View, jobs: impl Iterator<Item = &'a mut Job>) -> Staged {
+fn each<'a>(
+    context: &Context,
+    view: &View,
+    gating: &Gating,
+    jobs: impl Iterator<Item = &'a mut Job>,
+) -> Staged {
     wait_for(workers::map(jobs.filter(|job| !job.is_located), |job| {
-        let needs = locate(context, view, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default();
+        let needs =
+            locate(context, view, gating, job).err().map(|halt| job.halt(context, halt)).unwrap_or_default();
         job.is_located = needs.is_empty();
         needs
     }))
 }
 
-fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
+fn locate(context: &Context, view: &View, gating: &Gating, job: &mut Job) -> Result<(), Halt> {
     // A chart that was not found has no place, and no image goes by its name.
     if job.origin.subject.stop.is_some() || job.listed.is_none() && job.rule.is_on(Key::IsListed) {
         return Ok(());
@@ -49,6 +57,12 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     match catalog.strategy_for(&mut job.rule) {
         Ok(strategy) => job.strategy = Some(strategy),
         Err(stop) => job.end(stop),
+    }
+    if job.stop.is_none() && Gates::exist_for(&job.rule) {
+        match gating.gates_of(context, &view.library, job) {
+            Ok(gates) => job.gates = gates,
+            Err(stop) => job.end(stop),
+        }
     }
     let input_kind =
         view.library.resource(job.origin.input).map(|resource| resource.metadata.id.group_kind());
@@ -62,8 +76,8 @@ fn locate(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     job.writer = Some(writer.clone());
 
     let mut located = job.locate(context, view, &job.origin.subject)?;
-    if let (Some(strategy), None) = (&job.strategy, &job.stop) {
-        job.findings.extend(choose::idle_settings(&job.rule, &[strategy, &writer]));
+    if job.stop.is_none() {
+        job.findings.extend(choose::idle_settings(&job.rule, &job.policies().collect::<Vec<_>>()));
         job.findings.append(&mut located.findings);
     }
     if located.value.is_empty() {

@@ -16,6 +16,7 @@ mod discover;
 mod expand;
 mod expansions;
 mod finder;
+mod gating;
 mod history;
 mod inventory;
 mod job;
@@ -52,7 +53,7 @@ use crate::problem::Finding;
 use crate::sandbox::Memo;
 use crate::{Engine, Input, Inventory, Options, Plan, Severity, workers};
 
-const RANKINGS_BYTES: usize = 16 << 20;
+const CHOICES_BYTES: usize = 16 << 20;
 
 /// A plan in the making, for a caller that does its own I/O.
 ///
@@ -135,7 +136,7 @@ impl Run {
         }
         let discovery = Discovery::new(&library, templates::make_applications(&templates));
         let mut context = Context::new(engine, options);
-        context.rankings = Some(Memo::new(RANKINGS_BYTES));
+        context.choices = Some(Memo::new(CHOICES_BYTES));
         let (original, deployed) = (View::new(&library), Deployed::new(is_inventory));
         Self {
             context,
@@ -223,7 +224,7 @@ impl Run {
         deployed.patch(context, original)?;
         jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
         if original.library.discovers() && !*has_discovered {
-            locate::all(context, original, jobs)?;
+            locate::all(context, original, &discovery.gating, jobs)?;
             let (found, notes) = inventory::find(context, original, &discovery.listers)?;
             let discovered = inventory::jobs(context, &original.library, &found, &discovery.listers, jobs);
             jobs.extend(admit::all(&context.options, discovered));
@@ -255,10 +256,10 @@ impl Run {
             ..
         } = self;
         loop {
-            locate::all(context, original, jobs)?;
+            locate::all(context, original, &discovery.gating, jobs)?;
             deployed.check(context, original, jobs)?;
             if *mode == Mode::Plan {
-                decide::all(context, &original.library, jobs)?;
+                decide::all(context, &original.library, &discovery.gating, jobs)?;
             }
             if !proof::prepare(context, original, jobs, *mode)? {
                 break;

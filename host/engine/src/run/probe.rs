@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use tagwright_syntax::Code;
-use tagwright_syntax::settings::Key;
+use tagwright_syntax::settings::{Key, Owner};
 
 use super::attempt::attempt;
 use super::job::Job;
@@ -17,7 +17,7 @@ use crate::{Version, workers};
 /// It reads well in messages, and is a valid tag and label.
 const MADE_UP_TAG: &str = "NEW-TAG";
 
-/// The settings that decide which tag a rule wants.
+/// Beside those of gates, the settings that decide which tag a rule wants.
 const DECIDING: [Key; 9] = [
     Key::AllowTags,
     Key::Constraint,
@@ -43,13 +43,13 @@ fn probe(context: &Context, view: &View, job: &mut Job) -> Result<(), Halt> {
     if let Some(strategy) = &job.strategy {
         choose::validate(context, &job.rule, strategy)?;
     }
+    job.findings.extend(job.gates.validate(context)?);
     let made_up = |current: &Version| Version {
         tag: Some(made_up_tag(current.tag.as_deref().unwrap_or_default())),
         digest: (current.digest.is_some() || job.rule.is_on(Key::PinDigest))
             .then(|| format!("sha256:{}", "f".repeat(64))),
     };
-    let choice = |to| Choice { to: Ok(to), reason: String::new(), findings: Vec::new() };
-    job.choices = job.places().iter().map(|place| choice(made_up(&place.version))).collect();
+    job.choices = job.places().iter().map(|place| Choice::plain(Ok(made_up(&place.version)))).collect();
     job.write_findings = Some(attempt(context, view, job)?.proposal.findings);
     Ok(())
 }
@@ -67,7 +67,10 @@ fn made_up_tag(current: &str) -> String {
 fn warn_of_shared_places(jobs: &mut [Job]) {
     let mut first_users = HashMap::new();
     for job in jobs {
-        let settings = (job.rule.strategy(), DECIDING.map(|key| job.rule.get(key).map(str::to_owned)));
+        let deciding =
+            DECIDING.into_iter().chain(Key::settable().filter(|key| key.definition().owner == Owner::Gate));
+        let settings =
+            (job.rule.strategy(), Vec::from_iter(deciding.map(|key| job.rule.get(key).map(str::to_owned))));
         let locations: Vec<_> = job.places().iter().filter_map(|place| place.location.clone()).collect();
         // The end of a list is where each would add an entry of its own.
         for location in locations.into_iter().filter(|location| !location.pointer.ends_with("/-")) {

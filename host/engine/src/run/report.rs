@@ -1,9 +1,12 @@
 //! From finished jobs to updates and diagnostics.
 
+use std::sync::Arc;
+
 use super::job::Job;
 use super::{history, links, unused};
 use crate::context::Context;
 use crate::documents::{Library, Location};
+use crate::gates::Recheck;
 use crate::parts::Share;
 use crate::plan::Provenance;
 use crate::problem::{Blame, Finding};
@@ -60,6 +63,7 @@ fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share 
                 Some((history::keys(context, library, job, place).next()?, to.to_string()))
             })
             .collect(),
+        resources_read: job.gates.resources_read(),
         diagnostics: findings.map(|finding| placed(library, finding, Some(job))).collect(),
         position: position(library, Some(job.rule.origin.as_ref().unwrap_or(&job.origin.root))),
     }
@@ -84,6 +88,8 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
     let (file, line) =
         position(library, listed_at.or(place.and_then(|it| it.location.as_ref())).or(Some(&job.origin.root)));
     let is_updated = status == Status::Updated;
+    let changes = || job.changes().map(|(place, to)| (place.version.clone(), to.clone())).collect();
+    let recheck = || Arc::new(Recheck::new(context, &job.gates, changes()));
     Update {
         kind: DependencyType::of(job.rule.is_chart()),
         file,
@@ -98,7 +104,9 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
         from: place.map(|place| place.version.clone()).filter(Version::is_known),
         to: if job.stop.is_none() { choice.and_then(|choice| choice.to.clone().ok()) } else { None },
         reason: reason.cloned().unwrap_or_default(),
-        policies: job.strategy.iter().chain(&job.writer).map(|policy| policy.id.clone()).collect(),
+        policies: job.policies().map(|policy| policy.id.clone()).collect(),
+        gated: choice.map(|choice| choice.gated.clone()).unwrap_or_default(),
+        next_check: job.choices.iter().filter_map(|choice| choice.next_check).min(),
         places: explained.map(|place| explain(library, place)).collect(),
         rendered: job
             .rendered
@@ -106,7 +114,11 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
             .filter(|_| context.options.explain && shown.is_some())
             .cloned()
             .collect(),
-        provenance: Provenance { documents: documents.collect(), ..job.rule.provenance() },
+        provenance: Provenance {
+            documents: documents.collect(),
+            recheck: (is_updated && !job.gates.is_empty()).then(recheck),
+            ..job.rule.provenance()
+        },
     }
 }
 

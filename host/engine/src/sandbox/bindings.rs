@@ -9,6 +9,19 @@ pub(super) mod strategy {
     });
 }
 
+pub(super) mod gate {
+    wasmtime::component::bindgen!({
+        world: "gate",
+        imports: { default: trappable },
+        additional_derives: [Hash],
+        with: {
+            "tagwright:policy/types": super::types,
+            "tagwright:policy/host": super::host,
+            "tagwright:policy/registry": super::registry,
+        },
+    });
+}
+
 pub(super) mod writer {
     wasmtime::component::bindgen!({
         world: "listing-writer",
@@ -18,6 +31,8 @@ pub(super) mod writer {
     });
 }
 
+pub(super) use gate::exports::tagwright::policy::admission;
+pub(super) use gate::tagwright::policy::{evidence, resources, streaks};
 pub(super) use strategy::exports::tagwright::policy::ordering;
 pub use strategy::tagwright::policy::{host, registry, types};
 pub(super) use writer::exports::tagwright::policy::{about, inventory, mapping};

@@ -12,6 +12,7 @@ use wasmtime::{ResourceLimiter, Result};
 use super::Limits;
 use super::bindings::{host, types};
 use super::documents::DocumentAccess;
+use super::gate::GateAccess;
 use super::memo::Import;
 use super::registry::RegistryAccess;
 use crate::context::Context;
@@ -45,6 +46,7 @@ pub(super) struct Call {
 pub(super) enum Access {
     None,
     Registry(RegistryAccess),
+    Gate(Box<GateAccess>),
     Documents(Box<DocumentAccess>),
 }
 
@@ -141,7 +143,7 @@ impl Call {
         self.problem(problem).map_or_else(|fault| fault, status)
     }
 
-    fn problem(
+    pub(super) fn problem(
         &self,
         types::Problem { code, message, help, blame }: types::Problem,
     ) -> Result<Problem, Stop> {

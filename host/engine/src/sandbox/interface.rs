@@ -35,11 +35,15 @@ pub(super) fn kind_of(component: &Component) -> Result<Kind, String> {
     let (engine, shape) = (component.engine(), component.component_type());
     let exports =
         shape.exports(engine).filter_map(|(name, _)| interface(name)).collect::<Result<Vec<_>, _>>()?;
-    let (kind, allowed): (_, &[_]) = match (exports.contains(&"ordering"), exports.contains(&"mapping")) {
-        (true, false) => (Kind::Strategy, &["types", "host", "registry"]),
-        (false, true) => (Kind::Writer, &["types", "host", "documents", "rendering"]),
-        _ => return Err(format!("it must export either `{PACKAGE}ordering` or `{PACKAGE}mapping`")),
-    };
+    let (kind, allowed): (_, &[_]) =
+        match ["ordering", "admission", "mapping"].map(|it| exports.contains(&it)) {
+            [true, false, false] => (Kind::Strategy, &["types", "host", "registry"]),
+            [false, true, false] => {
+                (Kind::Gate, &["types", "host", "registry", "evidence", "resources", "streaks"])
+            }
+            [false, false, true] => (Kind::Writer, &["types", "host", "documents", "rendering"]),
+            _ => return Err(format!("it must export one of `{PACKAGE}ordering`, `admission` and `mapping`")),
+        };
     for (name, _) in shape.imports(engine).filter(|(name, _)| wasi::interface(name).is_none()) {
         if !interface(name).transpose()?.is_some_and(|import| allowed.contains(&import)) {
             return Err(format!("it imports `{name}`, which a {kind} does not get"));

@@ -10,6 +10,7 @@ use tagwright_syntax::Code;
 use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
+use super::bindings::gate::GatePre;
 use super::bindings::strategy::StrategyPre;
 use super::bindings::{about, inventory, mapping};
 use super::call::{Access, Call};
@@ -35,12 +36,17 @@ const FAULTS: [Code; 6] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Strategy,
+    Gate,
     Writer,
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Strategy { "strategy" } else { "writer" })
+        f.write_str(match self {
+            Self::Strategy => "strategy",
+            Self::Gate => "gate",
+            Self::Writer => "writer",
+        })
     }
 }
 
@@ -67,6 +73,7 @@ pub(crate) enum Compilation<'a> {
 /// Linked, and ready to be instantiated.
 pub(super) enum Exports {
     Strategy(StrategyPre<Call>),
+    Gate(GatePre<Call>),
     Writer(WriterExports),
 }
 
@@ -113,7 +120,9 @@ impl Policy {
         let exports = link(runtime, bytes, limits, compilation).map_err(|why| {
             let problem =
                 Problem::new(Code::PolicyInvalid, format!("the policy `{name}` cannot be loaded: {why:#}"));
-            problem.help("a policy is a WebAssembly component of the world `strategy` or `writer`").failed()
+            problem
+                .help("a policy is a WebAssembly component of the world `strategy`, `gate` or `writer`")
+                .failed()
         })?;
         let id = PolicyId { name: name.to_owned(), digest: digest_of(bytes) };
         let mut policy = Self {
@@ -128,6 +137,7 @@ impl Policy {
             Exports::Strategy(pre) => {
                 pre.instantiate(&mut *store)?.tagwright_policy_about().call_describe(store)
             }
+            Exports::Gate(pre) => pre.instantiate(&mut *store)?.tagwright_policy_about().call_describe(store),
             Exports::Writer(writer) => writer.about(store)?.call_describe(store),
         };
         let (described, call) =
@@ -138,12 +148,17 @@ impl Policy {
     }
 
     pub(crate) fn kind(&self) -> Kind {
-        if matches!(self.exports, Exports::Strategy(_)) { Kind::Strategy } else { Kind::Writer }
+        match self.exports {
+            Exports::Strategy(_) => Kind::Strategy,
+            Exports::Gate(_) => Kind::Gate,
+            Exports::Writer(_) => Kind::Writer,
+        }
     }
 
     pub(crate) fn shape(&self) -> interface::Shape {
         interface::Shape::of(match &self.exports {
             Exports::Strategy(pre) => pre.instance_pre().component(),
+            Exports::Gate(pre) => pre.instance_pre().component(),
             Exports::Writer(writer) => writer.pre.component(),
         })
     }
@@ -170,8 +185,8 @@ impl Policy {
         let limits = context.catalog.limits_of(tenant);
         let start = || Call::new(&self.id.name, limits, Some(context), access());
         let key = || fingerprint(&(&self.id.digest, tenant.map(|tenant| &tenant.id), &arguments));
-        let rankings = if self.kind() == Kind::Strategy { context.rankings.as_ref() } else { None };
-        let memo = context.catalog.memo.as_ref().or(rankings).map(|memo| (memo, key()));
+        let choices = if self.kind() == Kind::Writer { None } else { context.choices.as_ref() };
+        let memo = context.catalog.memo.as_ref().or(choices).map(|memo| (memo, key()));
         if let Some(recalled) = memo.and_then(|(memo, key)| memo.recall(key, start())) {
             return recalled;
         }
@@ -297,6 +312,7 @@ fn link(
     let linked = wasi::linker_for(&runtime.linker, &component)?.instantiate_pre(&component)?;
     Ok(match kind {
         Kind::Strategy => Exports::Strategy(StrategyPre::new(linked)?),
+        Kind::Gate => Exports::Gate(GatePre::new(linked)?),
         Kind::Writer => Exports::Writer(WriterExports::new(linked)?),
     })
 }

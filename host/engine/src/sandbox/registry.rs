@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tagwright_facts::{Build, Facts, Image, Need};
-use tagwright_syntax::Code;
+use tagwright_syntax::{Code, chart, is_digest, is_tag};
 use wasmtime::Result;
 
 use super::bindings::registry;
@@ -37,23 +37,44 @@ pub(crate) fn build_of<'a>(facts: &'a Facts, image: &Image, tag: &str) -> Result
     }
 }
 
+/// What the facts know an image by: its tag, unless that has moved away from `digest`.
+pub(crate) fn reference_of<'a>(
+    facts: &Facts,
+    image: &Image,
+    tag: &'a str,
+    digest: Option<&'a str>,
+) -> Result<&'a str, Halt> {
+    let Some(digest) = digest else { return Ok(tag) };
+    let present = known(facts.digest(image, tag), || Need::Digest(image.clone(), tag.to_owned()))?;
+    Ok(if present.as_deref() == Some(digest) { tag } else { digest })
+}
+
 impl Call {
-    /// Looks up a tag that the strategy may ask about.
-    fn about<T>(
+    /// Looks up a tag that the policy may ask about.
+    pub(super) fn about<T>(
         &mut self,
         tag: String,
         look_up: impl Fn(&Facts, &Image, &str) -> Result<Option<T>, Halt>,
     ) -> Result<Option<T>, Halt> {
-        let Access::Registry(access) = &self.access else {
-            return Err(self.denied("ask the registry here").into());
+        let not_offered = || Halt::from(self.denied("ask about a tag that it was not offered"));
+        let access = match &self.access {
+            Access::Registry(access) => access,
+            Access::Gate(access) => {
+                let (image, (tag, digest)) =
+                    (&access.sight.rule.image, access.offered(&tag).ok_or_else(not_offered)?);
+                if !chart::is_version(tag) || !digest.is_none_or(is_digest) {
+                    return Ok(None);
+                }
+                return look_up(self.facts()?, image, reference_of(self.facts()?, image, tag, digest)?);
+            }
+            _ => return Err(self.denied("ask the registry here").into()),
         };
         let is_offered = access.offer.index_of(&tag).is_some();
         if !is_offered && !access.named.iter().flatten().any(|named| *named == tag) {
-            return Err(self.denied("ask about a tag that it was not offered").into());
+            return Err(not_offered());
         }
         // What a manifest holds need not be a tag at all, and must not reach a registry's URL.
-        let found =
-            if tagwright_syntax::is_tag(&tag) { look_up(self.facts()?, &access.image, &tag)? } else { None };
+        let found = if is_tag(&tag) { look_up(self.facts()?, &access.image, &tag)? } else { None };
         if let (Access::Registry(access), None, true) = (&mut self.access, &found, is_offered) {
             access.gone.push(tag);
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Engine};
 
-use super::bindings::{documents, host, registry, rendering, types};
+use super::bindings::{documents, evidence, host, registry, rendering, resources, streaks, types};
 use super::call::Call;
 use super::pool::{self, Permits};
 
@@ -43,6 +43,9 @@ impl Runtime {
         registry::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         documents::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         rendering::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
+        evidence::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
+        resources::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
+        streaks::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         Ok(Self { linker, permits: Arc::default(), observer: None })
     }
 }

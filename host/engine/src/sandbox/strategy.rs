@@ -79,7 +79,7 @@ impl Policy {
                 Exports::Strategy(pre) => {
                     pre.instantiate(&mut *store)?.tagwright_policy_ordering().call_rank(store, &query)
                 }
-                Exports::Writer(_) => wasmtime::bail!("a writer cannot rank"),
+                _ => wasmtime::bail!("only a strategy can rank"),
             },
         )?;
         let ranking = answer.map_err(|stop| call.stop(stop))?;

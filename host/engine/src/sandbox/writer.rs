@@ -65,6 +65,11 @@ impl Subject {
         Self { memo: generated.memo.clone(), ..self }
     }
 
+    /// The resource, if it is generated.
+    pub(crate) fn json(&self) -> Option<&str> {
+        self.json.as_deref()
+    }
+
     /// Whether the two show the same generated resource, whatever their memos.
     pub(crate) fn is_same_resource(&self, other: &Self) -> bool {
         self.json == other.json
@@ -233,7 +238,7 @@ impl Policy {
             let (answer, mut call) =
                 self.call(context, tenant, access, (arguments, 0), |store| match &self.exports {
                     Exports::Writer(writer) => export(writer, store),
-                    Exports::Strategy(_) => wasmtime::bail!("a strategy cannot write"),
+                    _ => wasmtime::bail!("only a writer can write"),
                 })?;
             let value = check(answer.map_err(|stop| call.stop(stop))?, &call)?;
             let findings = call.findings()?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 pub(super) use self::settings::field_for;
 use super::field::Field;
 use super::selector::{self, Selector};
-use super::{Draft, Remarks};
+use super::{Draft, Remarks, Setting};
 use crate::ResourceId;
 use crate::documents::Metadata;
 use crate::problem::{Finding, Problem, Stop};
@@ -49,8 +49,8 @@ struct Ref {
 
 enum Images {
     Listed(Vec<Draft>),
-    /// With what refuses every one of them, if anything does.
-    Annotated(Option<Stop>),
+    /// With the settings that the entry adds to each, or why it refuses them all.
+    Annotated(Result<Vec<Setting>, Problem>),
 }
 
 /// What an `ImageUpdater` makes of one Application.
@@ -94,16 +94,20 @@ impl ImageUpdater {
             valid().find(has_images).inspect(|entry| entry.selector.mark_used()).or(valid().next())?;
         // The Application may have been meant for a better entry, with other limits.
         let doubt = matching().filter(|entry| entry.score >= chosen.score).find_map(|it| it.doubt.as_ref());
-        let refusal = match &chosen.images {
-            Images::Listed(_) => None,
-            Images::Annotated(refusal) => refusal.as_ref(),
+        let added = match &chosen.images {
+            Images::Listed(_) => Ok(Vec::new()),
+            Images::Annotated(added) => added.clone(),
         };
         let uses_annotations = matches!(chosen.images, Images::Annotated(_));
-        let adopt = |draft: &Draft| Draft {
-            is_wide: !uses_annotations && chosen.selector.is_wider_than(&application.id.name),
-            resource: Some(self.id.clone()),
-            fault: self.fault.as_ref().or(doubt).or(refusal).or(draft.fault.as_ref()).cloned(),
-            ..draft.clone()
+        let adopt = |draft: &Draft| {
+            let mut draft = Draft {
+                is_wide: !uses_annotations && chosen.selector.is_wider_than(&application.id.name),
+                resource: Some(self.id.clone()),
+                fault: self.fault.as_ref().or(doubt).or(draft.fault.as_ref()).cloned(),
+                ..draft.clone()
+            };
+            draft.take(added.clone());
+            draft
         };
         let drafts = chosen.drafts(annotated).iter().map(adopt).collect();
         Some(Claim { drafts, uses_annotations })
@@ -140,7 +144,7 @@ impl Ref {
             }
         };
         let images = if item.get("useAnnotations").switch()? == Some(true) {
-            Images::Annotated(settings::require_unverified(&[item]).err().map(Problem::refused))
+            Images::Annotated(settings::verification(&[item], findings))
         } else {
             Images::Listed(settings::drafts(spec, item, findings)?)
         };

@@ -62,12 +62,24 @@ pub(super) fn drafts(
     Ok(drafts)
 }
 
-/// Refuses signature verification, unless the strongest level that speaks of it switches it off.
-pub(super) fn require_unverified(levels: &[&Field<'_>]) -> Result<(), Problem> {
-    match levels.iter().map(|level| level.get("imagesVerification")).find(Field::is_set) {
-        Some(block) if block.get("enabled").switch()? != Some(false) => Err(block.unsupported()),
-        _ => Ok(()),
+/// The `verify.key` of the strongest level that has a key, unless the strongest that speaks of signatures
+/// switches them off.
+pub(super) fn verification(
+    levels: &[&Field<'_>],
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Setting>, Problem> {
+    let blocks: Vec<_> =
+        levels.iter().map(|level| level.get("imagesVerification")).filter(Field::is_set).collect();
+    let Some(block) = blocks.first() else { return Ok(Vec::new()) };
+    if block.get("enabled").switch()? == Some(false) {
+        return Ok(Vec::new());
     }
+    blocks.iter().try_for_each(|block| block.expect(&["enabled", "cosignKey"], findings))?;
+    let (_, key) = strongest(&blocks, "cosignKey")
+        .ok_or_else(|| block.invalid("has no `cosignKey`", "add one, or `enabled: false`"))?;
+    let (secret, field) =
+        (key.get("secretName").required("signing")?, key.get("key").required("cosign.pub")?);
+    Ok(vec![key.says("verify.key", &format!("secret:{secret}#{field}"))])
 }
 
 fn of_image(
@@ -84,10 +96,14 @@ fn of_image(
         let help = "start with a letter or digit, and go on with those, `-`, `.` or `_`";
         return Err(alias.invalid(&format!("cannot be `{name}`"), help));
     }
-    require_unverified(levels)?;
     let blocks: Vec<_> = levels.iter().map(|level| level.get("commonUpdateSettings")).collect();
     blocks.iter().try_for_each(|block| block.expect(&COMMON.map(|(field, _)| field), findings))?;
-    Ok([inherited(&blocks, &COMMON)?, targets(&image.get("manifestTargets"), findings)?].concat())
+    Ok([
+        inherited(&blocks, &COMMON)?,
+        verification(levels, findings)?,
+        targets(&image.get("manifestTargets"), findings)?,
+    ]
+    .concat())
 }
 
 /// Each field from the strongest block that has it, even if it is empty there.

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tagwright_syntax::Code;
 
+pub(super) use self::patched::is_read_whole;
 use super::job::Job;
 use super::{Staged, wait_for};
 use crate::context::Context;
@@ -42,6 +43,13 @@ pub(super) struct Output {
     by_input: HashMap<u32, Vec<Value>>,
     config_maps: Vec<Value>,
     pub(super) text: Arc<str>,
+}
+
+impl Output {
+    /// What it makes of an input.
+    pub(super) fn of_input(&self, input: u32) -> &[Value] {
+        self.by_input.get(&input).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl Deployed {

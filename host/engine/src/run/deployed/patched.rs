@@ -118,7 +118,7 @@ pub(super) fn all(
 
 /// Whether rules or a writer go by more than its metadata and containers. kustomize reorders the lists of
 /// Kubernetes' own kinds, so their writer must see them as they are stored.
-pub(super) fn is_read_whole(context: &Context, resource: &Resource) -> bool {
+pub(in crate::run) fn is_read_whole(context: &Context, resource: &Resource) -> bool {
     let (id, kind) = (&resource.metadata.id, resource.metadata.id.group_kind());
     let has_writer = || context.catalog.special_writer_for(&kind).is_some();
     id.api_version.contains('.') && (Rulebook::is_rule(resource) || has_writer())

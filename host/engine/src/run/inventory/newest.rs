@@ -6,6 +6,7 @@ use tagwright_facts::{Image, Need};
 
 use crate::choose::{self, Chooser};
 use crate::context::Context;
+use crate::gates::Gates;
 use crate::grants::Tenant;
 use crate::problem::{Halt, Stop, all};
 use crate::rules::{Draft, Patterns, Rule};
@@ -67,7 +68,7 @@ impl Inquiry {
         let best = |rule: &mut Rule| {
             rule.fault.clone().map_or(Ok(()), Err)?;
             let strategy = context.catalog.strategy_for(rule)?;
-            match Chooser::new(context, rule, &strategy, current, None)
+            match Chooser::new(context, rule, (&strategy, &Gates::default()), current, None)
                 .and_then(|mut it| choose::alone(&mut it))
             {
                 // Whatever holds it, nothing is newer.

@@ -4,28 +4,18 @@ use jiff::{SignedDuration, Timestamp};
 use tagwright_facts::Build;
 use tagwright_syntax::Code;
 
+use super::obstacle::Obstacle;
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::sandbox::Policy;
 
-pub(super) struct Gates<'a> {
+pub(super) struct Checks<'a> {
     any_platform: &'a [String],
     every_platform: &'a [String],
     min_age: Option<SignedDuration>,
 }
 
-/// Why a candidate is passed over.
-#[derive(Clone)]
-pub(super) enum Obstacle {
-    /// It would never do.
-    Unfit(String),
-    /// It only seems to be a later version.
-    Stray(String),
-    /// It is wanted, but not now. If nothing else is taken, this is why the image is held.
-    Wait(Problem),
-}
-
-impl<'a> Gates<'a> {
+impl<'a> Checks<'a> {
     pub(super) fn new(rule: &'a Rule, strategy: &Policy) -> Self {
         let any_platform = if strategy.says("platforms", "ignored") { &[][..] } else { &rule.any_platform };
         Self { any_platform, every_platform: &rule.every_platform, min_age: rule.min_age }
@@ -45,11 +35,14 @@ impl<'a> Gates<'a> {
             return Some(Obstacle::Unfit(format!("has no image for {}", self.any_platform.join(" or "))));
         }
         let min_age = self.min_age?;
-        let problem = match build.created.max(build.first_seen) {
-            Some(born) if now.duration_since(born) >= min_age => return None,
-            Some(born) => {
-                let ready =
-                    born.checked_add(min_age).unwrap_or(Timestamp::MAX).strftime("%Y-%m-%d %H:%M UTC");
+        let ready = build
+            .created
+            .max(build.first_seen)
+            .map(|born| born.checked_add(min_age).unwrap_or(Timestamp::MAX));
+        let problem = match ready {
+            Some(ready) if now >= ready => return None,
+            Some(ready) => {
+                let ready = ready.strftime("%Y-%m-%d %H:%M UTC");
                 Problem::new(Code::TooYoung, format!("{tag} is younger than min-age until {ready}"))
                     .help("wait, or lower `min-age`")
             }
@@ -58,20 +51,11 @@ impl<'a> Gates<'a> {
                     .help("keep state, which dates each image that appears from then on, or remove `min-age`")
             }
         };
-        Some(Obstacle::Wait(problem.setting("min-age")))
+        Some(Obstacle::Wait(problem.setting("min-age"), ready))
     }
 }
 
 /// A variant counts only if the rule states one.
 fn covers(wanted: &str, platform: &str) -> bool {
     platform.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-impl Obstacle {
-    pub(super) fn reason(&self) -> &str {
-        match self {
-            Self::Unfit(reason) | Self::Stray(reason) => reason,
-            Self::Wait(problem) => &problem.message,
-        }
-    }
 }

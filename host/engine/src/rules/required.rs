@@ -1,0 +1,30 @@
+//! The gates that a grant requires. They run on a rule of their own, which no setting of the tenant's reaches.
+
+use tagwright_syntax::settings::Key;
+
+use super::{Draft, Patterns, Rule, Setting};
+use crate::Options;
+use crate::problem::Problem;
+
+/// The rule for the same image with only the required settings. None: its tenant has none.
+pub(crate) fn required_for(own: &Rule, options: &Options) -> Option<Rule> {
+    let settings = &own.tenant.as_ref()?.grant.required;
+    (!settings.is_empty()).then(|| {
+        let mut rule = read(settings, options);
+        (rule.alias, rule.image, rule.tenant) = (own.alias.clone(), own.image.clone(), own.tenant.clone());
+        for key in [Key::ImageAsWritten, Key::IsChart] {
+            own.get(key).into_iter().for_each(|value| rule.derive(key, value));
+        }
+        rule
+    })
+}
+
+/// Finds the mistakes that show without calling a gate.
+pub(crate) fn check_required(settings: &[(String, String)]) -> Result<(), Problem> {
+    read(settings, &Options::default()).fault.map_or(Ok(()), |fault| Err(*fault.problem))
+}
+
+fn read(settings: &[(String, String)], options: &Options) -> Rule {
+    let settings = settings.iter().map(|(key, value)| Setting::new(key, value, None)).collect();
+    Rule::new(Draft { settings, ..Draft::new("", "required", None) }, &Patterns::default(), options)
+}
