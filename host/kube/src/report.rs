@@ -40,8 +40,10 @@ pub enum Cause {
     Interval,
     /// A registry told of a push.
     Webhook,
-    /// An object changed in more than its status.
+    /// An object changed in more than its status, or in anything that a gate has read.
     Change,
+    /// A version's wait has ended.
+    Wait,
 }
 
 impl Cause {
@@ -51,6 +53,7 @@ impl Cause {
             Self::Interval => "interval",
             Self::Webhook => "webhook",
             Self::Change => "change",
+            Self::Wait => "wait",
         }
     }
 }

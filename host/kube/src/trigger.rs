@@ -18,6 +18,8 @@ pub struct Trigger(Arc<Mutex<Option<Requests>>>);
 pub(crate) struct Requests {
     /// The keys of the objects that have changed, and of their owners.
     pub(crate) objects: BTreeSet<String>,
+    /// Each object that has changed in any way, as `NAMESPACE/NAME`. A gate may have read its status.
+    pub(crate) touched: BTreeSet<String>,
     /// Whether a rule has changed, or it is not known what has.
     pub(crate) everything: bool,
     pub(crate) repositories: BTreeSet<String>,
@@ -49,6 +51,10 @@ impl Trigger {
             requests.objects.extend(object.owner_keys().chain([object.key.clone()]));
             requests.everything |= object.kind().is_rule();
         }
+    }
+
+    pub(crate) fn object_touched(&self, object: &Object) {
+        lock(&self.0).iter_mut().for_each(|requests| _ = requests.touched.insert(object.full_name()));
     }
 
     pub(crate) fn listing_changed(&self) {

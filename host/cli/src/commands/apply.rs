@@ -7,7 +7,7 @@ use tagwright_git::Delivered;
 use tagwright_syntax::Code;
 
 use super::Exit;
-use super::planning::{Planning, changes};
+use super::planning::{Planning, changes, lapse};
 use crate::inputs::{Inputs, STDIN};
 use crate::intents::Intents;
 use crate::output::terminal::{PLAIN, Page, Stream};
@@ -48,6 +48,7 @@ pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result
     }
     let remotes = commit.configure(git.remotes(secrets.git)?)?;
     let (mut delivered, inputs, providers) = common.with_remotes(Tense::Applied, secrets.charts, &remotes)?;
+    lapse(&delivered.rest).inspect(|why| delivered.withdraw_rest(Status::Held, why));
     // Commits may be out already, so a file that cannot be edited fails only its own updates.
     if let Err(error) = edit(&delivered.rest, &inputs, &providers) {
         delivered.withdraw_rest(Status::Failed, &Failure::new(Code::WriteFailed, format!("{error:#}")));

@@ -10,9 +10,10 @@ pub(crate) mod words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use tagwright::{Options, Plan, UpdateId};
-use tagwright_facts::{Answer, Failure};
+use tagwright_facts::{Answer, Failure, Provider};
 use tagwright_syntax::Code;
 
 use self::ledger::Ledger;
@@ -44,6 +45,8 @@ pub struct GitDelivery<'a> {
     sender: Sender<'a>,
     snapshot: Arc<Snapshot>,
     options: Options,
+    /// The moment that stands for the time in the options.
+    dated: Instant,
     stage: Stage,
     /// None before the first plan.
     ledger: Option<Ledger>,
@@ -76,9 +79,10 @@ impl Remotes {
         let mut options = options.clone();
         options.pull_requests = true;
         GitDelivery {
-            sender: Sender { remotes: self.clone(), goes_on: &|| true, journal: None },
+            sender: Sender { remotes: self.clone(), goes_on: &|| true, journal: None, live: None },
             snapshot: Arc::new(self.snapshot()),
             options,
+            dated: Instant::now(),
             stage: Stage::Planning,
             ledger: None,
             rejections: BTreeMap::new(),
@@ -117,6 +121,12 @@ impl<'a> GitDelivery<'a> {
         self
     }
 
+    /// Gives the gates live objects when they are [asked again](tagwright::Update::recheck) before each push.
+    pub fn live(mut self, provider: &'a (dyn Provider + Sync)) -> Self {
+        self.sender.live = Some(provider);
+        self
+    }
+
     /// With true, it writes nothing, and ends with the plan that it would start from.
     pub fn preview(self, is_preview: bool) -> Self {
         Self { is_preview, ..self }
@@ -126,7 +136,7 @@ impl<'a> GitDelivery<'a> {
     pub fn advance(&mut self) -> Option<PlanRequest> {
         if let (Stage::Sending(round), Some(ledger)) = (&mut self.stage, &mut self.ledger) {
             if let Some((only, stand_in)) = round.send(&self.sender, ledger, &mut self.rejections) {
-                let mut options = self.options.clone();
+                let mut options = self.present_options();
                 options.only = Some(only);
                 let other = stand_in.map(|stand_in| Arc::new(self.snapshot.with(stand_in)));
                 return Some(PlanRequest {
@@ -139,7 +149,7 @@ impl<'a> GitDelivery<'a> {
             self.options.only = Some(stale);
         }
         matches!(self.stage, Stage::Planning)
-            .then(|| PlanRequest { snapshot: Arc::clone(&self.snapshot), options: self.options.clone() })
+            .then(|| PlanRequest { snapshot: Arc::clone(&self.snapshot), options: self.present_options() })
     }
 
     /// Takes the answer to the last request.
@@ -166,6 +176,15 @@ impl<'a> GitDelivery<'a> {
             (Stage::Done, Some(ledger)) => Ok(ledger.close()),
             _ => Err(Failure::new(Code::CommitFailed, "the delivery still waits for a plan")),
         }
+    }
+
+    /// A later plan is made at a later time, by which a window may have closed.
+    fn present_options(&self) -> Options {
+        let mut options = self.options.clone();
+        if self.ledger.is_some() {
+            options.now = options.now.checked_add(self.dated.elapsed()).unwrap_or(options.now);
+        }
+        options
     }
 
     /// Starts a round of pushes. If some changes cannot be routed to a branch, they are withheld instead, and

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tagwright::{FileChange, Plan, Status, Update, UpdateId};
-use tagwright_facts::{Answer, Failure};
+use tagwright_facts::{Answer, Failure, Provider};
 use tagwright_syntax::Code;
 
 use super::ledger::{Fate, Receipt};
@@ -37,6 +37,7 @@ pub(super) struct Sender<'a> {
     pub(super) remotes: Remotes,
     pub(super) goes_on: &'a (dyn Fn() -> bool + Sync),
     pub(super) journal: Option<&'a dyn Journal>,
+    pub(super) live: Option<&'a (dyn Provider + Sync)>,
 }
 
 /// What became of some updates of a batch.
@@ -202,6 +203,9 @@ impl Sender<'_> {
         };
         let commit = draft.commit(remote, &remotes.authorship.under(route.automation.as_ref()))?;
         self.check_going_on()?;
+        // An update that its gates no longer admit is planned again, and then held.
+        let live = self.live.map(|it| it as &dyn Provider);
+        payload.updates.iter().try_for_each(|update| update.recheck(live)).map_err(PushError::Overtaken)?;
         let written: Vec<_> = payload.updates.iter().flat_map(|update| update.written()).cloned().collect();
         let journal = if route.is_direct() { self.journal } else { None };
         journal.map_or(Ok(()), |journal| journal.intend(&written, &parent.commit))?;

@@ -131,6 +131,15 @@ impl Object {
         path(&self.kind().api_version, self.namespace(), &self.served.plural, Some(self.name()))
     }
 
+    pub(crate) fn json(&self) -> &str {
+        &self.text
+    }
+
+    /// `NAMESPACE/NAME`, by which gates ask for it.
+    pub(crate) fn full_name(&self) -> String {
+        format!("{}/{}", self.namespace(), self.name())
+    }
+
     pub(crate) fn value(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_default()
     }
@@ -178,7 +187,7 @@ fn guards(object: &Value) -> Vec<Value> {
     fields.chain(metadata).map(|(path, value)| json!({"op": "test", "path": path, "value": value})).collect()
 }
 
-fn key(api_version: &str, kind: &str, namespace: &str, name: &str) -> String {
+pub(super) fn key(api_version: &str, kind: &str, namespace: &str, name: &str) -> String {
     let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
     format!("{kind}{}{group}/{namespace}/{name}", if group.is_empty() { "" } else { "." })
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
+use super::object::key;
 use super::{Kind, Object};
 use crate::lock;
 
@@ -25,6 +26,21 @@ impl Store {
 
     pub(crate) fn get(&self, key: &str) -> Option<Arc<Object>> {
         lock(&self.0).objects.get(key).cloned()
+    }
+
+    /// The objects of every watched kind with a name.
+    pub(crate) fn named(&self, namespace: &str, name: &str) -> Vec<Arc<Object>> {
+        let contents = lock(&self.0);
+        let keys: BTreeSet<_> = contents
+            .listed
+            .iter()
+            .map(|(kind, _)| key(&kind.api_version, &kind.name, namespace, name))
+            .collect();
+        keys.iter()
+            .filter_map(|key| contents.objects.get(key))
+            .filter(|it| !it.is_being_deleted())
+            .cloned()
+            .collect()
     }
 
     /// Takes the answer to a request of ours, which a watch may tell of only later. A plan from an object

@@ -111,12 +111,14 @@ impl Watch {
                     if self.store.put(Arc::clone(&object)) {
                         self.trigger.object_changed(&object);
                     }
+                    self.trigger.object_touched(&object);
                     self.failures = 0;
                 }
                 Ok(Event::Delete(it)) => {
                     let object = object(it);
                     self.store.remove(&object);
                     self.trigger.object_changed(&object);
+                    self.trigger.object_touched(&object);
                 }
                 Err(error) => {
                     let error = cause(error);

@@ -4,9 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::outcome::Outcome;
 use crate::Cause;
 use crate::cluster::Object;
+
+/// A gate that keeps naming the next moment must not keep the controller busy.
+const SHORTEST_WAIT: SignedDuration = SignedDuration::from_secs(1);
 
 /// Parts are known by their keys.
 #[derive(Default)]
@@ -19,6 +24,8 @@ pub(crate) struct Board {
     waiting: HashMap<String, u64>,
     found: BTreeMap<String, Found>,
     cycles: Vec<Cycle>,
+    /// When each part's first wait ends.
+    alarms: HashMap<String, Timestamp>,
 }
 
 /// What the last pass over a part found.
@@ -121,9 +128,27 @@ impl Board {
             Some(request) => self.open.insert(key.to_owned(), request),
             None => self.open.remove(key),
         };
+        match found.outcomes.iter().filter_map(|it| it.next_check).min() {
+            Some(time) => self.alarms.insert(key.to_owned(), time.max(Timestamp::now() + SHORTEST_WAIT)),
+            None => self.alarms.remove(key),
+        };
         let is_empty = found.outcomes.is_empty() && found.told.is_empty();
         if is_empty { self.found.remove(key) } else { self.found.insert(key.to_owned(), found) }
             .unwrap_or_default()
+    }
+
+    /// The parts for which a wait has ended. Each is given once.
+    pub(crate) fn alarmed(&mut self, now: Timestamp) -> BTreeSet<String> {
+        self.alarms.extract_if(|_, time| *time <= now).map(|(key, _)| key).collect()
+    }
+
+    /// The parts whose gates have read one of some resources.
+    pub(crate) fn followers_of(&self, names: &BTreeSet<String>) -> BTreeSet<String> {
+        if names.is_empty() {
+            BTreeSet::new()
+        } else {
+            self.parts_with(|it| it.follows.iter().any(|name| names.contains(name)))
+        }
     }
 
     pub(crate) fn found(&self) -> impl Iterator<Item = (&String, &Found)> {

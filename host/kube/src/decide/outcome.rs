@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tagwright::{Checkout, Failure, Plan, Severity, Status, Update, Version};
+use tagwright::{Checkout, Failure, Plan, Severity, Status, Timestamp, Update, Version};
 use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_syntax::write_back::Branches;
@@ -40,6 +40,10 @@ pub(crate) struct Outcome {
     pub(crate) reason: String,
     /// Other codes, each with its text.
     pub(crate) warnings: Vec<(String, String)>,
+    /// When a better version stops waiting.
+    pub(crate) next_check: Option<Timestamp>,
+    /// The resources that its gates have read, as `NAMESPACE/NAME`.
+    pub(crate) follows: Vec<String>,
     /// Where it waits to be merged.
     pub(crate) proposal: Option<String>,
     pub(crate) written: Vec<(String, String)>,
@@ -110,6 +114,8 @@ impl Outcome {
             warnings: warnings
                 .map(|it| (it.code.clone(), with_help(&it.message, it.help.as_deref())))
                 .collect(),
+            next_check: update.next_check,
+            follows: update.resources_read().map(|it| format!("{}/{}", it.namespace, it.name)).collect(),
             proposal: None,
             written: update.written().to_vec(),
             witness: String::new(),
@@ -152,6 +158,8 @@ impl Outcome {
             to: words[2].into(),
             reason: "why".into(),
             warnings: Vec::new(),
+            next_check: None,
+            follows: Vec::new(),
             proposal: None,
             written: vec![("place".into(), words[2].into())],
             witness: "before".into(),

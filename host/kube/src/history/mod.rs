@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tagwright::Status;
+use tagwright_facts::streak::{Observation, Streak, Streaks};
 use tagwright_syntax::Code;
 
 pub(crate) use self::pages::{Pages, PagesError};
@@ -37,6 +38,9 @@ pub(crate) struct History {
     pub(crate) told: BTreeSet<String>,
     /// For each image and repository that no rule uses, the Unix time at which it became unused.
     unused: BTreeMap<String, i64>,
+    /// What gates have seen.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    streaks: BTreeMap<String, Streaks>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -173,8 +177,14 @@ impl History {
         self.images.values_mut().for_each(|record| _ = record.rollout.take_if(|it| has_ended(it)));
     }
 
+    /// Notes what a gate sees.
+    pub(crate) fn observe(&mut self, seen: &Observation, now: Timestamp) -> Vec<Streak> {
+        self.streaks.entry(fingerprint(&seen.key)).or_default().observe(seen, now.as_millisecond())
+    }
+
     /// Forgets the images and repositories that have not been `used` for a long time.
     pub(crate) fn prune(&mut self, used: &HashSet<&str>, now: Timestamp) {
+        self.streaks.retain(|_, streaks| streaks.is_in_use(now.as_millisecond()));
         let (now, before) = (now.as_second(), std::mem::take(&mut self.unused));
         let mut keep = |key: &String| {
             let since = before.get(key).copied().unwrap_or(now);

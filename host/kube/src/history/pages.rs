@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::History;
+use super::{History, Streaks};
 use crate::cluster::{Api, ApiError, in_parallel, path};
 
 const FORMAT: &str = "1";
@@ -59,7 +59,7 @@ impl Pages {
         Ok((Self { api: api.clone(), namespace: namespace.to_owned(), pages }, history))
     }
 
-    /// Writes the pages that changed. True if some sightings had to be left out of those.
+    /// Writes the pages that changed. True if some sightings or streaks had to be left out of those.
     pub(crate) fn save(&mut self, history: &History) -> Result<bool, PagesError> {
         let (mut changed, mut is_cut) = (Vec::new(), false);
         for page in &mut self.pages {
@@ -117,6 +117,7 @@ impl History {
             repositories: part(&self.repositories, digit),
             told: self.told.iter().filter(|key| key.starts_with(digit)).cloned().collect(),
             unused: part(&self.unused, digit),
+            streaks: part(&self.streaks, digit),
         }
     }
 
@@ -125,23 +126,30 @@ impl History {
         self.repositories.extend(page.repositories);
         self.told.extend(page.told);
         self.unused.extend(page.unused);
+        self.streaks.extend(page.streaks);
     }
 
     fn text(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    /// The text, and whether repositories were left out of it, the largest first. One tenant's million
+    /// The text, and whether repositories or streaks were left out of it, the largest first. One tenant's million
     /// tags must not keep everybody's updates from being recorded.
     fn fitted(mut self, limit: usize) -> Option<(String, bool)> {
-        let whole = self.repositories.len();
+        let (mut is_cut, size) =
+            (false, |streaks: &Streaks| serde_json::to_vec(streaks).map_or(0, |it| it.len()));
         loop {
             let text = self.text();
             if text.len() <= limit {
-                return Some((text, self.repositories.len() < whole));
+                return Some((text, is_cut));
             }
-            let largest = self.repositories.iter().max_by_key(|(_, sightings)| sightings.size())?.0.clone();
-            self.repositories.remove(&largest);
+            match self.repositories.iter().max_by_key(|(_, sightings)| sightings.size()) {
+                Some((largest, _)) => _ = self.repositories.remove(&largest.clone()),
+                None => {
+                    _ = self.streaks.remove(&self.streaks.iter().max_by_key(|(_, it)| size(it))?.0.clone())
+                }
+            }
+            is_cut = true;
         }
     }
 }

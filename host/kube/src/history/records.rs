@@ -35,7 +35,7 @@ impl Records {
     pub(crate) fn save(&mut self) -> Result<(), PagesError> {
         if self.pages.as_mut().map(|pages| pages.save(&self.history)).transpose()? == Some(true) {
             tracing::warn!(
-                "a repository has too many tags for the history; after a restart, min-age goes by its build times"
+                "the history is too large to be kept whole; after a restart, min-age goes by build times, and a soak may start anew"
             );
         }
         Ok(())

@@ -85,10 +85,15 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn begin_cycles(&mut self, Requests { objects, everything, repositories, tags }: Requests) {
+    fn begin_cycles(&mut self, Requests { objects, touched, everything, repositories, tags }: Requests) {
         let (leader, now) = (Arc::clone(&self.leader), Instant::now());
         let is_interval = now >= self.next_interval;
-        if !is_interval && !everything && objects.is_empty() && repositories.is_empty() {
+        let alarmed = leader.board().alarmed(Timestamp::now());
+        let followers = leader.board().followers_of(&touched);
+        if !is_interval
+            && !everything
+            && [&objects, &repositories, &alarmed, &followers].iter().all(|it| it.is_empty())
+        {
             return;
         }
         let parts = leader.parts();
@@ -110,10 +115,13 @@ impl Dispatcher {
                 self.begin(Cause::Webhook, users, &parts, Duration::ZERO);
             }
         }
+        if !alarmed.is_empty() {
+            self.begin(Cause::Wait, alarmed, &parts, AFTER_A_CHANGE);
+        }
         if everything {
             self.begin(Cause::Change, all(), &parts, AFTER_A_RULE);
-        } else if !objects.is_empty() {
-            self.begin(Cause::Change, parts.affected_by(&objects), &parts, AFTER_A_CHANGE);
+        } else if !objects.is_empty() || !followers.is_empty() {
+            self.begin(Cause::Change, &parts.affected_by(&objects) | &followers, &parts, AFTER_A_CHANGE);
         }
     }
 

@@ -6,6 +6,7 @@
 mod branches;
 mod companions;
 mod dispatcher;
+mod live;
 mod pass;
 mod patch;
 mod rollouts;

@@ -154,8 +154,12 @@ impl<'a> Pass<'a> {
     fn push(&mut self, round: &mut Round, options: &Options) -> Result<Rest, Interruption> {
         let (leader, tools) = (self.leader, &self.leader.tools);
         let goes_on = || leader.goes_on();
-        let mut delivery =
-            tools.remotes.delivery(options).only_while(&goes_on).preview(tools.settings.dry_run);
+        let mut delivery = tools
+            .remotes
+            .delivery(options)
+            .only_while(&goes_on)
+            .live(&**leader)
+            .preview(tools.settings.dry_run);
         while let Some(PlanRequest { snapshot, options, .. }) = delivery.advance() {
             delivery.take_plan(Ok(self.plan_and_intend(round, Some(&snapshot), &options)?));
         }
@@ -268,10 +272,14 @@ impl<'a> Pass<'a> {
         let since =
             self.keys.iter().filter_map(|key| board.open_since(key)).max().unwrap_or_else(Instant::now);
         drop(board);
+        // Gates are asked again at the time of the plan plus what has passed since, so that must be the present.
+        let mut options = options.clone();
+        options.now = Timestamp::now();
+        let options = &options;
         let (reader, inputs) = (Reader::new(&self.leader.answers, since), round.inputs.clone());
         let plan = match files {
-            Some(files) => self.engine.plan(inputs, options, &(files, &reader)),
-            None => self.engine.plan(inputs, options, &reader),
+            Some(files) => self.engine.plan(inputs, options, &(self.leader, (files, &reader))),
+            None => self.engine.plan(inputs, options, &(self.leader, &reader)),
         };
         let outdated = reader.finish();
         let behind =

@@ -14,7 +14,7 @@ use crate::decide::scope::Scope;
 /// Why an object was not patched.
 #[derive(Clone)]
 pub(super) enum Miss {
-    /// It changed or went. The store has the news.
+    /// It changed or went, or a gate no longer admits its update. It is to be planned again.
     Conflict,
     Failed(Failure),
 }
@@ -23,9 +23,16 @@ impl Leader {
     /// Sends a plan's patches, and gives those that missed, by their object's key.
     pub(super) fn patch(&self, scope: &Scope, plan: &Plan) -> Result<HashMap<String, Miss>, Interruption> {
         let refusal = |why| Miss::Failed(Failure::new(Code::PatchFailed, why));
+        let mut updates = HashMap::<_, Vec<_>>::new();
+        for update in &plan.updates {
+            update.documents().for_each(|(file, _)| updates.entry(file).or_default().push(update));
+        }
+        let is_admitted =
+            |file: &str| updates.get(file).into_iter().flatten().all(|it| it.recheck(Some(self)).is_ok());
         let misses = in_parallel(&plan.patches, |patch| {
             let sent = match scope.own(&patch.file) {
                 _ if !self.goes_on() => Err(refusal("lost the Lease".to_owned())),
+                Some(_) if !is_admitted(&patch.file) => Err(Miss::Conflict),
                 Some(object) => send(&self.tools.api, &self.store, object, &patch.json_patch),
                 None => Err(refusal(format!("{} is not this shard's to write", patch.file))),
             };
