@@ -9,6 +9,7 @@ use crate::{process, tools};
 /// Every program that the tests run, and where to get it if it is not on `PATH`.
 const PROGRAMS: &[(&str, Source)] = &[
     ("componentize-py", Source::Python(COMPONENTIZE_PY)),
+    ("cosign", Source::Conda("cosign=3.0.4")),
     ("crane", Source::Conda("crane=0.21.6")),
     ("docker-registry", Source::Debian("docker-registry")),
     ("etcd", Source::Conda("etcd=3.4.16")),

@@ -25,7 +25,7 @@ pub(crate) fn lint() -> Result<()> {
 
     let compiler = tools::python(COMPONENTIZE_PY)?.join("componentize-py");
     let example = format!("{EXAMPLES}/release-window/policy.py");
-    for (world, more) in [("strategy", Some(example)), ("writer", None)] {
+    for (world, more) in [("strategy", None), ("gate", Some(example)), ("writer", None)] {
         let bindings = root().join("target/bindings").join(world);
         _ = std::fs::remove_dir_all(&bindings);
         process::run(

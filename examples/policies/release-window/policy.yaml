@@ -1,3 +1,3 @@
 name: release-window
-kind: strategy
+kind: gate
 language: python

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tagwright::{Failure, Severity};
-use tagwright_registry::{Client, Registries, WasmArtifact};
+use tagwright_registry::{Client, ClientBuilder, Registries, WasmArtifact};
 use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 
@@ -23,6 +23,14 @@ pub(crate) fn load(source: &str, registries: Option<&Path>) -> Result<Vec<u8>> {
     if !source.starts_with(SCHEME) {
         return fs::read(folders::expand_home(source)).with_context(|| format!("cannot read {source}"));
     }
+    Ok(pull_source(source, registries)?.1.component().to_vec())
+}
+
+/// The artifact at `oci://REF`, with a warning unless that pins it.
+pub(crate) fn pull_source<'a>(
+    source: &'a str,
+    registries: Option<&Path>,
+) -> Result<(Reference<'a>, WasmArtifact)> {
     let reference = reference(source)?;
     let artifact = pull(&reference, registries)?;
     if reference.digest().is_none() {
@@ -30,7 +38,7 @@ pub(crate) fn load(source: &str, registries: Option<&Path>) -> Result<Vec<u8>> {
             Failure::new(Code::PolicyUnpinned, format!("{source} runs whatever is pushed to that tag"));
         output::aside(Severity::Warning, &warning.help(format!("use {source}@{}", artifact.digest())));
     }
-    Ok(artifact.component().to_vec())
+    Ok((reference, artifact))
 }
 
 /// Reads a reference, with or without `oci://`.
@@ -45,15 +53,15 @@ pub(crate) fn pull(reference: &Reference, registries: Option<&Path>) -> Result<W
     if let Some(artifact) = reference.digest().and_then(recall) {
         return Ok(artifact);
     }
-    let artifact = client(registries)?.pull_component(reference).map_err(explained)?;
+    let artifact = client(registries)?.build()?.pull_component(reference).map_err(explained)?;
     // Without a cache it only takes longer.
     _ = keep(&reference.digest().map_or_else(|| artifact.digest(), str::to_owned), &artifact);
     Ok(artifact)
 }
 
-pub(crate) fn client(registries: Option<&Path>) -> Result<Client> {
+pub(crate) fn client(registries: Option<&Path>) -> Result<ClientBuilder> {
     let registries = registries.map(|file| providers::load("--registries", file, Registries::parse));
-    Ok(Client::builder().registries(registries.transpose()?.unwrap_or_default()).timeout(SILENCE).build()?)
+    Ok(Client::builder().registries(registries.transpose()?.unwrap_or_default()).timeout(SILENCE))
 }
 
 pub(crate) fn explained(Failure { code, message, help, .. }: Failure) -> anyhow::Error {

@@ -1,14 +1,16 @@
 //! The flags that commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
 use tagwright::{Builder, Engine, Options, Timestamp};
 use tagwright_kube::kubernetes_name;
+use tagwright_registry::TrustedRoot;
 
+use crate::policy_signer::PolicySigner;
 use crate::renderer::RenderFlags;
-use crate::{component, folders, output};
+use crate::{folders, output, providers};
 
 #[derive(Args)]
 pub(crate) struct Shared {
@@ -20,9 +22,11 @@ pub(crate) struct Shared {
     /// A checkout, or plain folder, of a git or Helm repository that sources name; may be repeated
     #[arg(long, value_name = "URL=DIR", value_parser = url_and_folder, help_heading = "Files and policies")]
     pub(crate) repo: Vec<(String, String)>,
-    /// A strategy or writer of your own, as a WebAssembly component; may be repeated
+    /// A strategy, gate or writer of your own, as a WebAssembly component; may be repeated
     #[arg(long, value_name = "NAME=FILE|oci://REF", value_parser = name_and_source, help_heading = "Files and policies")]
     pub(crate) policy: Vec<(String, String)>,
+    #[command(flatten)]
+    pub(crate) signer: PolicySigner,
     /// Print what policies log, on standard error
     #[arg(long, help_heading = "Files and policies")]
     pub(crate) policy_log: bool,
@@ -46,6 +50,9 @@ pub(crate) struct RegistryFlags {
     /// Argo CD Image Updater's registries.conf
     #[arg(long, value_name = "FILE")]
     pub(crate) registries: Option<PathBuf>,
+    /// Check signatures without a key against this trusted_root.json [default: Sigstore's public one]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) trusted_root: Option<PathBuf>,
     /// Where to remember digests and written tags [default: the user's state folder; none with --tags]
     #[arg(long, value_name = "DIR")]
     pub(crate) state: Option<PathBuf>,
@@ -63,13 +70,13 @@ impl Shared {
     }
 
     pub(crate) fn builder(&self) -> Result<Builder> {
-        let registries = self.registry.registries.as_deref();
-        let mut builder = with_policies(engine_builder(), &self.policy, registries)?;
+        let load = |source: &str| self.signer.load(source, &self.registry);
+        let mut builder = with_policies(engine_builder(), &self.policy, load)?;
         if self.policy_log {
             builder = builder.on_call(output::policy_log);
         }
         if let Some(file) = &self.grants {
-            builder = crate::grants::apply(builder, file, |source| component::load(source, registries))?;
+            builder = crate::grants::apply(builder, file, load)?;
         }
         Ok(builder)
     }
@@ -85,6 +92,14 @@ impl Shared {
 }
 
 impl RegistryFlags {
+    pub(crate) fn trusted_root(&self) -> Result<TrustedRoot> {
+        let root = self
+            .trusted_root
+            .as_deref()
+            .map(|file| providers::load("--trusted-root", file, TrustedRoot::parse));
+        Ok(root.transpose()?.unwrap_or_default())
+    }
+
     /// None: this run has no state. A replay from a tags file must not be taken for history.
     pub(crate) fn state_folder(&self) -> Option<PathBuf> {
         let by_default = !self.no_state && self.tags.is_none();
@@ -101,10 +116,10 @@ pub(crate) fn engine_builder() -> Builder {
 pub(crate) fn with_policies(
     builder: Builder,
     policies: &[(String, String)],
-    registries: Option<&Path>,
+    load: impl Fn(&str) -> Result<Vec<u8>>,
 ) -> Result<Builder> {
     policies.iter().try_fold(builder, |builder, (name, source)| {
-        let component = component::load(source, registries).with_context(|| format!("--policy {name}"))?;
+        let component = load(source).with_context(|| format!("--policy {name}"))?;
         Ok(builder.policy(name, component))
     })
 }

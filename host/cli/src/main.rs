@@ -9,6 +9,7 @@ mod identity;
 mod inputs;
 mod intents;
 mod output;
+mod policy_signer;
 mod providers;
 mod reloading;
 mod remote;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use tagwright::{Answer, Facts, Failure, Input, Need, Provider, Severity, Timestamp};
 use tagwright_charts::ChartsBuilder;
 use tagwright_git::{Checkouts, Journal};
-use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile};
+use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile, TrustedRoot};
 use tagwright_render::Renderer;
 use tagwright_state::{State, Witness};
 use tagwright_syntax::Code;
@@ -44,6 +44,7 @@ pub(crate) struct Providers {
     checkouts: Checkouts,
     renderer: Option<Renderer>,
     registries: RefCell<Registries>,
+    trusted_root: TrustedRoot,
     source: OnceCell<Answer<Box<dyn Source>>>,
     state_folder: Option<PathBuf>,
     state: OnceCell<Answer<State>>,
@@ -69,6 +70,7 @@ impl Providers {
             checkouts,
             renderer: None,
             registries: registries.transpose()?.unwrap_or_default().into(),
+            trusted_root: flags.trusted_root()?,
             source,
             state_folder: flags.state_folder(),
             state: OnceCell::new(),
@@ -141,8 +143,10 @@ impl Providers {
 
     fn source(&self) -> Answer<&dyn Source> {
         let source = self.source.get_or_init(|| {
-            let client =
-                Client::builder().registries(self.registries.take()).progress(self.progress.counter());
+            let client = Client::builder()
+                .registries(self.registries.take())
+                .trusted_root(self.trusted_root.clone())
+                .progress(self.progress.counter());
             match client.build() {
                 Ok(client) => Ok(Box::new(client)),
                 Err(error) => Err(Failure::new(Code::RegistryError, format!("{:#}", anyhow!(error)))),

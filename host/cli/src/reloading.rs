@@ -19,6 +19,7 @@ pub(crate) fn engine(
     adjust: impl FnOnce(Builder) -> Builder,
 ) -> Result<Engine> {
     flags.policy.iter().for_each(|(_, file)| _ = load.watch(&folders::expand_home(file)));
+    flags.signer.policy_key.iter().for_each(|file| _ = load.watch(file));
     if let Some(file) = &flags.grants {
         // A component may arrive after the grant that names it.
         let grants = grants::read(load.watch(file))?;
@@ -49,9 +50,12 @@ pub(crate) fn images(
         }
         _ => Registries::default(),
     };
+    flags.trusted_root.iter().for_each(|file| _ = load.watch(file));
     let source: Box<dyn Source + Send + Sync> = match &flags.tags {
         Some(file) => Box::new(providers::load("--tags", load.watch(file), TagsFile::parse)?),
-        None => Box::new(client().registries(registries.clone()).build()?),
+        None => {
+            Box::new(client().registries(registries.clone()).trusted_root(flags.trusted_root()?).build()?)
+        }
     };
     let renderer = renderer(shared, charts.client(client().registries(registries)));
     Ok(Images { source, renderer, state, is_trial: flags.now.is_some() })

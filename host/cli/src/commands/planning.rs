@@ -1,9 +1,11 @@
 //! What `plan` and `apply` share: their flags, making a plan, and reporting it.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use tagwright::present::markdown;
-use tagwright::{Options, Plan};
+use tagwright::{Failure, Options, Plan, Status};
 use tagwright_charts::Secrets;
 use tagwright_git::{Checkouts, Delivered, PlanRequest, Remotes};
 
@@ -52,6 +54,11 @@ pub(super) fn changes(plan: &Plan) -> impl Iterator<Item = Change<'_>> {
     plan.files().iter().map(|file| Change { name: &file.name, old: file.before.as_deref(), new: &file.after })
 }
 
+/// Why a gate no longer admits one of a plan's updates, if that is so.
+pub(super) fn lapse(plan: &Plan) -> Option<Failure> {
+    plan.updates.iter().find_map(|update| update.recheck(None).err())
+}
+
 /// A result, with what it was made from.
 type Decided<T> = (T, Inputs, Providers);
 
@@ -62,8 +69,19 @@ impl Planning {
         let checkouts = checkouts(&self.shared, inputs.files())?;
         let parsed = stored(&checkouts, self.identities().assign(inputs.take_parsed()));
         let providers = self.providers(tense, checkouts, secrets)?;
-        let (engine, options) = (self.shared.engine()?, self.options(&inputs));
-        let plan = providers.serve(|provider| engine.plan(parsed, &options, &(&inputs.folders, provider)));
+        let (engine, mut options) = (self.shared.engine()?, self.options(&inputs));
+        let plan = providers.serve(|provider| {
+            let (provider, began) = ((&inputs.folders, provider), Instant::now());
+            let plan = engine.plan(parsed.clone(), &options, &provider);
+            if matches!(tense, Tense::Planned) || lapse(&plan).is_none() {
+                return plan;
+            }
+            // A window has closed while the plan was made. The updates that it does not concern still go ahead.
+            options.now = options.now.checked_add(began.elapsed()).unwrap_or(options.now);
+            let mut plan = engine.plan(parsed, &options, &provider);
+            lapse(&plan).inspect(|why| plan.withdraw(Status::Held, why));
+            plan
+        });
         Ok((plan, inputs, providers))
     }
 

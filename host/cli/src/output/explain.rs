@@ -1,6 +1,6 @@
 //! What `--explain` adds.
 
-use tagwright::{Layer, RenderedChange, Selection, Update};
+use tagwright::{Gated, Layer, RenderedChange, Selection, Update};
 
 use super::table::{Row, table};
 use super::terminal::{BOLD, DIM, GREEN, PLAIN, Page};
@@ -16,6 +16,13 @@ pub(crate) fn trail(page: &mut Page, updates: &[Update], passed_over: &[Unreadab
         if !update.policies.is_empty() {
             let names: Vec<_> = update.policies.iter().map(|policy| policy.name.as_str()).collect();
             page.line(DIM, format!("  decided by {}", names.join(", ")));
+        }
+        if !update.gated.is_empty() {
+            page.line(PLAIN, "  not passed by a gate");
+            let row = |it: &Gated| {
+                vec![(PLAIN, it.tag.clone()), (PLAIN, it.gate.clone()), (DIM, it.reason.clone())]
+            };
+            table(page, 4, &update.gated.iter().map(row).collect::<Vec<_>>());
         }
         for place in &update.places {
             let at = place.file.as_deref().map_or(place.id.clone(), |file| position(Some(file), place.line));

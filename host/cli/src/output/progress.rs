@@ -91,7 +91,7 @@ impl Activity {
 fn describe(needs: &[Need]) -> String {
     let (mut images, mut verb) = (HashSet::new(), "Listing");
     for need in needs {
-        if let Need::Tags(image) | Need::Digest(image, _) | Need::Build(image, _) = need {
+        if let Some(image) = need.image() {
             images.insert(image);
             verb = if matches!(need, Need::Tags(_)) { verb } else { "Inspecting" };
         }

@@ -75,7 +75,7 @@ impl Case {
     pub(super) const MANIFEST: &str = "manifest";
 
     pub(super) fn new(project: &Project, position: String, written: Written) -> Result<Self> {
-        let Written { name, image, tags, now, current, settings, manifest, repos, expect } = written;
+        let Written { name, image, tags, now, current, mut settings, manifest, repos, expect } = written;
         let image = image.unwrap_or_else(|| IMAGE.to_owned());
         let tags = if tags.is_array() { json!({&image: tags}) } else { tags };
         let tags = TagsFile::from_value(with_digests(tags)).context("`tags`")?;
@@ -87,13 +87,9 @@ impl Case {
             ensure!(current.is_none() && settings.is_empty(), "put `current` and `settings` in the manifest");
             Subject::Manifest(Input::parse(Self::MANIFEST, text)?.into())
         } else {
-            ensure!(project.kind == Kind::Strategy, "a writer's case needs a `manifest`");
-            Subject::Image(tagwright::Query::checked(
-                image,
-                current.as_deref(),
-                Some(&project.name),
-                settings,
-            )?)
+            ensure!(project.kind != Kind::Writer, "a writer's case needs a `manifest`");
+            settings.insert(project.kind.setting().to_owned(), project.name.clone());
+            Subject::Image(tagwright::Query::checked(image, current.as_deref(), None, settings)?)
         };
         let mut options = Options::default();
         options.now = now.unwrap_or(NOW);

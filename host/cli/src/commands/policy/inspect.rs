@@ -73,8 +73,10 @@ pub(super) fn inspect(Inspect { policy, common }: &Inspect) -> Result<Exit> {
 }
 
 pub(super) fn list(List { policy, common }: &List) -> Result<Exit> {
-    let engine =
-        flags::with_policies(flags::engine_builder(), policy, common.registries.as_deref())?.build()?;
+    let engine = flags::with_policies(flags::engine_builder(), policy, |source| {
+        component::load(source, common.registries.as_deref())
+    })?
+    .build()?;
     let mut all = Vec::new();
     for name in engine.policies() {
         let mut info = described(&engine, name)?;

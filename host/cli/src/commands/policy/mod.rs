@@ -30,7 +30,7 @@ Examples:
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Make a project with the interface, the SDK and cases that pass
-    #[command(after_help = examples(&["new releases", "new database --kind writer --lang js"]))]
+    #[command(after_help = examples(&["new releases", "new patched --kind gate", "new database --kind writer --lang js"]))]
     New(new::Arguments),
     /// Compile a project to NAME.wasm
     #[command(after_help = examples(&["build releases"]))]

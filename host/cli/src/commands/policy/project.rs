@@ -31,6 +31,8 @@ pub(super) struct Project {
 pub(super) enum Kind {
     /// Puts an image's tags in order
     Strategy,
+    /// Says whether and when a version may ship
+    Gate,
     /// Says where a tag belongs
     Writer,
 }
@@ -49,6 +51,7 @@ impl Kind {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Strategy => "strategy",
+            Self::Gate => "gate",
             Self::Writer => "writer",
         }
     }
@@ -57,6 +60,7 @@ impl Kind {
     pub(super) fn setting(self) -> &'static str {
         match self {
             Self::Strategy => Key::UpdateStrategy.name(),
+            Self::Gate => Key::Gates.name(),
             Self::Writer => "writer",
         }
     }

@@ -37,7 +37,7 @@ pub(super) fn compile(folder: &Path) -> Result<Vec<u8>> {
     let (_, bindings) = wit_component::metadata::decode(&bytes)?;
     ensure!(
         bindings.resolve.worlds.iter().any(|(id, world)| id == bindings.world && !world.exports.is_empty()),
-        "the crate exports nothing; call `strategy!` or `writer!` in it"
+        "the crate exports nothing; call `strategy!`, `gate!` or `writer!` in it"
     );
     ComponentEncoder::default().validate(true).module(&bytes)?.encode()
 }

@@ -22,6 +22,7 @@ macro_rules! of_kind {
     ($kind:expr, $folder:literal, $extension:literal) => {
         match $kind {
             Kind::Strategy => template!($folder, "/strategy.", $extension),
+            Kind::Gate => template!($folder, "/gate.", $extension),
             Kind::Writer => template!($folder, "/writer.", $extension),
         }
     };

@@ -43,7 +43,7 @@ pub(super) fn push(Push { file, reference, registries }: &Push) -> Result<Exit> 
 
     let bytes = component::load(file, registries.as_deref())?;
     let info = inspect::of_component(bytes.clone()).context(file.clone())?;
-    let client = component::client(registries.as_deref())?;
+    let client = component::client(registries.as_deref())?.build()?;
     let digest = client
         .push_component(&reference, bytes, &info.imports, &info.exports)
         .map_err(component::explained)?;
