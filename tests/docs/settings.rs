@@ -30,7 +30,7 @@ fn without_links(markdown: &str) -> String {
 fn field(definition: &Definition) -> Value {
     let mut field = match definition.holds {
         Type::Switch => json!({"type": "boolean"}),
-        Type::Text | Type::Paths => json!({"type": "string"}),
+        Type::Text | Type::Paths | Type::Phrases => json!({"type": "string"}),
         Type::OneOf(words) => json!({"type": "string", "enum": words}),
         Type::List => json!({"type": "array", "items": {"type": "string"}}),
         Type::TextOrNumber => {
@@ -96,14 +96,14 @@ fn crd(stored: &str) -> String {
 }
 
 /// The page with the first table after `heading` made anew.
-fn with_table(page: &str, heading: &str, owners: [Owner; 2], last_row: &str) -> String {
+fn with_table(page: &str, heading: &str, owners: &[Owner], last_row: &str) -> String {
     let section = page.find(heading).unwrap();
     let start = section + page[section..].find("\n|").unwrap();
     let end = start + page[start..].find("\n\n").unwrap();
     let row = |Definition { name, holds, summary, .. }| {
         let holds = match holds {
             Type::Switch => "switch",
-            Type::List | Type::Paths => "list",
+            Type::List | Type::Paths | Type::Phrases => "list",
             Type::Text | Type::TextOrNumber | Type::OneOf(_) => "text",
         };
         format!("\n| `{name}` | {holds} | {summary} |")
@@ -114,8 +114,9 @@ fn with_table(page: &str, heading: &str, owners: [Owner; 2], last_row: &str) -> 
 
 fn page(stored: &str) -> String {
     let options = format!("\n| `option.NAME` | text | {OPTIONS} |");
-    let page = with_table(stored, "## Choosing the tag", [Owner::Strategy, Owner::Choice], &options);
-    with_table(&page, "## Finding the place", [Owner::Writer, Owner::Delivery], "")
+    let page = with_table(stored, "## Choosing the tag", &[Owner::Strategy, Owner::Choice], &options);
+    let page = with_table(&page, "## Gates", &[Owner::Gate], "");
+    with_table(&page, "## Finding the place", &[Owner::Writer, Owner::Delivery], "")
 }
 
 #[test]
