@@ -165,6 +165,44 @@ spec:
                       pullSecret:
                         type: string
                         description: The login for this image, such as `pullsecret:NAMESPACE/NAME` or `secret:NAMESPACE/NAME#FIELD`.
+                      window:
+                        type: string
+                        description: 'Change only at these times: `Mon-Thu 09:00-16:00 Europe/Berlin`.'
+                      freeze:
+                        type: string
+                        description: 'Change nothing on these days: `2026-12-20..2027-01-03`.'
+                      after:
+                        type: string
+                        description: 'Take only what this Application or workload runs in health: `[NAMESPACE/]NAME`.'
+                      soak:
+                        type: string
+                        description: 'With `after`, for how long it must have run there: `24h`.'
+                      approved:
+                        type: string
+                        description: Take only this tag, or `TAG@DIGEST`; `none` for none.
+                      where:
+                        type: string
+                        description: Take only what this CEL expression accepts.
+                      verify:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            description: 'Take only what cosign signed with this public key: PEM, or `secret:NAMESPACE/NAME#FIELD`.'
+                          identity:
+                            type: string
+                            description: 'Take only what this identity signed without a key: the whole name, or `regexp:PATTERN`.'
+                          issuer:
+                            type: string
+                            description: The OIDC issuer of that identity.
+                          attestation:
+                            type: string
+                            description: 'Require signed attestations of these types in place of a signature: `vuln`, `slsaprovenance1` or a URI.'
+                      gates:
+                        type: array
+                        items:
+                          type: string
+                        description: Gates of your own, by name.
                       writeBackMethod:
                         type: string
                         description: '`argocd` (default) edits the Application. `git`, `git:repocreds` and `git:secret:NAMESPACE/NAME` edit the repository that it reads.'

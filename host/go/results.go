@@ -3,6 +3,7 @@ package tagwright
 import (
 	"encoding/json"
 	"slices"
+	"time"
 )
 
 // A Plan is what would change, what would not, and why.
@@ -63,6 +64,19 @@ type Update struct {
 	Moves []ImageMove `json:"moves,omitempty"`
 	// Link is the source of the new version, if that is known.
 	Link string `json:"link,omitempty"`
+	// NextCheck is when a better version stops waiting, so that it is worth planning again.
+	NextCheck *time.Time `json:"nextCheck,omitempty"`
+	// Gated is set by Explain.
+	Gated []Gated `json:"gated,omitempty"`
+}
+
+// Gated is a version that a gate did not pass.
+type Gated struct {
+	Tag    string `json:"tag"`
+	Gate   string `json:"gate"`
+	Reason string `json:"reason"`
+	// Until is nil unless its wait ends by itself.
+	Until *time.Time `json:"until,omitempty"`
 }
 
 // An ImageMove is an image that comes, goes or changes with a chart.
