@@ -27,6 +27,14 @@ pub(crate) fn ranking(indexes: &[u32]) -> Vec<u8> {
     strategy("", &format!("{} {list} i32.const 64", stores.collect::<String>()))
 }
 
+/// A gate whose `check` runs `body`, which leaves the address of its result. Address 0 is no verdicts.
+pub(crate) fn gate(body: &str) -> Vec<u8> {
+    let check = format!(
+        r#"(func (export "tagwright:policy/admission@0.1.1#check") (param i32) (result i32) {body})"#
+    );
+    component(WIT, "gate", &check)
+}
+
 /// A strategy that does nothing wrong but to be built for another version of the interface.
 pub(crate) fn for_version(version: &str) -> Vec<u8> {
     let rank = format!(

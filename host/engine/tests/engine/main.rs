@@ -5,6 +5,7 @@ mod choosing;
 mod dialects;
 mod embedding;
 mod frozen;
+mod gates;
 mod grants;
 mod guests;
 mod memo;
