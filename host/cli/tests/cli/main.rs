@@ -7,6 +7,7 @@ mod checkouts;
 mod config;
 mod examples;
 mod function;
+mod gates;
 mod grants;
 mod inputs;
 mod inventory;

@@ -32,6 +32,17 @@ fn a_racing_writer_loses_nothing() {
 }
 
 #[test]
+fn a_retry_is_not_pushed_once_the_window_has_closed() {
+    let world = World::new(&[("shop", &[("window", "09:00-16:00")])]);
+    world.repository.publish("rival");
+    world
+        .repository
+        .hook("pre-receive", "unset GIT_QUARANTINE_PATH\nsleep 3\ngit update-ref refs/heads/main rival");
+    assert_eq!(statuses(&world.push("--now 2026-06-01T15:59:57Z", 0)), ["held outside-window"]);
+    assert_eq!(world.repository.tag("main", "shop"), "1.0.0");
+}
+
+#[test]
 fn two_runs_at_once_both_land() {
     let world = World::new(&[("a", &[]), ("b", &[])]);
     let manifests = world.scratch.read("apps.yaml");

@@ -3,6 +3,7 @@
 mod faults;
 mod logins;
 mod requests;
+mod signatures;
 mod state;
 
 use std::process::Command;
