@@ -17,5 +17,5 @@ export const flagged = (code, message, help = "") => ({ tag: "flagged", val: { c
 /** It is wanted, but not now. The controller asks again at `until`, which is a Date. */
 export const wait = (code, message, until, help = "") => ({
   tag: "wait",
-  val: { problem: { code, message, help, blame: null }, until: until?.getTime() ?? null },
+  val: { problem: { code, message, help, blame: null }, until: until ? BigInt(until.getTime()) : null },
 });
