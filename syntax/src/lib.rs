@@ -1,5 +1,6 @@
 //! Small grammars that the tagwright host and its policies must agree on.
 
+pub mod attestation;
 pub mod chart;
 mod code;
 pub mod credential;

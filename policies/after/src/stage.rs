@@ -9,6 +9,9 @@ use tagwright_guest::{Code, Problem, Rule, host};
 use crate::KEY;
 use crate::status::{self, Health, Status};
 
+const NAME_ANOTHER: &str = "name the Application, HelmRelease or workload that sets it; if it needs settings to be \
+                            found, give that one an `image-list`, which may be `paused`";
+
 pub(crate) struct Stage {
     /// As the setting has it.
     pub(crate) name: String,
@@ -59,13 +62,18 @@ impl Stage {
         is_live: bool,
         needs_times: bool,
     ) -> Result<Self, Problem> {
+        let unknown_version = |why: &str| unknown(format!("it is not known which version {name} has: {why}"));
         let in_files = |with_times| {
             let configured = resource.versions(with_times).map_err(|why| {
-                unknown(format!("it is not known which version {name} has: {}", why.message)).help(
-                    "if it needs settings to be found, give that stage a rule for it, which may be `paused`",
-                )
+                let is_unfound = why.code == Code::ImageNotFound || why.code == Code::ImageNotUsed;
+                unknown_version(&why.message).help(if is_unfound { NAME_ANOTHER } else { &why.help })
             })?;
-            Ok::<_, Problem>(configured.into_iter().filter_map(running).collect::<Vec<_>>())
+            let found: Vec<_> = configured.into_iter().filter_map(running).collect();
+            if found.is_empty() {
+                Err(unknown_version("its files set none").help(NAME_ANOTHER))
+            } else {
+                Ok(found)
+            }
         };
         let has_status = resource.json["status"].as_object().is_some_and(|status| !status.is_empty());
         if !has_status && !is_live {

@@ -34,7 +34,8 @@ fn judge(query: &Query, approved: Option<&Version>, candidate: &Version) -> Verd
             let digest = if has_moved { registry::digests([&*candidate.tag]).pop().flatten() } else { None };
             let name =
                 digest.map_or_else(|| candidate.tag.clone(), |digest| format!("{}@{digest}", candidate.tag));
-            let problem = Problem::new(Code::AwaitingApproval, format!("{name} is not approved"))
+            let other = approved.map(|it| format!(", only {it} is")).unwrap_or_default();
+            let problem = Problem::new(Code::AwaitingApproval, format!("{name} is not approved{other}"))
                 .help(format!("to approve it, set `{}: \"{name}\"`", query.rule.annotation(KEY)));
             Verdict::Wait { problem: problem.setting(KEY), until: None }
         }

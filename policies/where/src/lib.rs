@@ -10,7 +10,8 @@ use cel::{ExecutionError, Value};
 use tagwright_guest::gate::evidence::{self, Attestation};
 use tagwright_guest::gate::registry::{self, Build};
 use tagwright_guest::gate::{Query, Verdict};
-use tagwright_guest::{Problem, Stop, host, serde_json};
+use tagwright_guest::syntax::attestation;
+use tagwright_guest::{Code, Problem, Rule, Stop, host, serde_json};
 
 use crate::expression::{Expression, KEY, Variables};
 
@@ -24,17 +25,15 @@ fn check(query: &Query) -> Result<Vec<Verdict>, Stop> {
     let mut shared = vec![("current", current.into())];
     shared.extend(time(host::now()).map(|now| ("now", now)));
     let expression = Expression::new(query.rule.get(KEY).unwrap_or_default(), shared)?;
-    if expression.uses("attestations") && query.rule.get("verify.attestation").is_none() {
-        let problem =
-            Problem::invalid_setting(KEY, "`where` reads `attestations`, but the rule verifies none");
-        return Err(problem.help("name their type in `verify.attestation`, and their signer").into());
+    if expression.uses("attestations") {
+        check_types(&query.rule)?;
     }
     let uses_details = DETAILS.iter().any(|name| expression.uses(name));
 
     // In CEL, `false && error` is false. So a tag that its name decides needs no request.
     let by_name = |tag: &str| match expression.accepts(vec![("tag", tag.into())]) {
         Err(_) if uses_details || expression.uses("attestations") => None,
-        result => Some(verdict(result)),
+        result => Some(verdict(tag, result)),
     };
     let decided: Vec<_> = query.tags().map(by_name).collect();
     let open = || query.tags().zip(&decided).filter(|(_, verdict)| verdict.is_none()).map(|(tag, _)| tag);
@@ -53,7 +52,7 @@ fn check(query: &Query) -> Result<Vec<Verdict>, Stop> {
                 variables.extend(signed.flatten().map(|it| ("attestations", attestations(&it.attestations))));
             }
         }
-        verdict(expression.accepts(variables))
+        verdict(tag, expression.accepts(variables))
     };
     let verdicts = query
         .tags()
@@ -62,8 +61,23 @@ fn check(query: &Query) -> Result<Vec<Verdict>, Stop> {
     Ok(verdicts.collect::<Result<_, _>>()?)
 }
 
+/// An expression that would see no attestation would find nothing wrong with any.
+fn check_types(rule: &Rule) -> Result<(), Problem> {
+    let Some(verified) = rule.get("verify.attestation") else {
+        let problem =
+            Problem::invalid_setting(KEY, "`where` reads `attestations`, but the rule verifies none");
+        return Err(problem.help("name their type in `verify.attestation`, and their signer"));
+    };
+    let texts: Vec<_> = rule.get(KEY).unwrap_or_default().split(['"', '\'']).collect();
+    let is_mistaken =
+        |(name, uri): &(&str, &str)| texts.contains(name) && verified.split(',').any(|it| it == *uri);
+    let Some((name, uri)) = attestation::TYPES.into_iter().find(is_mistaken) else { return Ok(()) };
+    Err(expression::refusal(format_args!("the `type` of an attestation is never `{name}`"))
+        .help(format!("write \"{uri}\"")))
+}
+
 /// An error that depends on the image leaves it out. One that is the expression's own is refused.
-fn verdict(result: Result<bool, ExecutionError>) -> Result<Verdict, Problem> {
+fn verdict(tag: &str, result: Result<bool, ExecutionError>) -> Result<Verdict, Problem> {
     match result {
         Ok(true) => Ok(Verdict::Pass),
         Ok(false) => Ok(Verdict::unfit("does not satisfy `where`")),
@@ -74,7 +88,13 @@ fn verdict(result: Result<bool, ExecutionError>) -> Result<Verdict, Problem> {
             Ok(Verdict::Unfit(format!("has no `{key}`, which `where` reads")))
         }
         Err(error) if expression::is_mistake(&error) => Err(expression::refusal(error)),
-        Err(error) => Ok(Verdict::Unfit(format!("cannot be judged by `where`: {error}"))),
+        Err(error) => {
+            let problem =
+                Problem::new(Code::NoCandidate, format!("{tag} cannot be judged by `where`: {error}"));
+            Ok(Verdict::Flagged(
+                problem.help("make the expression hold or fail for such a tag too").setting(KEY),
+            ))
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use tagwright_guest::{Rule, Stop, testing};
 use crate::check;
 
 const DAY: i64 = 86_400_000;
+const VULN: &str = "https://cosign.sigstore.dev/attestation/vuln/v1";
 
 /// Those of three tags that pass.
 fn passing(expression: &str) -> Result<String, Stop> {
@@ -18,14 +19,14 @@ fn passing(expression: &str) -> Result<String, Stop> {
     testing::image("1.1.0", Build::new("c", None));
     for (tag, critical) in [("2.0.0-rc.1", 0), ("1.2.0", 2), ("1.1.0", 0)] {
         let predicate = format!(r#"{{"critical": {critical}}}"#);
-        let attestations = vec![Attestation { predicate_type: "vuln".into(), predicate }];
+        let attestations = vec![Attestation { predicate_type: VULN.into(), predicate }];
         testing::signed(
             tag,
             Signed { digest: tag.into(), has_signature: false, attestations, rejected: Vec::new() },
         );
     }
     let rule =
-        Rule::new("api", "registry.example/api").with("where", expression).with("verify.attestation", "vuln");
+        Rule::new("api", "registry.example/api").with("where", expression).with("verify.attestation", VULN);
     let mut query = Query::new(rule, ["2.0.0-rc.1", "1.2.0", "1.1.0"]);
     query.current = Some(Version::parse("1.0.0"));
     let passed = query.tags().zip(check(&query)?).filter(|(_, verdict)| *verdict == Verdict::Pass);
@@ -46,7 +47,10 @@ fn an_expression_reads_each_variable() {
         ("'a.b' in annotations", "1.2.0"),
         ("now - created > duration('48h')", "1.2.0"),
         ("now.getDayOfWeek('Asia/Tokyo') == 0 && type(tag) == string", "2.0.0-rc.1 1.2.0 1.1.0"),
-        ("attestations.all(a, a.type == 'vuln' && a.predicate.critical + 1 < 2)", "2.0.0-rc.1 1.1.0"),
+        (
+            "attestations.all(a, a.type.endsWith('/vuln/v1') && a.predicate.critical + 1 < 2)",
+            "2.0.0-rc.1 1.1.0",
+        ),
     ] {
         assert_eq!(passing(expression).as_deref(), Ok(want), "{expression}");
     }
@@ -71,6 +75,7 @@ fn a_mistake_is_refused() {
         ("tag.startswith('1')", "startswith"),
         ("tag.matches('(')", "matches"),
         ("created > 5", "overload"),
+        ("attestations.filter(a, a.type == 'vuln').all(a, a.predicate.critical == 0)", "never `vuln`"),
     ] {
         let stop = passing(expression).unwrap_err();
         assert!(matches!(&stop, Stop::Refused(it) if it.message.contains(want)), "{expression}: {stop:?}");

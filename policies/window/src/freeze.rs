@@ -37,10 +37,11 @@ pub(crate) fn parse(text: &str, windows: &[Window]) -> Result<Vec<Freeze>, Strin
         Some(_) => Err("the windows are in several time zones, so name its own".to_owned()),
     };
     let freeze = |(range, zone): (Range<DateTime>, TimeZone)| {
-        let moment = |shown| zone.to_timestamp(shown).map_err(|why| why.to_string());
-        Ok(Freeze { time: moment(range.start)?..moment(range.end)?, zone })
+        // Timestamps end a day before the calendar does.
+        let moment = |shown| zone.to_timestamp(shown).unwrap_or(Timestamp::MAX);
+        Freeze { time: moment(range.start)..moment(range.end), zone }
     };
-    ranges.into_iter().zip(words::zones(named, of_windows)?).map(freeze).collect()
+    Ok(ranges.into_iter().zip(words::zones(named, of_windows)?).map(freeze).collect())
 }
 
 /// `2026-12-20..2027-01-03` includes its last day. Either end may have a time, as in `2026-12-20T18:00`.
@@ -50,7 +51,7 @@ fn range(word: &str) -> Option<Range<DateTime>> {
         Ok(date) => day(date).map(DateTime::from),
         Err(_) => DateTime::strptime("%FT%H:%M", text).ok(),
     };
-    let range = read(first, Some)?..read(last, |date| date.tomorrow().ok())?;
+    let range = read(first, Some)?..read(last, |date| date.tomorrow().ok().or(Some(date)))?;
     // A year of two digits would put the freeze in the past.
     (range.start.year() >= 1970 && !range.is_empty()).then_some(range)
 }

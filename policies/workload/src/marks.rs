@@ -76,7 +76,15 @@ pub(crate) fn locate(resource: &Part, target: &Target) -> Result<Vec<Place>, Sto
         let message = "the setter comments here mark only the image's name, so there is no version to update";
         return Err(Stop::Held(Problem::new(Code::ImageNotUsed, message).help("mark the tag with `:tag`")));
     }
-    groups.iter().map(|group| Ok(group.place(&marked)?)).collect()
+    let mut places = groups.iter().map(|group| group.place(&marked)).collect::<Result<Vec<_>, _>>()?;
+    // A value that repeats only the tag, such as a label, stands for the image whose digest is held elsewhere.
+    let (holders, followers): (Vec<_>, Vec<_>) =
+        places.iter_mut().zip(&groups).partition(|(_, group)| group.can_hold_digest(&marked));
+    for (follower, _) in followers {
+        follower.digest =
+            holders.iter().find(|(it, _)| it.tag == follower.tag).and_then(|(it, _)| it.digest.clone());
+    }
+    Ok(places)
 }
 
 pub(crate) fn write(
@@ -86,14 +94,17 @@ pub(crate) fn write(
     edits: &mut Edits,
 ) -> Result<(), Problem> {
     let (image, marked) = (Image::of(&target.rule), Marked::new(resource, target)?);
-    let Some(group) = groups(resource, target).into_iter().find(|group| group.pointer == change.place.id)
-    else {
-        return Ok(());
-    };
+    let groups = groups(resource, target);
+    let Some(group) = groups.iter().find(|group| group.pointer == change.place.id) else { return Ok(()) };
+    if change.digest.is_some() && !groups.iter().any(|group| group.can_hold_digest(&marked)) {
+        return Err(Problem::new(Code::Unwritable, "the new version has a digest, which the marked value cannot hold")
+            .help("mark a value for it with `:digest`, or use `chart-list` for a chart; if this value does take `TAG@DIGEST`, write it so once")
+            .at(&change.place.at));
+    }
     let mut set = |pointer: &str, new: &str| marked.set(pointer, new, edits);
     let old = marked.text(group.pointer);
-    let version =
-        if group.digests.is_empty() || old.contains('@') { change.version() } else { change.tag.clone() };
+    let takes_digest = old.contains('@') || group.digests.is_empty() && group.can_hold_digest(&marked);
+    let version = if takes_digest { change.version() } else { change.tag.clone() };
     match group.kind {
         Kind::Reference => {
             let name = reference(old, image).map_or(image.written, |old| old.name);
@@ -134,6 +145,19 @@ fn would_lose_a_name(old: &str, new: &str) -> bool {
 }
 
 impl Group<'_> {
+    /// A tag's value can if it is named as an image's tag. A label, a variable or a chart's version cannot.
+    fn can_hold_digest(&self, marked @ Marked { resource, .. }: &Marked) -> bool {
+        let (parent, key) = self.pointer.rsplit_once('/').unwrap_or_default();
+        let name = if key == "value" { resource.text(&pointer::join(parent, "name")) } else { self.pointer };
+        let name = name.to_ascii_lowercase();
+        let is_elsewhere = ["/spec/ref", "abels", "/pairs", "elector"].iter().any(|it| parent.ends_with(it));
+        let is_image_tag =
+            name.ends_with("tag") || name.ends_with("image/version") || name.ends_with("image.version");
+        self.kind != Kind::Tag
+            || !self.digests.is_empty()
+            || marked.text(self.pointer).contains('@')
+            || is_image_tag && !is_elsewhere
+    }
     fn place(&self, marked @ Marked { resource, target }: &Marked) -> Result<Place, Problem> {
         let image = Image::of(&target.rule);
         let (text, at) = (marked.text(self.pointer), resource.at.descend(self.pointer));

@@ -1,29 +1,15 @@
 //! The `verify.` settings.
 
 use tagwright_facts::Signer;
-use tagwright_syntax::Code;
 use tagwright_syntax::credential::{Credential, SecretName};
 use tagwright_syntax::settings::Key;
+use tagwright_syntax::{Code, attestation};
 
 use super::{Patterns, Rule, values};
 use crate::problem::{Problem, did_you_mean};
 
 /// Where `cosign generate-key-pair` puts the public key in a Secret.
 const KEY_FIELD: &str = "cosign.pub";
-
-/// The names that `cosign attest --type` takes.
-const PREDICATE_TYPES: [(&str, &str); 10] = [
-    ("custom", "https://cosign.sigstore.dev/attestation/v1"),
-    ("cyclonedx", "https://cyclonedx.org/bom"),
-    ("link", "https://in-toto.io/Link/v1"),
-    ("openvex", "https://openvex.dev/ns"),
-    ("slsaprovenance", "https://slsa.dev/provenance/v0.2"),
-    ("slsaprovenance02", "https://slsa.dev/provenance/v0.2"),
-    ("slsaprovenance1", "https://slsa.dev/provenance/v1"),
-    ("spdx", "https://spdx.dev/Document"),
-    ("spdxjson", "https://spdx.dev/Document"),
-    ("vuln", "https://cosign.sigstore.dev/attestation/vuln/v1"),
-];
 
 /// None: the rule verifies nothing. A Secret may still lack its namespace.
 pub(super) fn read(rule: &Rule, patterns: &Patterns) -> Result<Option<Signer>, Problem> {
@@ -36,7 +22,7 @@ pub(super) fn read(rule: &Rule, patterns: &Patterns) -> Result<Option<Signer>, P
         [None, None, None] => Err(invalid(Key::VerifyAttestation, "names no signer", one_signer)),
         // The value is never quoted, since it may be the private key.
         [Some(text), None, None] => key(text).map(Some).ok_or_else(|| {
-            let help = "give the text of cosign.pub, from `-----BEGIN PUBLIC KEY-----` on, or `secret:NAMESPACE/NAME#FIELD`";
+            let help = "give the whole text of cosign.pub, from `-----BEGIN PUBLIC KEY-----` on, or `secret:NAMESPACE/NAME#FIELD`";
             invalid(Key::VerifyKey, "is no public key, and names no Secret", help)
         }),
         [None, Some(identity), Some(issuer)] => {
@@ -52,7 +38,10 @@ pub(super) fn read(rule: &Rule, patterns: &Patterns) -> Result<Option<Signer>, P
 }
 
 fn key(text: &str) -> Option<Signer> {
-    if text.starts_with("-----BEGIN PUBLIC KEY-----") && !text.contains("PRIVATE KEY") {
+    if text.starts_with("-----BEGIN PUBLIC KEY-----")
+        && text.contains("-----END PUBLIC KEY-----")
+        && !text.contains("PRIVATE KEY")
+    {
         return Some(Signer::Key(text.to_owned()));
     }
     let secret = text.strip_prefix("secret:").or(text.strip_prefix("k8s://"))?;
@@ -63,10 +52,10 @@ fn key(text: &str) -> Option<Signer> {
 
 /// `verify.attestation` as gates get it: URIs between commas.
 pub(super) fn predicate_types(text: &str) -> Result<String, String> {
-    let uri = |name| match PREDICATE_TYPES.into_iter().find(|(short, _)| *short == name) {
+    let uri = |name| match attestation::TYPES.into_iter().find(|(short, _)| *short == name) {
         Some((_, uri)) => Ok(uri),
         None if str::contains(name, ':') && !str::contains(name, ' ') => Ok(name),
-        None => Err(did_you_mean(name, PREDICATE_TYPES.iter().map(|(short, _)| *short))),
+        None => Err(did_you_mean(name, attestation::TYPES.iter().map(|(short, _)| *short))),
     };
     let uris = values::list(text).map(uri).collect::<Result<Vec<_>, _>>()?;
     if uris.is_empty() { Err("name a type, such as `vuln`".to_owned()) } else { Ok(uris.join(",")) }
