@@ -1,18 +1,20 @@
 //! A public key that is kept in a Secret.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::Value;
 use tagwright_facts::Signer;
+use tagwright_syntax::Code;
 use tagwright_syntax::credential::Credential;
 use tagwright_syntax::settings::Key;
 
 use super::Surroundings;
-use crate::documents::Library;
-use crate::problem::Stop;
+use crate::documents::{Library, Resource};
+use crate::problem::{Problem, Stop};
 use crate::rules::Rule;
 
 /// The signer with the namespace of its Secret spelled out.
 pub(super) fn of_operator(signer: &Signer, home: &str) -> Signer {
-    credential(signer, home).map_or_else(|| signer.clone(), |it| Signer::Secret(it.to_string()))
+    credential(signer).map_or_else(|| signer.clone(), |it| Signer::Secret(placed(it, home).to_string()))
 }
 
 /// The same within the rule's grant. If the Secret is among the inputs, its key takes its place.
@@ -22,36 +24,66 @@ pub(super) fn of_rule(
     surroundings: &Surroundings<'_>,
     home: &str,
 ) -> Result<Signer, Stop> {
-    let namespace = surroundings.subject.and_then(|it| it.id.namespace.as_deref()).unwrap_or(home);
-    let Some(credential) = credential(signer, namespace) else { return Ok(signer.clone()) };
+    let own = surroundings.subject.and_then(|it| it.id.namespace.as_deref());
+    let Some(mut credential) = credential(signer) else { return Ok(signer.clone()) };
+    let named = credential.secret_mut().and_then(|it| it.namespace.clone());
+    let credential = placed(credential, own.unwrap_or(home));
     if let Some(tenant) = &rule.tenant {
         tenant
             .credential(credential.clone())
             .map_err(|stop| stop.problem.setting(Key::VerifyKey.name()).refused())?;
     }
-    let stored = stored_key(surroundings.library, &credential, namespace);
+    // A manifest without a namespace gets one when it is deployed, perhaps from a kustomization.
+    let is_meant = |there: Option<&str>| match named.as_deref().or(own) {
+        Some(wanted) => there.or(own).is_none_or(|there| there == wanted),
+        None => rule.tenant.is_none() || there.is_none_or(|there| there == home),
+    };
+    let stored = stored_key(surroundings.library, &credential, is_meant)?;
     Ok(stored.map_or_else(|| Signer::Secret(credential.to_string()), Signer::Key))
 }
 
-fn credential(signer: &Signer, namespace: &str) -> Option<Credential> {
-    let Signer::Secret(text) = signer else { return None };
-    let mut credential = Credential::parse(text)?;
-    credential.secret_mut()?.default_to(namespace);
-    Some(credential)
+fn credential(signer: &Signer) -> Option<Credential> {
+    if let Signer::Secret(text) = signer { Credential::parse(text) } else { None }
 }
 
-/// None unless the inputs have just one text for it. `usual` is the namespace of a Secret that gives none.
-fn stored_key(library: &Library, credential: &Credential, usual: &str) -> Option<String> {
-    let Credential::Field(name, field) = credential else { return None };
-    let secrets = library.named(&name.name).map(|(_, it)| it).filter(|it| {
-        let id = &it.metadata.id;
-        id.group_kind() == "Secret" && name.namespace.as_deref() == id.namespace.as_deref().or(Some(usual))
-    });
-    let mut keys = secrets.map(|it| library.stored(it)).map(|secret| {
-        let decoded =
-            || String::from_utf8(BASE64_STANDARD.decode(secret["data"][field].as_str()?.trim()).ok()?).ok();
-        secret["stringData"][field].as_str().map(str::to_owned).or_else(decoded)
-    });
-    let first = keys.next()??;
-    keys.all(|other| other.as_ref() == Some(&first)).then_some(first)
+fn placed(mut credential: Credential, namespace: &str) -> Credential {
+    credential.secret_mut().into_iter().for_each(|secret| secret.default_to(namespace));
+    credential
+}
+
+/// The key in the Secrets among the inputs that `is_meant` takes. None: there are none.
+fn stored_key(
+    library: &Library,
+    credential: &Credential,
+    is_meant: impl Fn(Option<&str>) -> bool,
+) -> Result<Option<String>, Stop> {
+    let Credential::Field(name, field) = credential else { return Ok(None) };
+    let unusable = |why: &str, secret: &Resource| {
+        Problem::new(Code::SecretUnavailable, format!("the Secret {} {why}", name.name))
+            .help("name the field as in `secret:NAMESPACE/NAME#FIELD`, or put the key itself in `verify.key`")
+            .at(Some(secret.location.clone()))
+            .refused()
+    };
+    let mut key = None;
+    for (_, secret) in library.named(&name.name) {
+        let id = &secret.metadata.id;
+        if id.group_kind() != "Secret" || !is_meant(id.namespace.as_deref()) {
+            continue;
+        }
+        let text = text_in(&library.stored(secret), field);
+        let text = text.ok_or_else(|| unusable(&format!("has no readable `{field}`"), secret))?;
+        if *key.get_or_insert_with(|| text.clone()) != text {
+            return Err(unusable("is among the inputs twice, with different keys", secret));
+        }
+    }
+    Ok(key)
+}
+
+/// Kubernetes takes base64 that is wrapped into lines.
+fn text_in(secret: &Value, field: &str) -> Option<String> {
+    let decoded = || {
+        let base64: String = secret["data"][field].as_str()?.split_whitespace().collect();
+        String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
+    };
+    secret["stringData"][field].as_str().map(str::to_owned).or_else(decoded)
 }

@@ -76,11 +76,12 @@ pub(super) async fn of(session: &Session, digest: &str, wants_attestations: bool
 
 impl Attachment {
     /// None if it is gone, as when a signature was deleted and its list was not.
-    pub(super) async fn layers(&self, session: &Session) -> Answer<Vec<Layer>> {
+    pub(super) async fn layers(&self, session: &Session) -> Answer<Option<Vec<Layer>>> {
         let manifest = match &self.manifest {
-            Some(manifest) => manifest.clone(),
-            None => manifest(session, &self.digest).await?.unwrap_or_default().1,
+            Some(manifest) => Some(manifest.clone()),
+            None => manifest(session, &self.digest).await?.map(|(_, manifest)| manifest),
         };
+        let Some(manifest) = manifest else { return Ok(None) };
         let layer = |json: Value| {
             let format = match json["mediaType"].as_str()? {
                 "application/vnd.dev.cosign.simplesigning.v1+json" => Format::SimpleSigning,
@@ -91,7 +92,7 @@ impl Attachment {
             Some(Layer { format, digest: digest_in(&json)?, annotations: json["annotations"].clone() })
         };
         let layers: Vec<_> = items(&manifest["layers"]).into_iter().filter_map(layer).collect();
-        if layers.len() > MOST { Err(too_many(session)) } else { Ok(layers) }
+        if layers.len() > MOST { Err(too_many(session)) } else { Ok(Some(layers)) }
     }
 }
 

@@ -39,8 +39,8 @@ impl<'a> Checker<'a> {
     pub(super) fn new(asked: &'a Verification, root: &'a TrustedRoot) -> Answer<Self> {
         let trusted = match &asked.signer {
             Signer::Key(pem) => Trusted::Key(keys(pem).ok_or_else(|| {
-                Failure::lasting(Code::InvalidRule, "the key to verify with is no public key in PEM")
-                    .help("give the whole text of cosign.pub")
+                Failure::lasting(Code::InvalidRule, "the key to verify with is not one public key in PEM")
+                    .help("give the whole text of one cosign.pub: ECDSA on a NIST curve, RSA or Ed25519")
             })?),
             Signer::Keyless { identity, issuer } => Trusted::Identity(Identity::new(identity, issuer, root)?),
             _ => return Err(Failure::lasting(Code::InvalidRule, "this kind of signer cannot be verified")),
@@ -101,6 +101,10 @@ impl<'a> Checker<'a> {
 }
 
 fn keys(pem: &str) -> Option<Vec<VerificationKey>> {
+    // The library would read the first of several, and pass over the others.
+    if pem.matches("-----BEGIN").count() > 1 {
+        return None;
+    }
     let key = DerPublicKey::from_pem(pem).ok()?;
     let algorithm = KeyAlgorithm::from_spki(&key).ok()?;
     let hashes = [HashAlgorithm::Sha2256, HashAlgorithm::Sha2384, HashAlgorithm::Sha2512];

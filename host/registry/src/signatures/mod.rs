@@ -79,12 +79,13 @@ impl Signatures {
     async fn recall_or_check(
         &self,
         key: Remembered,
-        check: impl Future<Output = Answer<Signed>>,
+        check: impl Future<Output = Answer<Option<Signed>>>,
     ) -> Answer<Signed> {
         if let Some(signed) = lock(&self.verified).get(&key) {
             return Ok(signed.clone());
         }
-        let signed = check.await?;
+        // One that is listed but not there may still be on its way.
+        let Some(signed) = check.await? else { return Ok(Signed::default()) };
         if signed.attestations.iter().map(|(_, predicate)| predicate.len()).sum::<usize>()
             <= LARGEST_REMEMBERED
         {
@@ -103,13 +104,16 @@ impl Signatures {
                 Code::SecretUnavailable,
                 format!("the key in `{}` {why}", crate::text::printable(name)),
             )
-            .help("give the run that Secret among its inputs, or put the key itself in `verify.key`")
+            .help("give the run that Secret, write its namespace as in `secret:NAMESPACE/NAME`, or put the key itself in `verify.key`")
         };
         let Ok(Credential::Secret(key)) = Credential::parse(name) else {
             return Err(unavailable("is in no Secret"));
         };
-        let read =
-            self.keyring.secrets.clone().ok_or_else(|| unavailable("can only be read in a cluster"))?;
+        let read = self
+            .keyring
+            .secrets
+            .clone()
+            .ok_or_else(|| unavailable("is not among the inputs, and this run reads no cluster"))?;
         let grant = grant.map(str::to_owned);
         let reading = tokio::task::spawn_blocking(move || read(&key, grant.as_deref()));
         reading
@@ -118,15 +122,16 @@ impl Signatures {
     }
 }
 
-/// What the layers of one attachment say.
+/// What the layers of one attachment say. None: it is gone.
 async fn check_all(
     session: &Session,
     attachment: &Attachment,
     checker: &Checker<'_>,
     asked: &Verification,
-) -> Answer<Signed> {
+) -> Answer<Option<Signed>> {
+    let Some(layers) = attachment.layers(session).await? else { return Ok(None) };
     let mut signed = Signed::default();
-    for layer in attachment.layers(session).await? {
+    for layer in layers {
         match checker.check(&layer, &attachments::content(session, &layer).await?) {
             Ok(Statement::Signature) => signed.has_signature = true,
             Ok(Statement::Attestation(kind, predicate)) if asked.predicate_types.contains(&kind) => {
@@ -136,5 +141,5 @@ async fn check_all(
             Err(why) => signed.rejected.push(crate::text::printable(&why)),
         }
     }
-    Ok(signed)
+    Ok(Some(signed))
 }
