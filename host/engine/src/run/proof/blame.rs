@@ -151,6 +151,17 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
                 .help(help)
         }
     };
+    if problem.code != Code::ConflictingUpdates
+        && tool == "helm"
+        && wish.digest.is_some()
+        && place.version.digest.is_none()
+    {
+        let key = job.rule.annotation("helm.image-digest");
+        problem.help = format!(
+            "if the source cannot take a digest with its tag, give it a value for one, and name that with `{key}`; else {}",
+            problem.help
+        );
+    }
     problem.message.extend(deployment.overlay().map(|root| format!(", as {root} deploys it")));
     problem.at(place.location.clone()).refused()
 }

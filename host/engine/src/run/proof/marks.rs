@@ -53,7 +53,21 @@ fn check(context: &Context, original: &View, view: &View, job: &Job) -> Result<O
     };
     for (place, wish) in job.changes() {
         let parts = || wish.tag.iter().chain(&wish.digest);
-        if !after.iter().any(|reference| parts().any(|part| reference.contains(part))) {
+        let showing = || after.iter().filter(|reference| parts().any(|part| reference.contains(part)));
+        // A gate has passed the digest, and the tag alone may be another image by the time it is pulled.
+        let passed = if job.gates.is_empty() { None } else { wish.digest.as_ref() };
+        if let Some(bare) = passed.and_then(|digest| showing().find(|reference| !reference.contains(digest)))
+        {
+            let message =
+                format!("after writing {wish}, {} would render {bare} without that digest", job.origin.id);
+            let help = "mark a value that the chart reads as the digest of every use with `:digest`";
+            return Err(Problem::new(Code::Shadowed, message)
+                .help(help)
+                .at(place.location.clone())
+                .refused()
+                .into());
+        }
+        if showing().next().is_none() {
             let (id, shown) = (&job.origin.id, after.first().map_or("nothing", String::as_str));
             let message =
                 format!("after writing {wish} at the setter comment, {id} would still render {shown}");
