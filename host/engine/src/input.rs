@@ -13,6 +13,7 @@ pub struct Input {
     pub(crate) identity: String,
     pub(crate) stored: Option<RepoFile>,
     pub(crate) kept_at: Option<RepoPath>,
+    pub(crate) is_unpushed: bool,
     text: Arc<str>,
     /// Empty until it is needed, if the text holds no resource.
     parsed: OnceLock<tagwright_yaml::File>,
@@ -43,7 +44,7 @@ impl Input {
     /// The same input under another name and with another text.
     pub(crate) fn with_text(&self, name: &str, text: &str) -> Result<Self, InputError> {
         let (identity, stored, kept_at) = (self.identity.clone(), self.stored.clone(), self.kept_at.clone());
-        Ok(Self { identity, stored, kept_at, ..Self::parse(name, text)? })
+        Ok(Self { identity, stored, kept_at, is_unpushed: self.is_unpushed, ..Self::parse(name, text)? })
     }
 
     /// The text that it was made from.
@@ -57,6 +58,7 @@ impl Input {
             name,
             stored: None,
             kept_at: None,
+            is_unpushed: false,
             text,
             parsed: OnceLock::new(),
             is_template: false,
@@ -113,6 +115,12 @@ impl Input {
     #[must_use]
     pub fn kept_at(self, path: RepoPath) -> Self {
         Self { kept_at: Some(path), ..self }
+    }
+
+    /// Says that it has changes which its remote lacks, in a run that pushes. A gate then takes no version from it.
+    #[must_use]
+    pub fn unpushed(self) -> Self {
+        Self { is_unpushed: true, ..self }
     }
 
     /// Whether a text seems to configure images, so that it must not be passed over if it does not parse.

@@ -233,6 +233,7 @@ pub(crate) struct Provenance {
     pub(crate) marked_parts: Vec<String>,
     pub(crate) documents: Vec<(Arc<str>, usize)>,
     pub(crate) share: crate::parts::Share,
+    pub(crate) has_gates: bool,
     /// Set if it has gates and is updated.
     pub(crate) recheck: Option<Arc<crate::gates::Recheck>>,
 }
@@ -258,7 +259,12 @@ impl Update {
             && major(&self.from).zip(major(&self.to)).is_some_and(|(from, to)| from != to)
     }
 
-    /// Every such setting, sorted by key.
+    /// Whether any gate has a say in it.
+    pub fn has_gates(&self) -> bool {
+        self.provenance.has_gates
+    }
+
+    /// Every setting of its rule, sorted by key.
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         self.provenance.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }

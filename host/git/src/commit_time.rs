@@ -11,7 +11,8 @@ use crate::worktree::root_of;
 /// The time at which it reached the branch that is checked out: that of a merge, and not of the work that
 /// was merged. A shallow clone gives a later time. None: it is not committed, or git cannot tell.
 pub(crate) fn of(FileLine { file, line, .. }: &FileLine) -> Option<Timestamp> {
-    let file = Path::new(file).canonicalize().ok()?;
+    // A file that is gone has the time of its removal, and one that never was has the earliest.
+    let file = Path::new(file).canonicalize().or_else(|_| std::path::absolute(file)).ok()?;
     let (root, name) = (root_of(&file)?, file.to_str()?);
     let seconds = match line {
         Some(line) => {
@@ -32,10 +33,11 @@ pub(crate) fn of(FileLine { file, line, .. }: &FileLine) -> Option<Timestamp> {
         None => {
             let literal = format!(":(literal){name}");
             Git::ask(root, &["diff", "--quiet", "--no-ext-diff", "--no-textconv", "HEAD", "--", &literal])?;
-            Git::ask(
-                root,
-                &["log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", "--", &literal],
-            )?
+            let log = ["log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", "--", &literal];
+            match Git::ask(root, &log).filter(|it| !it.is_empty()) {
+                None if !file.exists() => return Some(Timestamp::UNIX_EPOCH),
+                time => time?,
+            }
         }
     };
     Timestamp::from_second(seconds.trim().parse().ok()?).ok()

@@ -27,6 +27,16 @@ fn at(scratch: &Scratch, day: &str, command: &str) -> String {
     outcome(&scratch.run(&arguments).exits(0).json().unwrap())
 }
 
+fn commit(scratch: &Scratch, day: &str) {
+    scratch.git("add .");
+    let mut git = std::process::Command::new("git");
+    isolate(&mut git)
+        .env("GIT_COMMITTER_DATE", format!("2026-05-{day}:00:00Z"))
+        .current_dir(scratch.path(""));
+    Run::of(git.args("-c user.name=Test -c user.email=test@git.example commit -m change".split(' ')))
+        .exits(0);
+}
+
 #[test]
 fn in_files_a_version_moves_one_stage_in_a_run() {
     let scratch = Scratch::with_tags();
@@ -40,15 +50,7 @@ fn in_files_a_version_moves_one_stage_in_a_run() {
 fn a_soak_counts_from_the_commit_that_set_the_version() {
     let scratch = with_follower();
     scratch.git("init");
-    let commit = |day: &str| {
-        scratch.git("add .");
-        let mut git = std::process::Command::new("git");
-        isolate(&mut git)
-            .env("GIT_COMMITTER_DATE", format!("2026-05-{day}:00:00Z"))
-            .current_dir(scratch.path(""));
-        Run::of(git.args("-c user.name=Test -c user.email=test@git.example commit -m change".split(' ')))
-            .exits(0);
-    };
+    let commit = |day| commit(&scratch, day);
     stage(&scratch, "1.0.0");
     commit("01T00");
     stage(&scratch, "1.1.0");
@@ -58,6 +60,38 @@ fn a_soak_counts_from_the_commit_that_set_the_version() {
     commit("10T22");
     assert_eq!(at(&scratch, "10T23", "plan"), "held not-promoted");
     assert_eq!(at(&scratch, "11T00", "plan"), "updated 1.1.0");
+}
+
+#[test]
+fn a_soak_counts_from_the_removal_of_what_hid_the_version() {
+    let pinned = format!("images: [{{name: {API}, newTag: 1.0.0}}]\n");
+    let overridden = format!("kustomize: {{images: ['{API}:1.0.0']}}\n");
+    for (file, before, after) in [
+        (
+            "stage/kustomization.yaml",
+            format!("resources: [../base]\n{pinned}"),
+            Some("resources: [../base]\n"),
+        ),
+        ("stage/.argocd-source.yaml", overridden, None),
+    ] {
+        let scratch = with_follower();
+        scratch.git("init");
+        scratch.git("remote add origin https://git.example/env.git");
+        let source = "{repoURL: 'https://git.example/env.git', path: stage}";
+        let head = "apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: staging}";
+        scratch.write("staging.yaml", format!("{{{head}, spec: {{source: {source}}}}}"));
+        scratch.write("base/pod.yaml", support::pod("api", &format!("{API}:1.1.0")));
+        scratch.write("base/kustomization.yaml", "resources: [pod.yaml]");
+        scratch.write("stage/kustomization.yaml", "resources: [../base]\n").write(file, before);
+        commit(&scratch, "01T00");
+        match after {
+            Some(text) => _ = scratch.write(file, text),
+            None => std::fs::remove_file(scratch.path(file)).unwrap(),
+        }
+        commit(&scratch, "10T00");
+        assert_eq!(at(&scratch, "10T23", "plan"), "held not-promoted", "{file}");
+        assert_eq!(at(&scratch, "11T00", "plan"), "updated 1.1.0", "{file}");
+    }
 }
 
 #[test]

@@ -38,6 +38,8 @@ pub(crate) struct Source {
     pub(crate) is_input: bool,
     /// As in [`Input::kept_at`].
     pub(crate) kept_at: Option<RepoPath>,
+    /// As in [`Input::unpushed`].
+    pub(crate) is_unpushed: bool,
     /// None: it does not exist, and parses as one empty document that an edit can fill.
     pub(crate) text: Option<Arc<str>>,
     parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
@@ -55,6 +57,7 @@ impl Source {
             stored,
             is_input: false,
             kept_at: None,
+            is_unpushed: false,
             text,
             parsed,
             may_have_aliases,
@@ -94,7 +97,8 @@ impl Library {
             let (text, parsed) = (Some(Arc::clone(input.text())), input.parsed().cloned());
             let name = unused_name(input.name, &sources);
             let source = Source::new(Arc::clone(&name), input.identity, input.stored, text);
-            let source = Source { is_input: true, kept_at: input.kept_at, ..source };
+            let source =
+                Source { is_input: true, kept_at: input.kept_at, is_unpushed: input.is_unpushed, ..source };
             // It holds no resource, and is parsed if a writer reads it.
             let Some(file) = parsed else {
                 sources.insert(name, Arc::new(source));
@@ -214,6 +218,12 @@ impl Library {
 
     pub(crate) fn tenant(&self, input: u32) -> Option<&Arc<Tenant>> {
         self.tenants.get(input as usize)?.as_ref()
+    }
+
+    /// Whether the grant of one input requires gates, and the other input is not under it.
+    pub(crate) fn requires_more(&self, one: u32, other: u32) -> bool {
+        let is_other = |own: &Tenant| self.tenant(other).is_none_or(|it| it.id != own.id);
+        self.tenant(one).is_some_and(|own| !own.grant.required.is_empty() && is_other(own))
     }
 
     /// Whether two inputs share their tenant and namespace. `default` is that of one that gives none.

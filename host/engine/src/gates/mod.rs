@@ -42,6 +42,8 @@ struct Gate {
     sight: Arc<Sight>,
     /// Whether the grant requires it.
     is_required: bool,
+    /// Its place in [`ORDER`].
+    rank: usize,
 }
 
 /// What an image's gates are about.
@@ -68,7 +70,7 @@ impl Gates {
             .map(|(rule, is_required)| Ok((sight(context, rule, is_required, surroundings)?, is_required)));
         let sights = sights.collect::<Result<Vec<_>, Stop>>()?;
         let mut gates = Vec::new();
-        for (built_in, keys) in ORDER {
+        for (rank, (built_in, keys)) in ORDER.into_iter().enumerate() {
             for (sight, is_required) in &sights {
                 let Some((key, value)) =
                     keys.iter().find_map(|key| Some((key.name(), sight.rule.get(*key)?)))
@@ -80,11 +82,16 @@ impl Gates {
                     // The operator's own policies are not offered to tenants, but may be required of them.
                     let operators = if *is_required { named(None).ok() } else { None };
                     let policy = operators.map_or_else(|| named(own.tenant.as_deref()), Ok)?;
-                    gates.push(Gate { policy, sight: Arc::clone(sight), is_required: *is_required });
+                    gates.push(Gate { policy, sight: Arc::clone(sight), is_required: *is_required, rank });
                 }
             }
         }
         Ok(Self(gates))
+    }
+
+    pub(crate) fn join(&mut self, more: Self) {
+        self.0.extend(more.0);
+        self.0.sort_by_key(|gate| gate.rank);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -126,28 +133,30 @@ impl Gate {
     ) -> Result<(Vec<Verdict>, Vec<Finding>), Halt> {
         let mut result = self.policy.check(context, &self.sight, current, candidates);
         match &mut result {
-            _ if !self.is_required => {}
             Ok((verdicts, findings)) => {
-                findings.iter_mut().for_each(|finding| attribute_to_operator(&mut finding.problem));
+                findings.iter_mut().for_each(|finding| self.attribute(&mut finding.problem));
                 for verdict in verdicts {
                     if let Verdict::Flagged(problem) | Verdict::Wait(problem, _) = verdict {
-                        attribute_to_operator(problem);
+                        self.attribute(problem);
                     }
                 }
             }
-            Err(Halt::Stop(stop)) => attribute_to_operator(&mut stop.problem),
+            Err(Halt::Stop(stop)) => self.attribute(&mut stop.problem),
             Err(Halt::Needs(_)) => {}
         }
         result
     }
-}
 
-/// A gate's help names settings, and the tenant cannot change those of a required one.
-fn attribute_to_operator(problem: &mut Problem) {
-    if let Blame::Setting(key) = &problem.blame {
-        problem.help =
-            format!("the operator sets `{key}` for this tenant, under `require` in the grants file");
-        problem.blame = Blame::Rule;
+    /// A gate blames its settings, which may be another resource's, or the operator's.
+    fn attribute(&self, problem: &mut Problem) {
+        match &problem.blame {
+            Blame::Setting(key) if self.is_required => {
+                problem.help =
+                    format!("the operator sets `{key}` for this tenant, under `require` in the grants file");
+                problem.blame = Blame::Rule;
+            }
+            _ => self.sight.rule.point_at_setting(problem),
+        }
     }
 }
 

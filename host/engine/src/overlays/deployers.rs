@@ -86,6 +86,11 @@ pub(super) fn all(
     found.into_iter().map(deployer).collect()
 }
 
+/// The folders that a resource deploys.
+pub(super) fn paths(resource: &Value) -> impl Iterator<Item = &str> {
+    amendments(resource).into_iter().map(|(_, path, _)| path)
+}
+
 /// For each folder that a resource deploys: the pointer to its amendments, its path, and their fields.
 fn amendments(resource: &Value) -> Vec<(String, &str, Fields)> {
     let is = |group, kind| {

@@ -3,6 +3,7 @@
 //! What a step does is left to kustomize. This only spares the renders that cannot matter.
 
 mod deployers;
+mod folders;
 mod step;
 mod tree;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::deployers::{Deployer, PatchedDeployers};
+pub(crate) use self::folders::{DeployedFolders, deployed_folders};
 pub(crate) use self::step::{ENTRIES, Step};
 pub(crate) use self::tree::{Substitutes, by_input};
 use crate::documents::{DocumentId, Library, Location, Resource};
@@ -212,6 +214,21 @@ impl Root<'_> {
             .chain([self.index])
             .filter_map(|index| Some(Arc::clone(&overlays.kustomizations.get(index)?.file)))
             .collect()
+    }
+
+    /// The files that could override a value in `file`: its kustomizations apart from the bases below that file, and
+    /// those of the `steps` after it.
+    pub(crate) fn above(&self, overlays: &Overlays, file: &str, steps: &[&Step]) -> BTreeSet<Arc<str>> {
+        let way = self.way_to(overlays, file);
+        let on_the_way =
+            overlays.kustomizations.iter().filter(|it| way.contains(&it.file) && *it.file != *file);
+        let components =
+            on_the_way.flat_map(|it| &it.components).filter_map(|at| overlays.kustomizations.get(*at));
+        let patches = steps.iter().flat_map(|step| step.locations()).map(|at| at.document.file);
+        let later: Vec<_> =
+            Vec::from_iter(patches).into_iter().rev().take_while(|it| **it != *file).collect();
+        let all = components.map(|it| Arc::clone(&it.file)).chain(later).chain(way.iter().cloned());
+        all.filter(|it| **it != *file).collect()
     }
 
     /// Where the Application or Flux Kustomization is that it stands for. None: it is a kustomization.

@@ -114,6 +114,24 @@ impl<'a> Annotations<'a> {
         });
     }
 
+    pub(super) fn has_any(&self, is_wanted: impl Fn(Key) -> bool) -> bool {
+        self.settings.iter().any(|it| Key::of(scope(it.key, &[]).1).is_some_and(&is_wanted))
+    }
+
+    /// The same with only some settings, and the options that their policies may read.
+    pub(super) fn only(mut self, keeps: impl Fn(Key) -> bool) -> Self {
+        self.settings.retain(|it| {
+            let (_, key) = scope(it.key, &[]);
+            Key::of(key).map_or(key.starts_with(keys::OPTION), &keeps)
+        });
+        self
+    }
+
+    /// Gives its settings to a draft that is in none of its lists.
+    pub(super) fn add_to_unlisted(&self, draft: &mut Draft) {
+        self.add_to(draft, &self.aliases(std::slice::from_ref(&draft.alias)), false);
+    }
+
     /// Gives a draft its settings. With `yields`, those without an alias are weaker than the draft's own.
     pub(super) fn add_to(&self, draft: &mut Draft, aliases: &[String], yields: bool) {
         let alias = draft.alias.replace('/', "_");

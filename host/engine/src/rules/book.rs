@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use tagwright_syntax::Code;
-use tagwright_syntax::settings::Key;
+use tagwright_syntax::settings::{Key, Owner};
 use tagwright_yaml::{Document, Fragment};
 
 use super::annotations::Annotations;
 use super::field::Field;
 use super::flux::{self, Flux, Reach};
+use super::help::Dialect;
 use super::image_rule::{self, ImageRule};
 use super::image_updater::{self, ImageUpdater};
 use super::name_pattern::last_part;
@@ -16,7 +17,7 @@ use super::scope::Scope;
 use super::{Draft, Patterns, annotations, keel};
 use crate::documents::{Build, Library, Location, Metadata, Resource, SETTER, Source};
 use crate::grants::Tenant;
-use crate::problem::{Finding, Problem};
+use crate::problem::{Blame, Finding, Problem};
 use crate::sandbox::Dependency;
 use crate::{Options, ResourceId};
 
@@ -196,6 +197,9 @@ impl Rulebook {
             has_annotated |= claim.uses_annotations;
             drafts.extend(claim.drafts.into_iter().map(|draft| scope.checked(draft, candidate, options)));
         }
+        if claimant.is_some() {
+            add_gates(candidate, &mut drafts, &mut amiss);
+        }
         match (claimant, annotated.first()) {
             (Some(updater), Some(hidden)) if !has_annotated => {
                 let message = format!("{updater} hides the annotations of {}", candidate.metadata.id);
@@ -210,6 +214,19 @@ impl Rulebook {
             _ => findings.append(&mut amiss),
         }
         if claimant.is_some() { drafts } else { annotated }
+    }
+}
+
+/// An `ImageUpdater` has no field for most gates, so it does not hide their annotations. Those are then not `amiss`.
+fn add_gates(candidate: &Candidate<'_>, drafts: &mut [Draft], amiss: &mut Vec<Finding>) {
+    let is_gate = |key: Key| key.definition().owner == Owner::Gate;
+    let gates = Annotations::of(candidate.metadata, candidate.root, candidate.generator).only(is_gate);
+    let aliases = gates.aliases(&Vec::from_iter(drafts.iter().map(|it| it.alias.clone())));
+    for draft in drafts.iter_mut().filter(|it| it.dialect == Dialect::ImageUpdater && gates.has_any(is_gate))
+    {
+        gates.add_to(draft, &aliases, false);
+        let is_read = |at: &Location| draft.settings.iter().any(|it| it.origin.as_ref() == Some(at));
+        amiss.retain(|it| !matches!(&it.problem.blame, Blame::At(at) if is_read(at)));
     }
 }
 

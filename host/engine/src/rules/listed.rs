@@ -52,6 +52,18 @@ impl<'a> Annotated<'a> {
         }
     }
 
+    /// Whether any of them holds an image back, with or without an alias.
+    pub(crate) fn may_restrain(self) -> bool {
+        self.read().has_any(is_restraint)
+    }
+
+    /// A draft with only the settings that hold back a dependency which the subject uses.
+    pub(crate) fn restraints(self, dependency: &Dependency, name: &str) -> Draft {
+        let mut draft = Draft::new(last_part(name), name, None);
+        self.read().only(is_restraint).add_to_unlisted(&mut draft);
+        draft.bound_to(dependency)
+    }
+
     /// The draft for a dependency that no list names. `weaker` are the settings of `tagwright.yaml`. If the subject
     /// `has_rules`, most of its keys without an alias are meant for those.
     pub(crate) fn draft(
@@ -63,18 +75,14 @@ impl<'a> Annotated<'a> {
     ) -> Draft {
         let mut annotations = self.read();
         if has_rules {
-            annotations.retain_general(|key| {
-                matches!(key, Key::Paused | Key::MinAge)
-                    || matches!(key.definition().owner, Owner::Delivery | Owner::Gate)
-            });
+            annotations.retain_general(|key| is_restraint(key) || key.definition().owner == Owner::Delivery);
         }
         let mut draft = Draft {
             settings: weaker,
             dialect: Dialect::Config,
             ..Draft::new(last_part(name), name, dependency.place.location.clone())
         };
-        let aliases = annotations.aliases(std::slice::from_ref(&draft.alias));
-        annotations.add_to(&mut draft, &aliases, false);
+        annotations.add_to_unlisted(&mut draft);
         if dependency.package.is_none() {
             draft.take(require_no_place(&draft).map(|()| Vec::new()));
         }
@@ -248,6 +256,10 @@ fn pattern_of(draft: &Draft) -> Result<NamePattern, Problem> {
     NamePattern::new(&draft.name).map_err(|why| {
         Problem::new(Code::InvalidRule, format!("`{}` is no glob: {why}", draft.name)).help("correct it")
     })
+}
+
+fn is_restraint(key: Key) -> bool {
+    matches!(key, Key::Paused | Key::MinAge) || key.definition().owner == Owner::Gate
 }
 
 fn is_placing(key: Key) -> bool {

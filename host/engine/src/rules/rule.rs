@@ -17,7 +17,7 @@ use super::{Draft, Filter, OtherRules, Patterns, Setting, filter, keys, signer, 
 use crate::documents::Location;
 use crate::grants::Tenant;
 use crate::plan::Provenance;
-use crate::problem::{Problem, Stop};
+use crate::problem::{Blame, Problem, Stop};
 use crate::{Automation, Delivery, Options, ResourceId};
 
 /// Of a value, in a message.
@@ -209,6 +209,15 @@ impl Rule {
         self.settings.get(key)?.origin.as_ref()
     }
 
+    /// Gives a problem with one of its settings that setting's place, so that another rule can report it.
+    pub(crate) fn point_at_setting(&self, problem: &mut Problem) {
+        if let Blame::Setting(key) = &problem.blame
+            && let Some(location) = self.origin_of(key)
+        {
+            problem.blame = Blame::At(Box::new(location.clone()));
+        }
+    }
+
     pub(crate) fn strategy(&self) -> String {
         match self.get(Key::UpdateStrategy).unwrap_or("auto").to_ascii_lowercase().as_str() {
             "name" => "alphabetical".to_owned(),
@@ -265,7 +274,7 @@ impl Rule {
     }
 
     /// A listed version is changed where it stands. In files, nothing is to be gained by another method.
-    fn write_at_origin(&mut self, options: &Options) {
+    pub(crate) fn write_at_origin(&mut self, options: &Options) {
         self.derive(Key::WriteBackTarget, "origin");
         let method = self.get(Key::WriteBackMethod);
         if options.delivery == Delivery::Files

@@ -8,7 +8,7 @@ use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
 use super::expand::Lineage;
-use super::inventory::Listed;
+use super::inventory::{Keeper, Listed};
 use super::pending;
 use super::siblings::Trace;
 use crate::choose::Choice;
@@ -55,6 +55,14 @@ impl Origin {
             None => (&resource.metadata, self.generator(context, library, resource)),
         };
         Annotated { metadata, root: &self.root, generator }
+    }
+
+    /// Whether its annotations or its grant may hold back what it uses.
+    pub(super) fn may_restrain(&self, context: &Context, library: &Library) -> bool {
+        library.tenant(self.input).is_some_and(|it| !it.grant.required.is_empty())
+            || library
+                .resource(self.input)
+                .is_some_and(|it| self.annotated(context, library, it).may_restrain())
     }
 
     /// The input that owns and generates its own.
@@ -237,6 +245,10 @@ impl Job {
         }
     }
 
+    pub(super) fn keepers(&self) -> &[Keeper] {
+        self.listed.as_ref().map_or(&[], |listed| &listed.keepers)
+    }
+
     pub(super) fn phase(&self) -> Phase {
         match (&self.listed, self.rule.is_chart()) {
             (None, _) => Phase::Located,
@@ -282,13 +294,28 @@ impl Job {
         self.changes().next().is_some()
     }
 
+    /// Whether another subject, which has no rule for its image, may follow its write.
+    pub(super) fn may_move(&self, context: &Context, library: &Library, other: &Origin) -> bool {
+        let Some(resource) = library.resource(other.input) else { return false };
+        let is_keeper = self.keepers().iter().any(|it| std::ptr::eq(&*it.origin, other));
+        let is_free = || {
+            !other.annotated(context, library, resource).may_restrain()
+                && !library.requires_more(other.input, self.origin.input)
+        };
+        self.rule.is_on(Key::Shared) && (is_keeper || std::ptr::eq(&*self.origin, other) || is_free())
+    }
+
     /// The refusal of a write that would move something without a rule.
     pub(super) fn moves_another(&self, effect: &str, way_out: &str, edit: Option<&Edit>) -> Stop {
         let (place, wish) = self.changes().next().unzip();
         let wish = wish.map(Version::to_string).unwrap_or_default();
         let shared = self.rule.annotation("shared");
+        let help = match self.rule.is_on(Key::Shared) {
+            true => format!("{way_out}; `shared` moves nothing past a gate or a pause"),
+            false => format!("{way_out}; if it is meant to follow, add `{shared}: \"true\"`"),
+        };
         Problem::new(Code::ConflictingUpdates, format!("{self} wants {wish}, but {effect}"))
-            .help(format!("{way_out}; if it is meant to follow, add `{shared}: \"true\"`"))
+            .help(help)
             .at(edit.map(|edit| edit.location.clone()).or_else(|| place?.location.clone()))
             .refused()
     }

@@ -116,6 +116,7 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
             .collect(),
         provenance: Provenance {
             documents: documents.collect(),
+            has_gates: !job.gates.is_empty(),
             recheck: (is_updated && !job.gates.is_empty()).then(recheck),
             ..job.rule.provenance()
         },
@@ -158,8 +159,12 @@ fn placed(library: &Library, finding: &Finding, job: Option<&Job>) -> Diagnostic
     let resource = job.and_then(|job| job.origin.resource().cloned());
     let alias = job.map(|job| job.rule.alias.clone());
     let plain = diagnostic(finding);
-    let help =
-        plain.help.as_deref().map(|help| job.map_or_else(|| help.to_owned(), |job| job.rule.help(help)));
+    // An annotation beats the other dialects, so the fix for one is in the annotations too.
+    let is_annotation = blamed.is_some_and(|at| at.pointer.contains("/metadata/annotations/tagwright.dev"));
+    let help = plain.help.as_deref().map(|help| match job {
+        Some(job) if !is_annotation => job.rule.help(help),
+        _ => help.to_owned(),
+    });
     Diagnostic { file, line, resource, alias, help, ..plain }
 }
 

@@ -2,6 +2,8 @@
 
 mod settings;
 
+use tagwright_syntax::Code;
+
 use std::cmp::Reverse;
 
 use serde_json::Value;
@@ -144,6 +146,12 @@ impl Ref {
             }
         };
         let images = if item.get("useAnnotations").switch()? == Some(true) {
+            let (general, own) = (spec.get("imagesVerification"), item.get("imagesVerification"));
+            if general.is_set() && !own.is_set() {
+                let problem = Problem::new(Code::MisplacedSetting, "as in Image Updater, `spec.imagesVerification` does not reach an entry with `useAnnotations`")
+                    .help("give the entry an `imagesVerification` of its own, which may have `enabled: false`");
+                findings.push(problem.at(item.origin()).warning());
+            }
             Images::Annotated(settings::verification(&[item], findings))
         } else {
             Images::Listed(settings::drafts(spec, item, findings)?)

@@ -13,7 +13,7 @@ use super::Staged;
 use super::job::{Job, Origin};
 use super::writes::Write;
 use crate::context::Context;
-use crate::documents::{DocumentId, Edit, View};
+use crate::documents::{DocumentId, Edit, Library, View};
 use crate::problem::{Halt, Stop, all};
 use crate::workers;
 
@@ -24,7 +24,8 @@ struct Harm<'w, 'a> {
     effect: String,
 }
 
-/// Refuses each write that moves one, unless its rule says `shared`. True if there were any.
+/// Refuses each write that moves one. One whose rule says `shared` may move those that nothing holds back.
+/// True if there were any.
 pub(super) fn refuse(
     context: &Context,
     original: &View,
@@ -32,14 +33,27 @@ pub(super) fn refuse(
     jobs: &mut [Job],
     unruled: &[Arc<Origin>],
 ) -> Staged<bool> {
+    Ok(refuse_among(context, original, writes, jobs, unruled, false)?
+        || refuse_among(context, original, writes, jobs, unruled, true)?)
+}
+
+/// The same for the writes that are shared, or for those that are not.
+fn refuse_among(
+    context: &Context,
+    original: &View,
+    writes: &[Write],
+    jobs: &mut [Job],
+    unruled: &[Arc<Origin>],
+    are_shared: bool,
+) -> Staged<bool> {
     let is_guarded = |job: &Job| {
         job.writer.as_ref().is_some_and(|writer| writer.described("surveys").next().is_some())
-            && !job.rule.is_on(Key::Shared)
+            && job.rule.is_on(Key::Shared) == are_shared
     };
     let guarded = writes.iter().filter(|it| !it.edits.is_empty() && jobs.get(it.job).is_some_and(is_guarded));
     let guarded: Vec<_> = guarded.collect();
     let Some(first) = guarded.first() else { return Ok(false) };
-    let effects = match effects(context, original, &guarded, jobs, unruled) {
+    let effects = match effects(context, original, &guarded, jobs, unruled, are_shared) {
         Ok(effects) => effects,
         // An answer is pending, so the effects are unknown. Writes that reach beyond their own document wait
         // first, as the others may be harmless. If there are no such writes, all wait.
@@ -87,14 +101,16 @@ fn effects<'w>(
     writes: &[&'w Write],
     jobs: &[Job],
     unruled: &[Arc<Origin>],
+    are_shared: bool,
 ) -> Result<HashMap<usize, (Option<&'w Edit>, String)>, Halt> {
     let is_surveyed =
         |kind: String| context.catalog.writer_for(&kind).is_ok_and(|it| it.says("surveys", &kind));
     let resources = original.library.resources().filter(|(_, it)| is_surveyed(it.metadata.id.group_kind()));
     let surveyed = &resources.map(|(_, resource)| &resource.location.document).collect();
-    let bystanders = choice::within_reach(context, original, writes, surveyed, jobs, unruled);
+    let mut bystanders = choice::within_reach(context, original, writes, surveyed, jobs, unruled);
+    bystanders.retain(|it| !are_shared || it.origin.may_restrain(context, &original.library));
     let harms = search(context, original, writes, surveyed, bystanders.iter().collect())?;
-    let counting = harms.into_iter().rev().filter(|harm| counts(harm, jobs));
+    let counting = harms.into_iter().rev().filter(|harm| counts(context, &original.library, harm, jobs));
     Ok(counting.map(|Harm { write, effect, .. }| (write.job, (write.edits.first(), effect))).collect())
 }
 
@@ -131,10 +147,17 @@ fn search<'w, 'a>(
 
 /// Whether this stage must refuse the harm. Another stage judges it if the bystander has a rule for the
 /// image, or is one of the parents in the writing job's lineage.
-fn counts(Harm { write, bystander, .. }: &Harm<'_, '_>, jobs: &[Job]) -> bool {
+fn counts(
+    context: &Context,
+    library: &Library,
+    Harm { write, bystander, .. }: &Harm<'_, '_>,
+    jobs: &[Job],
+) -> bool {
     let Some(job) = jobs.get(write.job) else { return false };
     let mut parents = job.origin.lineage.iter().flat_map(|lineage| lineage.parents.iter());
     let is_parent =
         bystander.origin.subject.metadata.is_none() && parents.any(|it| it.input == bystander.origin.input);
-    !is_parent && !bystander.ruled.contains(job.rule.image.name.as_str())
+    !is_parent
+        && !bystander.ruled.contains(job.rule.image.name.as_str())
+        && !job.may_move(context, library, bystander.origin)
 }

@@ -4,12 +4,14 @@ mod versions;
 
 use std::sync::{Arc, OnceLock};
 
+use super::inventory::Keeper;
 use super::job::{Job, Origin};
 use super::{Staged, history, wait_for};
 use crate::context::Context;
 use crate::documents::Library;
 use crate::gates::{Gates, Surroundings};
 use crate::problem::{Halt, Stop};
+use crate::rules::Rule;
 use crate::sandbox::{Generated, Neighbours};
 use crate::workers;
 
@@ -34,10 +36,20 @@ impl Gating {
         let neighbours = self.neighbours.get_or_init(|| {
             Arc::new(Neighbours::new(Arc::clone(library), self.generated.iter().filter_map(generated)))
         });
-        let own = library.resource(job.origin.input).map(|it| &it.metadata);
-        let subject = job.origin.subject.metadata.as_ref().or(own).filter(|it| !it.id.kind.is_empty());
-        let identity = &history::identities(context, library, job, None).next().unwrap_or_default();
-        Gates::new(context, &job.rule, &Surroundings { subject, identity, library, neighbours })
+        let gates = |origin: &Origin, rule: &Rule, identity: &str| {
+            let own = library.resource(origin.input).map(|it| &it.metadata);
+            let subject = origin.subject.metadata.as_ref().or(own).filter(|it| !it.id.kind.is_empty());
+            Gates::new(context, rule, &Surroundings { subject, identity, library, neighbours })
+        };
+        let identity = history::identities(context, library, job, None).next().unwrap_or_default();
+        let mut all = gates(&job.origin, &job.rule, &identity)?;
+        for Keeper { origin, rule } in job.keepers() {
+            // Its gates ask the registry with the job's login.
+            let mut rule = rule.clone();
+            rule.image = job.rule.image.clone();
+            all.join(gates(origin, &rule, &format!("{identity} {}", origin.name))?);
+        }
+        Ok(all)
     }
 
     /// Answers the wishes that gates have left. False: there were none.

@@ -1,6 +1,6 @@
 //! The versions of an image or chart that another resource's files hold, and when they were committed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,7 +11,7 @@ use tagwright_syntax::settings::Key;
 use super::Gating;
 use crate::Version;
 use crate::context::Context;
-use crate::documents::{Library, Location, View};
+use crate::documents::{Library, Location, Reads, View};
 use crate::overlays::{Step, Substitutes};
 use crate::problem::{Halt, Problem, Stop, all, known};
 use crate::rendering;
@@ -48,10 +48,12 @@ impl<'a> Known<'a> {
         let is_workload =
             library.resource(neighbour.input).is_some_and(|it| !deployed::is_read_whole(context, it));
         let found = match () {
-            () if rule.is_chart() => listed(context, library, origin, rule)?,
+            () if rule.is_chart() => listed(context, library, Arc::clone(&origin), rule)?,
             () if is_workload && !neighbour.roots.is_empty() => built(context, neighbour, rule)?,
             () => self.located(context, library, &origin, rule)?,
         };
+        let files = found.iter().flat_map(|(_, lines)| lines).map(|line| &*line.file);
+        require_pushed(library, files.chain([&*origin.root.document.file]))?;
         let with_time = |(version, lines): Found| {
             let is_asked = *with_times && context.options.delivery == Delivery::Files;
             Ok((version, if is_asked { committed(context, library, &lines)? } else { None }))
@@ -87,8 +89,10 @@ impl<'a> Known<'a> {
         let mut jobs: Vec<_> =
             ruled.into_iter().flatten().copied().filter(|it| it.rule.image.name == rule.image.name).collect();
         let name = rule.get(Key::ImageAsWritten).unwrap_or(&rule.image.name);
-        let mut bare =
-            [Job::new(origin, Rule::new(Draft::listed(name, None), &Patterns::default(), &context.options))];
+        let mut bare = Rule::new(Draft::listed(name, None), &Patterns::default(), &context.options);
+        // Nothing is written, so it must not matter whether a new entry could be.
+        bare.write_at_origin(&context.options);
+        let mut bare = [Job::new(origin, bare)];
         if jobs.is_empty() {
             locate::all(context, &View::new(library), &Gating::default(), &mut bare).map_err(Halt::Needs)?;
             jobs.extend(&bare);
@@ -98,7 +102,11 @@ impl<'a> Known<'a> {
             Some(stop) if job.located.is_none() || stop.problem.code == Code::Shadowed => {
                 Err(stop.clone().into())
             }
-            _ => Ok(job.places().iter().map(|place| found(library, origin, place)).collect::<Vec<_>>()),
+            _ => Ok(job
+                .places()
+                .iter()
+                .map(|place| found(library, origin, place, job.located.iter().map(|it| &it.reads)))
+                .collect::<Vec<_>>()),
         };
         Ok(all(jobs.into_iter().map(places))?.concat())
     }
@@ -115,7 +123,14 @@ fn listed(
     lister.stop().cloned().map_or(Ok(()), Err)?;
     let charts =
         lister.listing().into_iter().flat_map(|it| it.dependencies()).filter(|it| it.name == rule.image.name);
-    Ok(charts.map(|it| found(library, &lister.origin, &it.place)).collect())
+    all(charts.map(|it| match it.is_range() {
+        true => {
+            let problem =
+                Problem::new(Code::NotPromoted, format!("its files have the range {}", it.place.version));
+            Err(problem.help("give it an exact version, and a rule that keeps that current").held().into())
+        }
+        false => Ok(found(library, &lister.origin, &it.place, [])),
+    }))
 }
 
 /// A workload's own file may be a base, so kustomize says what its overlay makes of it.
@@ -129,7 +144,8 @@ fn built(context: &Context, neighbour: &Neighbour, rule: &Rule) -> Result<Vec<Fo
     roots.retain(|root| !has_deployer || root.deployer(library.overlays()).is_some());
     let ([root], Some(resource)) = (&roots[..], library.resource(*input)) else {
         let message = format!("{} kustomizations deploy {id} there", roots.len());
-        return Err(Problem::new(Code::AmbiguousSource, message).refused().into());
+        let help = "name the Application or Flux Kustomization that deploys one of them";
+        return Err(Problem::new(Code::AmbiguousSource, message).help(help).refused().into());
     };
     let steps = root.reached.get(input).map_or(&[][..], Vec::as_slice);
     let deployed = match steps.is_empty() {
@@ -146,10 +162,19 @@ fn built(context: &Context, neighbour: &Neighbour, rule: &Rule) -> Result<Vec<Fo
                 .collect()
         }
     };
-    let files: Vec<_> =
-        steps.iter().flat_map(|step| step.locations()).chain([resource.location.clone()]).collect();
-    let versions = deployed.iter().flat_map(|json| rendering::versions_in(json, &rule.image.name));
-    Ok(versions.map(|version| (version.clone(), lines_with(library, &files, &version))).collect())
+    let files: Vec<_> = [resource.location.clone()]
+        .into_iter()
+        .chain(steps.iter().flat_map(|step| step.locations()))
+        .collect();
+    let found = |version: Version| {
+        let mut lines = lines_with(library, &files, &version);
+        // It may have come into effect only when an entry or a patch above it was removed.
+        let top = lines.last().map(|line| line.file.clone());
+        let above = top.iter().flat_map(|top| root.above(library.overlays(), top, steps));
+        lines.extend(above.map(|file| FileLine::new(&*file, None)));
+        (version, lines)
+    };
+    Ok(deployed.iter().flat_map(|json| rendering::versions_in(json, &rule.image.name)).map(found).collect())
 }
 
 /// The lines of some documents' files that hold a version's tag or digest.
@@ -164,19 +189,39 @@ fn lines_with(library: &Library, locations: &[Location], version: &Version) -> V
     locations.iter().flat_map(of_file).collect()
 }
 
-/// A value in another file may have come into effect only when the resource's own file stopped hiding it.
-fn found(library: &Library, origin: &Origin, place: &Place) -> Found {
+/// A value may have come into effect only when another file stopped hiding it. So all that `reads` have count as a
+/// whole, unless they are known to lie below it.
+fn found<'r>(
+    library: &Library,
+    origin: &Origin,
+    place: &Place,
+    reads: impl IntoIterator<Item = &'r Reads>,
+) -> Found {
     let winner = place
         .layers
         .iter()
         .find(|layer| layer.wins)
         .map_or(place.location.as_ref(), |it| it.location.as_ref());
     let mut lines = lines_with(library, &Vec::from_iter(winner.cloned()), &place.version);
-    let own = &origin.root.document.file;
-    if lines.first().is_some_and(|line| *line.file != **own) {
-        lines.push(FileLine::new(&**own, None));
+    if let Some(winner) =
+        winner.filter(|at| !lines.is_empty() && at.document.file != origin.root.document.file)
+    {
+        let layers = place.layers.iter().filter_map(|layer| layer.location.as_ref()).chain([winner]);
+        let known: HashSet<_> = layers.map(|at| &at.document.file).collect();
+        let read =
+            reads.into_iter().flat_map(Reads::documents).map(|id| &id.file).filter(|it| !known.contains(it));
+        lines.extend(read.chain([&origin.root.document.file]).map(|file| FileLine::new(&**file, None)));
     }
     (place.version.clone(), lines)
+}
+
+/// What is pushed must not follow a stage that exists only in somebody's checkout.
+fn require_pushed<'f>(library: &Library, mut files: impl Iterator<Item = &'f str>) -> Result<(), Stop> {
+    let is_unpushed = |file: &&str| library.source(file).is_some_and(|source| source.is_unpushed);
+    let Some(file) = files.find(is_unpushed) else { return Ok(()) };
+    Err(Problem::new(Code::NotPromoted, format!("{file} has changes that are not pushed"))
+        .help("push them, or undo them")
+        .held())
 }
 
 /// The latest of the lines' times. None: one of them is not committed, or is in no checkout.

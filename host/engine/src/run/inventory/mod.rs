@@ -4,6 +4,7 @@
 //! [`reach`] what its kustomizations deploy. The rest becomes jobs, or the rows of an inventory. The writes of
 //! such jobs, and those for a chart list, have a [`proof`] of their own.
 
+mod keepers;
 mod listing;
 mod newest;
 mod own;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 
 use tagwright_syntax::{Code, Reference};
 
+pub(super) use self::keepers::Keeper;
+use self::keepers::Keepers;
 pub(super) use self::listing::{Listed, Lister, Listing, list};
 pub(super) use self::proof::refuse_unproved;
 pub(super) use self::rows::Rows;
@@ -38,8 +41,10 @@ pub(super) struct Found {
     written: String,
     /// The top kustomizations and the deployers whose builds have it.
     roots: Vec<Location>,
-    /// For each of those builds, the files through which it has it. They are looked for only under a config.
+    /// For each of those builds, the files through which it has it.
     ways: Vec<Vec<Arc<str>>>,
+    /// If it is in a step of those builds: the inputs that the step meets.
+    reaches: Vec<u32>,
     /// Why it is not known that a change would be deployed.
     doubt: Option<Finding>,
 }
@@ -106,7 +111,8 @@ pub(super) fn jobs(
     listers: &[Lister],
     ruled: &[Job],
 ) -> Vec<Job> {
-    let taken = Users::of(library, listers).with_rules(found, ruled);
+    let (users, keepers) = (Users::of(library, listers), Keepers::of(context, library, listers, ruled));
+    let taken = users.with_rules(found, ruled);
     let with_rules: HashSet<_> =
         ruled.iter().filter(|job| job.rule.marks.is_empty()).map(|job| Arc::as_ptr(&job.origin)).collect();
     let open: Vec<_> = found.iter().filter(|it| !taken.contains(&it.location)).collect();
@@ -140,7 +146,10 @@ pub(super) fn jobs(
             for Ruled { draft, build, .. } in drafts {
                 let rule = Rule::new(draft, &patterns, &context.options);
                 let mut job = Listing::job(&first.listing, rule, &dependencies, true);
+                let keepers = keepers.of_uses(all, &users, &patterns);
+                keepers.iter().for_each(|keeper| keeper.restrain(&mut job));
                 if let Some(listed) = &mut job.listed {
+                    listed.keepers = keepers;
                     (listed.doubt, listed.build) = (first.doubt.clone(), if is_split { build } else { None });
                 }
                 jobs.push(job);

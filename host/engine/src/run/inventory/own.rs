@@ -90,6 +90,7 @@ impl Judge<'_> {
                     location,
                     roots: Vec::new(),
                     ways: Vec::new(),
+                    reaches: Vec::new(),
                     doubt: None,
                 }
             })

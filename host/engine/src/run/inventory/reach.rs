@@ -29,6 +29,8 @@ struct Sight<'a> {
     suspect: Option<&'a Step>,
     /// What the entries after it make of its name.
     name: String,
+    /// The inputs that its step meets, if it is in one.
+    met: Vec<u32>,
 }
 
 enum Verdict {
@@ -70,12 +72,11 @@ pub(super) fn all(
             (_, [name]) => {
                 found.written.clone_from(name);
                 found.roots = open().map(|(sight, _)| root_location(library, sight.root)).collect();
-                if context.options.config.is_some() {
-                    let way = |(sight, _): &(&Sight, _)| {
-                        sight.root.way_to(library.overlays(), &found.location.document.file)
-                    };
-                    found.ways = open().map(way).collect();
-                }
+                let way = |(sight, _): &(&Sight, _)| {
+                    sight.root.way_to(library.overlays(), &found.location.document.file)
+                };
+                found.ways = open().map(way).collect();
+                found.reaches = open().flat_map(|(sight, _)| sight.met.iter().copied()).collect();
                 let why = judged.iter().try_fold(None, |why, (_, verdict)| match verdict {
                     Verdict::Shows => None,
                     Verdict::Hidden => Some(why),
@@ -223,20 +224,23 @@ impl<'a> Index<'a> {
     /// The version is in a step, so it shows in the resources that the step meets.
     fn of_step(&self, found: &Found, root: &'a Root<'a>, step: &'a Step) -> Sight<'a> {
         let later = |steps: &'a Vec<&'a Step>| steps.get(steps.iter().rposition(|it| *it == step)? + 1..);
+        let meeting = |input: &u32| Some((*input, later(root.reached.get(input)?)?));
         let (pointer, met): (_, Vec<_>) = match step.image() {
             Some(name) => {
-                let named =
-                    self.by_image.get(name).into_iter().flatten().filter_map(|input| root.reached.get(input));
-                (IN_A_CONTAINER.to_owned(), named.filter_map(later).collect())
+                let named = self.by_image.get(name).into_iter().flatten();
+                (IN_A_CONTAINER.to_owned(), named.filter_map(meeting).collect())
             }
-            None => (found.location.path(), root.reached.values().filter_map(later).collect()),
+            None => (found.location.path(), root.reached.keys().filter_map(meeting).collect()),
         };
-        let sights = met.into_iter().map(|later| sight(found, root, &pointer, Some(later)));
-        sights.min_by_key(|it| it.suspect.is_some()).unwrap_or_else(|| {
-            // What an entry meets may be out of sight, and the entries after it apply all the same.
-            let later = root.reached.values().find_map(later);
-            Sight { applies: false, ..sight(found, root, &pointer, later) }
-        })
+        let sights = met.iter().map(|(_, later)| sight(found, root, &pointer, Some(later)));
+        let best = sights.min_by_key(|it| it.suspect.is_some());
+        best.map(|best| Sight { met: met.iter().map(|(input, _)| *input).collect(), ..best }).unwrap_or_else(
+            || {
+                // What an entry meets may be out of sight, and the entries after it apply all the same.
+                let later = root.reached.values().find_map(later);
+                Sight { applies: false, ..sight(found, root, &pointer, later) }
+            },
+        )
     }
 }
 
@@ -250,5 +254,5 @@ fn sight<'a>(found: &Found, root: &'a Root<'a>, pointer: &str, later: Option<&[&
         suspect = may_set.then_some(step).or(suspect);
         name = step.renames(name).filter(|_| !may_set && pointer.contains("ontainers/")).unwrap_or(name);
     }
-    Sight { root, applies: true, suspect, name: name.to_owned() }
+    Sight { root, applies: true, suspect, name: name.to_owned(), met: Vec::new() }
 }

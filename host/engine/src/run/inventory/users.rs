@@ -30,7 +30,7 @@ impl<'a> Users<'a> {
     }
 
     /// The subjects that list it, read it or are patched by it.
-    fn subjects(&self, found: &'a Found) -> impl Iterator<Item = &'a Origin> {
+    pub(super) fn subjects(&self, found: &'a Found) -> impl Iterator<Item = &'a Origin> {
         // A subject that deploys a source lists all that it takes from there, so others only read its neighbours.
         let is_passive = found.listing.origin.subject.metadata.is_none()
             && found.dependency.source().is_none()

@@ -9,6 +9,7 @@ use tagwright_syntax::{Code, chart};
 use super::witness::{Hearing, Renders};
 use super::{Cause, Evidence, Support, dropped};
 use crate::documents::Role;
+use crate::gates::Gates;
 use crate::problem::{Halt, Problem, Stop, all};
 use crate::rendering::{self, Flaw, Manifests};
 use crate::{ImageMove, Status, Version};
@@ -22,6 +23,8 @@ struct Guarded {
     version: Version,
     /// Whether this run writes that version, which would then have no effect.
     is_new: bool,
+    /// Whether its rule has a gate or is paused, so that not even `shared` moves it.
+    is_gated: bool,
 }
 
 /// An error is always `Halt::Needs`.
@@ -162,14 +165,19 @@ fn guarded(hearing: &Hearing) -> Result<Vec<Guarded>, Halt> {
         .iter()
         .chain(in_files.iter().flatten().flat_map(|it| &it.value))
         .filter(|it| it.package.is_none());
-    let set =
-        set.map(|it| Guarded { name: it.name.clone(), version: it.place.version.clone(), is_new: false });
+    let set = set.map(|it| Guarded {
+        name: it.name.clone(),
+        version: it.place.version.clone(),
+        is_new: false,
+        is_gated: false,
+    });
     let jobs = trial.jobs_of(&own.origin).filter(|job| !job.rule.is_chart());
     let decided = jobs.flat_map(|job| {
         job.wishes().map(|(place, wish)| Guarded {
             name: job.rule.image.name.clone(),
             version: wish.clone(),
             is_new: place.version != *wish,
+            is_gated: Gates::exist_for(&job.rule) || job.rule.is_on(Key::Paused),
         })
     });
     Ok(decided.chain(set).filter(|it| it.version.tag.is_some()).collect())
@@ -199,7 +207,7 @@ fn lost_image(
             it.version
         ))
     };
-    let effect = guarded.iter().find_map(lost).filter(|_| !job.rule.is_on(Key::Shared))?;
+    let effect = guarded.iter().filter(|it| it.is_gated || !job.rule.is_on(Key::Shared)).find_map(lost)?;
     Some(job.moves_another(&effect, "set the image's version at the key that the new chart reads too", None))
 }
 

@@ -62,15 +62,18 @@ fn objection(context: &Context, library: &Library, job: &Job, file: &str) -> Opt
 }
 
 /// Refuses each cause whose value another resource lists as its own too, for which nobody asked.
-pub(super) fn unasked(causes: &[Cause], listings: &[&Listing]) -> Vec<(usize, Verdict)> {
+pub(super) fn unasked(
+    context: &Context,
+    library: &Library,
+    causes: &[Cause],
+    listings: &[&Listing],
+) -> Vec<(usize, Verdict)> {
     let (mut written, mut asked) = (HashMap::new(), HashSet::new());
     for cause in causes {
         for (_, job) in &cause.jobs {
             asked.extend(cause.locations.iter().map(|at| (Arc::as_ptr(&job.origin), *at)));
         }
-        let speaks_for_all = |job: &Job| {
-            job.rule.is_on(Key::Shared) || job.listed.as_ref().is_some_and(|it| it.listing.is_own_text())
-        };
+        let speaks_for_all = |job: &Job| job.listed.as_ref().is_some_and(|it| it.listing.is_own_text());
         if !cause.jobs.iter().any(|(_, job)| speaks_for_all(job)) {
             written.extend(cause.locations.iter().map(|at| (*at, cause)));
         }
@@ -85,6 +88,9 @@ pub(super) fn unasked(causes: &[Cause], listings: &[&Listing]) -> Vec<(usize, Ve
         for cause in own
             .filter(|at| !asked.contains(&(Arc::as_ptr(&listing.origin), *at)))
             .filter_map(|at| written.get(at))
+            .filter(|cause| {
+                !cause.jobs.iter().any(|(_, job)| job.may_move(context, library, &listing.origin))
+            })
         {
             let effect = format!("{}, which has no rule for it, reads that value too", listing.origin.id);
             for (index, job) in &cause.jobs {

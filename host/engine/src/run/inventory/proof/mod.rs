@@ -169,7 +169,7 @@ fn verdicts(
 ) -> Staged<Vec<(usize, Verdict)>> {
     let (causes, listings) =
         (causes(writes, jobs), Vec::from_iter(listers.iter().filter_map(Lister::listing).map(|it| &**it)));
-    let unasked = guards::unasked(&causes, &listings);
+    let unasked = guards::unasked(context, &base.library, &causes, &listings);
     if !unasked.is_empty() {
         return Ok(unasked);
     }
