@@ -27,13 +27,23 @@ impl Upstreams {
     /// The file on the branch that its checkout tracks. None if there is no such branch, or if the file
     /// has changes, committed or not, that the branch lacks.
     pub fn of(&mut self, file: &Path) -> Option<RepoPath> {
+        let (upstream, name) = self.find(file)?;
+        upstream.untouched.contains(&name).then(|| RepoPath::new(&upstream.url, &upstream.branch, name))
+    }
+
+    /// Whether there is such a branch, and the file has such changes.
+    pub fn is_unpushed(&mut self, file: &Path) -> bool {
+        self.find(file).is_some_and(|(upstream, name)| !upstream.untouched.contains(&name))
+    }
+
+    /// With the file's name there.
+    fn find(&mut self, file: &Path) -> Option<(&Upstream, String)> {
         let file = file.canonicalize().ok()?;
         let root = root_of(&file)?;
         let upstream =
             self.checkouts.entry(root.to_owned()).or_insert_with(|| Upstream::of(root)).as_ref()?;
         let parts: Option<Vec<_>> = file.strip_prefix(root).ok()?.iter().map(|part| part.to_str()).collect();
-        let name = upstream.untouched.get(&parts?.join("/"))?;
-        Some(RepoPath::new(&upstream.url, &upstream.branch, name))
+        Some((upstream, parts?.join("/")))
     }
 }
 

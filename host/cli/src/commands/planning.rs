@@ -96,7 +96,8 @@ impl Planning {
         let providers = self.providers(tense, Checkouts::default(), secrets)?;
         let engine = self.shared.engine()?;
         let checkouts = checkouts(&self.shared, inputs.files())?;
-        let mut current = RemoteInputs::new(stored(&checkouts, inputs.take_parsed()), self.identities());
+        let parsed = stored(&checkouts, inputs.take_parsed());
+        let mut current = RemoteInputs::new(parsed, inputs.config.clone(), self.identities());
         let result = providers.serve(|provider| {
             let is_preview = matches!(tense, Tense::Planned);
             let journal = if is_preview { PushJournal(Ok(None)) } else { providers.journal() };

@@ -16,11 +16,13 @@ pub(crate) const CONFIG_NAMES: [&str; 2] = ["tagwright.yaml", "tagwright.yml"];
 
 /// The config of a run.
 #[derive(Clone)]
-pub(super) struct ConfigFile {
-    pub(super) name: String,
+pub(crate) struct ConfigFile {
+    pub(crate) name: String,
     pub(super) config: Arc<Config>,
     /// Canonical. The globs count from here.
     folder: PathBuf,
+    /// The same as inputs are named.
+    pub(crate) counted_from: String,
 }
 
 impl ConfigFile {
@@ -79,7 +81,7 @@ impl ConfigFile {
         );
         let bad = |error: InputError| BadInputs(vec![Unreadable::of(error, &text)]);
         let config = Config::parse(&name, &text, &counted_from).map_err(bad)?;
-        Ok(config.map(|config| Self { name, config: Arc::new(config), folder }))
+        Ok(config.map(|config| Self { name, config: Arc::new(config), folder, counted_from }))
     }
 
     pub(super) fn excludes(&self, path: &Path) -> bool {

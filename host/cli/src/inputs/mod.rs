@@ -16,8 +16,7 @@ use tagwright::{Input, InputError, Options};
 use tagwright_facts::text::{TextError, read_text};
 use tagwright_git::{LocalFolders, file_name};
 
-pub(crate) use self::config::CONFIG_NAMES;
-use self::config::ConfigFile;
+pub(crate) use self::config::{CONFIG_NAMES, ConfigFile};
 use self::folder::files_in;
 use self::root::{Paths, folder_of, root_of};
 
@@ -60,7 +59,7 @@ pub(crate) struct Inputs {
     pub(crate) passed_over: Vec<Unreadable>,
     /// Serves the files beside the inputs.
     pub(crate) folders: LocalFolders,
-    config: Option<ConfigFile>,
+    pub(crate) config: Option<ConfigFile>,
     /// The configs of folders further down. A run without their rules must not discover anything there.
     pub(crate) other_configs: Vec<String>,
     /// As in [`Options::excluded`].

@@ -2,28 +2,39 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use tagwright::{Answer, Failure, Input, Options, Plan, RepoPath};
+use tagwright::{Answer, Config, Failure, Input, InputError, Options, Plan, RepoPath, Update};
 use tagwright_git::{Snapshot, Upstreams};
 use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
 use crate::identity::Identities;
-use crate::inputs::STDIN;
+use crate::inputs::{ConfigFile, STDIN};
 
-/// An input in a checkout is read from the branch that the checkout tracks, once the run changes it or
-/// fetches that repository anyway. It is then one file however it is reached, its changes are pushed,
-/// and a checkout that is behind undoes nothing.
+/// An input in a checkout is read from the branch that the checkout tracks, once the run changes it, fetches that
+/// repository anyway or has gates. It is then one file however it is reached, its changes are pushed,
+/// and a checkout that is behind undoes nothing and passes no gate that the branch has closed.
 pub(crate) struct RemoteInputs {
     inputs: Vec<Input>,
+    config: Option<ConfigFile>,
     identities: Identities,
-    /// By the input's name. None until the first plan has shown which inputs matter.
-    adopted: Option<HashMap<String, RepoPath>>,
+    /// By the names of the inputs and the config. After the first plan, only those that matter are left.
+    upstream: HashMap<String, RepoPath>,
+    has_planned: bool,
 }
 
 impl RemoteInputs {
-    pub(crate) fn new(inputs: Vec<Input>, identities: Identities) -> Self {
-        Self { inputs: identities.assign(inputs), identities, adopted: None }
+    pub(crate) fn new(inputs: Vec<Input>, config: Option<ConfigFile>, identities: Identities) -> Self {
+        let mut upstreams = Upstreams::default();
+        let files =
+            inputs.iter().filter(|it| !it.is_template()).map(Input::name).filter(|name| *name != STDIN);
+        let files = files.chain(config.as_ref().map(|it| it.name.as_str()));
+        let upstream =
+            files.filter_map(|name| Some((name.to_owned(), upstreams.of(Path::new(name))?))).collect();
+        let marked = |it: Input| if upstreams.is_unpushed(Path::new(it.name())) { it.unpushed() } else { it };
+        let inputs = identities.assign(inputs).into_iter().map(marked).collect();
+        Self { inputs, config, identities, upstream, has_planned: false }
     }
 
     pub(crate) fn plan(
@@ -32,38 +43,57 @@ impl RemoteInputs {
         options: &Options,
         plan: impl Fn(Vec<Input>, &Options) -> Plan,
     ) -> Answer<Plan> {
-        if self.adopted.is_none() {
+        if !std::mem::replace(&mut self.has_planned, true) {
             let first = plan(self.inputs.clone(), options);
-            if self.adopted.insert(adopt(&self.inputs, &first)).is_empty() {
+            self.keep_involved(&first);
+            if self.upstream.is_empty() {
                 return Ok(first);
             }
         }
+        let mut options = options.clone();
+        if let Some((config, path)) =
+            self.config.as_ref().and_then(|it| Some((it, self.upstream.get(&it.name)?)))
+        {
+            let file = snapshot.file(path)?;
+            let read = file.text.map(|text| Config::parse(&file.name, &text, &config.counted_from));
+            options.config = read.transpose().map_err(unreadable)?.flatten().map(Arc::new);
+        }
         let current = self.inputs.iter().filter_map(|input| self.current(input, snapshot).transpose());
-        Ok(plan(current.collect::<Answer<_>>()?, options))
+        Ok(plan(current.collect::<Answer<_>>()?, &options))
+    }
+
+    /// Forgets the repositories that a plan does not depend on, which need not be fetched.
+    fn keep_involved(&mut self, plan: &Plan) {
+        // A gate may read any input.
+        if plan.updates.iter().any(Update::has_gates) {
+            return;
+        }
+        // A checkout that lacks the last push looks like a rollback.
+        let rolled_back =
+            plan.updates.iter().filter(|it| it.code.as_ref().is_some_and(|code| *code == Code::RolledBack));
+        let files = plan.files().iter().map(|file| &file.name).chain(rolled_back.flat_map(|it| &it.file));
+        let of_files = files.filter_map(|name| Some(&self.upstream.get(name)?.url));
+        let involved: Vec<_> = plan
+            .repositories
+            .iter()
+            .map(|it| &it.url)
+            .chain(of_files)
+            .map(|url| normalize_url(url))
+            .collect();
+        self.upstream.retain(|_, path| involved.contains(&normalize_url(&path.url)));
     }
 
     /// None: the branch no longer has it.
     fn current(&self, input: &Input, snapshot: &Snapshot) -> Answer<Option<Input>> {
-        let Some(path) = self.adopted.as_ref().and_then(|adopted| adopted.get(input.name())) else {
-            return Ok(Some(input.clone()));
-        };
+        let Some(path) = self.upstream.get(input.name()) else { return Ok(Some(input.clone())) };
         let file = snapshot.file(path)?;
         let Some(text) = file.text else { return Ok(None) };
-        let parsed = Input::parse(file.name, &text)
-            .map_err(|why| Failure::new(Code::RepositoryError, why.to_string()))?;
+        let parsed = Input::parse(file.name, &text).map_err(unreadable)?;
         let parsed = file.stored.into_iter().fold(parsed, Input::stored_as);
         Ok(Some(parsed.kept_at(path.clone()).identity(self.identities.of(input.name()))))
     }
 }
 
-fn adopt(inputs: &[Input], plan: &Plan) -> HashMap<String, RepoPath> {
-    let mut upstreams = Upstreams::default();
-    let files = inputs.iter().filter(|it| !it.is_template()).map(Input::name).filter(|name| *name != STDIN);
-    let mut found: HashMap<_, _> =
-        files.filter_map(|name| Some((name.to_owned(), upstreams.of(Path::new(name))?))).collect();
-    let changed = plan.files().iter().filter_map(|file| Some(&found.get(&file.name)?.url));
-    let involved: Vec<_> =
-        plan.repositories.iter().map(|it| &it.url).chain(changed).map(|url| normalize_url(url)).collect();
-    found.retain(|_, path| involved.contains(&normalize_url(&path.url)));
-    found
+fn unreadable(why: InputError) -> Failure {
+    Failure::new(Code::RepositoryError, why.to_string())
 }

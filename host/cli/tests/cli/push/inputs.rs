@@ -3,9 +3,10 @@
 use std::fs;
 
 use tagwright_tests::git::application;
+use tagwright_tests::registry::pod;
 
 use super::{PUSH, Settings, World, statuses};
-use crate::support::{Run, deployment};
+use crate::support::{self, Run, deployment};
 
 const IN_APPLICATION: &[(&str, &str)] = &[("write-back-method", "argocd"), ("write-back-target", "")];
 
@@ -41,6 +42,45 @@ fn work_that_was_not_pushed_is_not_pushed() {
     assert_eq!(push_clone(&world, 0), ["updated"]);
     let text = fs::read_to_string(repository.root().join("clone/argo/api.yaml")).unwrap();
     assert_eq!((text, repository.commits("main")), (deployment("api", "1.2.0") + "# draft\n", 2));
+}
+
+fn follower() -> String {
+    pod("registry.example/shop/api", "1.0.0", "after=staging")
+}
+
+#[test]
+fn a_checkout_that_is_behind_promotes_what_the_branch_has() {
+    let world = World::new(&[]);
+    let repository = &world.repository;
+    repository.write("argo/prod.yaml", &follower());
+    repository.write("argo/staging.yaml", &deployment("staging", "1.0.0")).publish("main");
+    assert_eq!(push_clone(&world, 0), ["held not-promoted", "updated"]);
+    assert_eq!(push_clone(&world, 0), ["updated", "current"]);
+}
+
+#[test]
+fn nothing_is_promoted_from_work_that_was_not_pushed() {
+    let world = World::new(&[]);
+    let (repository, stage) =
+        (&world.repository, |tag| support::pod("staging", &format!("registry.example/shop/api:{tag}")));
+    repository
+        .write("argo/prod.yaml", &follower())
+        .write("argo/staging.yaml", &stage("1.0.0"))
+        .publish("main");
+    repository.write("argo/staging.yaml", &stage("1.2.0"));
+    assert_eq!(push_clone(&world, 0), ["held not-promoted"]);
+}
+
+#[test]
+fn the_config_is_that_of_the_branch() {
+    let world = World::new(&[]);
+    let (repository, config) =
+        (&world.repository, "apiVersion: tagwright.dev/v1\nkind: Config\nrules:\n  - match: {type: image}\n");
+    repository.write("argo/api.yaml", &support::pod("api", "registry.example/shop/api:1.0.0"));
+    repository.write("tagwright.yaml", config).publish("main");
+    repository.write("tagwright.yaml", &format!("{config}    approved: none\n")).publish("main");
+    repository.in_clone(&["reset", "--hard", "HEAD^"]);
+    assert_eq!(push_clone(&world, 0), ["held awaiting-approval"]);
 }
 
 #[test]
