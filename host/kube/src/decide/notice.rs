@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tagwright::{Diagnostic, Severity, Status};
+use tagwright_syntax::Code;
 
 use super::outcome::{Outcome, with_help};
 use super::scope::Scope;
@@ -84,6 +85,10 @@ impl Notice {
                 Some(pending("DryRun", &format!("would update {}", change(from, to))))
             }
             (Status::Updated | Status::Current, _) => None,
+            // These wait for a person, who must know which version does, and how its stage is.
+            (Status::Held, _) if *code == Code::NotPromoted || *code == Code::AwaitingApproval => {
+                Some(coded(Level::Info, "UpdateHeld", &[code, from, reason], code, reason))
+            }
             (Status::Held, _) => Some(coded(Level::Info, "UpdateHeld", &[code, from], code, reason)),
             (Status::Refused, _) => {
                 Some(coded(Level::Warning, "UpdateRefused", &[code, reason], code, reason))
