@@ -11,3 +11,4 @@ mod git;
 mod policies;
 mod registry;
 mod render;
+mod signatures;

@@ -4,6 +4,7 @@
 mod charts;
 mod failover;
 mod fixtures;
+mod gates;
 mod obstacles;
 mod operating;
 mod parents;

@@ -88,6 +88,24 @@ impl Project {
         assert_eq!(after, DATABASE.replace("16.1", "\"16.10\""));
     }
 
+    /// The replacement makes its wait end on 2026-06-02.
+    fn gates_a_release(&self, file: &str, [old, new]: [&str; 2]) {
+        let source = self.folder.join(file);
+        fs::write(&source, fs::read_to_string(&source).unwrap().replace(old, new)).unwrap();
+        let before = pod("registry.example/api", "1.0.1", &format!("gates={}", self.name));
+        let after = self.apply(&before, "registry.example/api: [1.0.2, 1.0.3, 1.1.0]", "updated 1.0.3");
+        assert_eq!(after, before.replace("1.0.1", "1.0.3"));
+        assert!(self.succeeds("policy bench --runs 1").contains("leaves out a first release"));
+
+        let select = format!(
+            "select registry.example/api --tags tags.yaml --now 2026-06-01T00:00:00Z --set option.hold=audit \
+             --set gates={0} --policy {0}={0}.wasm",
+            self.name
+        );
+        let held = json(&mut tagwright(&self.folder, &select)).unwrap();
+        assert_eq!([&held["code"], &held["nextCheck"]], ["on-hold", "2026-06-02T00:00:00Z"], "{held:#}");
+    }
+
     /// The log of a strategy that is made to look around and then to crash. It is the same every time.
     fn last_words(&self) -> String {
         let arguments = format!(
@@ -117,6 +135,25 @@ fn a_rust_strategy_decides_and_its_panic_is_shown() {
 #[test]
 fn a_rust_writer_decides() {
     Project::new("rust", "writer").writes_a_version();
+}
+
+#[test]
+fn a_rust_gate_decides() {
+    Project::new("rust", "gate")
+        .gates_a_release("src/lib.rs", ["until: None", "until: Some(1_780_358_400_000)"]);
+}
+
+#[test]
+#[ignore = "the example of a release window is a gate in Python too: `cargo xtask e2e --ignored python`"]
+fn a_python_gate_decides() {
+    let dated = r#"{reason}", __import__("datetime").datetime.fromisoformat("2026-06-02T00:00Z"))"#;
+    Project::new("python", "gate").gates_a_release("policy.py", [r#"{reason}")"#, dated]);
+}
+
+#[test]
+fn a_javascript_gate_decides() {
+    Project::new("js", "gate")
+        .gates_a_release("policy.js", ["${reason}`)", "${reason}`, new Date('2026-06-02'))"]);
 }
 
 #[test]
