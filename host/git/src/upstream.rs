@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use tagwright_facts::RepoPath;
+use tagwright_facts::{Answer, RepoPath};
 use tagwright_syntax::repository::normalize_url;
 
 use crate::command::Git;
+use crate::remote::snapshot::{Purpose, Snapshot};
 use crate::worktree::root_of;
 
 /// Finds where files were pushed to. What git says about a checkout is kept, so use a new value for each run.
@@ -34,6 +35,16 @@ impl Upstreams {
     /// Whether there is such a branch, and the file has such changes.
     pub fn is_unpushed(&mut self, file: &Path) -> bool {
         self.find(file).is_some_and(|(upstream, name)| !upstream.untouched.contains(&name))
+    }
+
+    /// The YAML files of a file's branch that its checkout lacks, or has changed.
+    pub fn unseen_beside(&mut self, file: &Path, snapshot: &Snapshot) -> Answer<Vec<RepoPath>> {
+        let Some((upstream, _)) = self.find(file) else { return Ok(Vec::new()) };
+        let path = |name: &str| RepoPath::new(&upstream.url, &upstream.branch, name);
+        let view = snapshot.view(&path(""), Purpose::Read)?;
+        let names =
+            view.tree.names("**/*")?.into_iter().filter(|it| it.ends_with(".yaml") || it.ends_with(".yml"));
+        Ok(names.filter(|name| !upstream.untouched.contains(name)).map(|name| path(&name)).collect())
     }
 
     /// With the file's name there.

@@ -9,6 +9,8 @@ use tagwright_git::{Snapshot, Upstreams};
 use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 
+use tagwright_syntax::settings::{Key, Owner};
+
 use crate::identity::Identities;
 use crate::inputs::{ConfigFile, STDIN};
 
@@ -21,6 +23,7 @@ pub(crate) struct RemoteInputs {
     identities: Identities,
     /// By the names of the inputs and the config. After the first plan, only those that matter are left.
     upstream: HashMap<String, RepoPath>,
+    upstreams: Upstreams,
     has_planned: bool,
 }
 
@@ -34,7 +37,7 @@ impl RemoteInputs {
             files.filter_map(|name| Some((name.to_owned(), upstreams.of(Path::new(name))?))).collect();
         let marked = |it: Input| if upstreams.is_unpushed(Path::new(it.name())) { it.unpushed() } else { it };
         let inputs = identities.assign(inputs).into_iter().map(marked).collect();
-        Self { inputs, config, identities, upstream, has_planned: false }
+        Self { inputs, config, identities, upstream, upstreams, has_planned: false }
     }
 
     pub(crate) fn plan(
@@ -50,6 +53,7 @@ impl RemoteInputs {
                 return Ok(first);
             }
         }
+        self.require_gates_in_sight(snapshot)?;
         let mut options = options.clone();
         if let Some((config, path)) =
             self.config.as_ref().and_then(|it| Some((it, self.upstream.get(&it.name)?)))
@@ -60,6 +64,27 @@ impl RemoteInputs {
         }
         let current = self.inputs.iter().filter_map(|input| self.current(input, snapshot).transpose());
         Ok(plan(current.collect::<Answer<_>>()?, &options))
+    }
+
+    /// A file that the checkout lacks or has changed is not read from the branch, so its gates there would be passed over.
+    fn require_gates_in_sight(&mut self, snapshot: &Snapshot) -> Answer<()> {
+        let one_for_each: HashMap<_, _> =
+            self.upstream.iter().map(|(name, path)| ((&path.url, &path.revision), name)).collect();
+        for name in one_for_each.into_values() {
+            for path in self.upstreams.unseen_beside(Path::new(name), snapshot)? {
+                let file = snapshot.file(&path)?;
+                let mut local = self.inputs.iter().filter(|it| !self.upstream.contains_key(it.name()));
+                let mut is_input = |text: &str| local.any(|it| &**it.text() == text);
+                if file.text.is_some_and(|text| mentions_gates(&text) && !is_input(&text)) {
+                    let message = format!(
+                        "{} has gates, and the checkout lacks or has changed that file; pull, and push or undo your changes",
+                        file.name
+                    );
+                    return Err(Failure::new(Code::RepositoryError, message));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Forgets the repositories that a plan does not depend on, which need not be fetched.
@@ -92,6 +117,14 @@ impl RemoteInputs {
         let parsed = file.stored.into_iter().fold(parsed, Input::stored_as);
         Ok(Some(parsed.kept_at(path.clone()).identity(self.identities.of(input.name()))))
     }
+}
+
+/// Whether a gate's setting stands as a key, in annotations or in a config.
+fn mentions_gates(text: &str) -> bool {
+    let gates = Key::settable().filter(|key| key.definition().owner == Owner::Gate);
+    let mut names = gates.map(Key::name).chain(["verify", "imagesVerification"]);
+    Input::mentions_settings(text)
+        && names.any(|name| [":", "\":"].iter().any(|end| text.contains(&format!("{name}{end}"))))
 }
 
 fn unreadable(why: InputError) -> Failure {

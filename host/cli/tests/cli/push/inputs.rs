@@ -84,6 +84,19 @@ fn the_config_is_that_of_the_branch() {
 }
 
 #[test]
+fn nothing_is_pushed_past_a_gate_in_a_file_that_the_checkout_lacks() {
+    let world = World::new(&[]);
+    let repository = &world.repository;
+    repository.write("argo/api.yaml", &deployment("api", "1.0.0")).publish("main");
+    repository.write("argo/prod.yaml", &follower()).publish("main");
+    repository.in_clone(&["reset", "--hard", "HEAD^"]);
+    let mut command = world.command(&PUSH.replace("apps.yaml ", ""));
+    let run = Run::of(command.arg(repository.root().join("clone/argo"))).exits(2);
+    assert!(run.stderr.contains("argo/prod.yaml has gates"), "{run:?}");
+    assert_eq!(repository.commits("main"), 3);
+}
+
+#[test]
 fn an_input_outside_any_repository_is_edited_here() {
     let world = World::new(&[("a", IN_APPLICATION), ("b", &[])]);
     let run = Run::of(&mut world.command("apply --push apps.yaml --tags tags.yaml")).exits(0);
