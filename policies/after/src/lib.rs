@@ -42,7 +42,8 @@ fn check(query: &Query) -> Result<Vec<Verdict>, Stop> {
         }
     };
     Ok(query.each(|candidate| {
-        judge(query, &promoted, candidate).unwrap_or_else(|why| wait(&stage, &promoted, candidate, why))
+        judge(query, &promoted, candidate)
+            .unwrap_or_else(|why| wait(query, &stage, &promoted, candidate, why))
     }))
 }
 
@@ -79,7 +80,13 @@ fn judge(query: &Query, promoted: &Promoted, candidate: &Version) -> Result<Verd
     }
 }
 
-fn wait(stage: &Stage, promoted: &Promoted, candidate: &Version, why: Option<&str>) -> Verdict {
+fn wait(
+    query: &Query,
+    stage: &Stage,
+    promoted: &Promoted,
+    candidate: &Version,
+    why: Option<&str>,
+) -> Verdict {
     let (tag, name) = (&candidate.tag, &stage.name);
     let soaking = promoted.soaking.iter().find(|(it, _)| it.tag == *tag).or(promoted.soaking.last());
     let message = match (why, soaking) {
@@ -103,6 +110,9 @@ fn wait(stage: &Stage, promoted: &Promoted, candidate: &Version, why: Option<&st
             "wait; no commit or status dates it, so keep the state folder from run to run"
         }
         Some(_) => "wait, or lower `soak`",
+        None if stage.healthy().any(|it| Some(&it.version) == query.current.as_ref()) => {
+            "it follows once that stage runs it in health; for that, the stage needs a value of its own and no `after` that leads back"
+        }
         None => "it follows once that stage runs it in health",
     };
     let problem = Problem::new(Code::NotPromoted, message).help(help).setting(KEY);

@@ -150,7 +150,8 @@ impl Group<'_> {
         let (parent, key) = self.pointer.rsplit_once('/').unwrap_or_default();
         let name = if key == "value" { resource.text(&pointer::join(parent, "name")) } else { self.pointer };
         let name = name.to_ascii_lowercase();
-        let is_elsewhere = ["/spec/ref", "abels", "/pairs", "elector"].iter().any(|it| parent.ends_with(it));
+        let is_elsewhere = ["/spec/ref", "abels", "/pairs", "elector"].iter().any(|it| parent.ends_with(it))
+            || parent.contains("/env/");
         let is_image_tag =
             name.ends_with("tag") || name.ends_with("image/version") || name.ends_with("image.version");
         self.kind != Kind::Tag

@@ -1,6 +1,6 @@
 //! What the kustomizations among the inputs make of a resource.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 use tagwright_syntax::Code;
@@ -19,6 +19,8 @@ pub(crate) struct Patched {
     pub(crate) is_read_whole: bool,
     pub(crate) config_maps: ConfigMaps,
     pub(crate) builds: Vec<Build>,
+    /// Its annotations and labels by the root of each build. Empty unless its overlays differ in settings.
+    pub(crate) metadata: HashMap<usize, Metadata>,
     pub(crate) doubt: Option<Doubt>,
     /// Where the patches and the generated values stand that it was built with.
     pub(crate) steps: Vec<Location>,

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::deployers::{Deployer, PatchedDeployers};
-pub(crate) use self::folders::{DeployedFolders, deployed_folders};
+pub(crate) use self::folders::DeployedFolders;
 pub(crate) use self::step::{ENTRIES, Step};
 pub(crate) use self::tree::{Substitutes, by_input};
 use crate::documents::{DocumentId, Library, Location, Resource};

@@ -57,11 +57,11 @@ impl<'a> Annotated<'a> {
         self.read().has_any(is_restraint)
     }
 
-    /// A draft with only the settings that hold back a dependency which the subject uses.
-    pub(crate) fn restraints(self, dependency: &Dependency, name: &str) -> Draft {
-        let mut draft = Draft::new(last_part(name), name, None);
+    /// A draft that names no image, with only the settings that hold back the one with this alias.
+    pub(crate) fn restraints(self, alias: &str) -> Draft {
+        let mut draft = Draft::new(alias, "restrained", None);
         self.read().only(is_restraint).add_to_unlisted(&mut draft);
-        draft.bound_to(dependency)
+        draft
     }
 
     /// The draft for a dependency that no list names. `weaker` are the settings of `tagwright.yaml`. If the subject

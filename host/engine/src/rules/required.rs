@@ -1,7 +1,5 @@
 //! The gates that a grant requires. They run on a rule of their own, which no setting of the tenant's reaches.
 
-use tagwright_syntax::settings::Key;
-
 use super::{Draft, Patterns, Rule, Setting};
 use crate::Options;
 use crate::problem::Problem;
@@ -10,11 +8,8 @@ use crate::problem::Problem;
 pub(crate) fn required_for(own: &Rule, options: &Options) -> Option<Rule> {
     let settings = &own.tenant.as_ref()?.grant.required;
     (!settings.is_empty()).then(|| {
-        let mut rule = read(settings, options);
-        (rule.alias, rule.image, rule.tenant) = (own.alias.clone(), own.image.clone(), own.tenant.clone());
-        for key in [Key::ImageAsWritten, Key::IsChart] {
-            own.get(key).into_iter().for_each(|value| rule.derive(key, value));
-        }
+        let mut rule = read(settings, options).about(own);
+        (rule.alias, rule.tenant) = (own.alias.clone(), own.tenant.clone());
         rule
     })
 }

@@ -209,6 +209,19 @@ impl Rule {
         self.settings.get(key)?.origin.as_ref()
     }
 
+    /// The same settings for the image or chart of another rule, with that one's login.
+    pub(crate) fn about(mut self, other: &Self) -> Self {
+        self.image = other.image.clone();
+        for key in [Key::ImageAsWritten, Key::IsChart] {
+            other.get(key).into_iter().for_each(|value| self.derive(key, value));
+        }
+        self
+    }
+
+    pub(crate) fn setting_origins(&self) -> impl Iterator<Item = &Location> {
+        self.settings.values().flat_map(|it| &it.origin)
+    }
+
     /// Gives a problem with one of its settings that setting's place, so that another rule can report it.
     pub(crate) fn point_at_setting(&self, problem: &mut Problem) {
         if let Blame::Setting(key) = &problem.blame

@@ -8,7 +8,7 @@ use super::finder::{Finder, Found, Settled};
 use super::gating::Gating;
 use super::inventory::{self, Lister};
 use super::job::{Job, Origin};
-use super::{Staged, parents, pending, wait_for};
+use super::{Staged, keepers, parents, pending, wait_for};
 use crate::context::Context;
 use crate::documents::{Library, Resource, View};
 use crate::problem::Finding;
@@ -76,6 +76,8 @@ impl Discovery {
         self.unruled.extend(found.iter_mut().flat_map(|found| std::mem::take(&mut found.unruled)));
         self.listers.extend(found.iter_mut().flat_map(|found| std::mem::take(&mut found.listers)));
         let mut jobs: Vec<_> = found.into_iter().flat_map(|found| found.jobs).collect();
+        keepers::give_to_ruled(context, &view.library, &self.unruled, &mut jobs);
+        keepers::excuse(&jobs, &mut self.findings);
         pending::hold_dependents(&view.library, &self.unexpanded, &mut jobs);
         Ok(jobs)
     }

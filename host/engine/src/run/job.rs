@@ -8,7 +8,8 @@ use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
 use super::expand::Lineage;
-use super::inventory::{Keeper, Listed};
+use super::inventory::Listed;
+use super::keepers::Keeper;
 use super::pending;
 use super::siblings::Trace;
 use crate::choose::Choice;
@@ -95,6 +96,8 @@ pub(super) struct Job {
     pub(super) group: Option<String>,
     pub(super) writer: Option<Arc<Policy>>,
     pub(super) strategy: Option<Arc<Policy>>,
+    pub(super) keepers: Vec<Keeper>,
+    /// Its own, and those of its keepers.
     pub(super) gates: Gates,
     /// The places before any edit. A stopped job has them too where possible, so that no other
     /// image's edit can move them unnoticed.
@@ -163,6 +166,7 @@ impl Job {
             group: None,
             writer: None,
             strategy: None,
+            keepers: Vec::new(),
             gates: Gates::default(),
             located: None,
             is_located: false,
@@ -245,10 +249,6 @@ impl Job {
         }
     }
 
-    pub(super) fn keepers(&self) -> &[Keeper] {
-        self.listed.as_ref().map_or(&[], |listed| &listed.keepers)
-    }
-
     pub(super) fn phase(&self) -> Phase {
         match (&self.listed, self.rule.is_chart()) {
             (None, _) => Phase::Located,
@@ -297,7 +297,7 @@ impl Job {
     /// Whether another subject, which has no rule for its image, may follow its write.
     pub(super) fn may_move(&self, context: &Context, library: &Library, other: &Origin) -> bool {
         let Some(resource) = library.resource(other.input) else { return false };
-        let is_keeper = self.keepers().iter().any(|it| std::ptr::eq(&*it.origin, other));
+        let is_keeper = self.keepers.iter().any(|it| std::ptr::eq(&*it.origin, other));
         let is_free = || {
             !other.annotated(context, library, resource).may_restrain()
                 && !library.requires_more(other.input, self.origin.input)

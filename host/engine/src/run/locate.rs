@@ -58,7 +58,7 @@ fn locate(context: &Context, view: &View, gating: &Gating, job: &mut Job) -> Res
         Ok(strategy) => job.strategy = Some(strategy),
         Err(stop) => job.end(stop),
     }
-    if job.stop.is_none() && (Gates::exist_for(&job.rule) || !job.keepers().is_empty()) {
+    if job.stop.is_none() && (Gates::exist_for(&job.rule) || !job.keepers.is_empty()) {
         match gating.gates_of(context, &view.library, job) {
             Ok(gates) => job.gates = gates,
             Err(stop) => job.end(stop),

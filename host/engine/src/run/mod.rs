@@ -20,6 +20,7 @@ mod gating;
 mod history;
 mod inventory;
 mod job;
+mod keepers;
 mod links;
 mod locate;
 mod parents;
@@ -232,6 +233,7 @@ impl Run {
                 .findings
                 .extend(notes.into_iter().filter(|it| context.options.all || it.severity > Severity::Note));
             discovery.findings.extend(context.options.config.iter().flat_map(|config| config.findings()));
+            keepers::excuse(jobs, &mut discovery.findings);
             *has_discovered = true;
         }
         if !jobs.is_sorted_by_key(Job::phase) {

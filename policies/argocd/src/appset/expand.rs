@@ -40,14 +40,16 @@ pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
                 unexpanded.push(subject);
             }
             Ok(rows) => {
+                let raw_paths = paths_in(&templates.raw("/spec"));
                 for Row { recipe, parameters } in rows {
                     let shorter = Generators { set: &set, inputs: &mut inputs }.shorter_recipe(&recipe);
                     let recipe = shorter
                         .filter(|it| renders_alike(&set, &templates, it, &parameters))
                         .unwrap_or(recipe);
                     let memo = Memo { template: own.clone(), recipe };
+                    let paths = filled(&set, &raw_paths, &parameters);
                     let subject =
-                        generated(&set, namespace, templates.render(parameters, "/metadata"), &memo);
+                        generated(&set, namespace, templates.render(parameters, "/metadata"), paths, &memo);
                     let order = subjects.len();
                     let entry = subjects.entry(name_of(&subject).to_owned());
                     entry.and_modify(|(_, first)| refuse_namesake(&set, first)).or_insert((order, subject));
@@ -82,6 +84,18 @@ fn renders_alike(set: &Set, templates: &Templates, recipe: &Recipe, parameters: 
     })
 }
 
+/// The `path` of each source in an Application's spec, or in a patch of one.
+fn paths_in(spec: &Value) -> Vec<Value> {
+    let sources = spec["sources"].as_array().into_iter().flatten().chain([&spec["source"]]);
+    sources.map(|it| it["path"].clone()).filter(Value::is_string).collect()
+}
+
+/// A fault in one shows when the whole Application is rendered.
+fn filled(set: &Set, paths: &[Value], parameters: &Map) -> Vec<Value> {
+    let at = set.document.at("/spec/template/spec");
+    paths.iter().map(|path| set.fill(path, &at, &parameters.clone().into(), &mut None)).collect()
+}
+
 /// The metadata of the set's Applications among the inputs, by name.
 fn present_applications() -> Result<BTreeMap<String, Value>, Problem> {
     let metadata: Vec<_> = documents::find(APPLICATION, None).iter().map(|app| app.at("/metadata")).collect();
@@ -94,7 +108,13 @@ pub(crate) fn lists_images(metadata: &Value) -> bool {
     PREFIXES.iter().any(|prefix| has(prefix, "image-list") || has(prefix, "chart-list"))
 }
 
-fn generated(set: &Set, namespace: &Value, Rendered { node, mut fault }: Rendered, memo: &Memo) -> Subject {
+fn generated(
+    set: &Set,
+    namespace: &Value,
+    Rendered { node, mut fault }: Rendered,
+    paths: Vec<Value>,
+    memo: &Memo,
+) -> Subject {
     let metadata = &node.json["metadata"];
     let at = set.document.at("/spec/template/metadata");
     let settings = tree::members(&metadata["annotations"]).filter(|(key, _)| is_setting(key));
@@ -108,7 +128,9 @@ fn generated(set: &Set, namespace: &Value, Rendered { node, mut fault }: Rendere
             set.invalid(&at, "an Application has no name").help("set `metadata.name` in the template")
         });
     }
-    let mut subject = subject(set, namespace, metadata.clone(), fault);
+    let patched = paths_in(&node.json["spec"]);
+    let mut subject =
+        subject(set, namespace, metadata.clone(), if patched.is_empty() { paths } else { patched }, fault);
     subject.memo = serde_json::to_string(memo).unwrap_or_default();
     subject
 }
@@ -119,11 +141,19 @@ fn stand_in(set: &Set, namespace: &Value, templates: &Templates, problem: Proble
         set,
         namespace,
         json!({"name": set.name(), "labels": raw["labels"], "annotations": raw["annotations"]}),
+        paths_in(&templates.raw("/spec")),
         Some(problem),
     )
 }
 
-fn subject(set: &Set, namespace: &Value, metadata: Value, stop: Option<Problem>) -> Subject {
+/// Of the spec it has only the `paths`, which tell the host what its gates hold back.
+fn subject(
+    set: &Set,
+    namespace: &Value,
+    metadata: Value,
+    paths: Vec<Value>,
+    stop: Option<Problem>,
+) -> Subject {
     let name = metadata["name"].as_str().filter(|name| !name.is_empty()).unwrap_or(set.name());
     let mut subject = Subject::default();
     subject.json = Some(json!({
@@ -135,6 +165,7 @@ fn subject(set: &Set, namespace: &Value, metadata: Value, stop: Option<Problem>)
             "labels": metadata["labels"],
             "annotations": metadata["annotations"],
         },
+        "spec": {"sources": Vec::from_iter(paths.into_iter().map(|path| json!({"path": path})))},
     }));
     subject.pointer = "/spec/template".to_owned();
     subject.stop = stop.map(Into::into);

@@ -73,7 +73,7 @@ impl Generated {
         if let Some((json, subject)) =
             stored.json.as_object_mut().zip(subject.json.as_ref().and_then(Value::as_object))
         {
-            json.extend(subject.clone());
+            json.extend(subject.clone().into_iter().filter(|(key, _)| key != "spec"));
         }
         let ignored = Ignored::by(&set, tree::text(&stored.json, "/metadata/name"));
         let mut owner = Owner { set, ignored, memo: Some(memo), doubt: None, state: State::default() };

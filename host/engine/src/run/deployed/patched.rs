@@ -6,9 +6,9 @@ use serde_json::Value;
 use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
-use super::{build, builds, config_maps};
+use super::{Output, build, builds, config_maps};
 use crate::context::Context;
-use crate::documents::{Changes, ConfigMaps, Doubt, Library, Patched, Resource, Variant};
+use crate::documents::{Changes, ConfigMaps, Doubt, Library, Metadata, Patched, Resource, Variant};
 use crate::overlays::{Root, Step, Substitutes};
 use crate::problem::{Finding, Problem, Stop};
 use crate::rules::{self, Rulebook};
@@ -112,8 +112,34 @@ pub(super) fn all(
     {
         patched.entry(*input).or_default().steps.extend(steps.iter().flat_map(|step| step.locations()));
     }
+    let built = patching.iter().zip(outputs.iter().map(|it| it.as_ref().ok()));
+    for (root, output) in built.chain(others.iter().map(|root| (root, None))) {
+        add_metadata(library, root, output, &mut patched);
+    }
     builds.into_iter().for_each(|(input, builds)| patched.entry(input).or_default().builds = builds);
     Ok(patched)
+}
+
+/// Notes what one root makes of the resources whose settings are in doubt.
+fn add_metadata(
+    library: &Library,
+    root: &Root,
+    output: Option<&Output>,
+    patched: &mut HashMap<u32, Patched>,
+) {
+    for (input, steps) in &root.reached {
+        let differs = |it: &&mut Patched| it.doubt.as_ref().is_some_and(|doubt| doubt.is_about_settings);
+        let Some((patched, resource)) = patched.get_mut(input).filter(differs).zip(library.resource(*input))
+        else {
+            continue;
+        };
+        let json = match steps.is_empty() {
+            true => Some(library.stored(resource)),
+            false => output.and_then(|it| it.of_input(*input).first().cloned()),
+        };
+        let metadata = json.and_then(|json| Metadata::read(|pointer| json.pointer(pointer).cloned()));
+        patched.metadata.extend(metadata.map(|it| (root.index, it)));
+    }
 }
 
 /// Whether rules or a writer go by more than its metadata and containers. kustomize reorders the lists of

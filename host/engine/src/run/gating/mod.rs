@@ -4,8 +4,8 @@ mod versions;
 
 use std::sync::{Arc, OnceLock};
 
-use super::inventory::Keeper;
 use super::job::{Job, Origin};
+use super::keepers::Keeper;
 use super::{Staged, history, wait_for};
 use crate::context::Context;
 use crate::documents::Library;
@@ -43,11 +43,8 @@ impl Gating {
         };
         let identity = history::identities(context, library, job, None).next().unwrap_or_default();
         let mut all = gates(&job.origin, &job.rule, &identity)?;
-        for Keeper { origin, rule } in job.keepers() {
-            // Its gates ask the registry with the job's login.
-            let mut rule = rule.clone();
-            rule.image = job.rule.image.clone();
-            all.join(gates(origin, &rule, &format!("{identity} {}", origin.name))?);
+        for Keeper { origin, rule } in &job.keepers {
+            all.join(gates(origin, &rule.clone().about(&job.rule), &format!("{identity} {}", origin.name))?);
         }
         Ok(all)
     }

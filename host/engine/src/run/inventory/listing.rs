@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tagwright_facts::Need;
 use tagwright_syntax::settings::Key;
 
-use super::Keeper;
 use crate::context::Context;
 use crate::documents::{Library, Location, Role, View};
 use crate::problem::{Finding, Halt, Stop};
@@ -51,7 +50,6 @@ pub(in crate::run) struct Listed {
     pub(super) doubt: Option<Finding>,
     /// Set if builds have it under different rules: the kustomization whose rule this job follows.
     pub(in crate::run) build: Option<Arc<str>>,
-    pub(in crate::run) keepers: Vec<Keeper>,
 }
 
 /// Lists those that are not listed yet.
@@ -180,7 +178,6 @@ impl Listing {
             is_discovered,
             doubt: None,
             build: None,
-            keepers: Vec::new(),
         });
         job
     }

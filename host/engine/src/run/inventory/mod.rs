@@ -4,7 +4,6 @@
 //! [`reach`] what its kustomizations deploy. The rest becomes jobs, or the rows of an inventory. The writes of
 //! such jobs, and those for a chart list, have a [`proof`] of their own.
 
-mod keepers;
 mod listing;
 mod newest;
 mod own;
@@ -18,16 +17,15 @@ use std::sync::Arc;
 
 use tagwright_syntax::{Code, Reference};
 
-pub(super) use self::keepers::Keeper;
-use self::keepers::Keepers;
 pub(super) use self::listing::{Listed, Lister, Listing, list};
 pub(super) use self::proof::refuse_unproved;
 pub(super) use self::rows::Rows;
 use self::users::Users;
 use super::Staged;
-use super::job::Job;
+use super::job::{Job, Origin};
+use super::keepers::{Keepers, User};
 use crate::context::Context;
-use crate::documents::{Library, Location, View};
+use crate::documents::{Library, Location, Role, View};
 use crate::problem::{Finding, Problem};
 use crate::rules::{Draft, Patterns, Rule};
 use crate::sandbox::Dependency;
@@ -43,8 +41,8 @@ pub(super) struct Found {
     roots: Vec<Location>,
     /// For each of those builds, the files through which it has it.
     ways: Vec<Vec<Arc<str>>>,
-    /// If it is in a step of those builds: the inputs that the step meets.
-    reaches: Vec<u32>,
+    /// If it is in a step of those builds: the inputs that the step meets, each with the root of its build.
+    reaches: Vec<(u32, usize)>,
     /// Why it is not known that a change would be deployed.
     doubt: Option<Finding>,
 }
@@ -62,6 +60,24 @@ impl Found {
             .help("if nothing needs it, remove it")
             .at(Some(self.location.clone()))
             .note()
+    }
+
+    /// Those of `keepers` that read, run or deploy it.
+    fn users_among<'a>(&'a self, keepers: &Keepers<'a>, users: &Users<'a>) -> Vec<User<'a>> {
+        let is_other = |it: &&Origin| {
+            !std::ptr::eq(*it, &**self.listing.annotated_origin())
+                && self.reaches.iter().all(|(input, _)| *input != it.input)
+        };
+        let readers = users.subjects(self).filter(is_other);
+        let readers = readers.flat_map(|it| {
+            keepers.of_input(it.input, None).filter(move |(other, _)| std::ptr::eq(&***other, it))
+        });
+        let workloads = self.reaches.iter().flat_map(|(input, root)| keepers.of_input(*input, Some(*root)));
+        // A chart's folder may hold the values of other releases too.
+        let is_manifest = matches!(self.listing.role, None | Some(Role::Kustomization | Role::Patch))
+            && self.location.document == self.listing.origin.root.document;
+        let files = self.ways.iter().flatten().chain(is_manifest.then_some(&self.location.document.file));
+        readers.chain(workloads).chain(keepers.deployers(files)).collect()
     }
 
     /// One for each way in which `tagwright.yaml` treats the builds that have it.
@@ -111,7 +127,8 @@ pub(super) fn jobs(
     listers: &[Lister],
     ruled: &[Job],
 ) -> Vec<Job> {
-    let (users, keepers) = (Users::of(library, listers), Keepers::of(context, library, listers, ruled));
+    let subjects = listers.iter().filter(|it| !it.is_own_text()).map(|it| &it.origin);
+    let (users, keepers) = (Users::of(library, listers), Keepers::among(context, library, subjects, ruled));
     let taken = users.with_rules(found, ruled);
     let with_rules: HashSet<_> =
         ruled.iter().filter(|job| job.rule.marks.is_empty()).map(|job| Arc::as_ptr(&job.origin)).collect();
@@ -146,10 +163,11 @@ pub(super) fn jobs(
             for Ruled { draft, build, .. } in drafts {
                 let rule = Rule::new(draft, &patterns, &context.options);
                 let mut job = Listing::job(&first.listing, rule, &dependencies, true);
-                let keepers = keepers.of_uses(all, &users, &patterns);
-                keepers.iter().for_each(|keeper| keeper.restrain(&mut job));
+                if !keepers.is_empty() {
+                    keepers
+                        .give(&mut job, all.iter().flat_map(|it| it.users_among(&keepers, &users)).collect());
+                }
                 if let Some(listed) = &mut job.listed {
-                    listed.keepers = keepers;
                     (listed.doubt, listed.build) = (first.doubt.clone(), if is_split { build } else { None });
                 }
                 jobs.push(job);

@@ -76,7 +76,9 @@ pub(super) fn all(
                     sight.root.way_to(library.overlays(), &found.location.document.file)
                 };
                 found.ways = open().map(way).collect();
-                found.reaches = open().flat_map(|(sight, _)| sight.met.iter().copied()).collect();
+                found.reaches = open()
+                    .flat_map(|(sight, _)| sight.met.iter().map(|input| (*input, sight.root.index)))
+                    .collect();
                 let why = judged.iter().try_fold(None, |why, (_, verdict)| match verdict {
                     Verdict::Shows => None,
                     Verdict::Hidden => Some(why),
