@@ -17,4 +17,5 @@ class Admission:
             opening = opening.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
         if opening == now:
             return [PASS for _ in query.candidates]
-        return [wait("outside-window", f"{it.tag} waits until {opening:%A %H:%M} UTC", opening) for it in query.candidates]
+        until = f"waits until {opening:%A %H:%M} UTC"
+        return [wait("outside-window", f"{it.tag} {until}", opening) for it in query.candidates]
