@@ -1,5 +1,8 @@
 //! The policies of an engine, by name.
 
+mod built_in;
+mod writers;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -7,57 +10,13 @@ use std::sync::{Arc, OnceLock};
 use tagwright_syntax::Code;
 use tagwright_syntax::is_kebab_case;
 
+use self::built_in::{BUILT_IN, BuiltIn, is_built_in};
+pub(crate) use self::writers::ANY_KIND;
 use crate::grants::{Tenant, Usage};
 use crate::problem::{Finding, Problem, Stop, did_you_mean};
 use crate::rules::{Rule, near_miss};
 use crate::sandbox::{Compilation, Compiler, Kind, Limits, Memo, Policy, Runtime};
-use crate::{Error, GrantedPolicy, Grants, workers};
-
-struct BuiltIn {
-    kind: Kind,
-    name: &'static str,
-    component: &'static [u8],
-    compiled: &'static [u8],
-}
-
-macro_rules! built_in {
-    ($($kind:ident $name:literal,)*) => {
-        [$(BuiltIn {
-            kind: Kind::$kind,
-            name: $name,
-            component: include_bytes!(concat!("../policies/", $name, ".wasm")),
-            compiled: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm")),
-        },)*]
-    };
-}
-
-/// The kinds are listed so that a run loads only the strategies and gates that it uses.
-static BUILT_IN: &[BuiltIn] = &built_in![
-    Strategy "alphabetical",
-    Strategy "auto",
-    Strategy "calver",
-    Strategy "digest",
-    Strategy "follow",
-    Strategy "newest-build",
-    Strategy "numerical",
-    Strategy "semver",
-    Strategy "variant",
-    Gate "after",
-    Gate "approved",
-    Gate "verify",
-    Gate "where",
-    Gate "window",
-    Writer "argocd",
-    Writer "flux",
-    Writer "workload",
-];
-
-fn is_built_in(name: &str) -> bool {
-    BUILT_IN.iter().any(|built_in| built_in.name == name)
-}
-
-/// The kind that a writer claims in order to serve whatever no other writer does.
-pub(crate) const ANY_KIND: &str = "*";
+use crate::{Error, GrantedPolicy, Grants};
 
 pub(crate) struct Catalog {
     runtime: Runtime,
@@ -204,41 +163,10 @@ impl Catalog {
         Some(self.granted.get(&(tenant.grant.name.clone(), name.to_owned()))?.get_or_init(load).clone())
     }
 
-    /// The writer that claims a kind, unless it is one for any kind.
-    pub(crate) fn special_writer_for(&self, kind: &str) -> Option<Arc<Policy>> {
-        self.writer_for(kind).ok().filter(|it| it.says("kind", kind) && !it.says("kind", ANY_KIND))
-    }
-
-    /// The writer that claims a kind, or else any kind. The operator's own come first.
-    pub(crate) fn writer_for(&self, kind: &str) -> Result<Arc<Policy>, Stop> {
-        let claiming = |kind| self.writers().iter().find(|writer| writer.says("kind", kind));
-        if let Some(writer) = claiming(kind) {
-            return Ok(Arc::clone(writer));
-        }
-        // A built-in writer that did not load, as for want of memory, may be the one.
-        let built_in =
-            self.entries.values().filter(|entry| entry.built_in.is_some_and(|it| it.kind == Kind::Writer));
-        built_in.filter_map(|entry| entry.policy.get()).try_for_each(|loaded| loaded.clone().map(drop))?;
-        claiming(ANY_KIND).cloned().ok_or_else(|| {
-            Problem::new(Code::InvalidRule, format!("no writer serves {kind}"))
-                .help("name one in `writer`")
-                .refused()
-        })
-    }
-
     /// Policies that did not load. One that was meant to claim a kind would otherwise go unnoticed.
     pub(crate) fn faults(&self) -> impl Iterator<Item = Finding> {
         let stops = self.entries.values().filter_map(|entry| entry.policy.get()?.as_ref().err());
         stops.map(|stop| stop.problem.clone().warning())
-    }
-
-    fn writers(&self) -> &[Arc<Policy>] {
-        self.writers.get_or_init(|| {
-            let mut entries: Vec<_> = self.of_kind(Kind::Writer).collect();
-            entries.sort_by_key(|(_, entry)| entry.built_in.is_some());
-            let policies = workers::map(entries, |(name, entry)| self.load(name, entry));
-            policies.into_iter().flatten().filter(|policy| policy.kind() == Kind::Writer).collect()
-        })
     }
 
     /// The entries that are, or may turn out to be, of a kind.
