@@ -59,10 +59,18 @@ impl std::fmt::Debug for WasmArtifact {
 impl Client {
     /// Downloads a component by its digest or else its tag, and checks every byte against the digests.
     pub fn pull_component(&self, reference: &Reference<'_>) -> Answer<WasmArtifact> {
+        self.pull_component_as(&Image::new(reference.normalized()), reference, LARGEST_COMPONENT)
+    }
+
+    /// The same with the logins of `image`, and only up to a size.
+    pub fn pull_component_as(
+        &self,
+        image: &Image,
+        reference: &Reference<'_>,
+        most_bytes: usize,
+    ) -> Answer<WasmArtifact> {
         let version = reference.digest().or(reference.tag()).unwrap_or("latest").to_owned();
-        self.in_session(&Image::new(reference.normalized()), "pull", |session| async move {
-            pull(&session, &version).await
-        })
+        self.in_session(image, "pull", |session| async move { pull(&session, &version, most_bytes).await })
     }
 
     /// Uploads a component under the reference's tag, with the names of its interfaces. Returns the
@@ -100,7 +108,7 @@ impl Client {
     }
 }
 
-async fn pull(session: &Session, version: &str) -> Answer<WasmArtifact> {
+async fn pull(session: &Session, version: &str, most_bytes: usize) -> Answer<WasmArtifact> {
     let name = session.name();
     let response = session.send(&request(session, Method::GET, version).await?, GONE).await?;
     if response.status == StatusCode::NOT_FOUND {
@@ -112,8 +120,16 @@ async fn pull(session: &Session, version: &str) -> Answer<WasmArtifact> {
         Failure::new(Code::PolicyInvalid, format!("{version} of {name} is no Wasm artifact"))
             .help(format!("it needs a configuration of the type {CONFIG} and one layer of the type {LAYER}"))
     })?;
-    let get = Request::new(Method::GET, session.url(&format!("blobs/{layer}")).await?, LARGEST_COMPONENT);
-    let component = session.send(&get, &[]).await?.body;
+    let get = Request::new(Method::GET, session.url(&format!("blobs/{layer}")).await?, most_bytes);
+    let too_large = |failure: Failure| match failure.code == Code::RegistryTooLarge {
+        true => Failure::new(
+            Code::PolicyInvalid,
+            format!("the component in {name} has more than {most_bytes} bytes"),
+        )
+        .help("make it smaller, or have the limit `size` raised"),
+        false => failure,
+    };
+    let component = session.send(&get, &[]).await.map_err(too_large)?.body;
     verified(session, &component, Some(&layer))?;
     Ok(WasmArtifact { manifest: response.body, component })
 }
