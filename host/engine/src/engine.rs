@@ -1,14 +1,16 @@
 //! The entry point.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tagwright_facts::Provider;
 
-use crate::catalog::{Catalog, Tenancy};
+use crate::catalog::{Catalog, Supply};
+use crate::inspect::Observers;
 use crate::run::{Mode, Run};
 use crate::sandbox::{Compiler, Limits, Memo, Runtime, digest_of};
-use crate::{Check, Grants, Input, Inventory, Options, Plan, Query, Selection, select};
+use crate::{Check, Grants, Input, Inventory, Options, Plan, PolicySource, Query, Selection, select};
 
 /// The policies and their sandbox. Build one and share it: it is cheap to clone, and each policy is
 /// compiled once, when it is first used.
@@ -23,10 +25,12 @@ pub struct Engine {
 pub struct Builder {
     cache_dir: Option<PathBuf>,
     limits: Limits,
+    operator_limits: Option<Limits>,
     policies: Vec<(String, Vec<u8>)>,
-    tenancy: Tenancy,
+    grants: Option<Grants>,
+    supply: Supply,
     memo: Option<Memo>,
-    pub(crate) observer: Option<crate::inspect::Observer>,
+    pub(crate) observers: Observers,
 }
 
 /// Why there can be no engine.
@@ -42,7 +46,9 @@ pub enum Error {
     )]
     PolicyName(String),
     /// A grant names a policy that the engine cannot run.
-    #[error("the policy `{policy}` of the grant `{grant}` needs a component with its digest, and a compiler")]
+    #[error(
+        "the policy `{policy}` of the grant `{grant}` needs a component with its digest or a source, and a compiler"
+    )]
     GrantedPolicy {
         /// The grant's name.
         grant: String,
@@ -69,6 +75,11 @@ impl Builder {
         Self { limits, ..self }
     }
 
+    /// Sets other limits for the operator's own resources. Tenants keep those of [`limits`](Self::limits).
+    pub fn operator_limits(self, limits: Limits) -> Self {
+        Self { operator_limits: Some(limits), ..self }
+    }
+
     /// Adds a strategy, gate or writer, in place of any built-in one of that name. A component that does
     /// not load fails the images that use it, with `policy-invalid`.
     pub fn policy(mut self, name: impl Into<String>, component: impl Into<Vec<u8>>) -> Self {
@@ -78,14 +89,20 @@ impl Builder {
 
     /// Puts every resource under a grant. Without this, all inputs are the operator's own.
     pub fn grants(mut self, grants: Grants) -> Self {
-        self.tenancy.grants = Some(grants);
+        self.grants = Some(grants);
         self
     }
 
     /// Supplies a component that a grant names by its digest.
     pub fn granted_policy(mut self, component: impl Into<Vec<u8>>) -> Self {
         let component = component.into();
-        self.tenancy.components.insert(digest_of(&component), component);
+        self.supply.components.insert(digest_of(&component), component);
+        self
+    }
+
+    /// Fetches tenants' other components in the background. One that cannot be had fails the images that use it.
+    pub fn policy_source(mut self, source: impl PolicySource + 'static) -> Self {
+        self.supply.source = Some(Box::new(source));
         self
     }
 
@@ -94,21 +111,27 @@ impl Builder {
     /// crate, and is trusted like this process. It is usually the running program.
     pub fn compiler(mut self, program: impl Into<PathBuf>, arguments: &[&str]) -> Self {
         let arguments = arguments.iter().map(Into::into).collect();
-        self.tenancy.compiler = Some(Compiler { program: program.into(), arguments, cache_dir: None });
+        self.supply.compiler = Some(Compiler { program: program.into(), arguments, cache_dir: None });
         self
     }
 
     /// Starts the sandbox.
     pub fn build(mut self) -> Result<Engine, Error> {
-        if let Some(compiler) = &mut self.tenancy.compiler {
+        if let Some(compiler) = &mut self.supply.compiler {
             compiler.cache_dir.clone_from(&self.cache_dir);
         }
         let mut runtime =
             Runtime::new(self.cache_dir.as_deref()).map_err(|why| Error::Sandbox(format!("{why:#}")))?;
-        runtime.observer = self.observer;
-        Ok(Engine {
-            catalog: Arc::new(Catalog::new(runtime, self.limits, self.policies, self.tenancy, self.memo)?),
-        })
+        runtime.observers = self.observers;
+        let operator_limits = self.operator_limits.unwrap_or_else(|| self.limits.clone());
+        let mut catalog = Catalog::new(runtime, operator_limits, self.limits, self.supply, self.memo);
+        let mut names = BTreeSet::new();
+        for (name, component) in self.policies {
+            catalog.add(&name, component)?;
+            names.replace(name).map_or(Ok(()), |twice| Err(Error::PolicyName(twice)))?;
+        }
+        self.grants.map(|grants| catalog.set_grants(grants)).transpose()?;
+        Ok(Engine { catalog: Arc::new(catalog) })
     }
 }
 

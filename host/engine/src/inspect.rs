@@ -12,7 +12,14 @@ use crate::run::diagnostic;
 use crate::sandbox::{Kind, Policy};
 use crate::{Builder, Diagnostic, Engine, Grants, Options, workers};
 
-pub(crate) type Observer = Arc<dyn Fn(&CallReport<'_>) + Send + Sync>;
+type OnCall = dyn Fn(&CallReport<'_>) + Send + Sync;
+type OnFault = dyn Fn(&FaultReport<'_>) + Send + Sync;
+
+#[derive(Clone, Default)]
+pub(crate) struct Observers {
+    pub(crate) on_call: Option<Arc<OnCall>>,
+    pub(crate) on_fault: Option<Arc<OnFault>>,
+}
 
 /// A policy that loads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -47,6 +54,10 @@ pub struct PolicyInfo {
 pub struct CallReport<'a> {
     /// The name that the engine has for the policy.
     pub policy: &'a str,
+    /// The name of the grant, or `namespace:NAME` where none covers the resource. None: the operator.
+    pub tenant: Option<&'a str>,
+    /// How long it waited for its tenant's share of the cores, and for room in the sandbox.
+    pub waited: Duration,
     /// Wall time, with that of making the instance.
     pub time: Duration,
     /// The fuel that it used.
@@ -59,10 +70,27 @@ pub struct CallReport<'a> {
     pub log: &'a [String],
 }
 
+/// A call that broke a limit, crashed or gave a result that the host refused, or was not made because of such calls.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FaultReport<'a> {
+    /// As in [`CallReport::policy`].
+    pub policy: &'a str,
+    /// As in [`CallReport::tenant`].
+    pub tenant: Option<&'a str>,
+    /// The code that the image fails with.
+    pub code: &'a str,
+}
+
 impl Builder {
+    /// Reports each fault of a policy, on the thread that met it.
+    pub fn on_fault(mut self, report: impl Fn(&FaultReport<'_>) + Send + Sync + 'static) -> Self {
+        self.observers.on_fault = Some(Arc::new(report));
+        self
+    }
     /// Reports each call of a policy when it ends, on the thread that ran it.
     pub fn on_call(mut self, report: impl Fn(&CallReport<'_>) + Send + Sync + 'static) -> Self {
-        self.observer = Some(Arc::new(report));
+        self.observers.on_call = Some(Arc::new(report));
         self
     }
 }
@@ -77,8 +105,7 @@ impl Engine {
     /// and leaves out those that do not load.
     pub fn policies_for(&self, options: &Options) -> Vec<PolicyInfo> {
         let tenant = options.tenant.as_ref().and_then(|_| tenant_of(self.catalog.grants(), options, None));
-        let granted =
-            tenant.iter().flat_map(|tenant| &tenant.grant.policies).map(|policy| policy.name.as_str());
+        let granted = tenant.iter().flat_map(|tenant| self.catalog.of_tenant(tenant)).map(|(name, _)| name);
         let names: BTreeSet<_> = self.catalog.names().chain(granted).collect();
         let offered = |name: &str| {
             let of_kind = |kind| self.catalog.named(tenant.as_deref(), kind, name, "").ok();
@@ -100,7 +127,7 @@ impl Engine {
     }
 }
 
-fn info(policy: &Policy) -> PolicyInfo {
+pub(crate) fn info(policy: &Policy) -> PolicyInfo {
     let all = |key| policy.described(key).map(str::to_owned).collect();
     let shape = policy.shape();
     PolicyInfo {

@@ -66,10 +66,11 @@ mod select;
 mod workers;
 
 pub use automation::Automation;
+pub use catalog::{FetchedPolicy, PolicySource, PolicyState, TenantPolicy};
 pub use engine::{Builder, Engine, Error};
-pub use grants::{GrantedPolicy, Grants};
+pub use grants::{GrantedPolicy, Grants, PolicyRequest};
 pub use input::{Input, InputError};
-pub use inspect::{CallReport, PolicyInfo};
+pub use inspect::{CallReport, FaultReport, PolicyInfo};
 pub use inventory::{Dependency, DependencyType, Inventory, Newest, User};
 pub use jiff::Timestamp;
 pub use options::{Delivery, Options, Query};

@@ -41,6 +41,6 @@ pub(super) static BUILT_IN: &[BuiltIn] = &built_in![
     Writer "workload",
 ];
 
-pub(super) fn is_built_in(name: &str) -> bool {
+pub(crate) fn is_built_in(name: &str) -> bool {
     BUILT_IN.iter().any(|built_in| built_in.name == name)
 }

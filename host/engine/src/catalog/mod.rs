@@ -1,6 +1,9 @@
 //! The policies of an engine, by name.
 
 mod built_in;
+mod changes;
+mod loader;
+mod tenant_policy;
 mod writers;
 
 use std::borrow::Cow;
@@ -10,82 +13,114 @@ use std::sync::{Arc, OnceLock};
 use tagwright_syntax::Code;
 use tagwright_syntax::is_kebab_case;
 
-use self::built_in::{BUILT_IN, BuiltIn, is_built_in};
+pub(crate) use self::built_in::is_built_in;
+use self::built_in::{BUILT_IN, BuiltIn};
+use self::loader::Loader;
+pub(crate) use self::loader::Supply;
+pub use self::loader::{FetchedPolicy, PolicySource};
+pub use self::tenant_policy::{PolicyState, TenantPolicy};
 pub(crate) use self::writers::ANY_KIND;
 use crate::grants::{Tenant, Usage};
 use crate::problem::{Finding, Problem, Stop, did_you_mean};
 use crate::rules::{Rule, near_miss};
-use crate::sandbox::{Compilation, Compiler, Kind, Limits, Memo, Policy, Runtime};
-use crate::{Error, GrantedPolicy, Grants};
+use crate::sandbox::{Compilation, Kind, Limits, Memo, Policy, Runtime};
+use crate::{Error, Grants};
 
+/// A clone shares all that is costly.
+#[derive(Clone)]
 pub(crate) struct Catalog {
-    runtime: Runtime,
+    runtime: Arc<Runtime>,
+    /// For the operator's own resources.
     limits: Limits,
-    entries: BTreeMap<String, Entry>,
+    /// For a tenant whose grant has none.
+    tenant_limits: Limits,
+    /// The built-in policies and the operator's.
+    entries: BTreeMap<String, Arc<Entry>>,
     writers: OnceLock<Vec<Arc<Policy>>>,
-    tenancy: Tenancy,
+    grants: Option<Arc<Grants>>,
     /// By the names of the grant and the policy.
-    granted: BTreeMap<(String, String), Loaded>,
-    pub(crate) usage: Usage,
-    pub(crate) memo: Option<Memo>,
+    granted: BTreeMap<(String, String), TenantPolicy>,
+    /// What tenants bring, by the names of the namespace and the policy.
+    own: BTreeMap<(String, String), TenantPolicy>,
+    loader: Arc<Loader>,
+    /// Whether a run waits for a tenant's policy to load.
+    waits: bool,
+    pub(crate) usage: Arc<Usage>,
+    pub(crate) memo: Option<Arc<Memo>>,
 }
-
-/// What it takes to run tenants' policies.
-#[derive(Default)]
-pub(crate) struct Tenancy {
-    pub(crate) grants: Option<Grants>,
-    /// By digest.
-    pub(crate) components: BTreeMap<String, Vec<u8>>,
-    pub(crate) compiler: Option<Compiler>,
-}
-
-type Loaded = OnceLock<Result<Arc<Policy>, Stop>>;
 
 struct Entry {
     component: Cow<'static, [u8]>,
     built_in: Option<&'static BuiltIn>,
-    policy: Loaded,
+    policy: OnceLock<Result<Arc<Policy>, Stop>>,
+}
+
+impl Entry {
+    fn new(component: Cow<'static, [u8]>, built_in: Option<&'static BuiltIn>) -> Arc<Self> {
+        Arc::new(Self { component, built_in, policy: OnceLock::new() })
+    }
 }
 
 impl Catalog {
+    /// With the built-in policies alone.
     pub(crate) fn new(
         runtime: Runtime,
         limits: Limits,
-        custom: Vec<(String, Vec<u8>)>,
-        tenancy: Tenancy,
+        tenant_limits: Limits,
+        supply: Supply,
         memo: Option<Memo>,
-    ) -> Result<Self, Error> {
-        let entry = |component, built_in| Entry { component, built_in, policy: OnceLock::new() };
-        let mut entries: BTreeMap<_, _> =
-            BUILT_IN.iter().map(|it| (it.name.to_owned(), entry(it.component.into(), Some(it)))).collect();
-        for (name, bytes) in custom {
-            let replaced = entries.insert(name.clone(), entry(bytes.into(), None));
-            if !is_kebab_case(&name) || replaced.is_some_and(|other| other.built_in.is_none()) {
-                return Err(Error::PolicyName(name));
-            }
-        }
-        let mut granted = BTreeMap::new();
-        for grant in tenancy.grants.iter().flat_map(Grants::all) {
-            for GrantedPolicy { name, digest, .. } in &grant.policies {
-                if is_built_in(name) {
-                    return Err(Error::PolicyName(name.clone()));
-                }
-                if tenancy.compiler.is_none() || !tenancy.components.contains_key(digest) {
-                    return Err(Error::GrantedPolicy { grant: grant.name.clone(), policy: name.clone() });
-                }
-                granted.insert((grant.name.clone(), name.clone()), OnceLock::new());
-            }
-        }
-        Ok(Self {
+    ) -> Self {
+        let runtime = Arc::new(runtime);
+        Self {
+            loader: Loader::new(Arc::clone(&runtime), tenant_limits.clone(), supply),
             runtime,
             limits,
-            entries,
+            tenant_limits,
+            entries: BUILT_IN
+                .iter()
+                .map(|it| (it.name.to_owned(), Entry::new(it.component.into(), Some(it))))
+                .collect(),
             writers: OnceLock::new(),
-            tenancy,
-            granted,
-            usage: Usage::default(),
-            memo,
-        })
+            grants: None,
+            granted: BTreeMap::new(),
+            own: BTreeMap::new(),
+            waits: true,
+            usage: Arc::default(),
+            memo: memo.map(Arc::new),
+        }
+    }
+
+    /// Adds or replaces one of the operator's policies.
+    pub(crate) fn add(&mut self, name: &str, component: Vec<u8>) -> Result<(), Error> {
+        if !is_kebab_case(name) {
+            return Err(Error::PolicyName(name.to_owned()));
+        }
+        let is_same = |entry: &Arc<Entry>| entry.built_in.is_none() && entry.component == component;
+        if !self.entries.get(name).is_some_and(is_same) {
+            self.entries.insert(name.to_owned(), Entry::new(component.into(), None));
+            self.writers = OnceLock::new();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn set_grants(&mut self, grants: Grants) -> Result<(), Error> {
+        let mut granted = BTreeMap::new();
+        for policy in grants.policies() {
+            let (grant, name) = (policy.tenant.clone(), policy.name.clone());
+            if is_built_in(&name) {
+                return Err(Error::PolicyName(name));
+            }
+            if !self.loader.can_supply(&policy) {
+                return Err(Error::GrantedPolicy { grant, policy: name });
+            }
+            let new = TenantPolicy::new(grant.clone(), &name, Ok(policy), &self.loader);
+            let key = (grant, name);
+            let kept = self.granted.remove(&key).filter(|old| *old == new && !old.has_failed());
+            granted.insert(key, kept.unwrap_or(new));
+        }
+        // What tenants brought was allowed by the old grants.
+        (self.grants, self.granted, self.own) = (Some(Arc::new(grants)), granted, BTreeMap::new());
+        Ok(())
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -101,11 +136,11 @@ impl Catalog {
     }
 
     pub(crate) fn limits_of<'a>(&'a self, tenant: Option<&'a Tenant>) -> &'a Limits {
-        tenant.and_then(|tenant| tenant.grant.limits.as_ref()).unwrap_or(&self.limits)
+        tenant.map_or(&self.limits, |tenant| tenant.grant.limits.as_ref().unwrap_or(&self.tenant_limits))
     }
 
     pub(crate) fn grants(&self) -> Option<&Grants> {
-        self.tenancy.grants.as_ref()
+        self.grants.as_deref()
     }
 
     /// A rule's strategy. If that reads no constraint, the rule's filter takes it over.
@@ -119,7 +154,8 @@ impl Catalog {
         Ok(strategy)
     }
 
-    /// The policy that a rule names in `setting`. A tenant has the built-in ones and those of its grant.
+    /// The policy that a rule names in `setting`. A tenant has the built-in ones and those of its grant,
+    /// and its own.
     pub(crate) fn named(
         &self,
         tenant: Option<&Tenant>,
@@ -130,37 +166,35 @@ impl Catalog {
         let is_offered = |name: &str| tenant.is_none() || is_built_in(name);
         let shared =
             || self.entries.get(name).filter(|_| is_offered(name)).map(|entry| self.load(name, entry));
-        match tenant.and_then(|tenant| self.load_granted(tenant, name)).or_else(shared).transpose()? {
+        let tenants = tenant.into_iter().flat_map(|tenant| self.of_tenant(tenant));
+        let found =
+            tenants.clone().find(|(other, _)| *other == name).map(|(_, policy)| policy.get(self.waits));
+        match found.or_else(shared).transpose()? {
             Some(policy) if policy.kind() == kind => Ok(policy),
             _ => {
                 let shared =
                     self.of_kind(kind).map(|(other, _)| other.as_str()).filter(|other| is_offered(other));
-                let granted = tenant
-                    .into_iter()
-                    .flat_map(|tenant| &tenant.grant.policies)
-                    .map(|policy| policy.name.as_str());
-                let others = shared.chain(granted).filter(|other| *other != name);
+                let others = shared.chain(tenants.map(|(other, _)| other)).filter(|other| *other != name);
                 let problem = Problem::new(Code::InvalidRule, format!("there is no {kind} named `{name}`"));
                 Err(problem.help(did_you_mean(name, others)).setting(setting).refused())
             }
         }
     }
 
-    /// These are never among the writers that claim kinds.
-    fn load_granted(&self, tenant: &Tenant, name: &str) -> Option<Result<Arc<Policy>, Stop>> {
-        let digest = &tenant.grant.policies.iter().find(|policy| policy.name == name)?.digest;
-        let (component, compiler) = (self.tenancy.components.get(digest)?, self.tenancy.compiler.as_ref()?);
-        let load = || {
-            Policy::load(
-                &self.runtime,
-                name,
-                component,
-                self.limits_of(Some(tenant)),
-                Compilation::InChild(compiler),
-            )
-            .map(Arc::new)
+    /// The policies that a tenant has beside the built-in ones. These are never among the writers that claim kinds.
+    pub(crate) fn of_tenant<'a>(
+        &'a self,
+        tenant: &'a Tenant,
+    ) -> impl Iterator<Item = (&'a str, &'a TenantPolicy)> + Clone {
+        let under = |policies: &'a BTreeMap<(String, String), TenantPolicy>, owner: &'a String| {
+            let from_first = policies.range((owner.clone(), String::new())..);
+            from_first
+                .take_while(move |((other, _), _)| other == owner)
+                .map(|((_, name), policy)| (name.as_str(), policy))
         };
-        Some(self.granted.get(&(tenant.grant.name.clone(), name.to_owned()))?.get_or_init(load).clone())
+        let own = under(&self.own, &tenant.namespace)
+            .filter(|(name, policy)| policy.is_of(&tenant.id) && !is_built_in(name));
+        under(&self.granted, &tenant.grant.name).chain(own)
     }
 
     /// Policies that did not load. One that was meant to claim a kind would otherwise go unnoticed.
@@ -171,7 +205,8 @@ impl Catalog {
 
     /// The entries that are, or may turn out to be, of a kind.
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&String, &Entry)> + Clone {
-        self.entries.iter().filter(move |(_, entry)| entry.built_in.is_none_or(|known| known.kind == kind))
+        let entries = self.entries.iter().map(|(name, entry)| (name, entry.as_ref()));
+        entries.filter(move |(_, entry)| entry.built_in.is_none_or(|known| known.kind == kind))
     }
 
     fn load(&self, name: &str, entry: &Entry) -> Result<Arc<Policy>, Stop> {

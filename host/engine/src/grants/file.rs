@@ -1,6 +1,7 @@
 //! The grants file. Whatever it does not understand is an error, for a slip here would widen a grant.
 
 use serde_json::Value;
+use tagwright_facts::Signer;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::is_kebab_case;
 use tagwright_syntax::repository::normalize_url;
@@ -8,6 +9,7 @@ use tagwright_syntax::settings::{Key, Owner};
 use tagwright_syntax::{is_digest, pointer};
 use tagwright_yaml::{Document, Fragment};
 
+use super::policies::{self, OwnPolicies};
 use super::{Grant, GrantedPolicy};
 use crate::problem::did_you_mean;
 
@@ -38,8 +40,9 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {
 }
 
 const LONGEST_NAMESPACE: usize = 63;
-const BOUNDS: [&str; 9] = [
+const BOUNDS: [&str; 10] = [
     "policies",
+    "ownPolicies",
     "registries",
     "repositories",
     "files",
@@ -72,14 +75,15 @@ fn grant(node: &Node<'_>) -> Result<Grant, InputError> {
         let spelled = |url: &str| if url.contains(':') { normalize_url(url) } else { url.to_lowercase() };
         grant.repositories = Some(list.globs(spelled)?);
     }
+    grant.limits = node.get("limits").map(|node| limits(&node)).transpose()?;
     for item in node.get("policies").map(|list| list.items()).transpose()?.unwrap_or_default() {
-        let policy = policy(&item)?;
+        let policy = policy(&item, &grant)?;
         if grant.policies.iter().any(|other| other.name == policy.name) {
             return Err(item.error(format!("two policies are named `{}`", policy.name), "rename one"));
         }
         grant.policies.push(policy);
     }
-    grant.limits = node.get("limits").map(|node| limits(&node)).transpose()?;
+    grant.own_policies = node.get("ownPolicies").map(|node| own_policies(&node, &grant)).transpose()?;
     Ok(grant)
 }
 
@@ -100,15 +104,43 @@ fn names(grant: &Node<'_>, key: &str, punctuation: &str) -> Result<Vec<Glob>, In
     list.globs(str::to_owned)
 }
 
-fn policy(node: &Node<'_>) -> Result<GrantedPolicy, InputError> {
+fn policy(node: &Node<'_>, grant: &Grant) -> Result<GrantedPolicy, InputError> {
     node.only(&["name", "digest", "source"])?;
-    let digest =
-        node.required("digest")?.parse(|text| match is_digest(text) && text.starts_with("sha256:") {
-            true => Ok(text.to_owned()),
-            false => Err("write the digest that `tagwright policy inspect` shows".to_owned()),
-        })?;
-    let source = node.get("source").map(|source| source.text().map(str::to_owned)).transpose()?;
-    Ok(GrantedPolicy { name: node.required("name")?.name()?.to_owned(), digest, source })
+    let source = node.get("source").map(|source| source.text()).transpose()?;
+    let pinned = match (node.get("source"), source.is_some_and(policies::is_in_registry)) {
+        (Some(source), true) => source.parse(policies::reference)?.digest(),
+        _ => None,
+    };
+    let help = "write the digest that `tagwright policy push` or `tagwright policy inspect` shows";
+    let is_sha256 = |text: &&str| is_digest(text) && text.starts_with("sha256:");
+    let given =
+        node.get("digest").map(|it| it.parse(|text| Some(text).filter(is_sha256).ok_or(help.to_owned())));
+    let digest = given.transpose()?.or(pinned).ok_or_else(|| {
+        node.error(
+            "this policy has no digest",
+            "add `digest`, or give the `source` that `tagwright policy push` prints",
+        )
+    })?;
+    Ok(GrantedPolicy::new(grant, node.required("name")?.name()?, source, digest))
+}
+
+fn own_policies(node: &Node<'_>, grant: &Grant) -> Result<OwnPolicies, InputError> {
+    let signer_keys = [Key::VerifyKey, Key::VerifyIdentity, Key::VerifyIssuer].map(|key| key.name());
+    node.only(&[&["registries", "count"], &signer_keys[..]].concat())?;
+    if grant.namespaces.is_empty() || !grant.projects.is_empty() {
+        let help = "give this grant `namespaces` and no `projects`, or list its policies under `policies`";
+        return Err(node.error("a Policy belongs to a namespace, and has no project", help));
+    }
+    let given = settings(node, signer_keys.into_iter().filter(|key| node.get(key).is_some()))?;
+    let signer = rules::signer_in(&given).map_err(|problem| node.error(problem.message, problem.help))?;
+    if matches!(&signer, Some(Signer::Secret(name)) if !name.contains('/')) {
+        return Err(node.error("`verify.key` names no namespace", "write `secret:NAMESPACE/NAME`"));
+    }
+    let whole_number = |text: &str| text.parse().map_err(|_| "write a whole number".to_owned());
+    let count = node.get("count").map(|count| count.parse(whole_number)).transpose()?;
+    let registries =
+        node.required("registries")?.globs(|name| name.trim_start_matches(policies::SCHEME).to_owned())?;
+    Ok(OwnPolicies { registries, signer, count: count.unwrap_or(OwnPolicies::DEFAULT_COUNT) })
 }
 
 /// Settings by their keys in annotations.
@@ -116,48 +148,25 @@ fn required(node: &Node<'_>) -> Result<Vec<(String, String)>, InputError> {
     let of_gates = Key::settable().filter(|key| key.definition().owner == Owner::Gate).map(|key| key.name());
     let given = node.value.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
     node.only(&of_gates.chain(given.clone().filter(|key| key.starts_with("option."))).collect::<Vec<_>>())?;
-    let setting = |key: &str| Ok((key.to_owned(), node.required(key)?.text()?.to_owned()));
-    let settings = given.map(setting).collect::<Result<Vec<_>, InputError>>()?;
+    let settings = settings(node, given)?;
     rules::check_required(&settings).map_err(|problem| node.error(problem.message, problem.help))?;
     Ok(settings)
 }
 
-fn limits(node: &Node<'_>) -> Result<Limits, InputError> {
-    let mut limits = Limits::default();
-    let counts = [("fuel", &mut limits.fuel), ("fuelPerByte", &mut limits.fuel_per_byte)];
-    let times = [("time", &mut limits.time), ("compileTime", &mut limits.compile_time)];
-    let sizes = [
-        ("memory", &mut limits.memory),
-        ("output", &mut limits.output),
-        ("reads", &mut limits.reads),
-        ("needs", &mut limits.needs),
-        ("size", &mut limits.size),
-        ("compileMemory", &mut limits.compile_memory),
-    ];
-    let keys = counts.iter().map(|count| count.0).chain(times.iter().map(|time| time.0));
-    node.only(&keys.chain(sizes.iter().map(|size| size.0)).collect::<Vec<_>>())?;
-    node.fill(counts, quantity)?;
-    node.fill(times, |text| Ok(rules::duration(text)?.unsigned_abs()))?;
-    node.fill(sizes, |text| Ok(quantity(text)?.try_into().unwrap_or(usize::MAX)))?;
-    Ok(limits)
+fn settings<'a>(
+    node: &Node<'_>,
+    keys: impl Iterator<Item = &'a str>,
+) -> Result<Vec<(String, String)>, InputError> {
+    keys.map(|key| Ok((key.to_owned(), node.required(key)?.text()?.to_owned()))).collect()
 }
 
-/// A whole number with one of Kubernetes' suffixes.
-fn quantity(text: &str) -> Result<u64, String> {
-    let scales = [
-        ("Ki", 1 << 10),
-        ("Mi", 1 << 20),
-        ("Gi", 1 << 30),
-        ("k", 1_000),
-        ("M", 1_000_000),
-        ("G", 1_000_000_000),
-        ("", 1),
-    ];
-    let scaled = |(suffix, scale)| text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(scale);
-    scales
-        .into_iter()
-        .find_map(scaled)
-        .ok_or_else(|| "write a whole number, such as `500M` or `64Mi`".to_owned())
+fn limits(node: &Node<'_>) -> Result<Limits, InputError> {
+    node.only(&Limits::KEYS)?;
+    let mut limits = Limits::default();
+    for key in Limits::KEYS {
+        node.get(key).map(|value| value.parse(|text| limits.set(key, text))).transpose()?;
+    }
+    Ok(limits)
 }
 
 /// A value that knows its line.
@@ -220,7 +229,7 @@ impl<'a> Node<'a> {
         })
     }
 
-    fn parse<T>(&self, parse: impl Fn(&'a str) -> Result<T, String>) -> Result<T, InputError> {
+    fn parse<T>(&self, parse: impl FnOnce(&'a str) -> Result<T, String>) -> Result<T, InputError> {
         let text = self.text()?;
         parse(text).map_err(|help| self.error(format!("`{text}` cannot be used here"), help))
     }
@@ -228,18 +237,5 @@ impl<'a> Node<'a> {
     fn globs(&self, spelled: impl Fn(&str) -> String) -> Result<Vec<Glob>, InputError> {
         let glob = |text: &str| Glob::new(&spelled(text)).map_err(|why| why.to_string());
         self.items()?.iter().map(|item| item.parse(glob)).collect()
-    }
-
-    fn fill<'f, T: 'f>(
-        &self,
-        fields: impl IntoIterator<Item = (&'f str, &'f mut T)>,
-        parse: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<(), InputError> {
-        for (key, field) in fields {
-            if let Some(node) = self.get(key) {
-                *field = node.parse(&parse)?;
-            }
-        }
-        Ok(())
     }
 }

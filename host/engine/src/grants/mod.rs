@@ -3,6 +3,7 @@
 mod chart_edits;
 mod edits;
 mod file;
+mod policies;
 mod tenant;
 mod usage;
 mod words;
@@ -10,10 +11,13 @@ mod words;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tagwright_facts::Signer;
 use tagwright_syntax::glob::Glob;
 
 pub(crate) use self::chart_edits::check_chart_edits;
 pub(crate) use self::edits::check_edits;
+use self::policies::OwnPolicies;
+pub use self::policies::{GrantedPolicy, PolicyRequest};
 pub(crate) use self::tenant::Tenant;
 pub(crate) use self::usage::Usage;
 use crate::documents::{Library, Resource};
@@ -28,18 +32,8 @@ pub struct Grants {
     named: Vec<Arc<Grant>>,
     /// For a namespace that no grant covers.
     fallback: Arc<Grant>,
-}
-
-/// A component that a grant names. Give its bytes to [`Builder::granted_policy`](crate::Builder::granted_policy).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct GrantedPolicy {
-    /// What the tenant's rules call it.
-    pub name: String,
-    /// The SHA-256 of the component.
-    pub digest: String,
-    /// Where the grants file says it is.
-    pub source: Option<String>,
+    /// Who must have signed every policy of every tenant.
+    signer: Option<Signer>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,6 +44,8 @@ pub(crate) struct Grant {
     /// Whether its resources are the operator's own, and so bound by nothing.
     is_trusted: bool,
     pub(crate) policies: Vec<GrantedPolicy>,
+    /// None: its tenant may bring none.
+    own_policies: Option<OwnPolicies>,
     /// None allows any.
     registries: Option<Vec<Glob>>,
     repositories: Option<Vec<Glob>>,
@@ -68,7 +64,13 @@ impl Grants {
     /// Parses a grants file. `name` is for errors.
     pub fn parse(name: &str, text: &str) -> Result<Self, InputError> {
         let named = file::parse(name, text)?.into_iter().map(Arc::new).collect();
-        Ok(Self { named, fallback: Arc::new(Grant::named("")) })
+        Ok(Self { named, fallback: Arc::new(Grant::named("")), signer: None })
+    }
+
+    /// Requires this signature of every tenant's policy, beside any that its grant asks for.
+    #[must_use]
+    pub fn with_policy_signer(self, signer: Signer) -> Self {
+        Self { signer: Some(signer), ..self }
     }
 
     /// Whether a grant has this name, for [`Options::tenant`].
@@ -82,12 +84,9 @@ impl Grants {
     }
 
     /// The components that the grants name.
-    pub fn policies(&self) -> impl Iterator<Item = &GrantedPolicy> {
-        self.named.iter().flat_map(|grant| &grant.policies)
-    }
-
-    pub(crate) fn all(&self) -> impl Iterator<Item = &Grant> {
-        self.named.iter().map(Arc::as_ref)
+    pub fn policies(&self) -> impl Iterator<Item = GrantedPolicy> {
+        let listed = self.named.iter().flat_map(|grant| &grant.policies);
+        listed.map(|policy| policy.clone().signed_by(self.signer.as_ref()))
     }
 }
 
@@ -95,6 +94,11 @@ impl Grant {
     /// The safe defaults.
     fn named(name: &str) -> Self {
         Self { name: name.to_owned(), repositories: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// What its tenant is called in a namespace.
+    fn tenant_id(&self, namespace: &str) -> String {
+        if self.name.is_empty() { format!("namespace:{namespace}") } else { self.name.clone() }
     }
 
     /// A resource names its own project, so that counts only where the operator says who may write one.

@@ -20,7 +20,7 @@ pub(crate) struct Tenant {
     pub(crate) grant: Arc<Grant>,
     /// The grant's name, or the namespace that has none.
     pub(crate) id: String,
-    namespace: String,
+    pub(crate) namespace: String,
     /// Whether the secrets of that namespace are its own.
     owns_namespace: bool,
     /// Whether the operator's own logins to registries serve it.
@@ -30,7 +30,7 @@ pub(crate) struct Tenant {
 impl Tenant {
     /// `is_home`: the namespace is Argo CD's.
     pub(super) fn new(grant: Arc<Grant>, namespace: &str, owns_namespace: bool, is_home: bool) -> Self {
-        let id = if grant.name.is_empty() { format!("namespace:{namespace}") } else { grant.name.clone() };
+        let id = grant.tenant_id(namespace);
         let may_use_own_login = grant.registries.is_some() || owns_namespace && is_home;
         Self { grant, id, namespace: namespace.to_owned(), owns_namespace, may_use_own_login }
     }

@@ -38,6 +38,6 @@ pub(crate) use keys::unknown_key;
 pub(crate) use listed::Annotated;
 pub(crate) use name_pattern::NamePattern;
 pub(crate) use others::{OtherRules, introduce};
-pub(crate) use required::{check_required, required_for};
+pub(crate) use required::{check_required, required_for, signer_in};
 pub(crate) use rule::Rule;
 pub(crate) use values::{duration, list, switch};

@@ -1,5 +1,7 @@
 //! The gates that a grant requires. They run on a rule of their own, which no setting of the tenant's reaches.
 
+use tagwright_facts::Signer;
+
 use super::{Draft, Patterns, Rule, Setting};
 use crate::Options;
 use crate::problem::Problem;
@@ -16,7 +18,13 @@ pub(crate) fn required_for(own: &Rule, options: &Options) -> Option<Rule> {
 
 /// Finds the mistakes that show without calling a gate.
 pub(crate) fn check_required(settings: &[(String, String)]) -> Result<(), Problem> {
-    read(settings, &Options::default()).fault.map_or(Ok(()), |fault| Err(*fault.problem))
+    signer_in(settings).map(drop)
+}
+
+/// The signer that some `verify.` settings name.
+pub(crate) fn signer_in(settings: &[(String, String)]) -> Result<Option<Signer>, Problem> {
+    let rule = read(settings, &Options::default());
+    rule.fault.map_or(Ok(rule.signer), |fault| Err(*fault.problem))
 }
 
 fn read(settings: &[(String, String)], options: &Options) -> Rule {

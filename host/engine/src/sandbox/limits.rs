@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use crate::problem::did_you_mean;
+use crate::rules;
+
 /// What one call of a policy may use. Breaking a limit fails that image alone. Start from
 /// [`Limits::default`] and assign fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +56,59 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// What [`set`](Self::set) takes.
+    pub(crate) const KEYS: [&str; 10] = [
+        "fuel",
+        "fuelPerByte",
+        "time",
+        "memory",
+        "output",
+        "reads",
+        "needs",
+        "size",
+        "compileTime",
+        "compileMemory",
+    ];
+
+    /// Sets a limit as a grants file writes it, such as `memory` to `64Mi`. Err: what to write instead.
+    pub fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
+        let time = || rules::duration(text).map(|time| time.unsigned_abs());
+        let size = || quantity(text).map(|size| size.try_into().unwrap_or(usize::MAX));
+        match key {
+            "fuel" => self.fuel = quantity(text)?,
+            "fuelPerByte" => self.fuel_per_byte = quantity(text)?,
+            "time" => self.time = time()?,
+            "memory" => self.memory = size()?,
+            "output" => self.output = size()?,
+            "reads" => self.reads = size()?,
+            "needs" => self.needs = size()?,
+            "size" => self.size = size()?,
+            "compileTime" => self.compile_time = time()?,
+            "compileMemory" => self.compile_memory = size()?,
+            _ => return Err(did_you_mean(key, Self::KEYS.into_iter())),
+        }
+        Ok(())
+    }
+
     pub(super) fn fuel_for(&self, bytes: usize) -> u64 {
         self.fuel.saturating_add(self.fuel_per_byte.saturating_mul(bytes as u64))
     }
+}
+
+/// A whole number with one of Kubernetes' suffixes.
+fn quantity(text: &str) -> Result<u64, String> {
+    let scales = [
+        ("Ki", 1 << 10),
+        ("Mi", 1 << 20),
+        ("Gi", 1 << 30),
+        ("k", 1_000),
+        ("M", 1_000_000),
+        ("G", 1_000_000_000),
+        ("", 1),
+    ];
+    let scaled = |(suffix, scale)| text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(scale);
+    scales
+        .into_iter()
+        .find_map(scaled)
+        .ok_or_else(|| "write a whole number, such as `500M` or `64Mi`".to_owned())
 }

@@ -34,6 +34,7 @@ pub use limits::Limits;
 pub(crate) use memo::Memo;
 pub(crate) use neighbours::{Configured, Generated, Neighbour, Neighbours, Wish};
 pub(crate) use policy::{Compilation, Kind, Policy, digest_of};
+pub(crate) use pool::Permits;
 pub(crate) use registry::{build_of, reference_of};
 pub(crate) use runtime::Runtime;
 pub(crate) use strategy::{Candidate, Question, Ranking, Standing};

@@ -19,9 +19,9 @@ use super::pool::Permits;
 use super::{Compiler, Limits, Runtime, faults, interface, wasi};
 use crate::context::Context;
 use crate::grants::Tenant;
-use crate::inspect::Observer;
+use crate::inspect::Observers;
 use crate::problem::{Halt, Problem, Stop};
-use crate::{CallReport, PolicyId, Status};
+use crate::{CallReport, FaultReport, PolicyId, Status};
 
 /// The failures that are the policy's own doing.
 const FAULTS: [Code; 6] = [
@@ -56,7 +56,14 @@ pub(crate) struct Policy {
     permits: Arc<Permits>,
     pub(super) exports: Exports,
     description: Vec<(String, String)>,
-    observer: Option<Observer>,
+    observers: Observers,
+}
+
+/// For whom a call is made, and since when it has been waiting.
+#[derive(Clone, Copy)]
+struct Caller<'a> {
+    tenant: Option<&'a Tenant>,
+    asked: Instant,
 }
 
 /// How a component becomes machine code.
@@ -131,7 +138,7 @@ impl Policy {
             permits: Arc::clone(&runtime.permits),
             exports,
             description: Vec::new(),
-            observer: None,
+            observers: runtime.observers.clone(),
         };
         let describe = |store: &mut Store<Call>| match &policy.exports {
             Exports::Strategy(pre) => {
@@ -141,9 +148,9 @@ impl Policy {
             Exports::Writer(writer) => writer.about(store)?.call_describe(store),
         };
         let (described, call) =
-            policy.run(Call::new(name, limits, None, Access::None), limits.fuel, &describe);
+            policy.run(Call::new(name, limits, None, Access::None), limits.fuel, &describe, None);
         policy.description = described.map_err(|error| faults::stop(&error, &call))?;
-        policy.observer.clone_from(&runtime.observer);
+
         Ok(policy)
     }
 
@@ -186,39 +193,52 @@ impl Policy {
         let start = || Call::new(&self.id.name, limits, Some(context), access());
         let key = || fingerprint(&(&self.id.digest, tenant.map(|tenant| &tenant.id), &arguments));
         let choices = if self.kind() == Kind::Writer { None } else { context.choices.as_ref() };
-        let memo = context.catalog.memo.as_ref().or(choices).map(|memo| (memo, key()));
+        let memo = context.catalog.memo.as_deref().or(choices).map(|memo| (memo, key()));
         if let Some(recalled) = memo.and_then(|(memo, key)| memo.recall(key, start())) {
             return recalled;
         }
 
+        let asked = Instant::now();
         let _turn = tenant.map(|tenant| context.catalog.usage.turn(&tenant.id, &self.id)).transpose()?;
         let start = || {
             let mut call = start();
             call.imports = memo.map(|_| Vec::new());
             call
         };
-        let mut result = self.call_within(limits, start, bytes, export);
+        let mut result = self.call_within(limits, start, bytes, export, Caller { tenant, asked });
         if let (Some((memo, key)), Ok((value, call))) = (memo, &mut result) {
             memo.keep(key, value, call);
         }
         result
     }
 
-    /// Counts a checked result towards a tenant's back-off, and passes it on.
+    /// Counts a checked result towards a tenant's back-off, reports any fault, and passes the result on.
     pub(super) fn tally<T>(
         &self,
         context: &Context,
         tenant: Option<&Tenant>,
         result: Result<T, Halt>,
     ) -> Result<T, Halt> {
-        let fault = match &result {
-            Ok(_) => None,
-            Err(Halt::Stop(Stop { status: Status::Failed, problem })) if problem.is_any(&FAULTS) => {
-                Some(problem.code.as_str())
+        let tenant = tenant.map(|tenant| tenant.id.as_str());
+        let record = |fault| {
+            tenant.into_iter().for_each(|tenant| context.catalog.usage.record(tenant, &self.id, fault))
+        };
+        let code = match &result {
+            Ok(_) => {
+                record(None);
+                return result;
             }
+            Err(Halt::Stop(Stop { status: Status::Failed, problem })) if problem.is_any(&FAULTS) => {
+                record(Some(&problem.code));
+                &problem.code
+            }
+            Err(Halt::Stop(Stop { problem, .. })) if problem.code == Code::PolicyBackoff => &problem.code,
             Err(_) => return result,
         };
-        tenant.inspect(|tenant| context.catalog.usage.record(&tenant.id, &self.id, fault));
+        self.observers
+            .on_fault
+            .iter()
+            .for_each(|report| report(&FaultReport { policy: &self.id.name, tenant, code }));
         result
     }
 
@@ -228,12 +248,14 @@ impl Policy {
         start: impl Fn() -> Call,
         bytes: usize,
         export: impl Fn(&mut Store<Call>) -> wasmtime::Result<R>,
+        mut caller: Caller<'_>,
     ) -> Result<(R, Call), Halt> {
         let (mut fuel, mut deadline) = (limits.fuel_for(bytes), None);
         loop {
             let mut call = start();
             call.deadline = *deadline.get_or_insert(call.deadline);
-            let (result, call) = self.run(call, fuel, &export);
+            let (result, call) = self.run(call, fuel, &export, Some(caller));
+            caller.asked = Instant::now();
             // Imports cannot refuel a running call, so one that read much starts again with its due.
             let due = limits.fuel_for(bytes.saturating_add(call.bytes_read));
             match result {
@@ -253,6 +275,7 @@ impl Policy {
         call: Call,
         fuel: u64,
         export: &impl Fn(&mut Store<Call>) -> wasmtime::Result<R>,
+        caller: Option<Caller<'_>>,
     ) -> (wasmtime::Result<R>, Call) {
         let _permit = self.permits.take();
         let (output, started) = (call.limits.output, Instant::now());
@@ -267,9 +290,11 @@ impl Policy {
         let result = store.set_fuel(fuel).and_then(|()| export(&mut store));
         let (left, mut call) = (store.get_fuel().unwrap_or_default(), store.into_data());
         call.end_line();
-        if let Some(observer) = &self.observer {
-            observer(&CallReport {
+        if let (Some(report), Some(Caller { tenant, asked })) = (&self.observers.on_call, caller) {
+            report(&CallReport {
                 policy: &self.id.name,
+                tenant: tenant.map(|tenant| tenant.id.as_str()),
+                waited: started.saturating_duration_since(asked),
                 time: started.elapsed(),
                 fuel: fuel.saturating_sub(left),
                 fuel_limit: fuel,

@@ -15,13 +15,13 @@ const TABLE_ELEMENTS: usize = 200_000;
 /// Enough for the stack, data and usual heap of a Rust guest.
 const RESIDENT_BYTES: usize = 2 << 20;
 
-/// Keeps the calls under way within what the pool has room for.
-pub(super) struct Permits {
+/// Bounds how many things are under way at once.
+pub(crate) struct Permits {
     free: Mutex<u32>,
     freed: Condvar,
 }
 
-pub(super) struct Permit<'a>(&'a Permits);
+pub(crate) struct Permit<'a>(&'a Permits);
 
 fn count() -> u32 {
     workers::cores().saturating_mul(4).clamp(16, 256) as u32
@@ -45,15 +45,18 @@ pub(super) fn config() -> PoolingAllocationConfig {
     pool
 }
 
-impl Default for Permits {
-    fn default() -> Self {
-        Self { free: Mutex::new(count()), freed: Condvar::new() }
-    }
+/// One for each call that the pool has room for. That is more than the cores can use, so a wait is rare.
+pub(super) fn permits() -> Permits {
+    Permits::new(count())
 }
 
 impl Permits {
-    /// Waits for room. There is more than the cores can use, so that is rare.
-    pub(super) fn take(&self) -> Permit<'_> {
+    pub(crate) fn new(count: u32) -> Self {
+        Self { free: Mutex::new(count), freed: Condvar::new() }
+    }
+
+    /// Waits for room.
+    pub(crate) fn take(&self) -> Permit<'_> {
         let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
         *self.freed.wait_while(free, |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
         Permit(self)

@@ -10,6 +10,7 @@ use wasmtime::{Cache, CacheConfig, Config, Engine};
 use super::bindings::{documents, evidence, host, registry, rendering, resources, streaks, types};
 use super::call::Call;
 use super::pool::{self, Permits};
+use crate::inspect::Observers;
 
 /// How often running calls look at their deadline.
 const TICK: Duration = Duration::from_millis(20);
@@ -20,7 +21,7 @@ const GUEST_STACK_BYTES: usize = 1 << 20;
 pub(crate) struct Runtime {
     pub(super) linker: Linker<Call>,
     pub(super) permits: Arc<Permits>,
-    pub(crate) observer: Option<crate::inspect::Observer>,
+    pub(crate) observers: Observers,
 }
 
 impl Runtime {
@@ -46,7 +47,7 @@ impl Runtime {
         evidence::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         resources::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         streaks::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
-        Ok(Self { linker, permits: Arc::default(), observer: None })
+        Ok(Self { linker, permits: Arc::new(pool::permits()), observers: Observers::default() })
     }
 }
 

@@ -17,5 +17,6 @@ mod rendering;
 mod rules;
 mod sandbox;
 mod support;
+mod tenant_policies;
 mod wasi;
 mod writing;
