@@ -44,6 +44,7 @@ spec:
           resources:
             requests: {cpu: 100m, memory: 256Mi}
             # 2Gi for the controller, and 1Gi for each render: two, and one kept for another tenant.
+            # Add 4Gi once grants give tenants policies: two may be compiled at a time.
             limits: {memory: 5Gi}
           securityContext:
             allowPrivilegeEscalation: false

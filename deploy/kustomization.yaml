@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - crd.yaml
+  - policy-crd.yaml
   - rbac.yaml
   - controller.yaml
 images:

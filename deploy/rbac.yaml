@@ -18,10 +18,10 @@ rules:
     resources: [applications, applicationsets]
     verbs: [get, list, watch, patch]
   - apiGroups: [tagwright.dev]
-    resources: [imagerules]
+    resources: [imagerules, policies]
     verbs: [list, watch]
   - apiGroups: [tagwright.dev]
-    resources: [imagerules/status]
+    resources: [imagerules/status, policies/status]
     verbs: [patch]
   - apiGroups: [argocd-image-updater.argoproj.io]
     resources: [imageupdaters]
@@ -36,6 +36,24 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
+  # For the pull secrets of a Policy that names none.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [default]
+    verbs: [get]
+---
+# For tenants. It adds to Kubernetes' roles `edit` and `admin`; a Policy runs only where a grant allows it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tagwright-policy-author
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [tagwright.dev]
+    resources: [policies]
+    verbs: [get, list, watch, create, update, patch, delete]
 ---
 # Repeat this for each --namespace.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -91,7 +91,16 @@ impl Controller {
             (Arc::<AtomicBool>::default(), tokio::sync::oneshot::channel::<()>());
         let remotes = remotes.credentials(logins.clone());
         let (engine, provider) = (Box::new(engine), Box::new(provider));
-        let tools = Arc::new(Tools { api, settings, observer, engine, provider, remotes, logins });
+        let tools = Arc::new(Tools {
+            api,
+            settings,
+            observer,
+            engine,
+            policies: Default::default(),
+            provider,
+            remotes,
+            logins,
+        });
         let worker =
             Worker { tools, trigger, leadership, namespace, name, is_stopping: Arc::clone(&is_stopping) };
         let work = move || {

@@ -25,6 +25,7 @@ mod lanes;
 mod leader;
 mod logins;
 mod name;
+mod policies;
 mod queue;
 mod report;
 mod settings;

@@ -53,6 +53,10 @@ impl Trigger {
         }
     }
 
+    pub(crate) fn plan_again(&self, object: &Object) {
+        lock(&self.0).iter_mut().for_each(|requests| _ = requests.objects.insert(object.key.clone()));
+    }
+
     pub(crate) fn object_touched(&self, object: &Object) {
         lock(&self.0).iter_mut().for_each(|requests| _ = requests.touched.insert(object.full_name()));
     }

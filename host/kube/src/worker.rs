@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::cluster::{Leadership, Term, Watches};
 use crate::history::{Pages, PagesError, Records};
 use crate::leader::{Dispatcher, Interruption, Leader};
 use crate::tools::Tools;
-use crate::{Report, Trigger};
+use crate::{Kind, Report, Trigger};
 
 const TICK: Duration = Duration::from_millis(50);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(3);
@@ -52,16 +53,36 @@ impl Worker {
     /// Everything is read anew, since another leader may have written in between.
     fn lead(&self, term: Term) -> Result<(), Interruption> {
         let Tools { api, settings, .. } = &*self.tools;
-        let watches = Watches::start(api, settings, &self.trigger);
+        let watches = Watches::start(api, settings.all_kinds(), settings, &self.trigger);
+        // A change of a `Policy` plans nothing until the new version has loaded.
+        let policies = Watches::start(api, [Kind::policy()], settings, &Trigger::default());
         let records = match self.leadership {
             Some(_) => Records::saved(Pages::load(api, &self.namespace, &self.name)?),
             None => Records::default(),
         };
-        let leader = Leader::new(Arc::clone(&self.tools), term, Arc::clone(&watches.store), records);
-        let mut dispatcher = Dispatcher::new(leader);
+        let (store, policy_store) = (Arc::clone(&watches.store), Arc::clone(&policies.store));
+        let leader = Leader::new(Arc::clone(&self.tools), term, store, policy_store, records);
+        let (is_leading, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            let (leader, policies, _is_leading) = (&leader, &policies, is_leading);
+            // Until they are listed, the policies would seem to be deleted.
+            let waits = move |time| loop {
+                let is_over = ended.recv_timeout(time) != Err(RecvTimeoutError::Timeout);
+                if is_over || policies.are_complete() {
+                    return !is_over;
+                }
+            };
+            scope.spawn(|| leader.follow_policies(&self.trigger, waits));
+            self.dispatch(Dispatcher::new(Arc::clone(leader)), || {
+                watches.are_complete() && policies.are_complete()
+            })
+        })
+    }
+
+    fn dispatch(&self, mut dispatcher: Dispatcher, may_plan: impl Fn() -> bool) -> Result<(), Interruption> {
         while !self.is_stopping.load(Ordering::Relaxed) {
             dispatcher.check()?;
-            if watches.are_complete() {
+            if may_plan() {
                 dispatcher.step(self.trigger.take(), TICK)?;
             } else {
                 std::thread::sleep(TICK);

@@ -7,6 +7,7 @@ const APPLICATION: (&str, &str) = ("argoproj.io/v1alpha1", "Application");
 const APPLICATION_SET: (&str, &str) = ("argoproj.io/v1alpha1", "ApplicationSet");
 const IMAGE_UPDATER: (&str, &str) = ("argocd-image-updater.argoproj.io/v1alpha1", "ImageUpdater");
 const IMAGE_RULE: (&str, &str) = ("tagwright.dev/v1", "ImageRule");
+const POLICY: (&str, &str) = ("tagwright.dev/v1", "Policy");
 
 /// A kind at one version. It is parsed from and displayed as `apps/v1/Deployment`, or `v1/Pod`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,9 +25,16 @@ pub struct InvalidKind;
 impl Kind {
     /// Those that are always watched.
     pub(crate) fn standard() -> impl Iterator<Item = Self> {
-        let kind =
-            |(api_version, name): (&str, &str)| Self { api_version: api_version.into(), name: name.into() };
-        [APPLICATION, APPLICATION_SET, IMAGE_UPDATER, IMAGE_RULE].into_iter().map(kind)
+        [APPLICATION, APPLICATION_SET, IMAGE_UPDATER, IMAGE_RULE].into_iter().map(Self::of)
+    }
+
+    /// It is watched too, but never planned.
+    pub(crate) fn policy() -> Self {
+        Self::of(POLICY)
+    }
+
+    fn of((api_version, name): (&str, &str)) -> Self {
+        Self { api_version: api_version.into(), name: name.into() }
     }
 
     /// Empty for the core group.

@@ -192,6 +192,11 @@ pub(super) fn key(api_version: &str, kind: &str, namespace: &str, name: &str) ->
     format!("{kind}{}{group}/{namespace}/{name}", if group.is_empty() { "" } else { "." })
 }
 
+/// The namespace in an object's [`key`].
+pub(crate) fn namespace_in(key: &str) -> &str {
+    key.split('/').nth(1).unwrap_or_default()
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -35,6 +35,19 @@ impl Secrets {
         })
     }
 
+    /// The pull secrets that a pod gets in a namespace unless it names others, as `NAMESPACE/NAME`. There are none
+    /// if its ServiceAccount `default` may not be read.
+    pub fn default_pull_secrets(&self, namespace: &str) -> Answer<Vec<String>> {
+        let account = match self.0.get(&path("v1", namespace, "serviceaccounts", Some("default"))) {
+            Err(error) if error.is(403) => None,
+            found => {
+                found.map_err(|error| unread(&format!("the ServiceAccount {namespace}/default"), &error))?
+            }
+        };
+        let names = account.iter().flat_map(pull_secret_names);
+        Ok(names.map(|name| format!("{namespace}/{name}")).collect())
+    }
+
     pub(crate) fn fields(&self, namespace: &str, name: &str) -> Answer<Fields> {
         let what = format!("the Secret {namespace}/{name}");
         let secret = self
@@ -84,6 +97,11 @@ impl std::fmt::Debug for Secrets {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Secrets").finish_non_exhaustive()
     }
+}
+
+/// The names under `imagePullSecrets`.
+pub(crate) fn pull_secret_names(holder: &Value) -> impl Iterator<Item = &str> {
+    holder["imagePullSecrets"].as_array().into_iter().flatten().filter_map(|it| it["name"].as_str())
 }
 
 fn fields(secret: &Value) -> Fields {

@@ -27,9 +27,14 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    pub(crate) fn start(api: &Api, settings: &Settings, trigger: &Trigger) -> Self {
+    pub(crate) fn start(
+        api: &Api,
+        kinds: impl IntoIterator<Item = Kind>,
+        settings: &Settings,
+        trigger: &Trigger,
+    ) -> Self {
         let (store, mut tasks) = (Arc::<Store>::default(), JoinSet::new());
-        for kind in settings.all_kinds() {
+        for kind in kinds {
             for namespace in settings.watched_namespaces() {
                 let watch = Watch {
                     api: api.clone(),

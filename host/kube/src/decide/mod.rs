@@ -8,6 +8,7 @@ pub(crate) mod handover;
 pub(crate) mod notice;
 pub(crate) mod outcome;
 pub(crate) mod parts;
+pub(crate) mod policy;
 pub(crate) mod rollout;
 pub(crate) mod scope;
 pub(crate) mod selector;

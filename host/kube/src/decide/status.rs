@@ -39,21 +39,30 @@ pub(crate) fn patch(rule: &Object, outcomes: &[&Outcome], now: Timestamp) -> Opt
     };
 
     let (old, generation) = (&rule.value()["status"]["conditions"], &rule.metadata["generation"]);
-    let condition = |(kind, holds, reason): (&str, bool, &str)| {
-        let status = if holds { "True" } else { "False" };
-        let same =
-            old.as_array().into_iter().flatten().find(|it| it["type"] == kind && it["status"] == status);
-        let since = same.map_or_else(|| format!("{now:.0}").into(), |it| it["lastTransitionTime"].clone());
-        json!({
-            "type": kind, "status": status, "reason": reason, "message": message,
-            "observedGeneration": generation, "lastTransitionTime": since,
-        })
-    };
-    let conditions: Value = wanted.into_iter().map(condition).collect();
+    let status = |holds| if holds { "True" } else { "False" };
+    let conditions = wanted
+        .into_iter()
+        .map(|(kind, holds, reason)| condition(rule, [kind, status(holds), reason, message], now));
+    let conditions: Value = conditions.collect();
     let matched = if rule.kind().is_image_updater() { "applicationsMatched" } else { "resourcesMatched" };
     // Only the conditions are compared, because an older CRD drops the other fields.
     (conditions != *old).then(|| {
         json!({"status": {"observedGeneration": generation, matched: resources, "imagesManaged": images, "conditions": conditions}})
+    })
+}
+
+/// A condition of an object, which keeps its time for as long as it keeps its status.
+pub(super) fn condition(
+    object: &Object,
+    [kind, status, reason, message]: [&str; 4],
+    now: Timestamp,
+) -> Value {
+    let old = &object.value()["status"]["conditions"];
+    let same = old.as_array().into_iter().flatten().find(|it| it["type"] == kind && it["status"] == status);
+    let since = same.map_or_else(|| format!("{now:.0}").into(), |it| it["lastTransitionTime"].clone());
+    json!({
+        "type": kind, "status": status, "reason": reason, "message": message,
+        "observedGeneration": object.metadata["generation"], "lastTransitionTime": since,
     })
 }
 

@@ -18,18 +18,11 @@ pub(super) struct Branches {
     /// How many tasks work on each server.
     at_work: Mutex<HashMap<String, usize>>,
     has_room: Condvar,
-    /// The first that a task has met.
-    interruption: Mutex<Option<Interruption>>,
 }
 
 impl Default for Branches {
     fn default() -> Self {
-        Self {
-            tasks: Lanes::new(1),
-            at_work: Mutex::default(),
-            has_room: Condvar::new(),
-            interruption: Mutex::default(),
-        }
+        Self { tasks: Lanes::new(1), at_work: Mutex::default(), has_room: Condvar::new() }
     }
 }
 
@@ -38,11 +31,8 @@ impl Branches {
         self.tasks.is_idle()
     }
 
-    pub(super) fn check(&self) -> Result<(), Interruption> {
-        if self.tasks.has_failed() {
-            return Err(Interruption::Planning("a delivery task's thread ended".to_owned()));
-        }
-        lock(&self.interruption).take().map_or(Ok(()), Err)
+    pub(super) fn has_failed(&self) -> bool {
+        self.tasks.has_failed()
     }
 
     fn in_turn(&self, branch: &str, work: impl FnOnce()) {
@@ -62,11 +52,7 @@ impl Leader {
         for (branch, parts) in by_branch {
             let leader = Arc::clone(self);
             self.branches.tasks.add(branch.clone(), parts, move |parts| {
-                leader.branches.in_turn(&branch, || {
-                    if let Err(interruption) = leader.deliver(parts) {
-                        lock(&leader.branches.interruption).get_or_insert(interruption);
-                    }
-                });
+                leader.branches.in_turn(&branch, || leader.note(leader.deliver(parts)));
             });
         }
     }

@@ -15,7 +15,7 @@ use crate::decide::outcome::STATUSES;
 use crate::decide::parts::Parts;
 use crate::queue::Queue;
 use crate::trigger::Requests;
-use crate::{Cause, Report};
+use crate::{Cause, Report, lock};
 
 /// Changes often come in a burst, as when a folder is applied.
 const AFTER_A_CHANGE: Duration = Duration::from_millis(200);
@@ -51,14 +51,15 @@ impl Dispatcher {
     /// Err: the term is over, or a task has met something that ends it.
     pub(crate) fn check(&self) -> Result<(), Interruption> {
         self.leader.check_term()?;
-        if self.leader.answers.has_failed() {
-            return Err(Interruption::Planning("a refresher's thread ended".to_owned()));
+        let Leader { answers, branches, apart, interruption, .. } = &*self.leader;
+        if answers.has_failed() || branches.has_failed() || apart.has_failed() {
+            return Err(Interruption::Planning("the thread of a task ended".to_owned()));
         }
-        self.leader.branches.check()
+        lock(interruption).take().map_or(Ok(()), Err)
     }
 
     pub(crate) fn is_delivering(&self) -> bool {
-        !self.leader.branches.is_idle()
+        !(self.leader.apart.is_idle() && self.leader.branches.is_idle())
     }
 
     /// Does what is due, after a wait of at most `patience`.
@@ -71,6 +72,7 @@ impl Dispatcher {
         let claimed = leader.board().claim(due.clone(), Instant::now());
         // A delivery task has just taken the others.
         self.queue.add(due.difference(&claimed).cloned(), Duration::ZERO);
+        let claimed = leader.set_apart(claimed);
         if !claimed.is_empty() {
             Pass::in_cluster(&leader, claimed)?.run()?;
         }

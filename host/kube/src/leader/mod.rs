@@ -1,7 +1,8 @@
 //! What a leader does: plan, record the intent, write, and tell.
 //!
 //! The [`Dispatcher`] takes parts from the queue and makes a [`pass`] over them, which patches the cluster. A part
-//! that writes to git goes on to the task of its branch, which makes a pass of its own.
+//! that writes to git goes on to the task of its branch, which makes a pass of its own. So does the task of a
+//! namespace that brings policies.
 
 mod branches;
 mod companions;
@@ -9,6 +10,7 @@ mod dispatcher;
 mod live;
 mod pass;
 mod patch;
+mod policies;
 mod rollouts;
 mod tell;
 
@@ -24,6 +26,7 @@ use crate::decide::board::Board;
 use crate::decide::parts::Parts;
 use crate::decide::scope::Scope;
 use crate::history::{PagesError, Records};
+use crate::lanes::Lanes;
 use crate::lock;
 use crate::tools::Tools;
 
@@ -45,20 +48,52 @@ pub(crate) struct Leader {
     /// Set when the dispatcher is gone, so that no task writes beside those of the next.
     is_over: AtomicBool,
     store: Arc<Store>,
+    /// The `Policy` resources.
+    policy_store: Arc<Store>,
     records: Arc<Mutex<Records>>,
     answers: Arc<Answers>,
     board: Mutex<Board>,
     branches: Branches,
+    /// The parts of each namespace that brings policies.
+    apart: Arc<Lanes<String, String>>,
+    /// The first that a task has met.
+    interruption: Mutex<Option<Interruption>>,
     /// The kinds and namespaces of the companions that could not be read.
     unread: Mutex<BTreeSet<(&'static str, String)>>,
 }
 
 impl Leader {
-    pub(crate) fn new(tools: Arc<Tools>, term: Term, store: Arc<Store>, records: Records) -> Arc<Self> {
+    pub(crate) fn new(
+        tools: Arc<Tools>,
+        term: Term,
+        store: Arc<Store>,
+        policy_store: Arc<Store>,
+        records: Records,
+    ) -> Arc<Self> {
         let records = Arc::new(Mutex::new(records));
         let answers = Answers::new(Arc::clone(&tools), Arc::clone(&records));
-        let (is_over, board, branches, unread) = Default::default();
-        Arc::new(Self { tools, term, is_over, store, records, answers, board, branches, unread })
+        let ((is_over, board, branches, interruption, unread), apart) = (Default::default(), Lanes::new(1));
+        Arc::new(Self {
+            tools,
+            term,
+            is_over,
+            store,
+            policy_store,
+            records,
+            answers,
+            board,
+            branches,
+            apart,
+            interruption,
+            unread,
+        })
+    }
+
+    /// Keeps how a task's pass ended, for the dispatcher.
+    fn note(&self, ended: Result<(), Interruption>) {
+        if let Err(interruption) = ended {
+            lock(&self.interruption).get_or_insert(interruption);
+        }
     }
 
     /// Ask before each write.

@@ -67,7 +67,7 @@ struct Rest {
 impl<'a> Pass<'a> {
     /// A pass that waits for no server. It hands each part that writes to git over to its branch's task.
     pub(super) fn in_cluster(leader: &'a Arc<Leader>, keys: BTreeSet<String>) -> Result<Self, Interruption> {
-        let engine = (leader.tools.engine)();
+        let engine = leader.engine();
         let grants =
             engine.grants().ok_or_else(|| Interruption::Planning("the engine has no grants".to_owned()))?;
         leader.tools.logins.begin_pass(grants.clone());

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::pass::Findings;
 use super::{Interruption, Leader};
 use crate::Report;
-use crate::cluster::{Object, in_parallel, path};
+use crate::cluster::{Object, Store, in_parallel, path};
 use crate::decide::board::Found;
 use crate::decide::notice::{Level, Notice};
 use crate::decide::outcome::Outcome;
@@ -131,24 +132,29 @@ impl Leader {
         let rules: Vec<_> = rules.iter().filter_map(latest).collect();
         let patches = rules.iter().filter_map(|rule| {
             Some((
-                rule,
+                Arc::clone(rule),
                 status::patch(rule, by_rule.get(&Some(&rule.key)).map_or(&[][..], Vec::as_slice), now)?,
             ))
         });
         let patches: Vec<_> = patches.collect();
         drop(board);
-        let errors = in_parallel(&patches, |(rule, patch)| {
+        self.patch_statuses(&self.store, &patches);
+    }
+
+    /// `store` has the objects, and gets them back with their new statuses. False: one was not written.
+    pub(super) fn patch_statuses(&self, store: &Store, patches: &[(Arc<Object>, Value)]) -> bool {
+        let errors = in_parallel(patches, |(object, patch)| {
             if !self.goes_on() {
                 return None;
             }
-            let patched = self.tools.api.patch(&format!("{}/status", rule.path()), patch);
-            let error = patched.map(|it| self.store.refresh(rule.successor(it))).err()?;
+            let patched = self.tools.api.patch(&format!("{}/status", object.path()), patch);
+            let error = patched.map(|it| store.refresh(object.successor(it))).err()?;
             // 404: it is gone, or its CRD has no status.
-            (!error.is(404)).then_some((&rule.key, error))
+            (!error.is(404)).then_some((object.key.clone(), error))
         });
-        if let Some((object, error)) = errors.into_iter().flatten().next() {
-            tracing::warn!(object, "cannot write a status: {error}");
-        }
+        let Some((object, error)) = errors.into_iter().flatten().next() else { return true };
+        tracing::warn!(object, "cannot write a status: {error}");
+        false
     }
 }
 
