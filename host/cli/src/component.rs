@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tagwright::{Failure, Severity};
-use tagwright_registry::{Client, ClientBuilder, Registries, WasmArtifact};
+use tagwright_registry::{Client, ClientBuilder, WasmArtifact};
 use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 
@@ -48,20 +48,26 @@ pub(crate) fn reference(text: &str) -> Result<Reference<'_>> {
     })
 }
 
-/// A pinned artifact is downloaded once. The copy is checked against the digest each time.
 pub(crate) fn pull(reference: &Reference, registries: Option<&Path>) -> Result<WasmArtifact> {
+    cached(reference, || client(registries)?.build()?.pull_component(reference).map_err(explained))
+}
+
+/// A pinned artifact is downloaded once. The copy is checked against the digest each time.
+pub(crate) fn cached<E>(
+    reference: &Reference,
+    pull: impl FnOnce() -> Result<WasmArtifact, E>,
+) -> Result<WasmArtifact, E> {
     if let Some(artifact) = reference.digest().and_then(recall) {
         return Ok(artifact);
     }
-    let artifact = client(registries)?.build()?.pull_component(reference).map_err(explained)?;
+    let artifact = pull()?;
     // Without a cache it only takes longer.
     _ = keep(&reference.digest().map_or_else(|| artifact.digest(), str::to_owned), &artifact);
     Ok(artifact)
 }
 
 pub(crate) fn client(registries: Option<&Path>) -> Result<ClientBuilder> {
-    let registries = registries.map(|file| providers::load("--registries", file, Registries::parse));
-    Ok(Client::builder().registries(registries.transpose()?.unwrap_or_default()).timeout(SILENCE))
+    Ok(Client::builder().registries(providers::registries(registries)?).timeout(SILENCE))
 }
 
 pub(crate) fn explained(Failure { code, message, help, .. }: Failure) -> anyhow::Error {

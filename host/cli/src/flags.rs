@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use tagwright::{Builder, Engine, Options, Timestamp};
-use tagwright_kube::kubernetes_name;
+use tagwright::{Builder, Engine, Grants, Limits, Options, Timestamp};
+use tagwright_kube::{Secrets, kubernetes_name};
 use tagwright_registry::TrustedRoot;
 
 use crate::policy_signer::PolicySigner;
+use crate::policy_source::Source;
 use crate::renderer::RenderFlags;
-use crate::{folders, output, providers};
+use crate::{folders, grants, output, providers};
 
 #[derive(Args)]
 pub(crate) struct Shared {
@@ -27,6 +28,8 @@ pub(crate) struct Shared {
     pub(crate) policy: Vec<(String, String)>,
     #[command(flatten)]
     pub(crate) signer: PolicySigner,
+    #[command(flatten)]
+    limits: LimitFlags,
     /// Print what policies log, on standard error
     #[arg(long, help_heading = "Files and policies")]
     pub(crate) policy_log: bool,
@@ -40,8 +43,15 @@ pub(crate) struct Shared {
     pub(crate) render: RenderFlags,
 }
 
-/// Where tags come from, and what is remembered about them.
 #[derive(Args)]
+pub(crate) struct LimitFlags {
+    /// Change a limit of each policy call for your own resources, such as fuel=10G; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = limit, help_heading = "Files and policies")]
+    limit: Vec<(String, String)>,
+}
+
+/// Where tags come from, and what is remembered about them.
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Registries and state")]
 pub(crate) struct RegistryFlags {
     /// Take tags from this file, and ask no registry
@@ -71,14 +81,22 @@ impl Shared {
 
     pub(crate) fn builder(&self) -> Result<Builder> {
         let load = |source: &str| self.signer.load(source, &self.registry);
-        let mut builder = with_policies(engine_builder(), &self.policy, load)?;
+        let builder = with_policies(self.sandbox(None)?, &self.policy, load)?;
+        Ok(self.read_grants()?.into_iter().fold(builder, Builder::grants))
+    }
+
+    /// All of an engine but the operator's policies and the grants, which may change while it runs.
+    pub(crate) fn sandbox(&self, secrets: Option<Secrets>) -> Result<Builder> {
+        let mut builder = engine_builder().operator_limits(self.limits.limits());
         if self.policy_log {
             builder = builder.on_call(output::policy_log);
         }
-        if let Some(file) = &self.grants {
-            builder = crate::grants::apply(builder, file, load)?;
-        }
-        Ok(builder)
+        let Some(file) = self.grants.clone() else { return Ok(builder) };
+        grants::supply(builder, Source { grants: file, registry: self.registry.clone(), secrets })
+    }
+
+    pub(crate) fn read_grants(&self) -> Result<Option<Grants>> {
+        self.grants.as_deref().map(|file| grants::read(file, self.signer.signer()?)).transpose()
     }
 
     pub(crate) fn options(&self, explain: bool) -> Options {
@@ -88,6 +106,15 @@ impl Shared {
         options.allow_local_credentials = self.allow_local_credentials;
         options.explain = explain;
         options
+    }
+}
+
+impl LimitFlags {
+    pub(crate) fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        // Each was tried when it was parsed.
+        self.limit.iter().for_each(|(key, value)| _ = limits.set(key, value));
+        limits
     }
 }
 
@@ -126,6 +153,11 @@ pub(crate) fn with_policies(
 
 fn time(argument: &str) -> Result<Timestamp, &'static str> {
     argument.parse().map_err(|_| "write a date, a time and a zone, as in 2026-06-01T00:00:00Z")
+}
+
+fn limit(argument: &str) -> Result<(String, String), String> {
+    let (key, value) = key_and_value(argument)?;
+    Limits::default().set(&key, &value).map(|()| (key, value))
 }
 
 /// Splits an argument at its first `=`.

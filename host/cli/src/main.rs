@@ -10,6 +10,7 @@ mod inputs;
 mod intents;
 mod output;
 mod policy_signer;
+mod policy_source;
 mod providers;
 mod reloading;
 mod remote;

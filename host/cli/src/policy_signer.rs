@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
-use tagwright::{Facts, Failure, Image, Need, Provider, Signer, Verification};
+use tagwright::{Answer, Facts, Failure, Image, Need, Provider, Signer, Verification};
+use tagwright_registry::{Client, WasmArtifact};
 use tagwright_syntax::Code;
 
 use crate::flags::RegistryFlags;
@@ -38,36 +39,17 @@ impl PolicySigner {
     pub(crate) fn load(&self, source: &str, flags: &RegistryFlags) -> Result<Vec<u8>> {
         let registries = flags.registries.as_deref();
         let Some(signer) = self.signer()? else { return component::load(source, registries) };
-        ensure!(
-            source.starts_with(component::SCHEME),
-            "{source} is a file, which has no signature; push it with `tagwright policy push`, and sign it with cosign"
-        );
-        let (reference, artifact) = component::pull_source(source, registries)?;
-        let (image, asked) =
-            (Image::new(reference.normalized()), Verification::new(artifact.digest(), signer));
-        let (client, mut facts) =
-            (component::client(registries)?.trusted_root(flags.trusted_root()?).build()?, Facts::default());
-        client.fetch(&[Need::Signatures(image.clone(), asked.clone().into())], &mut facts);
-        let signed = facts
-            .signed(&image, &asked)
-            .cloned()
-            .context("the registry gave no answer")?
-            .map_err(component::explained)?;
-        if !signed.has_signature {
-            let why =
-                signed.rejected.first().map(|why| format!(": one is there, but {why}")).unwrap_or_default();
-            let failure = Failure::new(
-                Code::SignatureMissing,
-                format!("{source} has no signature by the required signer{why}"),
-            );
-            return Err(component::explained(
-                failure.help(format!("run `cosign sign` on {}@{}", image.name, asked.digest)),
-            ));
+        if !source.starts_with(component::SCHEME) {
+            return Err(component::explained(unsigned_file(source)));
         }
+        let (reference, artifact) = component::pull_source(source, registries)?;
+        let client = component::client(registries)?.trusted_root(flags.trusted_root()?).build()?;
+        verify(&client, &Image::new(reference.normalized()), &artifact, &signer)
+            .map_err(component::explained)?;
         Ok(artifact.component().to_vec())
     }
 
-    fn signer(&self) -> Result<Option<Signer>> {
+    pub(crate) fn signer(&self) -> Result<Option<Signer>> {
         if let Some(file) = &self.policy_key {
             let pem = inputs::read_file(file)
                 .with_context(|| format!("--policy-key: cannot read {}", file.display()))?;
@@ -76,4 +58,24 @@ impl PolicySigner {
         let named = self.policy_identity.clone().zip(self.policy_issuer.clone());
         Ok(named.map(|(identity, issuer)| Signer::Keyless { identity, issuer }))
     }
+}
+
+/// Asks the registry whether `signer` has signed an artifact.
+pub(crate) fn verify(client: &Client, image: &Image, artifact: &WasmArtifact, signer: &Signer) -> Answer<()> {
+    let (asked, mut facts) = (Verification::new(artifact.digest(), signer.clone()), Facts::default());
+    client.fetch(&[Need::Signatures(image.clone(), asked.clone().into())], &mut facts);
+    let unanswered = || Err(Failure::new(Code::RegistryError, "the registry gave no answer"));
+    let signed = facts.signed(image, &asked).cloned().unwrap_or_else(unanswered)?;
+    if signed.has_signature {
+        return Ok(());
+    }
+    let why = signed.rejected.first().map(|why| format!(": one is there, but {why}")).unwrap_or_default();
+    let reference = format!("{}@{}", image.name, asked.digest);
+    let message = format!("{reference} has no signature by the required signer{why}");
+    Err(Failure::new(Code::SignatureMissing, message).help("run `cosign sign` on it"))
+}
+
+pub(crate) fn unsigned_file(name: &str) -> Failure {
+    Failure::new(Code::SignatureMissing, format!("{name} is a file, which has no signature"))
+        .help("push it with `tagwright policy push`, and sign it with cosign")
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use tagwright::{Answer, Facts, Failure, Input, Need, Provider, Severity, Timestamp};
 use tagwright_charts::ChartsBuilder;
 use tagwright_git::{Checkouts, Journal};
-use tagwright_registry::{Client, InvalidFile, Registries, Source, TagsFile, TrustedRoot};
+use tagwright_registry::{Client, ClientBuilder, InvalidFile, Registries, Source, TagsFile, TrustedRoot};
 use tagwright_render::Renderer;
 use tagwright_state::{State, Witness};
 use tagwright_syntax::Code;
@@ -58,8 +58,6 @@ pub(crate) struct Providers {
 
 impl Providers {
     pub(crate) fn new(flags: &RegistryFlags, checkouts: Checkouts) -> Result<Self> {
-        let registries =
-            flags.registries.as_deref().map(|file| load("--registries", file, Registries::parse));
         let source = match &flags.tags {
             Some(file) => {
                 OnceCell::from(Ok(Box::new(load("--tags", file, TagsFile::parse)?) as Box<dyn Source>))
@@ -69,7 +67,7 @@ impl Providers {
         Ok(Self {
             checkouts,
             renderer: None,
-            registries: registries.transpose()?.unwrap_or_default().into(),
+            registries: registries(flags.registries.as_deref())?.into(),
             trusted_root: flags.trusted_root()?,
             source,
             state_folder: flags.state_folder(),
@@ -213,4 +211,14 @@ pub(crate) fn load<T>(
 ) -> Result<T> {
     let read = || anyhow::Ok(parse(&inputs::read_file(file)?)?);
     read().with_context(|| format!("{flag}: cannot read {}", file.display()))
+}
+
+/// The file of `--registries`.
+pub(crate) fn registries(file: Option<&Path>) -> Result<Registries> {
+    Ok(file.map(|file| load("--registries", file, Registries::parse)).transpose()?.unwrap_or_default())
+}
+
+/// Lets a client read the logins in a cluster's Secrets.
+pub(crate) fn with_secrets(client: ClientBuilder, secrets: tagwright_kube::Secrets) -> ClientBuilder {
+    client.secrets(move |key, _| secrets.field(&key.namespace, &key.name, &key.field))
 }

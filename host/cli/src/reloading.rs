@@ -1,38 +1,73 @@
 //! What `serve` and `controller` load from the files that flags name, at the start and at each change.
 
-use anyhow::{Result, bail};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
 use tagwright::{Builder, Engine};
 use tagwright_charts::ChartsBuilder;
 use tagwright_registry::{ClientBuilder, Registries, Source, TagsFile};
-use tagwright_server::{Images, Load};
+use tagwright_server::{Images, Live, Load, PolicyMetrics, Reloader};
 use tagwright_state::State;
 
 use crate::flags::Shared;
 use crate::renderer::renderer;
-use crate::{folders, grants, providers};
+use crate::{folders, output, policy_source, providers};
 
-/// The operator's policies are compiled here, so that the process is ready only with them, and a broken
-/// one never replaces one that works. A tenant's is compiled when it is used, and holds up nobody else.
+/// Follows the operator's policies and the grants. Each that loads takes effect, whatever becomes of the others.
 pub(crate) fn engine(
-    flags: &Shared,
-    load: &mut Load,
-    adjust: impl FnOnce(Builder) -> Builder,
-) -> Result<Engine> {
-    flags.policy.iter().for_each(|(_, file)| _ = load.watch(&folders::expand_home(file)));
-    flags.signer.policy_key.iter().for_each(|file| _ = load.watch(file));
-    if let Some(file) = &flags.grants {
-        // A component may arrive after the grant that names it.
-        let grants = grants::read(load.watch(file))?;
-        let sources = grants.policies().filter_map(|policy| policy.source.as_ref());
-        sources.for_each(|source| _ = load.watch(&file.with_file_name(source)));
-    }
-    let engine = adjust(flags.builder()?).build()?;
-    for name in engine.policies() {
-        if let Some(Err(diagnostic)) = engine.inspect(name) {
-            bail!("{}", diagnostic.message);
+    flags: Arc<Shared>,
+    sandbox: Builder,
+    metrics: Arc<PolicyMetrics>,
+    reloader: &mut Reloader,
+) -> Result<Live<Engine>> {
+    let (calls, logs) = (Arc::clone(&metrics), flags.policy_log);
+    let sandbox = sandbox.on_fault(move |fault| metrics.count_fault(fault)).on_call(move |call| {
+        calls.count_call(call);
+        if logs {
+            output::policy_log(call);
         }
+    });
+    let mut engine = sandbox.build()?;
+    engine.policies().try_for_each(|name| compile(&engine, name))?;
+    let mut names = BTreeSet::new();
+    if let Some((name, _)) = flags.policy.iter().find(|(name, _)| !names.insert(name)) {
+        bail!(tagwright::Error::PolicyName(name.clone()));
     }
+    reloader.follow("policies", move |load| {
+        flags.signer.policy_key.iter().for_each(|file| _ = load.watch(file));
+        for (name, source) in &flags.policy {
+            load.watch(&folders::expand_home(source));
+            let changed =
+                with_policy(&engine, &flags, name, source).with_context(|| format!("--policy {name}"));
+            engine = load.piece(changed)?.unwrap_or_else(|| engine.clone());
+        }
+        if let Some(file) = &flags.grants {
+            load.watch(file);
+            let changed =
+                flags.read_grants().and_then(|grants| Ok(engine.with_grants(grants.unwrap_or_default())?));
+            engine = load.piece(changed)?.unwrap_or_else(|| engine.clone());
+            for policy in engine.granted_policies() {
+                // A component may arrive after the grant that names it.
+                let component = policy.granted().and_then(|granted| policy_source::file_of(granted, file));
+                component.iter().for_each(|component| _ = load.watch(component));
+                policy.load();
+            }
+        }
+        Ok(engine.clone())
+    })
+}
+
+/// The operator's policy is compiled here, so that the process is ready only with it, and a broken one never
+/// replaces one that works. Until it loads, nobody knows which kinds it would have served.
+fn with_policy(engine: &Engine, flags: &Shared, name: &str, source: &str) -> Result<Engine> {
+    let engine = engine.with_policy(name, flags.signer.load(source, &flags.registry)?)?;
+    compile(&engine, name)?;
     Ok(engine)
+}
+
+fn compile(engine: &Engine, name: &str) -> Result<()> {
+    engine.inspect(name).transpose().map(drop).map_err(|diagnostic| anyhow!(diagnostic.message))
 }
 
 /// `client` gives the settings for images and for charts alike.

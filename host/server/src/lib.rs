@@ -11,6 +11,7 @@ mod http;
 mod images;
 pub mod log;
 mod metrics;
+mod policy_metrics;
 mod reload;
 pub mod signals;
 
@@ -18,6 +19,7 @@ pub use http::listener::{Listener, address};
 pub use http::monitor::Monitor;
 pub use http::tls::follow_certificate;
 pub use images::Images;
+pub use policy_metrics::PolicyMetrics;
 pub use reload::{Live, Load, Reloader};
 
 /// Runs a command's asynchronous part to its end.

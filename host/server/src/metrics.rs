@@ -8,7 +8,7 @@ use std::time::Duration;
 /// Past this many series in a metric, new ones are counted together under [`OVERFLOW`].
 const MAX_SERIES: usize = 1000;
 const MAX_LABEL_CHARACTERS: usize = 128;
-const OVERFLOW: &str = "(other)";
+pub(crate) const OVERFLOW: &str = "(other)";
 const BUCKET_SECONDS: [f64; 12] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0];
 
 /// The metrics of a process.
@@ -84,7 +84,11 @@ impl Metrics {
 
 impl<const N: usize> Counter<N> {
     pub(crate) fn increment(&self, labels: [&str; N]) {
-        self.0.change(&labels, |series| series.value += 1.0);
+        self.add(labels, 1.0);
+    }
+
+    pub(crate) fn add(&self, labels: [&str; N], amount: f64) {
+        self.0.change(&labels, |series| series.value += amount);
     }
 }
 

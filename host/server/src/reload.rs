@@ -42,9 +42,26 @@ pub struct Load {
     /// False for a reload.
     pub is_first: bool,
     seen: Vec<(PathBuf, Option<Stamp>)>,
+    /// Why pieces of the value stay as they were.
+    failures: Vec<anyhow::Error>,
 }
 
 impl Load {
+    fn new(is_first: bool) -> Self {
+        Self { is_first, seen: Vec::new(), failures: Vec::new() }
+    }
+
+    /// Lets a reload go on without one piece, whose failure is told. At the first load, it ends the load.
+    pub fn piece<T>(&mut self, piece: Result<T>) -> Result<Option<T>> {
+        match piece {
+            Err(error) if !self.is_first => {
+                self.failures.push(error);
+                Ok(None)
+            }
+            piece => piece.map(Some),
+        }
+    }
+
     /// Call this before reading a file, so that no change to it is missed.
     pub fn watch<'a>(&mut self, file: &'a Path) -> &'a Path {
         self.seen.push((file.to_owned(), Stamp::of(file)));
@@ -66,21 +83,21 @@ impl Reloader {
     pub fn follow<T: Send + Sync + 'static>(
         &mut self,
         part: &'static str,
-        read: impl Fn(&mut Load) -> Result<T> + Send + 'static,
+        mut read: impl FnMut(&mut Load) -> Result<T> + Send + 'static,
     ) -> Result<Live<T>> {
-        let mut load = Load { is_first: true, seen: Vec::new() };
+        let mut load = Load::new(true);
         let shared = Arc::new(RwLock::new(Arc::new(read(&mut load)?)));
         let (value, counters) = (Arc::clone(&shared), Arc::clone(&self.counters));
         let (alarm, alarms) = mpsc::sync_channel(1);
         counters.is_stale.set([part], 0.0);
         std::thread::Builder::new().name(format!("reload-{part}")).spawn(move || {
             while wait_for_change(&load, &alarms) {
-                load = Load { is_first: false, seen: Vec::new() };
-                let new = read(&mut load).map(Arc::new);
-                counters.record(
-                    part,
-                    new.map(|new| *value.write().unwrap_or_else(PoisonError::into_inner) = new),
-                );
+                load = Load::new(false);
+                match read(&mut load) {
+                    Ok(new) => *value.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(new),
+                    Err(error) => load.failures.push(error),
+                }
+                counters.record(part, &load.failures);
             }
         })?;
         self.alarms.push(alarm);
@@ -96,13 +113,13 @@ impl Reloader {
 }
 
 impl ReloadMetrics {
-    fn record(&self, part: &str, result: Result<()>) {
-        self.reloads.increment([part, if result.is_ok() { "done" } else { "failed" }]);
-        self.is_stale.set([part], result.is_err().into());
-        match result {
-            Ok(()) => tracing::info!("reloaded the {part}"),
-            Err(error) => tracing::warn!("keeping the old {part}: {error:#}"),
+    fn record(&self, part: &str, failures: &[anyhow::Error]) {
+        failures.iter().for_each(|error| tracing::warn!("keeping the old {part}: {error:#}"));
+        if failures.is_empty() {
+            tracing::info!("reloaded the {part}");
         }
+        self.is_stale.set([part], (!failures.is_empty()).into());
+        self.reloads.increment([part, if failures.is_empty() { "done" } else { "failed" }]);
     }
 }
 

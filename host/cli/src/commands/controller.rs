@@ -9,20 +9,21 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::SignedDuration;
-use tagwright::{Builder, Grants};
+use tagwright::Grants;
 use tagwright_charts::Charts;
 use tagwright_kube::{Controller, Kind, Selector, Settings, kubernetes_name};
 use tagwright_registry::Client;
-use tagwright_server::controller::{PolicyCalls, observer, router};
+use tagwright_server::controller::{observer, router};
 use tagwright_server::{
-    Images, Listener, Live, Monitor, Reloader, address, block_on, follow_certificate, log, signals,
+    Images, Listener, Live, Monitor, PolicyMetrics, Reloader, address, block_on, follow_certificate, log,
+    signals,
 };
 use tagwright_state::State;
 
 use super::{Exit, Format};
 use crate::flags::Shared;
 use crate::remote::{self, CommitFlags};
-use crate::{output, reloading};
+use crate::{providers, reloading};
 
 /// Most resources are the same in every cycle, and so are their policies' answers.
 const MEMO_BYTES: usize = 128 << 20;
@@ -98,27 +99,16 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit> {
 
 async fn control(arguments: Arguments) -> Result<()> {
     let (monitor, stop) = (Monitor::new(), signals::stop()?);
-    let calls = PolicyCalls::new(&monitor);
+    let metrics = PolicyMetrics::new(&monitor);
     let controller =
-        Controller::connect(arguments.settings(), observer(&monitor, Arc::clone(&calls))).await?;
+        Controller::connect(arguments.settings(), observer(&monitor, Arc::clone(&metrics))).await?;
     let Arguments { listen, webhook_secrets, tls_cert, tls_key, commit, shared, .. } = arguments;
     let (remotes, flags) = (commit.configure(remote::cached()?)?, Arc::new(shared));
 
     let mut reloader = Reloader::new(&monitor);
     let images = images(Arc::clone(&flags), &controller, &mut reloader)?;
-    let engine = reloader.follow("policies", move |load| {
-        let (calls, logs) = (Arc::clone(&calls), flags.policy_log);
-        let adjust = |builder: Builder| {
-            let builder = if flags.grants.is_some() { builder } else { builder.grants(Grants::default()) };
-            builder.memo(MEMO_BYTES).on_call(move |call| {
-                calls.count(call.policy);
-                if logs {
-                    output::policy_log(call);
-                }
-            })
-        };
-        reloading::engine(&flags, load, adjust)
-    })?;
+    let sandbox = flags.sandbox(Some(controller.secrets()))?.grants(Grants::default()).memo(MEMO_BYTES);
+    let engine = reloading::engine(flags, sandbox, metrics, &mut reloader)?;
     let tls = follow_certificate(tls_cert, tls_key, &mut reloader)?;
     reloader.obey_hangups()?;
 
@@ -155,10 +145,7 @@ fn images(flags: Arc<Shared>, controller: &Controller, reloader: &mut Reloader) 
     let state = flags.registry.state_folder().map(State::open).transpose().context("--state")?;
     let (secrets, chart_secrets) = (controller.secrets(), controller.chart_secrets());
     reloader.follow("registries", move |load| {
-        let client = || {
-            let secrets = secrets.clone();
-            Client::builder().secrets(move |key, _| secrets.field(&key.namespace, &key.name, &key.field))
-        };
+        let client = || providers::with_secrets(Client::builder(), secrets.clone());
         reloading::images(
             &flags,
             client,

@@ -10,7 +10,9 @@ use clap::Args;
 use tagwright_charts::Charts;
 use tagwright_registry::Client;
 use tagwright_server::api::{self, PerRequest, Settings, Tokens};
-use tagwright_server::{Listener, Monitor, Reloader, address, block_on, follow_certificate, log, signals};
+use tagwright_server::{
+    Listener, Monitor, PolicyMetrics, Reloader, address, block_on, follow_certificate, log, signals,
+};
 use tagwright_state::State;
 
 use super::Exit;
@@ -61,7 +63,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit> {
     let monitor = Monitor::new();
     let mut reloader = Reloader::new(&monitor);
     let tls = follow_certificate(arguments.tls_cert.clone(), arguments.tls_key.clone(), &mut reloader)?;
-    let api = api::router(settings(arguments, &mut reloader)?, &monitor)?;
+    let api = api::router(settings(arguments, &monitor, &mut reloader)?, &monitor)?;
     if !is_local && tls.is_none() {
         tracing::warn!("without --tls-cert, tokens cross the network as plain text");
     }
@@ -75,7 +77,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn settings(arguments: Arguments, reloader: &mut Reloader) -> Result<Settings> {
+fn settings(arguments: Arguments, monitor: &Monitor, reloader: &mut Reloader) -> Result<Settings> {
     let Arguments { token_file, max_body, max_requests, shared, .. } = arguments;
     ensure!(
         !shared.allow_local_credentials,
@@ -93,9 +95,8 @@ fn settings(arguments: Arguments, reloader: &mut Reloader) -> Result<Settings> {
     let images = reloader.follow("registries", move |load| {
         reloading::images(&shared, Client::builder, Charts::builder(), state.clone(), load)
     })?;
-    let shared = Arc::clone(&flags);
     let engine =
-        reloader.follow("policies", move |load| reloading::engine(&shared, load, |builder| builder))?;
+        reloading::engine(Arc::clone(&flags), flags.sandbox(None)?, PolicyMetrics::new(monitor), reloader)?;
     if let Some(tokens) = &tokens
         && tokens.get().lack_a_grant(&engine.get())
     {

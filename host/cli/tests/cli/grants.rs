@@ -29,9 +29,26 @@ fn a_granted_component_decides() {
 
 #[test]
 fn a_component_with_another_digest_is_not_run() {
-    let run =
-        with_policy(&"0".repeat(64)).run("plan api.yaml --tags tags.yaml --grants ops/grants.yaml").exits(2);
-    assert!(run.stderr.contains("`mine`") && run.stderr.contains("digest"), "{}", run.stderr);
+    let run = with_policy(&"0".repeat(64))
+        .run("plan api.yaml --tags tags.yaml --grants ops/grants.yaml -o json")
+        .exits(1);
+    let update = &run.json().unwrap()["updates"][0];
+    assert!(
+        update["code"] == "policy-invalid" && update["reason"].as_str().unwrap().contains("digest"),
+        "{update}"
+    );
+}
+
+#[test]
+fn a_flag_changes_the_limits_of_the_operator_alone() {
+    let scratch = with_policy(&format!("{:x}", Sha256::digest(NUMERICAL)));
+    let plan = "plan api.yaml --tags tags.yaml -o json --limit fuelPerByte=0 --limit fuel";
+    let code =
+        |more: &str| scratch.run(&format!("{plan}{more}")).json().unwrap()["updates"][0]["code"].clone();
+    assert_eq!(code("=100k --policy mine=ops/mine.wasm"), "policy-fuel");
+    assert!(code("=10G --policy mine=ops/mine.wasm").is_null());
+    assert!(code("=100k --grants ops/grants.yaml").is_null());
+    assert!(scratch.run(&format!("{plan}s=1")).exits(2).stderr.contains("did you mean `fuel`?"));
 }
 
 #[test]

@@ -3,5 +3,5 @@
 mod observer;
 mod webhooks;
 
-pub use observer::{PolicyCalls, observer};
+pub use observer::observer;
 pub use webhooks::router;

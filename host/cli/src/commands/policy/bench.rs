@@ -5,11 +5,11 @@ use std::num::NonZero;
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
-use tagwright::Limits;
 
 use super::case::Case;
 use super::trial::{Call, Trial};
 use super::{Exit, Folder, Format};
+use crate::flags::LimitFlags;
 use crate::output::table;
 use crate::output::terminal::{BOLD, PLAIN, Page, RED, Stream};
 
@@ -17,6 +17,8 @@ use crate::output::terminal::{BOLD, PLAIN, Page, RED, Stream};
 pub(in crate::commands) struct Arguments {
     #[command(flatten)]
     project: Folder,
+    #[command(flatten)]
+    limits: LimitFlags,
     /// How often to run each case
     #[arg(long, value_name = "N", default_value = "20")]
     runs: NonZero<usize>,
@@ -45,22 +47,21 @@ struct Use {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
-    let trial = Trial::of(&arguments.project.folder)?;
-    let all: Vec<_> = trial.cases.iter().map(|case| measure(&trial, case, arguments.runs)).collect();
+    let trial = Trial::of(&arguments.project.folder, arguments.limits.limits())?;
+    let all: Vec<_> = trial.cases.iter().map(|case| measure(&trial, case, arguments)).collect();
     let mut page = Page::new(Stream::Out);
     if arguments.output == Format::Json {
         page.json(&all)?;
     } else {
         let heading = ["CASE", "CALLS", "TIME", "FUEL", "MEMORY"].map(|title| (BOLD, title.to_owned()));
         table(&mut page, 0, &[heading.into()].into_iter().chain(all.iter().map(row)).collect::<Vec<_>>());
-        page.gap()
-            .line(PLAIN, "Each figure is that of the costliest call, with its share of the default limit.");
+        page.gap().line(PLAIN, "Each figure is that of the costliest call, with its share of the limit.");
     }
     page.print()?;
     Ok(Exit::of(all.iter().any(|figures| !figures.passed), false))
 }
 
-fn measure<'a>(trial: &Trial, case: &'a Case, runs: NonZero<usize>) -> Figures<'a> {
+fn measure<'a>(trial: &Trial, case: &'a Case, Arguments { runs, limits, .. }: &Arguments) -> Figures<'a> {
     let slowest = |calls: &[Call]| calls.iter().map(|call| call.time).max().unwrap_or_default();
     let (outcome, calls) = trial.run(case);
     let passed = outcome.faults.is_empty();
@@ -72,7 +73,7 @@ fn measure<'a>(trial: &Trial, case: &'a Case, runs: NonZero<usize>) -> Figures<'
     times.sort();
     let median = times.get(times.len() / 2).copied().unwrap_or_default();
 
-    let limits = Limits::default();
+    let limits = limits.limits();
     let (used, limit) =
         calls.iter().map(|call| (call.fuel, call.fuel_limit)).max().unwrap_or((0, limits.fuel));
     let memory = calls.iter().map(|call| call.memory).max().unwrap_or_default();

@@ -6,6 +6,7 @@ use clap::Args;
 use super::case::Case;
 use super::trial::Trial;
 use super::{Exit, Folder};
+use crate::flags::LimitFlags;
 use crate::output::terminal::{DIM, GREEN, PLAIN, Page, RED, Stream};
 use crate::output::{self, Sources};
 
@@ -13,13 +14,15 @@ use crate::output::{self, Sources};
 pub(in crate::commands) struct Arguments {
     #[command(flatten)]
     project: Folder,
+    #[command(flatten)]
+    limits: LimitFlags,
     /// Show the policy's log for cases that pass, too
     #[arg(long)]
     log: bool,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
-    let trial = Trial::of(&arguments.project.folder)?;
+    let trial = Trial::of(&arguments.project.folder, arguments.limits.limits())?;
     let (mut page, mut failed) = (Page::new(Stream::Out), 0);
     for case in &trial.cases {
         let (outcome, calls) = trial.run(case);

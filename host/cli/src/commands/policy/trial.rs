@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use tagwright::Engine;
+use tagwright::{Engine, Limits};
 
 use super::case::{Case, CaseResult};
 use super::project::{CASES, Project, read_documents};
@@ -28,7 +28,7 @@ pub(super) struct Call {
 }
 
 impl Trial {
-    pub(super) fn of(folder: &Path) -> Result<Self> {
+    pub(super) fn of(folder: &Path, limits: Limits) -> Result<Self> {
         let project = Project::open(folder)?;
         let cases = read_documents(&project.file(CASES))?
             .into_iter()
@@ -41,7 +41,7 @@ impl Trial {
 
         let (name, (sender, calls)) = (project.name.clone(), mpsc::channel());
         let component = component::load(&project.component().to_string_lossy(), None)?;
-        let builder = flags::engine_builder().policy(&name, component).on_call(move |call| {
+        let builder = flags::engine_builder().limits(limits).policy(&name, component).on_call(move |call| {
             if call.policy == name {
                 let (time, fuel, fuel_limit, memory) = (call.time, call.fuel, call.fuel_limit, call.memory);
                 _ = sender.send(Call { time, fuel, fuel_limit, memory, log: call.log.to_vec() });

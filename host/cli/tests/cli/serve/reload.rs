@@ -76,11 +76,30 @@ fn grants_follow_their_file_and_a_deleted_one_shuts_its_tenant_out() {
 
     let policy = json!({"name": "mine", "digest": format!("sha256:{:x}", Sha256::digest(NUMERICAL)), "source": "mine.wasm"});
     let grants = json!({"grants": [{"name": "shop", "policies": [policy]}]}).to_string();
-    replace(&scratch, &service, "grants.yaml", grants, ("policies", "failed", 1));
-    replace(&scratch, &service, "mine.wasm", NUMERICAL, ("policies", "done", 1));
+    replace(&scratch, &service, "grants.yaml", grants, ("policies", "done", 1));
+    assert_eq!(choice(&service, "secret"), "policy-not-found");
+    replace(&scratch, &service, "mine.wasm", NUMERICAL, ("policies", "done", 2));
     assert_eq!(choice(&service, "secret"), "10");
     assert!(service.get("/v1/policies", "secret").unwrap().text.contains("\"mine\""));
 
-    replace(&scratch, &service, "grants.yaml", "grants: []", ("policies", "done", 2));
+    replace(&scratch, &service, "grants.yaml", "grants: []", ("policies", "done", 3));
     problem(&service.post("/v1/plan", "secret", &request()).unwrap(), 403, "forbidden");
+}
+
+#[test]
+fn grants_take_effect_beside_policies_that_cannot_be_had() {
+    let scratch = Scratch::new();
+    let grants = |other: &str| {
+        let policy = |file| json!([{"name": "mine", "digest": format!("sha256:{:x}", Sha256::digest(NUMERICAL)), "source": file}]);
+        json!({"grants": [{"name": "shop", "policies": policy("gone.wasm")}, {"name": other, "policies": policy("mine.wasm")}]}).to_string()
+    };
+    scratch.write("tokens", "one shop\ntwo blog\n").write("grants.yaml", grants("blog"));
+    scratch.write("mine.wasm", NUMERICAL).write("own.wasm", ALPHABETICAL);
+    let service = serve(&scratch, "--token-file tokens --grants grants.yaml --policy own=own.wasm");
+    assert_eq!([choice(&service, "one"), choice(&service, "two")], ["policy-not-found", "10"]);
+    wait_for_metric(&service, "tagwright_policy_calls_total{tenant=\"blog\",policy=\"mine\"} 1");
+
+    replace(&scratch, &service, "own.wasm", "broken", ("policies", "failed", 1));
+    replace(&scratch, &service, "grants.yaml", grants("news"), ("policies", "failed", 2));
+    problem(&service.post("/v1/plan", "two", &request()).unwrap(), 403, "forbidden");
 }
