@@ -8,6 +8,7 @@ mod gates;
 mod obstacles;
 mod operating;
 mod parents;
+mod policies;
 mod rollout;
 mod tenants;
 mod updates;
