@@ -196,7 +196,7 @@ fn a_missing_policy_and_an_endless_call_hold_up_no_other_tenant() {
     let (slow, other, server) = (tenant("spins"), tenant("goes-on"), Server::start(Guard::Nothing));
     let (_images, image) = registry(&["1.1.0"]);
     let gate = publish(&server, GATE, "fit:1");
-    let missing = json!({"name": "gone", "source": gate.replace("/fit:", "/gone:")});
+    let missing = json!({"name": "gone", "source": gate.replace(digest(&gate), &Artifact::nth(1).digest())});
     let grants = json!({"grants": [
         {"name": "spins", "namespaces": ["spins"], "ownPolicies": {"registries": [server.name("*")]}, "limits": {"time": "1h", "fuel": "1000000G"}},
         {"name": "goes-on", "namespaces": ["goes-on"], "policies": [missing, {"name": "fit", "source": gate}]},
@@ -210,7 +210,7 @@ fn a_missing_policy_and_an_endless_call_hold_up_no_other_tenant() {
 
     apply_as_tenant(&slow, &[application("api", &image, &[("gates", "fit"), ("where", &endless)])]);
     controller.until("its plan to begin", |it| {
-        it.metric("tagwright_policy_calls_total{tenant=\"spins\",policy=\"auto\"}") > 0
+        it.metric("tagwright_policy_calls_total{tenant=\"spins\",policy=\"argocd\"}") > 0
     });
     apply_as_tenant(
         &other,
