@@ -15,6 +15,8 @@ const GET_JS: &str = "install Node.js, and then `npm install --global @bytecodea
 
 /// Where compilers write, within the project.
 const DRAFT: &str = "target/component.wasm";
+/// There only during a build. It is beside `policy.js`, because jco finds no module above the one it is given.
+const ENTRY: &str = ".entry.js";
 
 pub(super) fn run(folder: &Path) -> Result<Exit> {
     let project = Project::open(folder)?;
@@ -60,9 +62,14 @@ fn javascript(project: &Project) -> Result<Vec<u8>> {
     let name = if cfg!(windows) { "jco.cmd" } else { "jco" };
     let own = env::current_dir()?.join(&project.folder).join("node_modules/.bin").join(name);
     let mut command = if own.exists() { Command::new(own) } else { Command::new(name) };
-    command.args(["componentize", "policy.js", "--wit=wit", "--world-name", project.kind.name()]);
+    command.args(["componentize", ENTRY, "--wit=wit", "--world-name", project.kind.name()]);
     command.args(["--backend=qjs", "--backend-qjs-disable-async", "--out", DRAFT]);
-    run_in(project, command, GET_JS)?;
+    let entry = project.file(ENTRY);
+    fs::write(&entry, templates::javascript_entry(project)?)
+        .with_context(|| format!("cannot write {}", entry.display()))?;
+    let compiled = run_in(project, command, GET_JS);
+    _ = fs::remove_file(entry);
+    compiled?;
     take_draft(project)
 }
 

@@ -75,12 +75,26 @@ pub(super) fn sdk(kind: Kind, language: Language) -> Files {
         ],
         Language::Js => vec![
             own("index.js", template!("js/tagwright/index.js")),
+            own("console.js", template!("js/tagwright/console.js")),
             own(&format!("{}.js", kind.name()), of_kind!(kind, "js/tagwright", "js")),
         ],
     };
     let interface = packed.filter_map(|(name, text)| Some((name.strip_prefix("guest/wit/")?, text)));
     files.extend(interface.map(|(name, text)| (format!("wit/{name}"), text.to_owned())));
     files
+}
+
+/// The module that is compiled around `policy.js`. It names the project's own version of the interface.
+pub(super) fn javascript_entry(project: &Project) -> Result<String> {
+    let file = project.file("wit/policy.wit");
+    let interface = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let version = interface
+        .lines()
+        .find_map(|line| line.strip_prefix("package tagwright:policy@")?.trim_end().strip_suffix(';'))
+        .with_context(|| {
+            format!("{} is not tagwright's interface; delete it to restore it", file.display())
+        })?;
+    Ok(template!("js/entry.js").replace("__VERSION__", version))
 }
 
 /// Writes the files that the project lacks.

@@ -1,12 +1,6 @@
 // Helpers for tagwright policies. The interface is in wit/policy.wit.
 // `console` writes to the policy's log, and `Date.now()` is the time of the run.
 
-import { log } from "tagwright:policy/host@0.1.1";
-
-const print = (...values) =>
-  log(values.map((value) => (typeof value === "object" ? JSON.stringify(value) : String(value))).join(" "));
-globalThis.console ??= { debug: print, error: print, info: print, log: print, warn: print };
-
 /** A setting by its annotation key: `constraint`, `option.prefix`. Undefined if it is unset. */
 export const setting = (rule, key) => rule.settings.find(([other]) => other === key)?.[1];
 

@@ -3,9 +3,16 @@
 What a policy prints goes to its log, and `datetime.now()` is the time of the run.
 """
 
+import io
+import sys
+
 from componentize_py_types import Err
 from wit_world.imports import types
 from wit_world.imports.types import Rule, Stop
+
+# Otherwise printing half of a surrogate pair raises an error.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def setting(rule: Rule, key: str, default: str = "") -> str:
