@@ -1,4 +1,4 @@
-//! `cargo xtask lint-scripts`: checks the templates and examples in Python and JavaScript.
+//! `cargo xtask lint-scripts`: checks the templates, examples and test programs in Python and JavaScript.
 
 use std::path::Path;
 use std::process::Command;
@@ -14,18 +14,21 @@ const ESLINT: &str = "eslint@10.17.0 @eslint/js@10.0.1";
 
 const TEMPLATES: &str = "host/cli/templates";
 const EXAMPLES: &str = "examples/policies";
+/// With `.py` or `.js`, what the tests ask each SDK through.
+const ANSWER: &str = "tests/e2e/policies/answer";
 
 pub(crate) fn lint() -> Result<()> {
     let linters = tools::python(PYTHON_LINTERS)?;
     let python = format!("{TEMPLATES}/python");
+    let answer = format!("{ANSWER}.py");
     for task in [&["check"][..], &["format", "--check"]] {
-        let options = ["--no-cache", "--config=xtask/lint/ruff.toml", &python, EXAMPLES];
+        let options = ["--no-cache", "--config=xtask/lint/ruff.toml", &python, EXAMPLES, &answer];
         process::run(in_root(&linters.join("ruff")).args(task).args(options))?;
     }
 
     let compiler = tools::python(COMPONENTIZE_PY)?.join("componentize-py");
     let example = format!("{EXAMPLES}/release-window/policy.py");
-    for (world, more) in [("strategy", None), ("gate", Some(example)), ("writer", None)] {
+    for (world, more) in [("strategy", Some(answer)), ("gate", Some(example)), ("writer", None)] {
         let bindings = root().join("target/bindings").join(world);
         _ = std::fs::remove_dir_all(&bindings);
         process::run(
@@ -41,7 +44,7 @@ pub(crate) fn lint() -> Result<()> {
     let programs = tools::npm(ESLINT)?;
     let mut eslint = in_root(&programs.join("eslint"));
     eslint.env("NODE_PATH", programs.join("..")).arg("--config=xtask/lint/eslint.config.cjs");
-    process::run(eslint.args([TEMPLATES, EXAMPLES]))
+    process::run(eslint.args([TEMPLATES, EXAMPLES, &format!("{ANSWER}.js")]))
 }
 
 fn in_root(program: &Path) -> Command {

@@ -2,6 +2,7 @@
 
 mod publishing;
 mod tutorial;
+mod versions;
 
 use std::fs;
 use std::path::{Path, PathBuf};

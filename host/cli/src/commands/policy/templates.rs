@@ -71,11 +71,15 @@ pub(super) fn sdk(kind: Kind, language: Language) -> Files {
         Language::Rust => packed.clone().map(|(name, text)| own(name, text)).collect(),
         Language::Python => vec![
             own("__init__.py", template!("python/tagwright/__init__.py")),
+            own("constraint.py", template!("python/tagwright/constraint.py")),
+            own("version.py", template!("python/tagwright/version.py")),
             own(&format!("{}.py", kind.name()), of_kind!(kind, "python/tagwright", "py")),
         ],
         Language::Js => vec![
             own("index.js", template!("js/tagwright/index.js")),
             own("console.js", template!("js/tagwright/console.js")),
+            own("constraint.js", template!("js/tagwright/constraint.js")),
+            own("version.js", template!("js/tagwright/version.js")),
             own(&format!("{}.js", kind.name()), of_kind!(kind, "js/tagwright", "js")),
         ],
     };

@@ -1,12 +1,35 @@
-// Putting tags in order.
+// Putting tags in order. Versions and their ranges are in version.js and constraint.js.
+
+import { Version } from "./version.js";
 
 export * from "./index.js";
 
-/** Compares numbers, strings, or arrays of them from the left. */
+/** Compares numbers, strings, versions, or arrays of them from the left. */
 export function compare(a, b) {
-  if (!Array.isArray(a)) return Number(a > b) - Number(a < b);
-  const at = a.findIndex((item, index) => index < b.length && compare(item, b[index]) !== 0);
-  return at < 0 ? compare(a.length, b.length) : compare(a[at], b[at]);
+  if (typeof a !== "object" || !Array.isArray(a)) return a < b ? -1 : a > b ? 1 : 0;
+  for (let at = 0; at < a.length && at < b.length; at++) {
+    const order = a[at] === b[at] ? 0 : compare(a[at], b[at]);
+    if (order !== 0) return order;
+  }
+  return compare(a.length, b.length);
+}
+
+/** A key that compares the same with less fuel. A sort compares each key many times. */
+function simplify(key) {
+  if (key instanceof Version) return key.order;
+  return Array.isArray(key) ? key.map(simplify) : key;
+}
+
+/** Sorts entries by `value`, and then by the text `tie`. */
+function greatestFirst(entries) {
+  if (!entries.every((entry) => typeof entry.value === "string")) {
+    return entries.sort((a, b) => compare(b.value, a.value) || compare(b.tie, a.tie));
+  }
+  // Without a function to call, a sort takes a tenth of the fuel.
+  const byText = new Map();
+  entries.forEach((entry) => byText.set(`${entry.value}\0${entry.tie}`, entry));
+  const texts = [...byText.keys()].sort().reverse();
+  return texts.map((text) => byText.get(text));
 }
 
 const lines = (text) => text.split("\n").slice(0, -1);
@@ -16,19 +39,29 @@ export const keys = (query) => lines(query.keys ?? query.tags);
 
 /**
  * Ranks the tags by a key, greatest first. A tag whose key is undefined is no candidate, nor is one
- * whose key fails `eligible`; as the current tag, the latter still prevents a downgrade. Among equal
- * keys the current tag comes first, then the greatest name.
+ * whose key fails `eligible`; as the current tag, the latter still prevents a downgrade, and `--explain`
+ * gives `whyNot` for it. Among equal keys the current tag comes first, then the greatest name.
  */
-export function rankBy(query, key, reason, eligible = () => true) {
+export function rankBy(query, key, reason, eligible = () => true, whyNot = "is not eligible") {
   const tags = lines(query.tags);
-  const current = query.current?.key == null ? undefined : key(query.current.key);
+  const entries = [];
+  const rejected = [];
+  keys(query).forEach((text, index) => {
+    const value = key(text);
+    if (value == null) return;
+    if (eligible(value)) {
+      const tag = tags[index];
+      entries.push({ value: simplify(value), tie: (tag === query.current?.tag ? "1" : "0") + tag, index });
+    } else if (query.explain) {
+      rejected.push([index, whyNot]);
+    }
+  });
+
+  const current = query.current?.key == null ? undefined : simplify(key(query.current.key));
   const standing = (value) =>
     current == null ? "unknown" : ["below", "level", "above"][compare(value, current) + 1];
-  const candidates = keys(query)
-    .map((text, index) => [key(text), tags[index] === query.current?.tag, tags[index], index])
-    .filter(([value]) => value != null && eligible(value))
-    .sort((a, b) => compare(b, a))
+  const candidates = greatestFirst(entries)
     .slice(0, query.limit)
-    .map(([value, , , index]) => ({ index, standing: standing(value), tied: false }));
-  return { candidates, rejected: [], reason, more: [] };
+    .map(({ value, index }) => ({ index, standing: standing(value), tied: false }));
+  return { candidates, rejected, reason, more: [] };
 }
