@@ -1,6 +1,7 @@
 //! Policies from real toolchains, in projects outside the repository.
 
 mod publishing;
+mod scale;
 mod tutorial;
 mod versions;
 
@@ -11,6 +12,10 @@ use std::process::Command;
 use tagwright_tests::registry::{outcome, pod};
 use tagwright_tests::{json, run, stdout};
 use tempfile::TempDir;
+
+use scale::{Listing, version};
+
+const DIGEST: &str = "sha256:1111111111111111111111111111111111111111111111111111111111111111";
 
 const DATABASE: &str = "\
 apiVersion: db.example/v1
@@ -59,6 +64,10 @@ impl Project {
         stdout(&mut tagwright(&self.folder, arguments)).unwrap()
     }
 
+    fn component(&self) -> PathBuf {
+        self.folder.join(format!("{}.wasm", self.name))
+    }
+
     fn append(&self, file: &str, text: &str) {
         let file = self.folder.join(file);
         fs::write(&file, fs::read_to_string(&file).unwrap() + text).unwrap();
@@ -84,6 +93,24 @@ impl Project {
         assert_eq!(after, before.replace("build-9", "build-41"));
     }
 
+    fn honours_a_constraint(&self) {
+        let component = self.component();
+        let listing = Listing::new(&component, |number| format!("build-{}", version(number)));
+        listing.ranks(None, "build-9.49.19");
+        let selection = listing.ranks(Some("1.x"), "build-1.49.19");
+        assert_eq!(selection["rejected"][9_998]["reason"], "is not within 1.x");
+
+        let select = |image: &str| {
+            let arguments = format!(
+                "select {image} --current build-50 --tags tags.yaml --strategy {0} --policy {0}={0}.wasm",
+                self.name
+            );
+            json(&mut tagwright(&self.folder, &arguments)).unwrap()
+        };
+        assert_eq!(select("registry.example/api:<42")["code"], "would-downgrade");
+        assert_eq!(select("registry.example/api:1.y")["code"], "invalid-rule");
+    }
+
     fn writes_a_version(&self) {
         let after = self.apply(DATABASE, "registry.example/db: [16.1, 16.10, 17.0]", "updated 16.10");
         assert_eq!(after, DATABASE.replace("16.1", "\"16.10\""));
@@ -105,13 +132,20 @@ impl Project {
         );
         let held = json(&mut tagwright(&self.folder, &select)).unwrap();
         assert_eq!([&held["code"], &held["nextCheck"]], ["on-hold", "2026-06-02T00:00:00Z"], "{held:#}");
+
+        let tag = |number| if number == 0 { "0.0.1".to_owned() } else { format!("1.{number}.0") };
+        Listing::new(&self.component(), tag).walks(Some("0.0.1"));
     }
 
     /// The log of a strategy that is made to look around and then to crash. It is the same every time.
     fn last_words(&self) -> String {
+        let tags = format!(
+            "registry.example/api: [{{tag: 2.0.0, created: 2026-01-01T00:00:00Z, digest: '{DIGEST}'}}]"
+        );
+        fs::write(self.folder.join("tags.yaml"), tags).unwrap();
         let arguments = format!(
             "select registry.example/api --tags tags.yaml --now 2026-06-01T00:00:00Z --set option.prefix=crash \
-             --strategy {0} --policy {0}={0}.wasm",
+             --strategy {0} --policy {0}={0}.wasm --policy-log",
             self.name
         );
         let [first, second] =
@@ -131,6 +165,10 @@ fn a_rust_strategy_decides_and_its_panic_is_shown() {
     fs::write(&source, fs::read_to_string(&source).unwrap().replace("// The greatest", crash)).unwrap();
     project.chooses_a_build();
     assert!(project.last_words().contains("src/lib.rs:"));
+    let component = project.component();
+    let listing = Listing::new(&component, |number| format!("build-{number}"));
+    listing.ranks(None, "build-9999");
+    listing.ranks(Some("build-1*"), "build-1999");
 }
 
 #[test]
@@ -162,7 +200,9 @@ fn a_python_strategy_decides_and_reaches_nothing() {
     let project = Project::new("python", "strategy");
     project.append("policy.py", include_str!("look_around.py"));
     project.chooses_a_build();
+    project.honours_a_constraint();
     let words = project.last_words();
+    assert!(words.contains("created=1767225600000, more=[])] half \\ud800"), "{words}");
     for seen in ["now 2026-06-01", "secret None", "no file", "no socket", "random 0.", "Traceback"] {
         assert!(words.contains(seen), "{seen}: {words}");
     }
@@ -175,19 +215,26 @@ fn a_python_writer_decides() {
 }
 
 #[test]
-fn a_javascript_strategy_decides_and_has_the_time_of_the_run() {
+fn a_javascript_strategy_decides_and_logs_any_value() {
     let project = Project::new("js", "strategy");
-    project.append(
-        "policy.js",
-        "const { rank } = ordering;
-        ordering.rank = (query) => {
-          if (setting(query.rule, 'option.prefix') !== 'crash') return rank(query);
-          console.log('now', new Date().toISOString(), Math.random());
-          throw new Error('the last straw');
-        };",
-    );
+    project.append("policy.js", include_str!("look_around.js"));
     project.chooses_a_build();
-    assert!(project.last_words().contains("now 2026-06-01T00:00:00.000Z 0."));
+    project.honours_a_constraint();
+    let words = project.last_words();
+    for seen in [
+        "loaded 1n",
+        &format!("[{{digest: \"{DIGEST}\", created: 1767225600000n, more: []}}]"),
+        "{name: \"loop\", next: [Circular]} Map {1 => Set {1.2.0}} {}",
+        "Error: a mishap",
+        "[Unreadable]",
+        "half \u{fffd} Symbol(mark) Invalid Date undefined null",
+        "0, 0, …]",
+        "now 2026-06-01T00:00:00.000Z 0.",
+    ] {
+        assert!(words.contains(seen), "{seen}: {words}");
+    }
+    let quiet = "select registry.example/api --tags tags.yaml --strategy js --policy js=js-strategy.wasm --policy-log";
+    assert!(run(&mut tagwright(&project.folder, quiet)).unwrap().stderr.starts_with(b"js: loaded 1n\n"));
 }
 
 #[test]
@@ -206,8 +253,28 @@ fn the_examples_pass_their_cases() {
         _ = fs::remove_dir_all(example.join("wit"));
         stdout(&mut tagwright(&example, "policy build")).unwrap();
         assert!(stdout(&mut tagwright(&example, "policy test")).unwrap().ends_with(" passed, 0 failed\n"));
+        if !fs::read_to_string(example.join("policy.yaml")).unwrap().contains("kind: writer") {
+            gets_through_many_versions(&example);
+        }
     }
     a_custom_writer_takes_part_in_discovery(&root().join("examples/policies/prometheus/prometheus.wasm"));
+}
+
+fn gets_through_many_versions(example: &Path) {
+    let name = example.file_name().unwrap().to_str().unwrap();
+    let component = example.join(format!("{name}.wasm"));
+    let stable = |number| {
+        let annotations = serde_json::json!({"com.example.channel": "stable"});
+        serde_json::json!({"tag": version(number), "digest": format!("sha256:{number:064}"), "annotations": annotations})
+    };
+    let (listing, [best, best_of_one]) = match name {
+        "channel" => (Listing::new(&component, stable), ["9.49.19", "1.49.19"]),
+        "minor-behind" => (Listing::new(&component, version), ["9.48.19", "1.48.19"]),
+        "release-window" => return Listing::new(&component, version).walks(None),
+        _ => panic!("say what the example {name} makes of many versions"),
+    };
+    listing.ranks(None, best);
+    listing.ranks(Some("1.x"), best_of_one);
 }
 
 fn a_custom_writer_takes_part_in_discovery(component: &Path) {
