@@ -14,13 +14,12 @@ const ESLINT: &str = "eslint@10.17.0 @eslint/js@10.0.1";
 
 const TEMPLATES: &str = "host/cli/templates";
 const EXAMPLES: &str = "examples/policies";
-/// With `.py` or `.js`, what the tests ask each SDK through.
-const ANSWER: &str = "tests/e2e/policies/answer";
+const TESTS: &str = "tests/e2e/policies";
 
 pub(crate) fn lint() -> Result<()> {
     let linters = tools::python(PYTHON_LINTERS)?;
     let python = format!("{TEMPLATES}/python");
-    let answer = format!("{ANSWER}.py");
+    let answer = format!("{TESTS}/answer.py");
     for task in [&["check"][..], &["format", "--check"]] {
         let options = ["--no-cache", "--config=xtask/lint/ruff.toml", &python, EXAMPLES, &answer];
         process::run(in_root(&linters.join("ruff")).args(task).args(options))?;
@@ -44,7 +43,7 @@ pub(crate) fn lint() -> Result<()> {
     let programs = tools::npm(ESLINT)?;
     let mut eslint = in_root(&programs.join("eslint"));
     eslint.env("NODE_PATH", programs.join("..")).arg("--config=xtask/lint/eslint.config.cjs");
-    process::run(eslint.args([TEMPLATES, EXAMPLES, &format!("{ANSWER}.js")]))
+    process::run(eslint.args([TEMPLATES, EXAMPLES, TESTS]))
 }
 
 fn in_root(program: &Path) -> Command {

@@ -1,4 +1,5 @@
 // Appended to a new project's policy.js, because each component takes seconds to compile.
+/* global ordering, setting, Version */
 
 import { builds } from "tagwright:policy/registry@0.1.1";
 
