@@ -1,6 +1,7 @@
 //! Where things are.
 
 use std::fmt;
+use std::ops::Range;
 
 use tagwright_syntax::pointer;
 
@@ -24,7 +25,7 @@ impl Path {
     }
 }
 
-/// One YAML or JSON document.
+/// One YAML or JSON document, or a text file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Document {
     /// One of the run's resources, by a number that the host gave.
@@ -42,6 +43,11 @@ impl Document {
     /// The value at a JSON pointer.
     pub fn at(&self, pointer: &str) -> Location {
         Location { document: self.clone(), pointer: pointer.to_owned(), inner: Vec::new() }
+    }
+
+    /// Some bytes of a text file, as [`read_text`](crate::writer::documents::read_text) gives it in this call.
+    pub fn span(&self, bytes: Range<usize>) -> Location {
+        self.at(&pointer::span(bytes))
     }
 }
 

@@ -70,6 +70,11 @@ impl Problem {
 }
 
 impl Stop {
+    /// Leaves a subject to the next writer for its kind. If there is none, the user is shown the reason.
+    pub fn declined(reason: impl Into<String>) -> Self {
+        Self::Refused(Problem::new(Code::Declined, reason))
+    }
+
     /// The reason.
     pub fn problem(&self) -> &Problem {
         let (Self::Held(problem) | Self::Refused(problem) | Self::Failed(problem)) = self;

@@ -38,6 +38,7 @@ codes! {
     CommitFailed = "commit-failed",
     ConflictingUpdates = "conflicting-updates",
     CredentialDenied = "credential-denied",
+    Declined = "declined",
     DigestMismatch = "digest-mismatch",
     DroppedValue = "dropped-value",
     ForgeRateLimited = "forge-rate-limited",

@@ -1,6 +1,21 @@
 //! RFC 6901 JSON pointers.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+/// The text of a file that is not YAML or JSON. No key is spelled so, since its `~` would be escaped.
+pub const TEXT: &str = "/~text";
+
+/// The pointer to some bytes of that text.
+pub fn span(bytes: Range<usize>) -> String {
+    format!("{TEXT}/{}-{}", bytes.start, bytes.end)
+}
+
+/// The bytes that such a pointer names.
+pub fn as_span(pointer: &str) -> Option<Range<usize>> {
+    let (start, end) = pointer.strip_prefix(TEXT)?.strip_prefix('/')?.split_once('-')?;
+    Some(start.parse().ok()?..end.parse().ok()?).filter(|bytes| bytes.start <= bytes.end)
+}
 
 /// The pointer to a key or index under `parent`.
 pub fn join(parent: &str, key: &str) -> String {
@@ -35,6 +50,14 @@ mod tests {
         let pointer = join(&join("", "a/b"), "~1");
         assert_eq!(pointer, "/a~1b/~01");
         assert_eq!(keys(&pointer).collect::<Vec<_>>(), ["a/b", "~1"]);
+    }
+
+    #[test]
+    fn no_key_is_taken_for_a_span() {
+        assert_eq!(as_span(&span(3..8)), Some(3..8));
+        for pointer in [TEXT, "/~text/8-3", "/~text/3-", "/~text/3-8/a", &join(&join("", "~text"), "3-8")] {
+            assert_eq!(as_span(pointer), None, "{pointer}");
+        }
     }
 
     #[test]

@@ -171,7 +171,7 @@ settings! {
     SyncVersionLabel("sync-version-label", Switch, Writer):
         "Set version labels even if they did not show the old tag",
     Writer("writer", Text, Writer):
-        "A writer by name. Default: chosen by the resource's kind",
+        "A writer by name. Default: the first for the resource's kind that does not decline",
     ImageAsWritten("image-as-written", Text, Host):
         "The image's name as the user spelled it",
     IsWide("is-wide", Switch, Host):

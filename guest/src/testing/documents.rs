@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
+use tagwright_syntax::{Code, pointer};
 
 use crate::bindings::types as wit;
 use crate::bindings::writer::tagwright::policy::documents::{Excerpt, Query, Value as WitValue};
@@ -37,6 +37,14 @@ pub fn file(repository: &str, name: &str, text: impl ToString) {
 
 pub(crate) fn read(locations: &[wit::Location]) -> Vec<Found<Option<WitValue>>> {
     let one = |location: &wit::Location| {
+        if let wit::Document::File((path, _)) = &location.document
+            && pointer::under(&location.pointer, pointer::TEXT).is_some()
+        {
+            let part = |text: String| {
+                Some(value(&text.get(pointer::as_span(&location.pointer).unwrap_or(0..text.len()))?.into()))
+            };
+            return Ok(file_text(path)?.and_then(part));
+        }
         let root = match &location.document {
             wit::Document::Input(input) => INPUTS.with_borrow(|inputs| inputs.get(*input as usize).cloned()),
             wit::Document::File((path, 0)) => file_text(path)?.as_deref().map(json).transpose()?,

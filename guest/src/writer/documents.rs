@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use tagwright_syntax::Code;
+use tagwright_syntax::{Code, pointer};
 
 use crate::bindings::types as wit;
 #[cfg(target_arch = "wasm32")]
@@ -111,7 +111,12 @@ pub fn own_file() -> Option<Path> {
     imports::own_file().map(|wit::Path { repository, revision, name }| Path { repository, revision, name })
 }
 
-/// Files as text, for those that are not YAML, without this run's edits. None: no such file.
+/// The text of a file that is not YAML or JSON, whose [spans](Document::span) can be edited. None: no such file.
+pub fn read_text(file: &Document) -> Result<Option<String>, Problem> {
+    Ok(read(&file.at(pointer::TEXT))?.and_then(|node| node.text("")))
+}
+
+/// Files as they are stored, without this run's edits. None: no such file.
 pub fn text(files: &[Path]) -> Vec<Result<Option<String>, Problem>> {
     imports::text(&paths(files)).into_iter().map(|found| Ok(found?)).collect()
 }

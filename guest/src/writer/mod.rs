@@ -34,12 +34,14 @@ pub mod rendering;
 use serde_json::Value;
 
 pub use self::dependency::Dependency;
-use crate::{Document, Location, Rule, Stop};
+use crate::{Document, Location, Problem, Rule, Stop};
 
 /// A writer. Export it with [`writer!`](crate::writer!).
 ///
 /// After [`write`](Self::write) the host expands and locates again, unless the edits only replace the
 /// version at each place. It keeps them only if every place shows what was decided for it.
+///
+/// To serve only some resources of a kind, return [`Stop::declined`] for the others.
 pub trait Writer {
     /// The resources that an input stands for. It runs for kinds described with `generates`.
     fn expand(_input: &Document) -> Result<Vec<Subject>, Stop> {
@@ -86,7 +88,7 @@ pub struct Target {
     /// The image and its settings.
     pub rule: Rule,
     /// Pointers in the input that setter comments name, each with `image`, `name`, `tag` or
-    /// `digest`. Empty: the writer finds the places.
+    /// `digest`. In a text file each is the span of a line. Empty: the writer finds the places.
     pub marks: Vec<(String, String)>,
 }
 
@@ -94,6 +96,14 @@ impl Target {
     /// An image of an input itself, for tests.
     pub fn new(input: Document, rule: Rule) -> Self {
         Self { input, subject: Subject::default(), rule, marks: Vec::new() }
+    }
+
+    /// The resource that the rule is on: the generated one, or else the input.
+    pub fn resource(&self) -> Result<Value, Problem> {
+        match &self.subject.json {
+            Some(generated) => Ok(generated.clone()),
+            None => Ok(documents::read(&self.input.root())?.unwrap_or_default().json),
+        }
     }
 }
 
@@ -161,7 +171,7 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// Sets a value.
+    /// Sets a value. A [span](Document::span) takes a string, which is written as it is.
     pub fn set(at: &Location, value: impl Into<Value>) -> Self {
         Self { at: at.clone(), value: Some(value.into()) }
     }

@@ -21,7 +21,7 @@ use tagwright_guest::{Code, Location, Problem, Reference, Rule, host};
 use tagwright_layers::files::{self, Part};
 use tagwright_layers::{Version, manifest};
 
-pub use self::comments::add_commented;
+pub use self::comments::{Comment, add_commented};
 pub use self::edit::{Texts, edit, stored_text};
 
 /// What a document sets. Only an input that is no resource has the setting `holds`.

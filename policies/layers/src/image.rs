@@ -134,6 +134,24 @@ impl<'a> Image<'a> {
         Spelled::parse(text).filter(|spelled| self.is(spelled.name))
     }
 
+    /// Whether a word is a reference to it, also as with a mirror or `${REGISTRY}/api`.
+    pub fn is_under_any_registry(&self, word: &str) -> bool {
+        let (_, last) = word.split('@').next().and_then(|it| it.rsplit_once('/')).unwrap_or_default();
+        self.in_reference(word).is_some() || last.split(':').next() == Some(last_part(self.normalized))
+    }
+
+    /// A marked reference whose name stays: the image's own, or one with a variable for its registry.
+    pub fn in_marked<'t>(&self, text: &'t str) -> Option<Spelled<'t>> {
+        let with_variable = || {
+            let folder =
+                text.rfind('/').filter(|_| text.contains(['$', '{']) && self.is_under_any_registry(text))?;
+            let (name, rest) =
+                text.split_at(text.get(folder..)?.find([':', '@']).map_or(text.len(), |at| folder + at));
+            Some(Spelled { name, rest })
+        };
+        self.in_reference(text).or_else(with_variable)
+    }
+
     /// Whether `name` is this image in values, where a template may put a registry before it.
     /// `registries` are the values that could be that registry.
     pub(crate) fn is_in_values(&self, name: &str, registries: &[&str]) -> bool {

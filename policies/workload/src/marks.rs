@@ -107,7 +107,7 @@ pub(crate) fn write(
     let version = if takes_digest { change.version() } else { change.tag.clone() };
     match group.kind {
         Kind::Reference => {
-            let name = reference(old, image).map_or(image.written, |old| old.name);
+            let name = image.in_marked(old).map_or(image.written, |old| old.name);
             set(group.pointer, &format!("{name}:{version}"));
         }
         Kind::Tag if would_lose_a_name(old, &change.tag) => return Err(marked.unclear(group.pointer, "tag")),
@@ -116,25 +116,13 @@ pub(crate) fn write(
             tag_beside(resource, group.pointer).iter().for_each(|pointer| set(pointer, &change.tag))
         }
     }
-    for name in group.names.iter().filter(|name| reference(marked.text(name), image).is_none()) {
+    for name in group.names.iter().filter(|name| image.in_marked(marked.text(name)).is_none()) {
         set(name, image.written);
     }
     for pointer in &group.digests {
         change.digest.iter().for_each(|digest| set(pointer, &digest_like(marked.text(pointer), digest)));
     }
     Ok(())
-}
-
-/// A reference whose name stays: the image's own, or one with a variable for its registry.
-fn reference<'t>(text: &'t str, image: Image) -> Option<Spelled<'t>> {
-    let with_variable = || {
-        let folder =
-            text.rfind('/').filter(|_| text.contains(['$', '{']) && span::is_reference_to(text, image))?;
-        let (name, rest) =
-            text.split_at(text.get(folder..)?.find([':', '@']).map_or(text.len(), |at| folder + at));
-        Some(Spelled { name, rest })
-    };
-    image.in_reference(text).or_else(with_variable)
 }
 
 /// As from `migrate-1.0.0` to `1.1.0`. The old text may be a name with a version in it, or a tag.
@@ -163,7 +151,7 @@ impl Group<'_> {
         let image = Image::of(&target.rule);
         let (text, at) = (marked.text(self.pointer), resource.at.descend(self.pointer));
         let mut version = match self.kind {
-            Kind::Reference => reference(text, image).as_ref().map(Spelled::version).unwrap_or_default(),
+            Kind::Reference => image.in_marked(text).as_ref().map(Spelled::version).unwrap_or_default(),
             Kind::Tag => Version::parse(text),
             Kind::Digest => {
                 let beside = tag_beside(resource, self.pointer).map(|pointer| resource.text(&pointer));
@@ -183,7 +171,7 @@ impl Group<'_> {
         let mut digests = self.digests.iter().map(|pointer| marked.text(pointer));
         version.digest = digests.find_map(as_digest).or(version.digest);
         // The tag of another image says nothing about this one.
-        if !self.names.iter().all(|name| reference(marked.text(name), image).is_some()) {
+        if !self.names.iter().all(|name| image.in_marked(marked.text(name)).is_some()) {
             version.tag = None;
         }
         let mut place = version.place(self.pointer.to_owned(), at.clone());

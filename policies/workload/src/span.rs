@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tagwright_guest::Reference;
 use tagwright_guest::syntax::is_tag;
+use tagwright_layers::Image;
 use tagwright_layers::helm::as_digest;
-use tagwright_layers::{Image, last_part};
 
 const CLOSERS: [char; 8] = [' ', '\n', '"', '\'', ',', ';', ')', '}'];
 const OPENERS: [char; 6] = [' ', '\n', '"', '\'', '(', '='];
@@ -14,7 +14,7 @@ const TELLING_KEYS: [&str; 7] = ["digest", "image", "ref", "release", "repo", "t
 /// The bytes that hold the `image`, `name`, `tag` or `digest`. None: nothing tells which they are.
 pub(crate) fn find(text: &str, part: &str, image: Image) -> Option<Range<usize>> {
     let end = text.trim_end_matches(CLOSERS).len();
-    let is_named = |word: &&str| part == "image" && is_reference_to(word, image);
+    let is_named = |word: &&str| part == "image" && image.is_under_any_registry(word);
     let named = text.rsplit(|c| OPENERS.contains(&c) || c != '}' && CLOSERS.contains(&c)).find(is_named);
     let word = match named {
         Some(word) => text.rfind(word).map(|start| start..start + word.len())?,
@@ -23,7 +23,7 @@ pub(crate) fn find(text: &str, part: &str, image: Image) -> Option<Range<usize>>
     let value = text.get(word.clone())?;
     // A scheme, or the name before a tag, stays as it is.
     let start = match (part, value.split('@').next()?.rsplit_once(':')) {
-        ("tag", Some((name, _))) if is_reference_to(value, image) => name.len() + 1,
+        ("tag", Some((name, _))) if image.is_under_any_registry(value) => name.len() + 1,
         ("digest", _) => value.find('@').map_or(0, |at| at + 1),
         _ => value.find("://").map_or(0, |at| at + "://".len()),
     };
@@ -33,7 +33,8 @@ pub(crate) fn find(text: &str, part: &str, image: Image) -> Option<Range<usize>>
         "digest" => is_whole || as_digest(value).is_some(),
         // Alone, it may be a placeholder or a former name, which is replaced. A version is neither.
         _ => {
-            is_reference_to(value, image) || is_whole && Reference::parse(value).is_ok() && !is_version(value)
+            image.is_under_any_registry(value)
+                || is_whole && Reference::parse(value).is_ok() && !is_version(value)
         }
     };
     (fits || value.is_empty()).then_some(word.start + start..word.end)
@@ -49,12 +50,6 @@ fn last_value(text: &str) -> Option<usize> {
     let is_line = before.get(others.len()..)?.starts_with([' ', '\n']) && !key.starts_with('-');
     let is_telling = is_version(value) || TELLING_KEYS.iter().any(|it| key.to_lowercase().contains(it));
     (!others.contains('=') || is_line && is_telling).then_some(start)
-}
-
-/// Also under another registry, as with a mirror or `${REGISTRY}/api`.
-pub(crate) fn is_reference_to(word: &str, image: Image) -> bool {
-    let (_, last) = word.split('@').next().and_then(|it| it.rsplit_once('/')).unwrap_or_default();
-    image.in_reference(word).is_some() || last.split(':').next() == Some(last_part(image.normalized))
 }
 
 pub(crate) fn is_version(word: &str) -> bool {

@@ -38,6 +38,7 @@ pub(super) static BUILT_IN: &[BuiltIn] = &built_in![
     Gate "window",
     Writer "argocd",
     Writer "flux",
+    Writer "text",
     Writer "workload",
 ];
 

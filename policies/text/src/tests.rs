@@ -1,0 +1,66 @@
+use crate::file::File;
+use crate::lines::Syntax::{self, Dockerfile, Env, Jsonnet, Tfvars};
+use crate::value::{assigned, name_in, only};
+
+/// The value of the last line.
+fn value(syntax: Syntax, text: &str) -> Option<&str> {
+    let file = File::read(text, syntax);
+    let line = file.lines.last()?;
+    let found = assigned(line, syntax).or_else(|| only(line, syntax, |it| name_in(it).is_some()))?;
+    assert_eq!(text.get(found.bytes), Some(found.text));
+    Some(found.text)
+}
+
+#[test]
+fn a_value_is_found_where_it_is_all_that_a_line_assigns() {
+    for (syntax, text) in [
+        (Dockerfile, "ARG TAG=1.0"),
+        (Dockerfile, "\u{feff}arg TAG=\"1.0\" # é\r\n"),
+        (Dockerfile, "ENV TAG 1.0"),
+        (Dockerfile, "COPY dist/* /\nENV A=b \\\n  TAG=1.0 \\"),
+        (Env, "export TAG='1.0'"),
+        (Tfvars, "tag   = \"1.0\" // why"),
+        (Tfvars, "/* a */\n  \"a-b\" : \"1.0\","),
+        (Tfvars, "a = <<-END\n  rm /*\n  END\ntag = \"1.0\""),
+        (Jsonnet, "local tag = '1.0';"),
+        (Jsonnet, "a: |||\n  rm /*\n|||,\nb: '/*',\n  tag:: '1.0',  # it's pinned"),
+    ] {
+        assert_eq!(value(syntax, text), Some("1.0"), "{text}");
+    }
+}
+
+#[test]
+fn a_whole_reference_is_found_among_other_words() {
+    for (syntax, text) in [
+        (Dockerfile, "FROM --platform=$BUILDPLATFORM shop/api:1.0 AS build"),
+        (Dockerfile, "COPY --from=shop/api:1.0 /a /b"),
+        (Tfvars, "images = [\"shop/api:1.0\"]"),
+        (Jsonnet, "container.new('api', 'shop/api:1.0') +"),
+    ] {
+        assert_eq!(value(syntax, text), Some("shop/api:1.0"), "{text}");
+    }
+}
+
+#[test]
+fn a_line_that_leaves_a_doubt_has_no_value() {
+    for (syntax, text) in [
+        (Dockerfile, "ENV TAG=1.0 PORT=80"),
+        (Dockerfile, "ARG TAG"),
+        (Dockerfile, "RUN install 1.0"),
+        (Dockerfile, "RUN copy shop/api:1.0 shop/api:2.0"),
+        (Env, "TAG=\"1.0\"-alpine"),
+        (Env, "TAG=v\"1.0\""),
+        (Env, "# TAG=1.0"),
+        (Env, "é\\é\"\\"),
+        (Tfvars, "tag=1.10"),
+        (Tfvars, "/*\ntag = \"1.0\""),
+        (Jsonnet, "local tag = other;"),
+        (Jsonnet, "{ tag: '1.0', name: 'api' },"),
+        (Jsonnet, "tag: 'v' + '1.0',"),
+        (Jsonnet, "image: 'shop/api:1.0' + suffix,"),
+        (Jsonnet, "image: 'shop/api:1.0'"),
+        (Jsonnet, "tag: std.extVar('tag'),"),
+    ] {
+        assert_eq!(value(syntax, text), None, "{text}");
+    }
+}
