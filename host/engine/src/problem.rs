@@ -99,6 +99,11 @@ impl Stop {
             .held()
     }
 
+    /// Whether a writer leaves its subject to the next.
+    pub(crate) fn is_decline(&self) -> bool {
+        self.status == Status::Refused && self.problem.code == Code::Declined
+    }
+
     pub(crate) fn is_pending(&self) -> bool {
         self.problem.code == Code::Pending
     }

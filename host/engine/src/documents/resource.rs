@@ -108,6 +108,11 @@ impl Resource {
         resources
     }
 
+    /// What writers claim it by.
+    pub(crate) fn writer_kind(&self) -> String {
+        self.metadata.id.group_kind()
+    }
+
     pub(crate) fn holds(&self, location: &Location) -> bool {
         location.document == self.location.document
             && pointer::under(&location.pointer, &self.location.pointer).is_some()

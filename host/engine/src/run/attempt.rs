@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use tagwright_syntax::Code;
+use tagwright_syntax::settings::Key;
 
 use super::expand::Subjects;
 use super::job::Job;
 use super::{aliases, siblings};
 use crate::Version;
 use crate::context::Context;
-use crate::documents::{Edit, Edits, Location, Reads, View};
+use crate::documents::{Edit, Edits, Library, Location, Reads, View};
 use crate::grants::{check_chart_edits, check_edits};
 use crate::problem::{Finding, Halt, Problem, Stop};
-use crate::sandbox::{Called, Change, Place};
+use crate::sandbox::{Called, Change, Place, Policy};
 
 /// The edits that a writer proposes for a job.
 pub(super) struct Proposal {
@@ -76,6 +77,7 @@ pub(super) fn propose<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
     } else {
         writer.write(context, view, target, &changes)?
     };
+    require_generator_kept(&view.library, job, writer, &written.value)?;
     if let Some(tenant) = &job.rule.tenant {
         let versions: Vec<_> = job.changes().map(|(place, to)| (&place.version, to)).collect();
         let chosen: Vec<_> = versions.iter().map(|(_, to)| *to).collect();
@@ -87,6 +89,26 @@ pub(super) fn propose<'a>(context: &Context, view: &View, job: &'a Job) -> Resul
         }
     }
     Ok(Proposal { edits: written.value, findings: written.findings, relocated, is_written })
+}
+
+/// Only the writer that generates a resource knows what its generator would put back, or hand on to others.
+fn require_generator_kept(library: &Library, job: &Job, writer: &Policy, edits: &[Edit]) -> Result<(), Stop> {
+    let (origin, name) = (&job.origin, &writer.id.name);
+    let is_guest = job.rule.get(Key::Writer).is_none()
+        && writer.says("kind", &origin.id.group_kind())
+        && origin.generating_writer(library).is_some_and(|it| it.id.name != *name);
+    let Some(lineage) = origin.lineage.as_ref().filter(|_| is_guest) else { return Ok(()) };
+    let inputs = [origin.input, lineage.generator].into_iter().chain(lineage.twin);
+    let holders: Vec<_> = inputs.filter_map(|input| library.resource(input)).collect();
+    let Some(edit) = edits.iter().find(|edit| holders.iter().any(|it| it.holds(&edit.location))) else {
+        return Ok(());
+    };
+    let message = format!("{} is generated, and the writer `{name}` does not know from what", origin.id);
+    let help = format!(
+        "keep the version in a file that it reads; if this edit is safe, add `{}: {name}`",
+        job.rule.annotation("writer")
+    );
+    Err(Problem::new(Code::Unwritable, message).help(help).at(Some(edit.location.clone())).refused())
 }
 
 impl Proposal {

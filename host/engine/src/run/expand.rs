@@ -56,17 +56,33 @@ impl Expanded {
         expects_parents: bool,
     ) -> Vec<Need> {
         let (kind, home) = (resource.metadata.id.group_kind(), &context.options.argocd_namespace);
-        let writer = context.catalog.writer_for(&kind).ok();
+        let writers = context.catalog.writers_for(&kind).unwrap_or_default();
+        let has_subjects = |writer: &Policy| {
+            writer.says("generates", &kind)
+                || writer.says("deploys", &kind)
+                    && parents::shows_sign(writer, view, resource, home, expects_parents)
+        };
+        let needs_images = Rulebook::needs_images(resource);
+        let asked = writers.only(|writer| needs_images || has_subjects(writer));
+        let is_enough = |writer: &Policy, called: &Called<Vec<Subject>>| {
+            has_subjects(writer) || called.value.iter().any(|it| !it.images.is_empty())
+        };
+        let mut own = Subject::default();
+        let (expander, outcome) = match asked.ask_until(|it| it.expand(context, view, input), is_enough) {
+            Ok(turn) => Some(turn).unzip(),
+            Err(declined) if needs_images && !asked.is_empty() => (None, Some(Err(declined.into()))),
+            Err(declined) => {
+                // A writer that was not asked may still serve the input as it is.
+                let is_left = writers.is_empty() || writers.iter().any(|it| !it.says("generates", &kind));
+                own.stop = (!is_left).then_some(declined);
+                (None, None)
+            }
+        };
         let [generates, deploys] =
-            ["generates", "deploys"].map(|key| writer.as_ref().is_some_and(|it| it.says(key, &kind)));
-        let expander = writer.filter(|writer| {
-            generates
-                || deploys && parents::shows_sign(writer, view, resource, home, expects_parents)
-                || Rulebook::needs_images(resource)
-        });
+            ["generates", "deploys"].map(|key| expander.as_ref().is_some_and(|it| it.says(key, &kind)));
         let mut subjects = Vec::new();
-        match expander.as_ref().map(|writer| writer.expand(context, view, input)) {
-            None => subjects.push(Subject::default()),
+        match outcome {
+            None => subjects.push(own),
             Some(Ok(called)) => {
                 (subjects, self.findings, self.reads) = (called.value, called.findings, called.reads);
             }

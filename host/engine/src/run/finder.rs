@@ -41,7 +41,7 @@ impl Finder<'_> {
         let mut found = Found { input, jobs: Vec::new(), findings, unruled: Vec::new(), listers: Vec::new() };
         let Some(resource) = self.view.library.resource(input) else { return found };
         let kind = resource.metadata.id.group_kind();
-        let says = |key| self.context.catalog.writer_for(&kind).is_ok_and(|writer| writer.says(key, &kind));
+        let says = |key| self.context.catalog.any_writer_says(key, &kind);
         let (has_own_writer, is_surveyed, holds_chart) = (says("kind"), says("surveys"), says("holds-chart"));
         for lister in subjects {
             if !lister.is_own_text() {

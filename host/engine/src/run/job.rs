@@ -19,7 +19,7 @@ use crate::gates::Gates;
 use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rendering::Source;
 use crate::rules::{Annotated, Rule};
-use crate::sandbox::{Called, Place, Policy, Subject, Target};
+use crate::sandbox::{Called, Place, Policy, Subject, Target, Writers};
 use crate::{ImageMove, RenderedChange, ResourceId, UpdateId, Version};
 
 /// A subject, and where it came from.
@@ -66,6 +66,24 @@ impl Origin {
                 .is_some_and(|it| self.annotated(context, library, it).may_restrain())
     }
 
+    /// Those that are asked about it unless a rule names one.
+    pub(super) fn writers(&self, context: &Context, library: &Library) -> Result<Writers, Stop> {
+        match self.generating_writer(library) {
+            Some(writer) => Ok(context.catalog.writers_for_generated(&self.id.group_kind(), writer)),
+            None => context.catalog.writers_for(&self.input_kind(library)),
+        }
+    }
+
+    /// The writer that has generated it, if that also serves its input.
+    pub(super) fn generating_writer(&self, library: &Library) -> Option<&Arc<Policy>> {
+        let Lineage { writer, generator, .. } = self.lineage.as_ref()?;
+        (*generator == self.input || writer.says("kind", &self.input_kind(library))).then_some(writer)
+    }
+
+    pub(super) fn input_kind(&self, library: &Library) -> String {
+        library.resource(self.input).map(Resource::writer_kind).unwrap_or_default()
+    }
+
     /// The input that owns and generates its own.
     fn generator<'a>(
         &self,
@@ -78,7 +96,7 @@ impl Origin {
             let kind = owner.metadata.id.group_kind();
             resource.is_owned_by(owner)
                 && library.are_neighbours(self.input, *other, &context.options.argocd_namespace)
-                && context.catalog.writer_for(&kind).is_ok_and(|writer| writer.says("generates", &kind))
+                && context.catalog.any_writer_says("generates", &kind)
         })?;
         Some(generator)
     }

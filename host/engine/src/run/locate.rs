@@ -9,10 +9,10 @@ use super::job::Job;
 use super::{Staged, wait_for};
 use crate::catalog::ANY_KIND;
 use crate::context::Context;
-use crate::documents::View;
+use crate::documents::{Library, View};
 use crate::gates::Gates;
-use crate::problem::{Halt, Problem};
-use crate::sandbox::Kind;
+use crate::problem::{Halt, Problem, Stop};
+use crate::sandbox::{Kind, Writers};
 use crate::{choose, workers};
 
 /// How many jobs go ahead of a large run's others.
@@ -64,18 +64,13 @@ fn locate(context: &Context, view: &View, gating: &Gating, job: &mut Job) -> Res
             Err(stop) => job.end(stop),
         }
     }
-    let input_kind =
-        view.library.resource(job.origin.input).map(|resource| resource.metadata.id.group_kind());
-    let writer = match (job.rule.get(Key::Writer), job.rule.get(Key::Path)) {
-        _ if let Some(listed) = &job.listed => listed.writer(),
-        (Some(name), _) => catalog.named(job.rule.tenant.as_deref(), Kind::Writer, name, "writer")?,
-        (None, Some(_)) => catalog.writer_for(ANY_KIND)?,
-        (None, None) if !job.rule.marks.is_empty() => catalog.writer_for(ANY_KIND)?,
-        (None, None) => catalog.writer_for(&input_kind.unwrap_or_default())?,
-    };
+    let (subject, writers) = (&job.origin.subject, writers(context, &view.library, job)?);
+    let (writer, located) = writers.ask(|writer| match &job.listed {
+        Some(listed) => listed.places(context, view, subject),
+        None => writer.locate(context, view, job.target(subject)),
+    })?;
     job.writer = Some(writer.clone());
-
-    let mut located = job.locate(context, view, &job.origin.subject)?;
+    let mut located = located?;
     if job.stop.is_none() {
         job.findings.extend(choose::idle_settings(&job.rule, &job.policies().collect::<Vec<_>>()));
         job.findings.append(&mut located.findings);
@@ -91,4 +86,15 @@ fn locate(context: &Context, view: &View, gating: &Gating, job: &mut Job) -> Res
     }
     job.located = Some(located);
     Ok(())
+}
+
+fn writers(context: &Context, library: &Library, job: &Job) -> Result<Writers, Stop> {
+    let (catalog, rule) = (&context.catalog, &job.rule);
+    let only = |writer| Writers::from_iter([writer]);
+    match rule.get(Key::Writer) {
+        _ if let Some(listed) = &job.listed => Ok(only(listed.writer())),
+        Some(name) => catalog.named(rule.tenant.as_deref(), Kind::Writer, name, "writer").map(only),
+        None if rule.get(Key::Path).is_some() || !rule.marks.is_empty() => catalog.writers_for(ANY_KIND),
+        None => job.origin.writers(context, library),
+    }
 }

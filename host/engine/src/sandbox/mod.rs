@@ -23,6 +23,7 @@ mod resources;
 mod runtime;
 mod strategy;
 mod streaks;
+mod turns;
 mod wasi;
 mod writer;
 
@@ -38,4 +39,5 @@ pub(crate) use pool::Permits;
 pub(crate) use registry::{build_of, reference_of};
 pub(crate) use runtime::Runtime;
 pub(crate) use strategy::{Candidate, Question, Ranking, Standing};
+pub(crate) use turns::Writers;
 pub(crate) use writer::{Called, Change, Declared, Place, Subject, Target};

@@ -57,12 +57,14 @@ pub(crate) struct Subject {
     pub(crate) stop: Option<Stop>,
     json: Option<String>,
     memo: String,
+    /// The name of the writer that made the memo, which means nothing to any other.
+    author: String,
 }
 
 impl Subject {
     /// An input's own subject, with the memo of the generated one that is the same resource.
     pub(crate) fn reminded_by(self, generated: &Self) -> Self {
-        Self { memo: generated.memo.clone(), ..self }
+        Self { memo: generated.memo.clone(), author: generated.author.clone(), ..self }
     }
 
     /// The resource, if it is generated.
@@ -134,7 +136,7 @@ impl Policy {
         view: &View,
         target: Target<'_>,
     ) -> Result<Called<Vec<Place>>, Halt> {
-        let given = target.into();
+        let given = self.given(target);
         let export = |writer: &WriterExports, store: &mut _| {
             Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?))
         };
@@ -156,12 +158,13 @@ impl Policy {
         view: &View,
         target: Target<'_>,
     ) -> Result<Declared, Halt> {
-        let given = target.into();
+        let given = self.given(target);
         let export = |writer: &WriterExports, store: &mut _| {
-            Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?.ok()))
+            Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?))
         };
-        let places = |places: Option<Vec<_>>, call: &Call| {
-            Ok(places.map(|places| places.into_iter().map(|place| call.place(place)).collect()))
+        let places = |found: Result<Vec<_>, _>, call: &Call| match found.map_err(|stop| call.stop(stop)) {
+            Err(stop) if stop.is_decline() => Err(stop.into()),
+            found => Ok(found.ok().map(|places| places.into_iter().map(|place| call.place(place)).collect())),
         };
         let called =
             self.map(context, view, (target.input, Some(target)), ("declare", &given), export, places)?;
@@ -180,7 +183,7 @@ impl Policy {
             tag: to.tag.clone().unwrap_or_default(),
             digest: to.digest.clone(),
         };
-        let (given, changes) = (target.into(), changes.iter().map(change).collect::<Vec<_>>());
+        let (given, changes) = (self.given(target), changes.iter().map(change).collect::<Vec<_>>());
         let export = |writer: &WriterExports, store: &mut _| {
             writer.mapping(store)?.call_write(store, &given, &changes)
         };
@@ -201,6 +204,13 @@ impl Policy {
                 all(edits.into_iter().map(|edit| call.edit(edit)))
             },
         )
+    }
+
+    pub(super) fn given(&self, Target { input, subject, rule, .. }: Target<'_>) -> mapping::Target {
+        let Subject { json, pointer, images, memo, author, .. } = subject.clone();
+        let memo = if author == self.id.name { memo } else { String::new() };
+        let subject = mapping::Subject { json, pointer, images, stop: None, memo };
+        mapping::Target { input, subject, rule: rule.into(), marks: rule.marks.clone() }
     }
 
     pub(super) fn map<Raw: Clone + Hash + Send + Sync + 'static, T>(
@@ -296,7 +306,15 @@ impl Call {
                 .ok_or_else(|| self.bad_output("a subject that is not a resource in JSON"))
         });
         let stop = stop.map(|stop| self.stop(stop));
-        Ok(Subject { metadata: metadata.transpose()?, pointer, images, stop, json, memo })
+        Ok(Subject {
+            metadata: metadata.transpose()?,
+            pointer,
+            images,
+            stop,
+            json,
+            memo,
+            author: self.policy.clone(),
+        })
     }
 
     pub(super) fn place(&self, mut place: mapping::Place) -> Place {
@@ -329,13 +347,5 @@ impl Call {
             }
         };
         Ok(Edit { location: self.resolve(&at)?, value, creates })
-    }
-}
-
-impl From<Target<'_>> for mapping::Target {
-    fn from(Target { input, subject, rule, .. }: Target<'_>) -> Self {
-        let Subject { json, pointer, images, memo, .. } = subject.clone();
-        let subject = mapping::Subject { json, pointer, images, stop: None, memo };
-        Self { input, subject, rule: rule.into(), marks: rule.marks.clone() }
     }
 }

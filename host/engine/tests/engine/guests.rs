@@ -29,10 +29,14 @@ pub(crate) fn ranking(indexes: &[u32]) -> Vec<u8> {
 
 /// A gate whose `check` runs `body`, which leaves the address of its result. Address 0 is no verdicts.
 pub(crate) fn gate(body: &str) -> Vec<u8> {
+    gate_with("", body)
+}
+
+pub(crate) fn gate_with(fields: &str, body: &str) -> Vec<u8> {
     let check = format!(
         r#"(func (export "tagwright:policy/admission@0.1.1#check") (param i32) (result i32) {body})"#
     );
-    component(WIT, "gate", &check)
+    component(WIT, "gate", &format!("{fields} {check}"))
 }
 
 /// A strategy that does nothing wrong but to be built for another version of the interface.
@@ -45,6 +49,11 @@ pub(crate) fn for_version(version: &str) -> Vec<u8> {
 
 /// A writer that finds the tag `1.0.0`, and answers every change with one edit.
 pub(crate) fn writer(document: Document, pointer: &str, json: &str) -> Vec<u8> {
+    editing(&[], &[(document, pointer, json)])
+}
+
+/// The same with a description, and any number of edits.
+pub(crate) fn editing(description: &[(&str, &str)], edits: &[(Document, &str, &str)]) -> Vec<u8> {
     let mut memory = Memory::default();
     let place = [
         memory.text("place"),
@@ -53,12 +62,45 @@ pub(crate) fn writer(document: Document, pointer: &str, json: &str) -> Vec<u8> {
         memory.text("1.0.0"),
         vec![0; 5],
     ];
-    let edit = [memory.location(document, pointer), vec![1], memory.text(json)];
-    let [located, written] = [place.concat(), edit.concat()].map(|record| {
-        let list = memory.words(&record);
-        memory.words(&[0, list, 1])
+    let edit = |&(document, pointer, json): &(Document, &str, &str)| {
+        [memory.location(document, pointer), vec![1], memory.text(json)].concat()
+    };
+    let all: Vec<_> = edits.iter().flat_map(edit).collect();
+    let [located, written] = [(place.concat(), 1), (all, edits.len())].map(|(records, count)| {
+        let list = memory.words(&records);
+        memory.words(&[0, list, count as u32])
     });
-    writer_of(&memory.segment(), &format!("i32.const {located}"), &format!("i32.const {written}"))
+    let fields = memory.describe(description) + &memory.segment();
+    writer_of(&fields, &format!("i32.const {located}"), &format!("i32.const {written}"))
+}
+
+/// The cases of a stop.
+pub(crate) const HELD: u32 = 0;
+pub(crate) const REFUSED: u32 = 1;
+pub(crate) const FAILED: u32 = 2;
+
+/// A listing writer that answers every call with one stop.
+pub(crate) fn stopping(description: &[(&str, &str)], stop: u32, code: &str, message: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let body = memory.stop(stop, code, message);
+    answering(&(memory.describe(description) + &memory.segment()), &body)
+}
+
+/// A listing writer that crashes in every call.
+pub(crate) fn crashing(description: &[(&str, &str)]) -> Vec<u8> {
+    let mut memory = Memory::default();
+    answering(&(memory.describe(description) + &memory.segment()), "unreachable")
+}
+
+fn answering(fields: &str, body: &str) -> Vec<u8> {
+    let export = |(interface, name)| {
+        format!(
+            r#"(func (export "tagwright:policy/{interface}@0.1.1#{name}") (param i32) (result i32) {body})"#
+        )
+    };
+    let exports =
+        [("mapping", "expand"), ("mapping", "locate"), ("mapping", "write"), ("inventory", "dependencies")];
+    component(WIT, "listing-writer", &format!("{fields} {}", exports.map(export).concat()))
 }
 
 /// A writer with these bodies for `locate` and `write`.
@@ -107,6 +149,20 @@ impl Memory {
         [document, self.text(pointer), vec![0, 0]].concat()
     }
 
+    /// The body of a function that returns a stop.
+    pub(crate) fn stop(&mut self, stop: u32, code: &str, message: &str) -> String {
+        let result = [vec![1, stop], self.text(code), self.text(message), vec![0; 16]].concat();
+        format!("i32.const {}", self.words(&result))
+    }
+
+    /// The function that gives a description.
+    fn describe(&mut self, pairs: &[(&str, &str)]) -> String {
+        let texts: Vec<_> =
+            pairs.iter().flat_map(|(key, value)| [key, value]).flat_map(|it| self.text(it)).collect();
+        let list = self.words(&texts);
+        describe("0.1.1", self.words(&[list, pairs.len() as u32]))
+    }
+
     pub(crate) fn segment(&self) -> String {
         format!(
             r#"(data (i32.const 64) "{}")"#,
@@ -115,8 +171,13 @@ impl Memory {
     }
 }
 
+fn describe(version: &str, address: u32) -> String {
+    format!(r#"(func (export "tagwright:policy/about@{version}#describe") (result i32) i32.const {address})"#)
+}
+
 pub(crate) fn component(wit: &str, world: &str, fields: &str) -> Vec<u8> {
     let version = wit.split_once("tagwright:policy@").unwrap().1.split_once(';').unwrap().0;
+    let describe = if fields.contains("#describe") { String::new() } else { describe(version, 0) };
     let mut module = wat::parse_str(format!(
         r#"(module {fields}
             (memory (export "memory") 8)
@@ -124,7 +185,7 @@ pub(crate) fn component(wit: &str, world: &str, fields: &str) -> Vec<u8> {
             (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32)
                 global.get $next
                 (global.set $next (i32.and (i32.add (global.get $next) (i32.add (local.get 3) (i32.const 7))) (i32.const -8))))
-            (func (export "tagwright:policy/about@{version}#describe") (result i32) i32.const 0))"#
+            {describe})"#
     ))
     .unwrap();
     let mut resolve = Resolve::new();

@@ -2,6 +2,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod choosing;
+mod declining;
 mod dialects;
 mod embedding;
 mod frozen;

@@ -2,7 +2,9 @@
 //! images beside it as they were.
 
 use crate::guests::Document::{File, Input};
-use crate::guests::{Memory, for_version, ranking, strategy, writer, writer_of};
+use crate::guests::{
+    Memory, REFUSED, for_version, gate, gate_with, ranking, stopping, strategy, writer, writer_of,
+};
 use crate::support::{API, Registry, WORKER, inputs, options, outcomes, under};
 
 const LOOP: &str = "(loop br 0) unreachable";
@@ -101,7 +103,29 @@ misbehaving!("tagwright.dev/writer: guest" {
     reads_another_tenant: reading(2, "i32.const 0"), "" => "failed policy-denied", "outside its namespace";
     floods_reads: reading(0, "(br 0)"), "reads: 1Mi" => "failed policy-output", "read more than";
     needs_files_without_end: endless_needs(), "" => "failed policy-output", "rounds";
+    declines_though_it_is_named: stopping(&[("kind", "Pod")], REFUSED, "declined", "not mine"), "" => "refused declined", "`guest` declines: not mine";
+    declines_without_a_reason: stopping(&[], REFUSED, "declined", " "), "" => "failed policy-output", "without a message";
 });
+
+misbehaving!("tagwright.dev/gates: guest" {
+    a_gate_loops: gate(LOOP), "fuel: 50M" => "failed policy-fuel", "fuel";
+    a_gate_grows_its_memory: gate("(loop (drop (memory.grow (i32.const 16))) br 0) unreachable"), "memory: 16Mi" => "failed policy-memory", "memory";
+    a_gate_crashes: gate("unreachable"), "" => "failed policy-trap", "crashed";
+    a_gate_gives_no_verdict: gate("i32.const 0"), "" => "failed policy-output", "verdicts";
+    a_gate_passes_more_than_it_was_asked: gate("(i32.store (i32.const 68) (i32.const 1024)) (i32.store (i32.const 72) (i32.const 9)) i32.const 64"), "" => "failed policy-output", "verdicts";
+    a_gate_pins_what_is_no_digest: pinning("latest\nprivileged: true"), "" => "failed policy-output", "digest";
+    a_gate_asks_about_a_tag_that_was_not_offered: asking("registry", "digests", "6.6.6"), "" => "failed policy-denied", "6.6.6";
+    a_gate_asks_for_evidence_without_a_signer: asking("evidence", "verified", "1.0.0"), "" => "failed policy-denied", "verify";
+    a_gate_reads_another_tenant: finding("blog", "other"), "" => "refused policy-denied", "blog/other";
+    a_gate_declines: stopping_gate("declined"), "" => "refused declined", "not mine";
+});
+
+/// A tenant's writer serves only where a rule names it, whatever it claims.
+#[test]
+fn a_granted_writer_is_not_asked_by_kind() {
+    let setting = "tagwright.dev/paused: 'true'";
+    check(setting, &crate::guests::crashing(&[("kind", "Pod"), ("kind", "*")]), "", "held paused", "");
+}
 
 #[test]
 fn a_built_in_aimed_outside_the_image_is_denied() {
@@ -155,4 +179,45 @@ fn endless_needs() -> Vec<u8> {
             (i32.store (i32.const {length}) (i32.add (i32.load (i32.const {length})) (i32.const 1))) br 0) unreachable"
     );
     writer_of(&format!("{TEXT} {}", memory.segment()), &locate, "i32.const 0")
+}
+
+/// A gate that pins each candidate to a text. Their count is the last word of its query.
+fn pinning(digest: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let verdict = [vec![1, 0], memory.text(digest), vec![0; 28]].concat();
+    let list = memory.words(&verdict);
+    let result = memory.words(&[0, list, 0]);
+    let body = format!(
+        "(i32.store (i32.const {}) (i32.load offset=64 (local.get 0))) i32.const {result}",
+        result + 8
+    );
+    gate_with(&memory.segment(), &body)
+}
+
+/// A gate that calls a function with one tag.
+fn asking(interface: &str, function: &str, tag: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let tag = memory.text(tag);
+    let import = format!(
+        r#"(import "tagwright:policy/{interface}@0.1.1" "{function}" (func $ask (param i32 i32 i32)))"#
+    );
+    let body =
+        format!("(call $ask (i32.const {}) (i32.const 1) (i32.const 32)) i32.const 0", memory.words(&tag));
+    gate_with(&format!("{import} {}", memory.segment()), &body)
+}
+
+/// A gate that looks for a resource.
+fn finding(namespace: &str, name: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let arguments = [vec![1], memory.text(namespace), memory.text(name), vec![32]].concat();
+    let arguments: String = arguments.iter().map(|it| format!("(i32.const {it})")).collect();
+    let import =
+        r#"(import "tagwright:policy/resources@0.1.1" "find" (func $find (param i32 i32 i32 i32 i32 i32)))"#;
+    gate_with(&format!("{import} {}", memory.segment()), &format!("(call $find {arguments}) i32.const 0"))
+}
+
+fn stopping_gate(code: &str) -> Vec<u8> {
+    let mut memory = Memory::default();
+    let body = memory.stop(REFUSED, code, "not mine");
+    gate_with(&memory.segment(), &body)
 }

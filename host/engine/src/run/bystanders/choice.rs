@@ -71,11 +71,12 @@ pub(super) fn within_reach<'a>(
     });
     let (mut mentions, mut found) = (HashMap::new(), Vec::new());
     for (origin, ruled) in unruled.iter().map(|origin| (origin, HashSet::new())).chain(ruled) {
-        let kind = library.resource(origin.input).map(|it| it.metadata.id.group_kind()).unwrap_or_default();
-        let Some(writer) = context.catalog.writer_for(&kind).ok().filter(|it| it.says("surveys", &kind))
-        else {
+        let kinds = [origin.input_kind(library), origin.id.group_kind()];
+        let writers = origin.writers(context, library).unwrap_or_default();
+        let writers = writers.only(|it| kinds.iter().any(|kind| it.says("surveys", kind)));
+        if writers.is_empty() {
             continue;
-        };
+        }
         let Mentions { repository, images } = &*mentions
             .entry(origin.input)
             .or_insert_with(|| Mentions::of(library, origin.input, &repositories, &images));
@@ -90,7 +91,7 @@ pub(super) fn within_reach<'a>(
         };
         if is_at_risk && (follows_owner || repository.is_some()) {
             let rule = Rule::survey(*repository, library.tenant(origin.input), &context.options);
-            found.push(Bystander { origin, ruled, writer, rule, follows_owner });
+            found.push(Bystander { origin, ruled, writers, rule, follows_owner });
         }
     }
     found

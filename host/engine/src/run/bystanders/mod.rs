@@ -15,6 +15,7 @@ use super::writes::Write;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Library, View};
 use crate::problem::{Halt, Stop, all};
+use crate::sandbox::Policy;
 use crate::workers;
 
 /// A write, the bystander that it changes, and a description of the change.
@@ -47,7 +48,13 @@ fn refuse_among(
     are_shared: bool,
 ) -> Staged<bool> {
     let is_guarded = |job: &Job| {
-        job.writer.as_ref().is_some_and(|writer| writer.described("surveys").next().is_some())
+        let kind = job.origin.id.group_kind();
+        // A writer that serves some resources of a kind may share files with the others.
+        let shares_kind =
+            |it: &Policy| it.says("kind", &kind) && context.catalog.any_writer_says("surveys", &kind);
+        job.writer
+            .as_ref()
+            .is_some_and(|writer| writer.described("surveys").next().is_some() || shares_kind(writer))
             && job.rule.is_on(Key::Shared) == are_shared
     };
     let guarded = writes.iter().filter(|it| !it.edits.is_empty() && jobs.get(it.job).is_some_and(is_guarded));
@@ -103,8 +110,7 @@ fn effects<'w>(
     unruled: &[Arc<Origin>],
     are_shared: bool,
 ) -> Result<HashMap<usize, (Option<&'w Edit>, String)>, Halt> {
-    let is_surveyed =
-        |kind: String| context.catalog.writer_for(&kind).is_ok_and(|it| it.says("surveys", &kind));
+    let is_surveyed = |kind: String| context.catalog.any_writer_says("surveys", &kind);
     let resources = original.library.resources().filter(|(_, it)| is_surveyed(it.metadata.id.group_kind()));
     let surveyed = &resources.map(|(_, resource)| &resource.location.document).collect();
     let mut bystanders = choice::within_reach(context, original, writes, surveyed, jobs, unruled);

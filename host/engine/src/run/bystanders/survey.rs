@@ -1,7 +1,6 @@
 //! Whether some writes move an image of one bystander.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, View};
@@ -11,13 +10,14 @@ use crate::rules::Rule;
 use crate::run::job::Origin;
 use crate::run::proof::render;
 use crate::run::writes::Write;
-use crate::sandbox::{Called, Place, Policy, Target};
+use crate::sandbox::{Called, Place, Target, Writers};
 
 pub(super) struct Bystander<'a> {
     pub(super) origin: &'a Origin,
     /// The images that it has rules for.
     pub(super) ruled: HashSet<&'a str>,
-    pub(super) writer: Arc<Policy>,
+    /// Those that survey its kind.
+    pub(super) writers: Writers,
     pub(super) rule: Rule,
     /// Whether it is generated from a resource that has an edit.
     pub(super) follows_owner: bool,
@@ -99,7 +99,8 @@ impl Bystander<'_> {
     fn survey(&self, context: &Context, view: &View) -> Result<Option<Called<Vec<Place>>>, Halt> {
         let Origin { input, subject, .. } = self.origin;
         let target = Target { input: *input, subject, rule: &self.rule, sources: &[], must_render: false };
-        unless_stopped(self.writer.locate(context, view, target))
+        let turn = self.writers.ask(|writer| writer.locate(context, view, target));
+        turn.map_or(Ok(None), |(_, found)| unless_stopped(found))
     }
 }
 

@@ -146,7 +146,7 @@ fn add_metadata(
 /// Kubernetes' own kinds, so their writer must see them as they are stored.
 pub(in crate::run) fn is_read_whole(context: &Context, resource: &Resource) -> bool {
     let (id, kind) = (&resource.metadata.id, resource.metadata.id.group_kind());
-    let has_writer = || context.catalog.special_writer_for(&kind).is_some();
+    let has_writer = || !context.catalog.special_writers_for(&kind).is_empty();
     id.api_version.contains('.') && (Rulebook::is_rule(resource) || has_writer())
         || id.api_version.starts_with("source.toolkit.fluxcd.io/")
 }

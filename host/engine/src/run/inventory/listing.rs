@@ -74,7 +74,7 @@ impl Lister {
             library.discovers() && is_own && has_role
                 || asks.chart.is_some()
                 || asks.has_glob
-                || context.catalog.writer_for(&kind).is_ok_and(|writer| writer.says("holds-chart", &kind))
+                || context.catalog.any_writer_says("holds-chart", &kind)
         });
         Self { origin, unmade: None, is_wanted, outcome: None, rounds: 0 }
     }
@@ -131,7 +131,6 @@ impl Lister {
         if let Some(tenant) = library.tenant(origin.input) {
             rule.bind_logins(tenant)?;
         }
-        let writer = context.catalog.writer_for(&resource.metadata.id.group_kind())?;
         let target = Target {
             input: origin.input,
             subject: &origin.subject,
@@ -139,7 +138,14 @@ impl Lister {
             sources: &[],
             must_render: false,
         };
-        let mut first = writer.dependencies(context, view, target)?;
+        // A writer that takes no part in discovery must not hide what the next one lists.
+        let says_anything = |_: &Policy, it: &Called<Vec<_>>| {
+            !(it.value.is_empty() && it.sources.is_empty() && it.findings.is_empty())
+        };
+        let writers = origin.writers(context, library)?;
+        let (writer, first) =
+            writers.ask_until(|it| it.dependencies(context, view, target), says_anything)?;
+        let mut first = first?;
         first.value.retain(|it| !it.name.is_empty());
         let first = Arc::new(first);
         Ok(Some(Listing {

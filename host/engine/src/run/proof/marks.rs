@@ -13,6 +13,7 @@ use crate::problem::{Finding, Halt, Problem, Stop, all};
 use crate::rendering::Manifests;
 use crate::run::job::Job;
 use crate::run::{Staged, wait_for};
+use crate::sandbox::Policy;
 use crate::workers;
 
 /// Refuses the marked writes that do not show in the render. True if there were any.
@@ -84,10 +85,10 @@ fn check(context: &Context, original: &View, view: &View, job: &Job) -> Result<O
 
 /// As the writer of the resource's own kind declares them.
 fn renders(context: &Context, view: &View, job: &Job) -> Result<Vec<Arc<Manifests>>, Halt> {
-    let kind = job.origin.id.group_kind();
-    let Some(writer) = context.catalog.special_writer_for(&kind) else { return Ok(Vec::new()) };
-    let sources = writer.declare(context, view, job.target(&job.origin.subject))?.sources;
-    all(sources.iter().map(|source| render(context, source, view)))
+    let writers = context.catalog.special_writers_for(&job.origin.id.group_kind());
+    let declare = |writer: &Policy| writer.declare(context, view, job.target(&job.origin.subject));
+    let Ok((_, declared)) = writers.ask(declare) else { return Ok(Vec::new()) };
+    all(declared?.sources.iter().map(|source| render(context, source, view)))
 }
 
 fn references(renders: &[Arc<Manifests>], job: &Job) -> Vec<String> {
