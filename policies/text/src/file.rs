@@ -18,13 +18,17 @@ pub(crate) struct File<'a> {
     last_set: HashMap<&'a str, usize>,
     /// The lines that assign a digest, by the stem of their keys.
     digests: HashMap<String, Vec<usize>>,
+    /// For each variable, a line that puts a digest after it.
+    pinned: HashMap<&'a str, usize>,
 }
 
 impl<'a> File<'a> {
     pub(crate) fn read(text: &'a str, syntax: Syntax) -> Self {
         let lines = lines::all(text, syntax);
         let (mut last_set, mut digests) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let mut pinned = HashMap::new();
         for (index, line) in lines.iter().enumerate() {
+            pinned.extend(before_digests(line.code, syntax).into_iter().map(|name| (name, index)));
             if let Some((left, _)) = line.code.split_once('=').filter(|_| syntax == Syntax::Env) {
                 last_set.extend(left.split_whitespace().last().map(|key| (key, index)));
             }
@@ -32,7 +36,7 @@ impl<'a> File<'a> {
                 digests.entry(stem(value.key)).or_default().push(index);
             }
         }
-        Self { syntax, lines, last_set, digests }
+        Self { syntax, lines, last_set, digests, pinned }
     }
 
     /// The line that holds a byte.
@@ -49,12 +53,30 @@ impl<'a> File<'a> {
 
     /// The line of a digest that seems to go with the version on a line. The digest decides what is pulled.
     pub(crate) fn digest_beside(&self, index: usize, value: &Value) -> Option<usize> {
-        let stem = stem(value.key);
-        let lines = self.digests.get(&stem).filter(|_| !value.key.is_empty())?;
+        let key = Some(value.key).filter(|key| !key.is_empty())?;
+        self.pinned.get(key).copied().or_else(|| self.digest_like(index, key))
+    }
+
+    fn digest_like(&self, index: usize, key: &str) -> Option<usize> {
+        let stem = stem(key);
+        let lines = self.digests.get(&stem)?;
         let from = lines.partition_point(|other| other + NEAR < index);
         let near = lines.get(from).filter(|other| **other <= index + NEAR);
         near.or(lines.first().filter(|_| !stem.is_empty())).copied()
     }
+}
+
+/// The variables in `node:${VERSION}-alpine@sha256:…`, or in `'node:' + version + '@sha256:…'`.
+fn before_digests(code: &str, syntax: Syntax) -> Vec<&str> {
+    let is_edge = |c: char| !c.is_alphanumeric() && c != '_';
+    if syntax.has_bare_words() {
+        let is_pin = |(_, rest): &(&str, &str)| rest.starts_with("sha256:") || rest.starts_with('$');
+        let references = code.split_whitespace().filter_map(|word| word.split_once('@')).filter(is_pin);
+        let variables = references.flat_map(|(reference, _)| reference.split('$').skip(1));
+        return variables.filter_map(|it| it.trim_start_matches('{').split(is_edge).next()).collect();
+    }
+    let Some((before, _)) = code.split_once("@sha256:").or(code.split_once("'@'")) else { return Vec::new() };
+    before.rsplit('+').skip(1).filter_map(|it| it.trim_end().rsplit(is_edge).next()).collect()
 }
 
 /// Spares most values the copies that a closer look takes.

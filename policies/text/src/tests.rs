@@ -64,3 +64,22 @@ fn a_line_that_leaves_a_doubt_has_no_value() {
         assert_eq!(value(syntax, text), None, "{text}");
     }
 }
+
+#[test]
+fn a_digest_counts_beside_a_like_key_and_after_a_use() {
+    for (syntax, text, want) in [
+        (Env, "API_TAG=1\nA=b\nB=c\nC=d\nAPI_IMAGE_DIGEST=sha256:HEX", Some(4)),
+        (Env, "API_TAG=1\nWEB_DIGEST=sha256:HEX", None),
+        (Dockerfile, "ARG GO=1\nFROM golang:${GO}-alpine@sha256:HEX", Some(1)),
+        (Dockerfile, "ARG GO=1\nFROM golang:$GO@$PIN", Some(1)),
+        (Dockerfile, "ARG GO=1\nFROM golang:$GOOD@sha256:HEX\nRUN go install a@$GO", None),
+        (Jsonnet, "tag: '1',\ndigest: 'sha256:HEX',", Some(1)),
+        (Jsonnet, "tag: '1',\n},\nb: {\ntag: '2',\ndigest: 'sha256:HEX',", None),
+        (Jsonnet, "tag: '1',\nimage: 'api:' + self.tag + '@sha256:HEX',", Some(1)),
+        (Jsonnet, "image: 'api:1',\nimage: 'web:1@sha256:HEX',", None),
+    ] {
+        let text = text.replace("HEX", &"a".repeat(64));
+        let file = File::read(&text, syntax);
+        assert_eq!(file.digest_beside(0, &assigned(&file.lines[0], syntax).unwrap()), want, "{text}");
+    }
+}
