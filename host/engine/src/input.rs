@@ -2,11 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::documents::{RENOVATE, SETTER, text_format};
 use crate::{RepoFile, RepoPath, overlays, rules};
 
 const DEFINITION: &str = "CustomResourceDefinition";
+/// Limits on a text file with comments for us. Its writer reads it whole for each policy that they name.
+const TEXT_BYTES: usize = 1 << 20;
+const TEXT_SETTERS: usize = 250;
 
-/// A parsed YAML or JSON text of any number of resources. `kind: List` is opened.
+/// A parsed YAML or JSON text of any number of resources, or a [text file](Self::text_file). `kind: List` is opened.
 #[derive(Clone)]
 pub struct Input {
     pub(crate) name: String,
@@ -18,6 +22,8 @@ pub struct Input {
     /// Empty until it is needed, if the text holds no resource.
     parsed: OnceLock<tagwright_yaml::File>,
     is_template: bool,
+    /// Set if it is a text file.
+    pub(crate) format: Option<&'static str>,
 }
 
 impl Input {
@@ -41,10 +47,55 @@ impl Input {
         Ok(Self::unparsed(name, text.into()))
     }
 
-    /// The same input under another name and with another text.
-    pub(crate) fn with_text(&self, name: &str, text: &str) -> Result<Self, InputError> {
+    /// A Dockerfile, a `.env` file, tfvars or Jsonnet, as its [name](Self::is_text_name) tells. Only what
+    /// comments mark in it counts.
+    pub fn text_file(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
+        let name = name.into();
+        let Some(format) = text_format(&name) else {
+            let message = "its name is not that of a Dockerfile, a .env file, tfvars or Jsonnet".to_owned();
+            return Err(InputError { file: name, line: None, message, help: None });
+        };
+        Self::text_in(format, name, text)
+    }
+
+    fn text_in(format: &'static str, name: String, text: &str) -> Result<Self, InputError> {
+        let split = "move the marked values into smaller files";
+        let (message, help) = match () {
+            () if !Self::marks_versions(text) => return Ok(Self::marked(format, name, text)),
+            () if text.len() > TEXT_BYTES => {
+                (format!("a text file may have at most {TEXT_BYTES} bytes"), split)
+            }
+            () if text.matches(SETTER).count() > TEXT_SETTERS => {
+                (format!("a text file may have at most {TEXT_SETTERS} setter comments"), split)
+            }
+            () if has_lone_cr(text) => ("a line ends in a lone CR".to_owned(), "save it with LF or CRLF"),
+            () => return Ok(Self::marked(format, name, text)),
+        };
+        Err(InputError { file: name, line: None, message, help: Some(help.to_owned()) })
+    }
+
+    fn marked(format: &'static str, name: String, text: &str) -> Self {
+        Self { format: Some(format), ..Self::unparsed(name, text.into()) }
+    }
+
+    /// Whether [`text_file`](Self::text_file) takes a name.
+    pub fn is_text_name(name: &str) -> bool {
+        text_format(name).is_some()
+    }
+
+    /// Whether a text file may have comments that mark a version. Without them it has no effect on a run.
+    pub fn marks_versions(text: &str) -> bool {
+        text.contains(SETTER) || text.contains(RENOVATE)
+    }
+
+    /// The same input under another name and with another text, as a branch has it.
+    pub fn with_text(&self, name: &str, text: &str) -> Result<Self, InputError> {
         let (identity, stored, kept_at) = (self.identity.clone(), self.stored.clone(), self.kept_at.clone());
-        Ok(Self { identity, stored, kept_at, is_unpushed: self.is_unpushed, ..Self::parse(name, text)? })
+        let read = match self.format {
+            Some(format) => Self::text_in(format, name.to_owned(), text)?,
+            None => Self::parse(name, text)?,
+        };
+        Ok(Self { identity, stored, kept_at, is_unpushed: self.is_unpushed, ..read })
     }
 
     /// The text that it was made from.
@@ -62,6 +113,7 @@ impl Input {
             text,
             parsed: OnceLock::new(),
             is_template: false,
+            format: None,
         }
     }
 
@@ -73,6 +125,7 @@ impl Input {
     /// Parses it now, if need be. Data that does not parse has none.
     pub(crate) fn documents(&self) -> &[tagwright_yaml::Document] {
         if self.parsed.get().is_none()
+            && self.format.is_none()
             && let Ok(file) = tagwright_yaml::File::parse(&self.text)
         {
             _ = self.parsed.set(file);
@@ -152,9 +205,13 @@ fn may_hold_resources(text: &str) -> bool {
         (kinds.next(), kinds.next()) == (Some(DEFINITION), None)
     };
     // With a NUL it is no YAML, which the parser is to say. A lone CR hides the lines that it ends.
-    let is_odd = text.contains('\0') || text.matches('\r').count() != text.matches("\r\n").count();
+    let is_odd = text.contains('\0') || has_lone_cr(text);
     let mut documents = text.split("\n---").flat_map(|part| part.split("\n..."));
     is_odd || documents.any(|it| !is_definition(it) && (has_key(it, "kind") || has_key(it, "keel")))
+}
+
+fn has_lone_cr(text: &str) -> bool {
+    text.matches('\r').count() != text.matches("\r\n").count()
 }
 
 impl std::fmt::Debug for Input {
@@ -163,7 +220,7 @@ impl std::fmt::Debug for Input {
     }
 }
 
-/// A text that is not YAML or JSON, or is past a limit.
+/// A text that does not parse, or is past a limit.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{file}{}: {message}", line.map(|line| format!(":{line}")).unwrap_or_default())]
 #[non_exhaustive]

@@ -77,7 +77,7 @@ pub use options::{Delivery, Options, Query};
 pub use parts::UpdateId;
 pub use plan::{
     Check, Diagnostic, FileChange, Gated, ImageMove, Layer, Patch, Place, Plan, PolicyId, Rejected,
-    RenderedChange, ResourceId, Selection, Severity, Status, Update, Version,
+    RenderedChange, ResourceId, Selection, Severity, Status, TextEdit, Update, Version,
 };
 pub use repositories::repositories_named_in;
 pub use rules::Config;

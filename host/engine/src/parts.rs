@@ -111,6 +111,7 @@ impl Plan {
         let files: HashSet<_> = documents.iter().map(|(file, _)| *file).collect();
         let patches = self.patches.iter().filter(|patch| documents.contains(&(&*patch.file, patch.document)));
         part.patches.extend(patches.cloned());
+        part.text_edits.extend(self.text_edits.iter().filter(|edit| files.contains(&*edit.file)).cloned());
         part.files.extend(self.files.iter().filter(|file| files.contains(&*file.name)).cloned());
         part.pending.clone_from(&self.pending);
         part.diagnostics.extend(self.diagnostics.iter().filter(|it| it.alias.is_none()).cloned());
@@ -125,6 +126,9 @@ impl Plan {
         self.patches.extend(other.patches);
         self.patches.sort_by(|a, b| (&a.file, a.document).cmp(&(&b.file, b.document)));
         self.patches.dedup();
+        self.text_edits.extend(other.text_edits);
+        self.text_edits.sort();
+        self.text_edits.dedup();
         self.files.extend(other.files);
         self.files.sort_by(|a, b| a.name.cmp(&b.name));
         self.files.dedup();
@@ -156,6 +160,7 @@ impl Plan {
             });
         }
         self.patches.clear();
+        self.text_edits.clear();
         self.files.clear();
         self.forget_written();
     }

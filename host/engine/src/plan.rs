@@ -22,8 +22,11 @@ pub struct Plan {
     kind: &'static str,
     /// One for every configured image.
     pub updates: Vec<Update>,
-    /// The changes, as guarded JSON Patches.
+    /// The changes to YAML and JSON, as guarded JSON Patches.
     pub patches: Vec<Patch>,
+    /// The changes to other files, in the order of their names and bytes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub text_edits: Vec<TextEdit>,
     /// The repositories that were read.
     pub repositories: Vec<Checkout>,
     /// Errors, warnings and notes.
@@ -43,6 +46,7 @@ impl Plan {
             kind: "Plan",
             updates: Vec::new(),
             patches: Vec::new(),
+            text_edits: Vec::new(),
             repositories,
             diagnostics: Vec::new(),
             files: Vec::new(),
@@ -51,7 +55,7 @@ impl Plan {
         }
     }
 
-    /// The same changes as [`patches`](Self::patches), as whole files with every other byte kept.
+    /// The same changes as [`patches`](Self::patches) and [`text_edits`](Self::text_edits), as whole files with every other byte kept.
     pub fn files(&self) -> &[FileChange] {
         &self.files
     }
@@ -276,7 +280,7 @@ impl Update {
 
     /// The documents that must be delivered for it to take effect, as the `file` and `document` of their
     /// [`Patch`]es: those that it edits, and those in which another update wrote a value that both
-    /// share. Sorted, and empty unless it is `updated`.
+    /// share. A text file is its own document 0. Sorted, and empty unless it is `updated`.
     pub fn documents(&self) -> impl Iterator<Item = (&str, usize)> {
         self.provenance.documents.iter().map(|(file, index)| (&**file, *index))
     }
@@ -466,6 +470,23 @@ pub struct Patch {
     /// resource's `resourceVersion`, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merge_patch: Option<Value>,
+}
+
+/// The change to one span of a text file. The spans of a file do not overlap.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TextEdit {
+    /// The name of the input or file.
+    pub file: String,
+    /// The number of bytes before it in the file as it was read.
+    pub offset: usize,
+    /// Counted from 1.
+    pub line: usize,
+    /// What stands there. If that is no longer so, the file has changed.
+    pub old: String,
+    /// What takes its place.
+    pub new: String,
 }
 
 /// A file before and after.

@@ -60,7 +60,9 @@ impl<'a, B: Binary> Trial<'a, B> {
     fn new(sections: &BTreeMap<&'a str, String>, want: &'a Want, spell: fn(&str) -> String) -> Result<Self> {
         let (scratch, mut files) = (Scratch::new(), BTreeMap::new());
         for (&name, body) in sections {
-            let is_spelled = (name.ends_with(".yaml") || name.ends_with(".yml")) && name != "tags.yaml";
+            let is_spelled = (name.ends_with(".yaml") || name.ends_with(".yml")) && name != "tags.yaml"
+                || body.contains("renovate:")
+                || body.contains("$imagepolicy");
             let template = Template::parse(&if is_spelled { spell(body) } else { body.clone() })?;
             scratch.write(name, template.before());
             files.insert(name, template);

@@ -1,4 +1,4 @@
-//! The plan's JSON Patches, applied here without the product's help, must give what `apply` wrote.
+//! The plan's JSON Patches and text edits, applied here without the product's help, must give what `apply` wrote.
 
 use std::collections::BTreeMap;
 
@@ -25,12 +25,30 @@ pub(super) fn check(plan: &Value, before: &Files, after: &Files) -> Result<()> {
         }
         apply(document, items(patch, "jsonPatch")?).with_context(|| format!("the patch for {name}"))?;
     }
-    let changed: Vec<_> = after.keys().filter(|name| after.get(*name) != before.get(*name)).collect();
+    let edited = with_text_edits(plan, before)?;
+    let changed: Vec<_> = after.keys().filter(|name| after.get(*name) != edited.get(*name)).collect();
     ensure!(patched.keys().eq(&changed), "the plan patches {:?}, apply changed {changed:?}", patched.keys());
     for (name, want) in patched {
         ensure!(documents(&after[name])? == want, "{name}: the JSON Patch and the written file disagree");
     }
     Ok(())
+}
+
+fn with_text_edits(plan: &Value, before: &Files) -> Result<Files> {
+    let mut files = before.clone();
+    // From the end, so that no edit moves the next.
+    for edit in plan["textEdits"].as_array().into_iter().flatten().rev() {
+        let file = files.get_mut(text(&edit["file"])).context("a text edit names no file")?;
+        let (start, old) =
+            (usize::try_from(edit["offset"].as_u64().context("no offset")?)?, text(&edit["old"]));
+        ensure!(file.get(start..start + old.len()) == Some(old), "{edit} does not fit");
+        ensure!(
+            edit["line"] == 1 + file.bytes().take(start).filter(|it| *it == b'\n').count(),
+            "{edit} is not on its line"
+        );
+        file.replace_range(start..start + old.len(), text(&edit["new"]));
+    }
+    Ok(files)
 }
 
 fn apply(document: &mut Value, operations: &[Value]) -> Result<()> {

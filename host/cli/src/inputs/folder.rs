@@ -1,4 +1,4 @@
-//! The manifests in a folder.
+//! The manifests and text files in a folder.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::{DirEntry, Error, WalkBuilder};
+use tagwright::Input;
 use tagwright_git::{file_name, tracked_though_ignored};
 
 use super::config::ConfigFile;
@@ -27,12 +28,12 @@ pub(super) fn files_in(folder: &Path, exclude: &[String], config: Option<ConfigF
 
     // Entering each real folder once ends loops, and keeps a web of symlinks cheap.
     let entered = Mutex::new(HashSet::from([folder.canonicalize()?]));
-    let is_kept = |path: &PathBuf| is_manifest(path) && path.is_file() && !patterns.take(path, false);
-    let excluded = Arc::clone(&patterns);
+    let is_kept = |path: &PathBuf| is_input(folder, path) && path.is_file() && !patterns.take(path, false);
+    let (excluded, top) = (Arc::clone(&patterns), folder.to_owned());
     let is_wanted = move |entry: &DirEntry| {
         let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
         if !is_folder {
-            return is_manifest(path) && !excluded.take(path, false);
+            return is_input(&top, path) && !excluded.take(path, false);
         }
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         entry.file_name() != ".git"
@@ -117,6 +118,13 @@ impl Excluded {
         };
         !self.patterns.is_empty() && inner.ancestors().enumerate().any(matches)
     }
+}
+
+/// The comments in other people's libraries are about their own upkeep.
+fn is_input(folder: &Path, path: &Path) -> bool {
+    let is_vendored = |inner: &Path| inner.iter().any(|part| part == "vendor" || part == "node_modules");
+    is_manifest(path)
+        || Input::is_text_name(&path.to_string_lossy()) && !path.strip_prefix(folder).is_ok_and(is_vendored)
 }
 
 fn is_manifest(path: &Path) -> bool {

@@ -5,6 +5,7 @@ mod folder;
 mod root;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Read;
 use std::path::{Path, PathBuf, absolute};
 use std::sync::Arc;
 use std::{fmt, fs, io, mem};
@@ -31,7 +32,7 @@ const MANY_FILES: usize = 64;
 
 #[derive(Args)]
 pub(crate) struct InputFlags {
-    /// YAML or JSON files, folders, or `-` for standard input
+    /// YAML, JSON or marked text files, folders, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Leave out what matches in folders, written as a line of .gitignore; may be repeated
@@ -76,8 +77,8 @@ pub(crate) struct Unreadable {
     pub(crate) source_line: Option<String>,
     /// Whether it was read, and holds no setting.
     is_foreign: bool,
-    /// Such a file may be a manifest that a rule elsewhere is for, so the report names it.
-    pub(crate) is_not_utf8: bool,
+    /// Whether the report names it: it may be a manifest that a rule elsewhere is for, or it marks versions.
+    pub(crate) may_matter: bool,
 }
 
 impl Unreadable {
@@ -90,7 +91,7 @@ impl Unreadable {
             help,
             source_line,
             is_foreign: !mentions_settings(text.as_bytes()),
-            is_not_utf8: false,
+            may_matter: false,
         }
     }
 }
@@ -155,11 +156,14 @@ pub(crate) fn read(InputFlags { paths, exclude, config }: &InputFlags) -> Result
 /// A file that is not `asked_for` was found in a folder, and may be anything.
 fn load_all(mut inputs: Inputs, found: &[String], asked_for: &HashSet<String>) -> Result<Inputs> {
     let (mut seen, mut bad) = (HashSet::new(), Vec::new());
-    let names: Vec<_> = found.iter().filter(|name| seen.insert(*name)).collect();
+    let counts = |name: &&String| asked_for.contains(*name) || !Input::is_text_name(name) || is_marked(name);
+    let names: Vec<_> = found.iter().filter(|name| seen.insert(*name)).filter(counts).collect();
     // Pipes are opened in order, since one program may write them all.
     let is_parallel = names.len() >= MANY_FILES && inputs.pipes.is_empty();
     let load = |name: &&String| {
-        if asked_for.contains(*name) {
+        if Input::is_text_name(name) && (asked_for.contains(*name) || !is_template(Path::new(name))) {
+            load_text(name)
+        } else if asked_for.contains(*name) {
             load(name, |name, text| Input::parse(name, text))
         } else if is_template(Path::new(name)) {
             load_template(name)
@@ -230,6 +234,22 @@ fn load_template(name: &str) -> Result<Input, Box<Unreadable>> {
     load(name, parse).map_err(|problem| Box::new(Unreadable { is_foreign: true, ..*problem }))
 }
 
+/// Most text files have no comments for us, and a file of variables may well be closed to this user.
+fn is_marked(name: &str) -> bool {
+    let (mut bytes, limit) = (Vec::new(), u64::from(MAX_MEBIBYTES) << 20);
+    fs::File::open(name).and_then(|file| file.take(limit).read_to_end(&mut bytes)).is_ok()
+        && Input::marks_versions(&letters(&bytes))
+}
+
+fn load_text(name: &str) -> Result<Input, Box<Unreadable>> {
+    load(name, |name, text| Input::text_file(name, text)).map_err(|mut problem| {
+        if problem.is_foreign && !problem.may_matter {
+            (problem.message, problem.may_matter) = (format!("cannot use {name}: {}", problem.message), true);
+        }
+        problem
+    })
+}
+
 fn load(name: &str, parse: fn(&str, &str) -> Result<Input, InputError>) -> Result<Input, Box<Unreadable>> {
     let text = if name == STDIN { read_text(io::stdin(), MAX_MEBIBYTES) } else { read_file(Path::new(name)) };
     let text = text.map_err(|error| {
@@ -243,16 +263,20 @@ fn load(name: &str, parse: fn(&str, &str) -> Result<Input, InputError>) -> Resul
             is_foreign: is_not_utf8
                 && Path::new(name).is_file()
                 && fs::read(name).is_ok_and(|bytes| !mentions_settings(&bytes)),
-            is_not_utf8,
+            may_matter: is_not_utf8,
         }
     })?;
     parse(name, &text).map_err(|error| Box::new(Unreadable::of(error, &text)))
 }
 
-/// Whether a file that cannot be used must stop the run. The names of settings are plain ASCII.
+/// Whether a file that cannot be used must stop the run.
 fn mentions_settings(bytes: &[u8]) -> bool {
-    let letters = bytes.iter().filter(|byte| byte.is_ascii_graphic()).map(|byte| char::from(*byte));
-    Input::mentions_settings(&letters.collect::<String>())
+    Input::mentions_settings(&letters(bytes))
+}
+
+/// The names of settings are plain ASCII, so they show in this whatever the encoding.
+fn letters(bytes: &[u8]) -> String {
+    bytes.iter().filter(|byte| byte.is_ascii_graphic()).map(|byte| char::from(*byte)).collect()
 }
 
 /// The text of a file that the user named.

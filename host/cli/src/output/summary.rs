@@ -117,7 +117,7 @@ pub(crate) fn images_and_charts(kinds: impl Iterator<Item = DependencyType>) -> 
 
 /// What was not looked at, though it may matter.
 pub(crate) fn passed_over<'a>(page: &'a mut Page, inputs: &Inputs) -> &'a mut Page {
-    for file in inputs.passed_over.iter().filter(|file| file.is_not_utf8) {
+    for file in inputs.passed_over.iter().filter(|file| file.may_matter) {
         page.gap().put(BOLD, "Passed over").line(PLAIN, format!(": {}", file.message));
     }
     for file in &inputs.other_configs {

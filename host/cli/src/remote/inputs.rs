@@ -113,7 +113,7 @@ impl RemoteInputs {
         let Some(path) = self.upstream.get(input.name()) else { return Ok(Some(input.clone())) };
         let file = snapshot.file(path)?;
         let Some(text) = file.text else { return Ok(None) };
-        let parsed = Input::parse(file.name, &text).map_err(unreadable)?;
+        let parsed = input.with_text(&file.name, &text).map_err(unreadable)?;
         let parsed = file.stored.into_iter().fold(parsed, Input::stored_as);
         Ok(Some(parsed.kept_at(path.clone()).identity(self.identities.of(input.name()))))
     }

@@ -21,4 +21,5 @@ mod saved;
 mod serve;
 mod support;
 mod terminal;
+mod text;
 mod usage;

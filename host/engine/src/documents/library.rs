@@ -7,6 +7,7 @@ use serde_json::Value;
 use tagwright_yaml::Document;
 
 use super::roles::Roles;
+use super::text::is_named_as_data;
 use super::view::Stamp;
 use super::{DocumentId, Location, Patched, Resource, Role, SETTER};
 use crate::grants::{Tenant, tenant_of};
@@ -36,6 +37,8 @@ pub(crate) struct Source {
     pub(crate) identity: String,
     pub(crate) stored: Option<RepoFile>,
     pub(crate) is_input: bool,
+    /// Whether it is an input that is a text file.
+    is_text_input: bool,
     /// As in [`Input::kept_at`].
     pub(crate) kept_at: Option<RepoPath>,
     /// As in [`Input::unpushed`].
@@ -44,23 +47,26 @@ pub(crate) struct Source {
     pub(crate) text: Option<Arc<str>>,
     parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
     may_have_aliases: OnceLock<bool>,
+    line_ends: OnceLock<Vec<usize>>,
     /// The stamps of its documents when it was last put together with edits, and the result.
     pub(super) last_edited: Mutex<Option<(Vec<Stamp>, Blob)>>,
 }
 
 impl Source {
     fn new(name: Arc<str>, identity: String, stored: Option<RepoFile>, text: Option<Arc<str>>) -> Self {
-        let (parsed, may_have_aliases, last_edited) = Default::default();
+        let (parsed, may_have_aliases, line_ends, last_edited) = Default::default();
         Self {
             name,
             identity,
             stored,
             is_input: false,
+            is_text_input: false,
             kept_at: None,
             is_unpushed: false,
             text,
             parsed,
             may_have_aliases,
+            line_ends,
             last_edited,
         }
     }
@@ -70,6 +76,17 @@ impl Source {
         *self
             .may_have_aliases
             .get_or_init(|| self.text.as_ref().is_some_and(|text| text.contains('&') && text.contains('*')))
+    }
+
+    /// Whether it is YAML or JSON. Its edits then go by pointers, by which they are judged and patched.
+    pub(crate) fn is_data(&self) -> bool {
+        !self.is_text_input && (self.is_input || is_named_as_data(&self.name) && self.parsed().is_ok())
+    }
+
+    /// The line of a byte, counted from 1.
+    pub(crate) fn line_at(&self, byte: usize) -> usize {
+        let ends = || self.text.iter().flat_map(|text| text.match_indices('\n')).map(|(at, _)| at).collect();
+        1 + self.line_ends.get_or_init(ends).partition_point(|end| *end < byte)
     }
 
     pub(crate) fn parsed(&self) -> Result<&tagwright_yaml::File, &tagwright_yaml::Error> {
@@ -88,7 +105,7 @@ impl Library {
     pub(crate) fn new(inputs: Vec<Input>, discovers: bool) -> Self {
         let overlays = Arc::new(Overlays::read(&inputs, discovers));
         let roles = discovers.then(|| Arc::new(Roles::of(&inputs, &overlays)));
-        let (mut documents, mut sources) = (Vec::new(), HashMap::new());
+        let (mut documents, mut texts, mut sources) = (Vec::new(), Vec::new(), HashMap::new());
         for input in inputs {
             let role = roles.as_ref().and_then(|roles| roles.role_of(&input));
             if role.is_some() {
@@ -96,9 +113,14 @@ impl Library {
             }
             let (text, parsed) = (Some(Arc::clone(input.text())), input.parsed().cloned());
             let name = unused_name(input.name, &sources);
+            if let Some((text, format)) = text.as_ref().zip(input.format) {
+                let id = DocumentId { file: Arc::clone(&name), index: 0 };
+                texts.extend(Resource::of_text(&id, text, format, discovers));
+            }
             let source = Source::new(Arc::clone(&name), input.identity, input.stored, text);
-            let source =
-                Source { is_input: true, kept_at: input.kept_at, is_unpushed: input.is_unpushed, ..source };
+            let (kept_at, is_unpushed, is_text_input) =
+                (input.kept_at, input.is_unpushed, input.format.is_some());
+            let source = Source { is_input: true, is_text_input, kept_at, is_unpushed, ..source };
             // It holds no resource, and is parsed if a writer reads it.
             let Some(file) = parsed else {
                 sources.insert(name, Arc::new(source));
@@ -121,7 +143,7 @@ impl Library {
             }
             false => Resource::with_role(resources, &id, role),
         };
-        let resources: Vec<_> = read.into_iter().flat_map(settle).collect();
+        let resources: Vec<_> = read.into_iter().flat_map(settle).chain(texts).collect();
         let [mut by_kind, mut by_name, mut by_owner] = [(); 3].map(|()| HashMap::<_, Vec<_>>::new());
         for (input, resource) in (0..).zip(&resources) {
             by_kind.entry(resource.metadata.id.group_kind()).or_default().push(input);
@@ -197,7 +219,7 @@ impl Library {
 
     /// The document that holds a resource, as it was read.
     pub(crate) fn document(&self, resource: &Resource) -> Option<Document> {
-        let id = &resource.location.document;
+        let id = resource.format.is_none().then_some(&resource.location.document)?;
         self.source(&id.file)?.document(id.index).cloned()
     }
 
@@ -298,6 +320,9 @@ impl Library {
     /// The line of a location in its file as it was read. None: there is no such file yet.
     pub(crate) fn line(&self, location: &Location) -> Option<usize> {
         let source = self.source(&location.document.file).filter(|source| source.text.is_some())?;
+        if location.span().is_some() || source.is_text_input {
+            return Some(source.line_at(location.span().map_or(0, |bytes| bytes.start)));
+        }
         match source.parsed() {
             Ok(file) => {
                 Some(file.documents().get(location.document.index)?.line(&location.pointer, &location.inner))

@@ -7,8 +7,11 @@ mod patched;
 mod reads;
 mod resource;
 mod roles;
+mod spans;
+mod text;
 mod view;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use builds::Build;
@@ -18,6 +21,7 @@ pub(crate) use patched::{Changes, ConfigMaps, Doubt, Patched, Variant};
 pub(crate) use reads::Reads;
 pub(crate) use resource::{Metadata, Resource, SETTER};
 pub(crate) use roles::Role;
+pub(crate) use text::{RENOVATE, TEXT_KIND, text_format};
 pub(crate) use view::{Edit, Edits, View};
 
 /// One document of one file.
@@ -43,6 +47,11 @@ pub(crate) struct Location {
 }
 
 impl Location {
+    /// If it is in a text file, its bytes there as the file was read.
+    pub(crate) fn span(&self) -> Option<Range<usize>> {
+        tagwright_syntax::pointer::as_span(&self.pointer)
+    }
+
     /// Its resource, or the YAML in its string.
     pub(crate) fn whole(&self) -> Self {
         let mut whole = self.clone();

@@ -4,11 +4,11 @@ use serde_json::{Map, Value};
 use tagwright_syntax::pointer;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Location, Patched, Role};
+use super::{DocumentId, Location, Patched, RENOVATE, Role, TEXT_KIND, text};
 use crate::ResourceId;
 
 /// One resource of an input. Values with setter comments or Keel's block count too, and so does each
-/// document with a role. Those have no kind.
+/// document with a role and each text file with comments for us. Those have no kind.
 #[derive(Clone)]
 pub(crate) struct Resource {
     pub(crate) location: Location,
@@ -19,6 +19,8 @@ pub(crate) struct Resource {
     pub(crate) patched: Patched,
     /// Set only in a run that discovers.
     pub(crate) role: Option<Role>,
+    /// Set if it is a text file.
+    pub(crate) format: Option<&'static str>,
 }
 
 /// The word that makes a comment one of Flux's setter comments.
@@ -92,6 +94,23 @@ impl Resource {
         resources
     }
 
+    /// None: no comment in it concerns this run.
+    pub(super) fn of_text(
+        id: &DocumentId,
+        text: &str,
+        format: &'static str,
+        discovers: bool,
+    ) -> Option<Self> {
+        let (setters, role) =
+            (text::setters(text), (discovers && text.contains(RENOVATE)).then_some(Role::Other));
+        (!setters.is_empty() || role.is_some()).then(|| Self {
+            setters,
+            role,
+            format: Some(format),
+            ..Self::bare(id, String::new())
+        })
+    }
+
     /// What is left of it if it is a kustomization's patch: its setter comments.
     pub(super) fn into_patch(self) -> Option<Self> {
         let bare = Self::bare(&self.location.document, self.location.pointer);
@@ -110,7 +129,7 @@ impl Resource {
 
     /// What writers claim it by.
     pub(crate) fn writer_kind(&self) -> String {
-        self.metadata.id.group_kind()
+        self.format.map_or_else(|| self.metadata.id.group_kind(), |_| TEXT_KIND.to_owned())
     }
 
     pub(crate) fn holds(&self, location: &Location) -> bool {
@@ -147,7 +166,7 @@ impl Resource {
 
     fn bare(id: &DocumentId, pointer: String) -> Self {
         let location = Location { document: id.clone(), pointer, inner: Vec::new() };
-        let (metadata, owners, setters, patched, role) = Default::default();
-        Self { location, metadata, owners, setters, patched, role }
+        let (metadata, owners, setters, patched, role, format) = Default::default();
+        Self { location, metadata, owners, setters, patched, role, format }
     }
 }

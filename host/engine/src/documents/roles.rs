@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::RENOVATE;
 use crate::Input;
 use crate::overlays::{self, Overlays};
 
@@ -84,7 +85,7 @@ impl Roles {
             _ if is_beside_chart && !file.ends_with(".json") || self.generated.contains(input.name()) => {
                 Some(Role::Values)
             }
-            _ => input.text().contains("renovate:").then_some(Role::Other),
+            _ => input.text().contains(RENOVATE).then_some(Role::Other),
         }
     }
 

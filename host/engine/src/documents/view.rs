@@ -1,6 +1,7 @@
 //! The documents with edits applied, and whether what was read from them still holds.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError};
 
@@ -11,7 +12,8 @@ use tagwright_syntax::glob::Glob;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_yaml::{Document, Fragment};
 
-use super::{DocumentId, Library, Location, Variant};
+use super::spans::EditedText;
+use super::{DocumentId, Library, Location, Source, Variant};
 use crate::problem::{Problem, Stop};
 use crate::workers;
 
@@ -25,10 +27,18 @@ pub(crate) struct Edit {
     pub(crate) creates: Option<RepoPath>,
 }
 
-/// Edited documents.
+impl Edit {
+    /// Set if it replaces a span of a text file.
+    pub(crate) fn as_text(&self) -> Option<(Range<usize>, &str)> {
+        self.location.span().zip(self.value.as_ref()?.as_str())
+    }
+}
+
+/// Edited documents, and edited text files. No file is among both.
 #[derive(Clone, Default)]
 pub(crate) struct Edits {
     documents: HashMap<DocumentId, (Stamp, Document)>,
+    texts: HashMap<Arc<str>, (Stamp, Arc<EditedText>)>,
     created: Vec<RepoPath>,
 }
 
@@ -43,6 +53,15 @@ fn new_stamp() -> Stamp {
 impl Edits {
     pub(crate) fn documents(&self) -> impl Iterator<Item = (&DocumentId, &Document)> {
         self.documents.iter().map(|(id, (_, document))| (id, document))
+    }
+
+    pub(crate) fn texts(&self) -> impl Iterator<Item = (&Arc<str>, &EditedText)> {
+        self.texts.iter().map(|(name, (_, text))| (name, &**text))
+    }
+
+    /// A file is named once for each of its edited documents.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.documents.keys().map(|id| &id.file).chain(self.texts.keys())
     }
 }
 
@@ -82,7 +101,7 @@ impl View {
 
     /// The library that the edited files would give.
     pub(crate) fn reread(&self) -> Library {
-        let edited: HashSet<_> = self.edited_documents().map(|id| &*id.file).collect();
+        let edited: HashSet<_> = self.accepted.files().chain(self.trial.files()).map(|it| &**it).collect();
         self.library
             .with_texts(|name| if edited.contains(name) { self.edited_text(name).ok()? } else { None })
     }
@@ -98,6 +117,10 @@ impl View {
 
     /// None: there is no such document, and no edit has made it.
     pub(crate) fn document(&self, id: &DocumentId) -> Option<Document> {
+        // Values may be in a file of any name, which another writer takes for text.
+        if let Some((_, edited)) = self.spans(&id.file) {
+            return tagwright_yaml::File::parse(&edited.text).ok()?.documents().get(id.index).cloned();
+        }
         match self.edited(id) {
             Some((_, document)) => Some(document.clone()),
             None => self
@@ -107,6 +130,33 @@ impl View {
                 .document(id.index)
                 .cloned(),
         }
+    }
+
+    /// A file that is taken for text, with its edits. None: there is no such file.
+    pub(crate) fn text(&self, name: &Arc<str>) -> Result<Option<Arc<str>>, Stop> {
+        let Some(source) = self.library.source(name) else { return Ok(None) };
+        if source.is_data() {
+            let problem = Problem::new(Code::Unwritable, format!("{name} is YAML or JSON, and has no spans"));
+            return Err(problem.help("the writer must name its values by their pointers").refused());
+        }
+        match self.spans(name) {
+            Some((_, edited)) => Ok(Some(Arc::clone(&edited.text))),
+            None if self.stamp(&DocumentId { file: Arc::clone(name), index: 0 }) != 0 => {
+                Err(in_two_ways(name))
+            }
+            None => Ok(source.text.clone()),
+        }
+    }
+
+    /// Where some bytes of a text file, as it was read, are in this view. None: an edit has cut through them.
+    pub(crate) fn span_now(&self, name: &str, was: Range<usize>) -> Option<Range<usize>> {
+        self.spans(name).map_or(Some(was.clone()), |(_, edited)| edited.now(&was))
+    }
+
+    /// The reverse of [`span_now`](Self::span_now).
+    pub(crate) fn span_as_read(&self, name: &str, now: Range<usize>) -> Result<Range<usize>, Stop> {
+        let was = self.spans(name).map_or(Some(now.clone()), |(_, edited)| edited.was(&now));
+        was.ok_or_else(|| overlap(name).refused())
     }
 
     /// Null if there is nothing there.
@@ -168,6 +218,9 @@ impl View {
 
     /// The whole text of a file with its edits, checked by parsing it again. None: it has no edits.
     pub(crate) fn edited_text(&self, name: &str) -> Result<Option<String>, Stop> {
+        if let Some((_, edited)) = self.spans(name) {
+            return Ok(Some(edited.text.to_string()));
+        }
         let Some(source) = self.library.source(name) else { return Ok(None) };
         let Ok(file) = source.parsed() else { return Ok(None) };
         let edited =
@@ -180,7 +233,7 @@ impl View {
     /// The same as bytes. Every source that mounts the file asks for them, so they are made once.
     pub(crate) fn edited_file(&self, name: &str) -> Result<Option<Blob>, Stop> {
         let Some(source) = self.library.source(name) else { return Ok(None) };
-        let count = source.parsed().map_or(0, |file| file.documents().len());
+        let count = source.parsed().map_or(1, |file| file.documents().len());
         let stamps: Vec<_> =
             (0..count).map(|index| self.stamp(&DocumentId { file: source.name.clone(), index })).collect();
         let mut last = source.last_edited.lock().unwrap_or_else(PoisonError::into_inner);
@@ -209,8 +262,13 @@ impl View {
         &self,
         edits: impl Iterator<Item = &'a Edit>,
     ) -> Result<Self, Vec<DocumentId>> {
-        let mut by_document = BTreeMap::<_, Vec<_>>::new();
-        edits.for_each(|edit| by_document.entry(&edit.location.document).or_default().push(edit));
+        let (mut by_document, mut by_text) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        for edit in edits {
+            match edit.as_text() {
+                Some(span) => by_text.entry(&edit.location.document).or_default().push(span),
+                None => by_document.entry(&edit.location.document).or_default().push(edit),
+            }
+        }
         let edited = workers::map(by_document, |(id, edits)| {
             let set = |edit: &&'a Edit| {
                 Some((&*edit.location.pointer, &*edit.location.inner, edit.value.as_ref()?))
@@ -233,13 +291,19 @@ impl View {
         }
         let mut view = self.clone();
         view.accept(all);
+        for (id, spans) in by_text {
+            match view.with_spans(&id.file, spans) {
+                Ok(text) => _ = Arc::make_mut(&mut view.accepted).texts.insert(id.file.clone(), text),
+                Err(_) => failed.push(id.clone()),
+            }
+        }
         if failed.is_empty() { Ok(view) } else { Err(failed) }
     }
 
     /// Whether an edit at a location may move other values through a YAML alias, or be moved through one.
     pub(crate) fn may_share(&self, location: &Location) -> bool {
-        let Some(source) = self.library.source(&location.document.file).filter(|it| it.may_have_aliases())
-        else {
+        let may_have = |source: &Arc<Source>| location.span().is_none() && source.may_have_aliases();
+        let Some(source) = self.library.source(&location.document.file).filter(may_have) else {
             return false;
         };
         source
@@ -254,7 +318,8 @@ impl View {
     }
 
     fn is_borrowed(&self, location: &Location) -> bool {
-        self.document(&location.document).is_some_and(|it| it.is_borrowed(&location.pointer, &location.inner))
+        let is_borrowed = |it: Document| it.is_borrowed(&location.pointer, &location.inner);
+        location.span().is_none() && self.document(&location.document).is_some_and(is_borrowed)
     }
 
     /// The edits on trial, apart from the view, so that accepting them copies nothing else.
@@ -265,6 +330,7 @@ impl View {
     pub(crate) fn accept(&mut self, trial: Edits) {
         let accepted = Arc::make_mut(&mut self.accepted);
         accepted.documents.extend(trial.documents);
+        accepted.texts.extend(trial.texts);
         accepted.created.extend(trial.created);
     }
 
@@ -272,8 +338,17 @@ impl View {
         &self.accepted
     }
 
-    fn apply(&mut self, Edit { location, value, creates }: &Edit) -> Result<(), Stop> {
+    fn apply(&mut self, edit @ Edit { location, value, creates }: &Edit) -> Result<(), Stop> {
         let id = &location.document;
+        if let Some(span) = edit.as_text() {
+            let text =
+                self.with_spans(&id.file, [span]).map_err(|it| it.at(Some(location.clone())).refused())?;
+            Arc::make_mut(&mut self.trial).texts.insert(id.file.clone(), text);
+            return Ok(());
+        }
+        if self.spans(&id.file).is_some() {
+            return Err(in_two_ways(&id.file));
+        }
         let unwritable = |why: &dyn std::fmt::Display| {
             let message = format!("cannot edit {} in {}: {why}", location.path(), id.file);
             Problem::new(Code::Unwritable, message).at(Some(location.clone()))
@@ -296,8 +371,34 @@ impl View {
         Ok(())
     }
 
-    /// A file that does not exist yet has one empty document.
+    fn with_spans<'a>(
+        &'a self,
+        name: &str,
+        spans: impl IntoIterator<Item = (Range<usize>, &'a str)>,
+    ) -> Result<(Stamp, Arc<EditedText>), Problem> {
+        let source = self.library.source(name);
+        let Some((source, original)) = source.as_ref().and_then(|it| Some((it, it.text.as_ref()?))) else {
+            return Err(Problem::new(Code::Unwritable, format!("there is no file {name}")));
+        };
+        let earlier = self.spans(name).map(|(_, edited)| &**edited);
+        let count = || source.parsed().map_or(0, |file| file.documents().len());
+        let is_edited = |index| self.edited(&DocumentId { file: source.name.clone(), index }).is_some();
+        if earlier.is_none() && (0..count()).any(is_edited) {
+            return Err(*in_two_ways(name).problem);
+        }
+        let edited = EditedText::new(original, earlier, spans).ok_or_else(|| overlap(name))?;
+        Ok((new_stamp(), Arc::new(edited)))
+    }
+
+    fn spans(&self, name: &str) -> Option<&(Stamp, Arc<EditedText>)> {
+        self.trial.texts.get(name).or_else(|| self.accepted.texts.get(name))
+    }
+
+    /// A file that does not exist yet has one empty document. One that is edited as text has none.
     fn document_to_edit(&self, id: &DocumentId) -> Option<Document> {
+        if self.spans(&id.file).is_some() {
+            return None;
+        }
         self.document(id).or_else(|| self.library.source(&id.file)?.document(id.index).cloned())
     }
 
@@ -306,6 +407,18 @@ impl View {
     }
 
     pub(crate) fn stamp(&self, id: &DocumentId) -> Stamp {
-        self.edited(id).map_or(0, |(stamp, _)| *stamp)
+        let of_text = || self.spans(&id.file).map_or(0, |(stamp, _)| *stamp);
+        self.edited(id).map_or_else(of_text, |(stamp, _)| *stamp)
     }
+}
+
+fn overlap(name: &str) -> Problem {
+    Problem::new(Code::ConflictingUpdates, format!("the change to {name} overlaps another one"))
+        .help("give each image a value of its own")
+}
+
+fn in_two_ways(name: &str) -> Stop {
+    Problem::new(Code::ConflictingUpdates, format!("one writer edits {name} as YAML, and another as text"))
+        .help("leave the file to one of them")
+        .refused()
 }

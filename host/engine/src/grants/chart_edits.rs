@@ -2,9 +2,9 @@
 
 use tagwright_syntax::{chart, is_digest, pointer};
 
-use super::Tenant;
+use super::{Tenant, text_edits};
 use crate::Version;
-use crate::documents::{Edit, View};
+use crate::documents::{Edit, Location, View};
 use crate::problem::Stop;
 
 /// A key with one of these words holds a version.
@@ -17,19 +17,24 @@ pub(crate) fn check_chart_edits(
     view: &View,
     edits: &[Edit],
 ) -> Result<(), Stop> {
-    for Edit { location, value, .. } in edits {
-        let (old, new) =
-            (view.fragment(location).with_source_text(), value.as_ref().and_then(|it| it.as_str()));
-        let (old, path) = (old.as_str().unwrap_or_default(), location.path());
-        let key = pointer::keys(&path).last().unwrap_or_default().to_lowercase();
+    let is_allowed = |location: &Location, path: &str, old: &str, new: &str| {
+        let key = pointer::keys(path).last().unwrap_or_default().to_lowercase();
         let is_version_key =
-            VERSION_WORDS.iter().any(|word| key.contains(word)) || tenant.is_granted_pointer(&path);
-        let is_allowed = new.is_some_and(|new| match key.as_str() {
+            VERSION_WORDS.iter().any(|word| key.contains(word)) || tenant.is_granted_pointer(path);
+        match key.as_str() {
             "digest" if location.document.file.ends_with(".lock") => is_digest(old) && is_digest(new),
             "digest" => changes.iter().any(|(_, to)| to.digest.as_deref() == Some(new)),
             _ => is_version_key && changes.iter().any(|(from, to)| is_replaced(old, new, from, to)),
-        });
-        if !is_allowed {
+        }
+    };
+    for edit @ Edit { location, value, .. } in edits {
+        if location.span().is_some() {
+            text_edits::check(tenant, view, edit, |it| is_allowed(location, &it.pointer, &it.old, &it.new))?;
+            continue;
+        }
+        let (old, path) = (view.fragment(location).with_source_text(), location.path());
+        let new = value.as_ref().and_then(|it| it.as_str());
+        if !new.is_some_and(|new| is_allowed(location, &path, old.as_str().unwrap_or_default(), new)) {
             let act = format!("make this change to {path} in {}", location.document.file);
             return Err(tenant.denial(act, "pointers").at(Some(location.clone())).refused());
         }

@@ -5,6 +5,7 @@ mod edits;
 mod file;
 mod policies;
 mod tenant;
+mod text_edits;
 mod usage;
 mod words;
 

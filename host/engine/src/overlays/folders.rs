@@ -2,7 +2,7 @@
 //!
 //! Unlike [`deployers`], this serves those that are generated, and needs no kustomization among the inputs.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -17,8 +17,8 @@ pub(crate) struct DeployedFolders<T> {
     deployers: HashMap<String, Vec<T>>,
     /// Templates whose rows are unknown, each after the start of its path. They may deploy any such folder.
     templates: Vec<(String, T)>,
-    /// The folders that have a kustomization, which alone says what is deployed of them.
-    built: HashSet<String>,
+    /// The kustomizations by their folders. Each alone says what is deployed of its own.
+    built: HashMap<String, Arc<str>>,
     /// For each file, those of the kustomizations that name it.
     builders: HashMap<Arc<str>, Vec<Arc<str>>>,
 }
@@ -31,7 +31,7 @@ impl<T: Copy> DeployedFolders<T> {
         all.for_each(|(deployer, file, manifest)| folders.add(library, deployer, file, &manifest));
         if !(folders.deployers.is_empty() && folders.templates.is_empty()) {
             let files = library.source_names().into_iter().filter(|file| is_kustomization(file));
-            folders.built = files.map(|file| joined(&library.path_of(&file), "..")).collect();
+            folders.built = files.map(|file| (joined(&library.path_of(&file), ".."), file)).collect();
             folders.builders = builders_in(library.overlays());
         }
         folders
@@ -57,13 +57,21 @@ impl<T: Copy> DeployedFolders<T> {
         let path = joined("", &library.path_of(file));
         let folders = path.rmatch_indices('/').filter_map(|(at, _)| path.get(..at));
         let own = usize::from(is_kustomization(&path));
-        let plain = folders.clone().skip(own).take_while(|folder| !self.built.contains(*folder));
+        let plain = folders.clone().skip(own).take_while(|folder| !self.built.contains_key(*folder));
         let of_folder = |folder: &str| {
             let templates =
                 self.templates.iter().filter(|(start, _)| folder.starts_with(start)).map(|it| &it.1);
             Vec::from_iter(self.deployers.get(folder).into_iter().flatten().chain(templates))
         };
         folders.take(own).chain(plain).flat_map(of_folder).collect()
+    }
+
+    /// The same for a text file. It is not known which kustomization reads one, so the nearest stands for that.
+    pub(crate) fn with_nearest_builders(&self, library: &Library, file: &Arc<str>) -> BTreeSet<Arc<str>> {
+        let path = joined("", &library.path_of(file));
+        let mut folders = path.rmatch_indices('/').filter_map(|(at, _)| path.get(..at)).chain([""]);
+        let nearest = folders.find_map(|folder| self.built.get(folder));
+        nearest.into_iter().flat_map(|it| self.with_builders(it)).chain([Arc::clone(file)]).collect()
     }
 
     /// A file, and the kustomizations above it.

@@ -108,7 +108,8 @@ impl Overlays {
 
     fn with(given: &[Input], patched: PatchedDeployers, keeps_deployers: bool) -> Self {
         let found: Vec<_> = given.iter().filter_map(|input| Some((folder_built_by(input)?, input))).collect();
-        let inputs = &given.iter().map(|input| (joined("", path_of(input)), input)).collect();
+        let data = given.iter().filter(|input| input.format.is_none());
+        let inputs = &data.map(|input| (joined("", path_of(input)), input)).collect();
         let bases = found.iter().enumerate().map(|(index, (path, _))| (path.as_str(), index)).collect();
         let of_file = |(path, input): &(String, &Input)| {
             let (document, json) = documents(input)

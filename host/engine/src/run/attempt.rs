@@ -122,7 +122,8 @@ impl Proposal {
     pub(super) fn only_replaces_versions(&self, job: &Job, before: &View) -> bool {
         let replaces = |(place, to): (&Place, &Version)| {
             let edit = self.edits.iter().find(|edit| Some(&edit.location) == place.location.as_ref())?;
-            let Location { document, pointer, inner } = &edit.location;
+            // Nothing parses a text file, so its writer must read it again.
+            let Location { document, pointer, inner } = edit.as_text().is_none().then_some(&edit.location)?;
             let (old, new) =
                 (before.document(document)?.text(pointer, inner)?, edit.value.as_ref()?.as_str()?);
             let name =

@@ -127,7 +127,7 @@ fn refuse_harmful(
 
 /// The new text of each edited file. Err: the file that cannot be put together.
 fn changed_files(view: &View) -> Result<Vec<FileChange>, (String, Stop)> {
-    let names: BTreeSet<_> = view.accepted().documents().map(|(id, _)| &id.file).collect();
+    let names: BTreeSet<_> = view.accepted().files().collect();
     let changes = workers::map(names, |name| {
         let before = view.library.source(name).and_then(|source| source.text.clone());
         let after = view.edited_text(name).map_err(|stop| (name.to_string(), stop))?;

@@ -203,6 +203,12 @@ impl Finder<'_> {
                 config.settings_for(&self.view.library, &draft.normalized_name(), draft.is_chart(), &files);
             draft.underlay(weaker.unwrap_or_default());
         }
-        Rule::new(draft, &self.book.patterns, &self.context.options)
+        let mut rule = Rule::new(draft, &self.book.patterns, &self.context.options);
+        self.view
+            .library
+            .resource(origin.input)
+            .and_then(|it| it.format)
+            .inspect(|it| rule.derive(Key::Holds, it));
+        rule
     }
 }

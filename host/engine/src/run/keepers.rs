@@ -48,7 +48,10 @@ pub(super) fn give_to_ruled(context: &Context, library: &Library, unruled: &[Arc
     // An Application is a deployer itself, under a project of its own.
     for job in jobs.iter_mut().filter(|job| !job.origin.id.kind.starts_with("Application")) {
         let files = keepers.by_folder.with_builders(&job.origin.root.document.file);
-        keepers.give(job, keepers.deployers(files.iter()));
+        keepers.give(
+            job,
+            [keepers.deployers(files.iter()), keepers.deployers_of_text(job.origin.input)].concat(),
+        );
     }
 }
 
@@ -102,6 +105,16 @@ impl<'a> Keepers<'a> {
     /// Those that deploy any of some files.
     pub(super) fn deployers<'f>(&self, files: impl Iterator<Item = &'f Arc<str>>) -> Vec<User<'a>> {
         files.flat_map(|file| self.by_folder.deployers_of(self.library, file)).map(|it| (*it, None)).collect()
+    }
+
+    /// Those that may deploy an input, if it is a text file.
+    pub(super) fn deployers_of_text(&self, input: u32) -> Vec<User<'a>> {
+        let Some(text) = self.library.resource(input).filter(|it| it.format.is_some()) else {
+            return Vec::new();
+        };
+        self.deployers(
+            self.by_folder.with_nearest_builders(self.library, &text.location.document.file).iter(),
+        )
     }
 
     /// Gives a job those of `users` that ask more than its own rule. Their gates are made when it is located.

@@ -9,7 +9,7 @@ use super::job::Job;
 use super::{Staged, wait_for};
 use crate::catalog::ANY_KIND;
 use crate::context::Context;
-use crate::documents::{Library, View};
+use crate::documents::{Library, TEXT_KIND, View};
 use crate::gates::Gates;
 use crate::problem::{Halt, Problem, Stop};
 use crate::sandbox::{Kind, Writers};
@@ -94,6 +94,7 @@ fn writers(context: &Context, library: &Library, job: &Job) -> Result<Writers, S
     match rule.get(Key::Writer) {
         _ if let Some(listed) = &job.listed => Ok(only(listed.writer())),
         Some(name) => catalog.named(rule.tenant.as_deref(), Kind::Writer, name, "writer").map(only),
+        None if rule.get(Key::Holds).is_some() => catalog.writers_for(TEXT_KIND),
         None if rule.get(Key::Path).is_some() || !rule.marks.is_empty() => catalog.writers_for(ANY_KIND),
         None => job.origin.writers(context, library),
     }

@@ -290,6 +290,7 @@ impl Run {
         plan.diagnostics.extend(templates::unread(templates, &context.facts));
         plan.diagnostics.extend(literals.iter().filter(|_| context.options.all).map(Literal::note));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);
+        plan.text_edits = patches::of_texts(&view);
         Ok(plan)
     }
 }

@@ -1,4 +1,4 @@
-//! The edited documents as one JSON Patch for each resource.
+//! The edited documents as one JSON Patch for each resource, and the edited spans of text files.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 use tagwright_yaml::Document;
 
 use crate::documents::{DocumentId, Resource, View};
-use crate::{Options, Patch, patch, workers};
+use crate::{Options, Patch, TextEdit, patch, workers};
 
 pub(super) fn of(view: &View, options: &Options) -> Vec<Patch> {
     let mut edited: Vec<_> = view.accepted().documents().collect();
@@ -21,6 +21,25 @@ pub(super) fn of(view: &View, options: &Options) -> Vec<Patch> {
         of_document(id, known, original.document(id).as_ref(), new, options)
     });
     patches.into_iter().flatten().collect()
+}
+
+pub(super) fn of_texts(view: &View) -> Vec<TextEdit> {
+    let mut edits = Vec::new();
+    for (name, edited) in view.accepted().texts() {
+        let Some(source) = view.library.source(name) else { continue };
+        for (bytes, new) in edited.replacements() {
+            let (offset, old) = (bytes.start, source.text.as_ref().and_then(|text| text.get(bytes)));
+            edits.extend(old.filter(|old| *old != new).map(|old| TextEdit {
+                file: name.to_string(),
+                offset,
+                line: source.line_at(offset),
+                old: old.to_owned(),
+                new: new.to_owned(),
+            }));
+        }
+    }
+    edits.sort();
+    edits
 }
 
 /// `known` are its resources, if it is an input that has any.

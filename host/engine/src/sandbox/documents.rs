@@ -13,6 +13,7 @@ use super::call::{Access, Call};
 use super::logins::Logins;
 use super::outage::{self, Outages};
 use super::rendering::Sources;
+use super::spans::is_in_text;
 use crate::Status;
 use crate::documents::{DocumentId, Location, Reads, Resource, Source, View};
 use crate::grants::Tenant;
@@ -71,16 +72,21 @@ impl Call {
         if inner.iter().chain([pointer]).any(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
             return Err(self.bad_output("a pointer that does not start with `/`").into());
         }
-        let (document, root) = match document {
-            types::Document::Input(input) => {
-                let root = &self.resource(*input)?.location;
-                (root.document.clone(), root.pointer.as_str())
-            }
+        if is_in_text(given) {
+            return self.resolve_span(given);
+        }
+        let mut location = self.root_of(document)?;
+        location.pointer.push_str(pointer);
+        Ok(Location { inner: inner.clone(), ..location })
+    }
+
+    pub(super) fn root_of(&self, document: &types::Document) -> Result<Location, Halt> {
+        Ok(match document {
+            types::Document::Input(input) => self.resource(*input)?.location.clone(),
             types::Document::File((path, index)) => {
-                (DocumentId { file: Arc::clone(&self.source(path)?.name), index: *index as usize }, "")
+                DocumentId { file: Arc::clone(&self.source(path)?.name), index: *index as usize }.root()
             }
-        };
-        Ok(Location { document, pointer: [root, pointer].concat(), inner: inner.clone() })
+        })
     }
 
     /// An input of the call's own namespace and tenant.
@@ -161,6 +167,10 @@ impl Call {
         given: &types::Location,
         leave_out: &[String],
     ) -> Result<Option<documents::Excerpt>, Halt> {
+        if is_in_text(given) {
+            let text = self.read_text(given)?;
+            return text.map(|json| self.hand_over(Excerpt { json, ..Excerpt::default() })).transpose();
+        }
         let Some((document, location)) = self.open(given)? else { return Ok(None) };
         let leave_out = LeaveOut { pointers: leave_out, above_bytes: self.limits.excerpt };
         let found = document.excerpt(&location.pointer, &location.inner, leave_out);

@@ -69,7 +69,7 @@ impl Policy {
         view: &View,
         target: Target<'_>,
     ) -> Result<Called<Vec<Dependency>>, Halt> {
-        let given = self.given(target);
+        let given = self.given(view, target);
         let export = |writer: &WriterExports, store: &mut _| match writer.inventory(store)? {
             Some(inventory) => inventory.call_dependencies(store, &given),
             None => Ok(Ok(Vec::new())),

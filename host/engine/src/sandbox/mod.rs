@@ -21,6 +21,7 @@ mod registry;
 mod rendering;
 mod resources;
 mod runtime;
+mod spans;
 mod strategy;
 mod streaks;
 mod turns;

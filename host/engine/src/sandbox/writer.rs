@@ -17,6 +17,7 @@ use super::logins::Logins;
 use super::outage::Outages;
 use super::policy::{Exports, WriterExports};
 use super::rendering::Sources;
+use super::spans::{is_in_text, pointer_in};
 use crate::Version;
 use crate::context::Context;
 use crate::documents::{DocumentId, Edit, Location, Metadata, Reads, View};
@@ -104,6 +105,21 @@ pub(crate) struct Place {
     as_given: mapping::Place,
 }
 
+impl Place {
+    /// As its writer gave it, but with each span where it is in `view`.
+    fn as_given_in(&self, view: &View) -> mapping::Place {
+        let mut place = self.as_given.clone();
+        let layers = place.layers.iter_mut().zip(&self.layers);
+        let layers = layers.filter_map(|(given, layer)| Some((given.at.as_mut()?, &layer.location)));
+        for (given, location) in layers.chain([(&mut place.at, &self.location)]) {
+            if let Some(pointer) = location.as_ref().and_then(|it| pointer_in(view, it)) {
+                given.pointer = pointer;
+            }
+        }
+        place
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Layer {
     pub(crate) name: String,
@@ -136,7 +152,7 @@ impl Policy {
         view: &View,
         target: Target<'_>,
     ) -> Result<Called<Vec<Place>>, Halt> {
-        let given = self.given(target);
+        let given = self.given(view, target);
         let export = |writer: &WriterExports, store: &mut _| {
             Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?))
         };
@@ -158,7 +174,7 @@ impl Policy {
         view: &View,
         target: Target<'_>,
     ) -> Result<Declared, Halt> {
-        let given = self.given(target);
+        let given = self.given(view, target);
         let export = |writer: &WriterExports, store: &mut _| {
             Ok(Ok(writer.mapping(store)?.call_locate(store, &given)?))
         };
@@ -179,11 +195,11 @@ impl Policy {
         changes: &[Change<'_>],
     ) -> Result<Called<Vec<Edit>>, Halt> {
         let change = |Change { place, to }: &Change<'_>| mapping::Change {
-            place: place.as_given.clone(),
+            place: place.as_given_in(view),
             tag: to.tag.clone().unwrap_or_default(),
             digest: to.digest.clone(),
         };
-        let (given, changes) = (self.given(target), changes.iter().map(change).collect::<Vec<_>>());
+        let (given, changes) = (self.given(view, target), changes.iter().map(change).collect::<Vec<_>>());
         let export = |writer: &WriterExports, store: &mut _| {
             writer.mapping(store)?.call_write(store, &given, &changes)
         };
@@ -201,16 +217,26 @@ impl Policy {
                         .bad_output(format_args!("{} edits, and the limit is {most}", edits.len()))
                         .into());
                 }
-                all(edits.into_iter().map(|edit| call.edit(edit)))
+                let edits = all(edits.into_iter().map(|edit| call.edit(edit)))?;
+                call.check_spans(&edits).map(|()| edits)
             },
         )
     }
 
-    pub(super) fn given(&self, Target { input, subject, rule, .. }: Target<'_>) -> mapping::Target {
+    pub(super) fn given(
+        &self,
+        view: &View,
+        Target { input, subject, rule, .. }: Target<'_>,
+    ) -> mapping::Target {
         let Subject { json, pointer, images, memo, author, .. } = subject.clone();
         let memo = if author == self.id.name { memo } else { String::new() };
         let subject = mapping::Subject { json, pointer, images, stop: None, memo };
-        mapping::Target { input, subject, rule: rule.into(), marks: rule.marks.clone() }
+        let mark = |(pointer, part): &(String, String)| {
+            let moved =
+                view.library.resource(input).and_then(|it| pointer_in(view, &it.location.descend(pointer)));
+            (moved.unwrap_or_else(|| pointer.clone()), part.clone())
+        };
+        mapping::Target { input, subject, rule: rule.into(), marks: rule.marks.iter().map(mark).collect() }
     }
 
     pub(super) fn map<Raw: Clone + Hash + Send + Sync + 'static, T>(
@@ -340,6 +366,7 @@ impl Call {
         let value = value.map_err(|_| self.bad_output("an edit whose value is not JSON"))?;
         let creates = match &at.document {
             types::Document::Input(input) => self.check_editable(*input).map(|()| None)?,
+            types::Document::File(_) if is_in_text(&at) => None,
             types::Document::File((path, _)) => {
                 let source = self.source(path)?;
                 source.parsed().map_err(|error| unreadable(&source.name, error))?;

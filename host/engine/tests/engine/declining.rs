@@ -147,14 +147,19 @@ fn a_writer_that_lists_nothing_leaves_discovery_to_the_next() {
 }
 
 #[test]
-fn a_writer_that_gives_no_images_leaves_keel_to_the_next() {
+fn keel_gets_its_images_from_the_first_writer_that_has_any() {
     let metadata = json!({"name": "p", "annotations": {"keel.sh/policy": "minor"}});
     let spec =
         json!({"template": {"spec": {"containers": [{"name": "c", "image": format!("{API}:1.0.0")}]}}});
     let deployment =
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec});
-    let engine = engine(declining(&[("kind", "apps/Deployment")], "not mine"));
-    assert_eq!(outcomes(&run(&engine, &[deployment], false)), ["updated 1.2.0"]);
+    let claim = [("kind", "apps/Deployment")];
+    // The second has no images to give, and then claims a write without making one.
+    for (writer, want) in
+        [(declining(&claim, "not mine"), "updated 1.2.0"), (editing(&claim, &[]), "refused shadowed")]
+    {
+        assert_eq!(outcomes(&run(&engine(writer), std::slice::from_ref(&deployment), false)), [want]);
+    }
 }
 
 #[test]

@@ -3,12 +3,14 @@
 
 use crate::guests::Document::{File, Input};
 use crate::guests::{
-    Memory, REFUSED, for_version, gate, gate_with, ranking, stopping, strategy, writer, writer_of,
+    Memory, REFUSED, editing, for_version, gate, gate_with, ranking, stopping, strategy, writer, writer_of,
 };
 use crate::support::{API, Registry, WORKER, inputs, options, outcomes, under};
 
 const LOOP: &str = "(loop br 0) unreachable";
 const REPOSITORY: &str = "https://git.example/shop/env.git";
+/// Its values start at the bytes 4, 15 and 27, and `é` at 57.
+const VARIABLES: &str = "TAG=1.0.0\nUSER=1.0.0\nIMAGE=registry.example/other:1.0.0\n#é";
 const LOG: &str = r#"(import "tagwright:policy/host@0.1.1" "log" (func $log (param i32 i32)))"#;
 const READ: &str = r#"(import "tagwright:policy/documents@0.1.1" "read" (func $read (param i32 i32 i32)))"#;
 const TEXT: &str = r#"(import "tagwright:policy/documents@0.1.1" "text" (func $text (param i32 i32 i32)))"#;
@@ -40,6 +42,12 @@ fn check(setting: &str, component: &[u8], limits: &str, want: &str, says: &str) 
     );
     let mut registry = Registry::default().with(API, &["1.0.0", "1.1.0"]).with(WORKER, &["1.0.0", "1.2.0"]);
     registry.files.extend([("shop/link.yaml", "->blog/values.yaml"), ("blog/values.yaml", "tag: 1.0.0")]);
+    registry.files.extend([
+        ("shop/.env", VARIABLES),
+        ("blog/.env", VARIABLES),
+        ("shop/link.env", "->blog/.env"),
+    ]);
+    registry.files.insert("shop/values.yaml", "tag: 1.0.0");
     let (engine, text) = (under(&grants, component).build().unwrap(), manifests(setting));
     let plan = engine.plan(inputs(&text), &options(), &registry);
 
@@ -107,6 +115,29 @@ misbehaving!("tagwright.dev/writer: guest" {
     declines_without_a_reason: stopping(&[], REFUSED, "declined", " "), "" => "failed policy-output", "without a message";
 });
 
+misbehaving!("tagwright.dev/writer: guest" {
+    claims_a_text_edit_without_effect: span("shop/.env", "4-9", "1.1.0"), "" => "refused shadowed", "no effect";
+    writes_another_tag_in_text: span("shop/.env", "4-9", "6.6.6"), "" => "refused policy-denied", "/TAG";
+    writes_the_tag_under_another_key_in_text: span("shop/.env", "15-20", "1.1.0"), "" => "refused policy-denied", "/USER";
+    sets_the_tag_of_another_image_in_text: span("shop/.env", "50-55", "1.1.0"), "" => "refused policy-denied", "/IMAGE";
+    replaces_another_image_in_text: span("shop/.env", "27-55", "registry.example/api:1.1.0"), "" => "refused policy-denied", "/IMAGE";
+    writes_the_tag_into_a_word: span("shop/.env", "4-5", "1.1.0"), "" => "refused policy-denied", "/TAG";
+    adds_a_line_of_text: span("shop/.env", "4-9", "1.1.0\nUSER=root"), "" => "refused policy-denied", "more than a version";
+    joins_two_lines_of_text: span("shop/.env", "4-20", "1.1.0"), "" => "refused policy-denied", "more than a version";
+    renames_a_variable: span("shop/.env", "10-14", "TAG"), "" => "refused policy-denied", "shop/.env";
+    edits_text_outside_the_grant: span("blog/.env", "4-9", "1.1.0"), "" => "refused policy-denied", "blog/.env";
+    edits_text_through_a_link_out_of_the_grant: span("shop/link.env", "4-9", "1.1.0"), "" => "refused policy-denied", "blog/.env";
+    edits_text_in_git: span("shop/.git/config", "0-0", "1.1.0"), "" => "refused outside-repository", "outside";
+    edits_yaml_as_text: span("shop/values.yaml", "5-10", "1.1.0"), "" => "refused unwritable", "is YAML or JSON";
+    edits_its_input_as_text: writer(Input(0), "/~text/0-3", "\"1.1.0\""), "" => "refused unwritable", "is YAML or JSON";
+    creates_a_text_file: span("shop/new.env", "0-0", "1.1.0"), "" => "failed policy-output", "does not exist";
+    edits_beyond_the_text: span("shop/.env", "4-999", "1.1.0"), "" => "failed policy-output", "whole characters";
+    splits_a_character: span("shop/.env", "57-58", "1.1.0"), "" => "failed policy-output", "whole characters";
+    gives_a_span_backwards: span("shop/.env", "9-4", "1.1.0"), "" => "failed policy-output", "whole characters";
+    gives_a_span_a_number: writer(File(REPOSITORY, "shop/.env"), "/~text/4-9", "1.1"), "" => "failed policy-output", "no string";
+    gives_spans_that_overlap: editing(&[], &["/~text/4-9", "/~text/6-7"].map(|it| (File(REPOSITORY, "shop/.env"), it, "\"1\""))), "" => "failed policy-output", "overlap";
+});
+
 misbehaving!("tagwright.dev/gates: guest" {
     a_gate_loops: gate(LOOP), "fuel: 50M" => "failed policy-fuel", "fuel";
     a_gate_grows_its_memory: gate("(loop (drop (memory.grow (i32.const 16))) br 0) unreachable"), "memory: 16Mi" => "failed policy-memory", "memory";
@@ -114,13 +145,13 @@ misbehaving!("tagwright.dev/gates: guest" {
     a_gate_gives_no_verdict: gate("i32.const 0"), "" => "failed policy-output", "verdicts";
     a_gate_passes_more_than_it_was_asked: gate("(i32.store (i32.const 68) (i32.const 1024)) (i32.store (i32.const 72) (i32.const 9)) i32.const 64"), "" => "failed policy-output", "verdicts";
     a_gate_pins_what_is_no_digest: pinning("latest\nprivileged: true"), "" => "failed policy-output", "digest";
-    a_gate_asks_about_a_tag_that_was_not_offered: asking("registry", "digests", "6.6.6"), "" => "failed policy-denied", "6.6.6";
-    a_gate_asks_for_evidence_without_a_signer: asking("evidence", "verified", "1.0.0"), "" => "failed policy-denied", "verify";
+    a_gate_asks_about_a_tag_that_was_not_offered: asking("registry", "digests", "6.6.6"), "" => "failed policy-denied", "not offered";
+    a_gate_asks_for_evidence_without_a_signer: asking("evidence", "verified", "1.0.0"), "" => "refused policy-denied", "no signer";
     a_gate_reads_another_tenant: finding("blog", "other"), "" => "refused policy-denied", "blog/other";
     a_gate_declines: stopping_gate("declined"), "" => "refused declined", "not mine";
 });
 
-/// A tenant's writer serves only where a rule names it, whatever it claims.
+/// A tenant's writer serves only where a rule names it, so the neighbour is still updated.
 #[test]
 fn a_granted_writer_is_not_asked_by_kind() {
     let setting = "tagwright.dev/paused: 'true'";
@@ -220,4 +251,9 @@ fn stopping_gate(code: &str) -> Vec<u8> {
     let mut memory = Memory::default();
     let body = memory.stop(REFUSED, code, "not mine");
     gate_with(&memory.segment(), &body)
+}
+
+/// A writer that replaces some bytes of a file.
+fn span(file: &'static str, bytes: &str, new: &str) -> Vec<u8> {
+    writer(File(REPOSITORY, file), &format!("/~text/{bytes}"), &format!("{new:?}"))
 }

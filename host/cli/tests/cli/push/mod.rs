@@ -9,6 +9,7 @@ mod logins;
 mod races;
 mod requests;
 mod rollbacks;
+mod text;
 
 use std::process::Command;
 

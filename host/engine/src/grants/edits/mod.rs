@@ -11,8 +11,8 @@ use tagwright_syntax::key::names_a_version;
 use tagwright_syntax::{Reference, is_digest, pointer};
 use tagwright_yaml::Fragment;
 
-use super::Tenant;
 use super::words::{differing_words, is_edge, key_before};
+use super::{Tenant, text_edits};
 use crate::Version;
 use crate::documents::{Edit, Location, Reads, View, list_item};
 use crate::problem::Stop;
@@ -45,6 +45,13 @@ pub(crate) fn check_edits(
     let mut before = view.clone();
     for edit in edits {
         let after = before.with(std::slice::from_ref(edit))?;
+        if edit.location.span().is_some() {
+            text_edits::check(tenant, &before, edit, |it| {
+                judge.may_set(&it.pointer, None, Some(&it.old), &it.new)
+            })?;
+            before = after;
+            continue;
+        }
         let scope = before.reach(&edit.location);
         let path = scope.path();
         let path = path.strip_prefix(list_item(&edit.location.pointer)).unwrap_or(&path).to_owned();

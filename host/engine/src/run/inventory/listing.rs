@@ -118,7 +118,7 @@ impl Lister {
         let Some(resource) = library.resource(origin.input) else { return Ok(None) };
         let asks = origin.annotated(context, library, resource).listable();
         let mut rule = Rule::new(Draft::for_listing(asks.chart), &Patterns::default(), &context.options);
-        resource.role.iter().for_each(|role| rule.derive(Key::Holds, role.name()));
+        resource.format.or(resource.role.map(Role::name)).inspect(|it| rule.derive(Key::Holds, it));
         if resource.role == Some(Role::Patch)
             && let Some(target) = library.overlays().target_of(&resource.location.document)
         {

@@ -77,7 +77,9 @@ impl Found {
         let is_manifest = matches!(self.listing.role, None | Some(Role::Kustomization | Role::Patch))
             && self.location.document == self.listing.origin.root.document;
         let files = self.ways.iter().flatten().chain(is_manifest.then_some(&self.location.document.file));
-        readers.chain(workloads).chain(keepers.deployers(files)).collect()
+        let deployers =
+            [keepers.deployers(files), keepers.deployers_of_text(self.listing.origin.input)].concat();
+        readers.chain(workloads).chain(deployers).collect()
     }
 
     /// One for each way in which `tagwright.yaml` treats the builds that have it.

@@ -51,7 +51,9 @@ fn objection(context: &Context, library: &Library, job: &Job, file: &str) -> Opt
     // Such a file, as Flux's own components, has definitions and roles that must move with its images.
     let text = library.source(file)?.text.clone()?;
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    let mut header = lines.take_while(|line| line.is_empty() || line.starts_with('#') || *line == "---");
+    let mut header = lines.take_while(|line| {
+        line.is_empty() || line.starts_with('#') || line.starts_with("//") || *line == "---"
+    });
     (header.any(|line| line.contains(GENERATED)) && !job.rule.is_on(Key::ForceUpdate)).then(|| {
         let help = format!(
             "run its generator for the new version, exclude it, or set `{}: \"true\"`",
