@@ -11,5 +11,6 @@ mod parents;
 mod policies;
 mod rollout;
 mod tenants;
+mod text;
 mod updates;
 mod world;

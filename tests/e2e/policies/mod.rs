@@ -4,6 +4,7 @@ mod publishing;
 mod scale;
 mod tutorial;
 mod versions;
+pub(crate) mod writers;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -54,7 +55,12 @@ struct Project {
 
 impl Project {
     fn new(language: &str, kind: &str) -> Self {
-        let (parent, name) = (tempfile::tempdir().unwrap(), format!("{language}-{kind}"));
+        Self::named(&format!("{language}-{kind}"), language, kind)
+    }
+
+    /// Projects share their builds, so those with different sources need different names.
+    fn named(name: &str, language: &str, kind: &str) -> Self {
+        let (parent, name) = (tempfile::tempdir().unwrap(), name.to_owned());
         stdout(&mut tagwright(parent.path(), &format!("policy new {name} --kind {kind} --lang {language}")))
             .unwrap();
         Self { folder: parent.path().join(&name), _parent: parent, name }

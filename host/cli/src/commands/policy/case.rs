@@ -30,6 +30,11 @@ pub(super) struct Written {
     #[serde(default)]
     settings: BTreeMap<String, String>,
     manifest: Option<String>,
+    /// Text files among the inputs, by their names.
+    #[serde(default)]
+    files: BTreeMap<String, String>,
+    #[serde(default)]
+    all: bool,
     #[serde(default)]
     repos: BTreeMap<String, String>,
     expect: Expected,
@@ -41,6 +46,7 @@ struct Expected {
     status: String,
     tag: Option<String>,
     code: Option<String>,
+    writer: Option<String>,
     #[serde(default)]
     changes: Vec<String>,
     #[serde(default)]
@@ -60,7 +66,7 @@ pub(super) struct Case {
 
 enum Subject {
     Image(Query),
-    Manifest(Box<Input>),
+    Inputs(Vec<Input>),
 }
 
 /// How a case went.
@@ -75,7 +81,8 @@ impl Case {
     pub(super) const MANIFEST: &str = "manifest";
 
     pub(super) fn new(project: &Project, position: String, written: Written) -> Result<Self> {
-        let Written { name, image, tags, now, current, mut settings, manifest, repos, expect } = written;
+        let Written { name, image, tags, now, current, mut settings, manifest, files, all, repos, expect } =
+            written;
         let image = image.unwrap_or_else(|| IMAGE.to_owned());
         let tags = if tags.is_array() { json!({&image: tags}) } else { tags };
         let tags = TagsFile::from_value(with_digests(tags)).context("`tags`")?;
@@ -83,16 +90,18 @@ impl Case {
         for (url, folder) in repos {
             checkouts.add(&url, &project.file(&folder)).with_context(|| format!("cannot use {folder}"))?;
         }
-        let subject = if let Some(text) = &manifest {
+        let subject = if manifest.is_some() || !files.is_empty() {
             ensure!(current.is_none() && settings.is_empty(), "put `current` and `settings` in the manifest");
-            Subject::Manifest(Input::parse(Self::MANIFEST, text)?.into())
+            let manifest = manifest.iter().map(|text| Input::parse(Self::MANIFEST, text));
+            let files = files.iter().map(|(name, text)| Input::text_file(name, text));
+            Subject::Inputs(manifest.chain(files).collect::<Result<_, _>>()?)
         } else {
-            ensure!(project.kind != Kind::Writer, "a writer's case needs a `manifest`");
+            ensure!(project.kind != Kind::Writer, "a writer's case needs a `manifest` or `files`");
             settings.insert(project.kind.setting().to_owned(), project.name.clone());
             Subject::Image(tagwright::Query::checked(image, current.as_deref(), None, settings)?)
         };
         let mut options = Options::default();
-        options.now = now.unwrap_or(NOW);
+        (options.now, options.all) = (now.unwrap_or(NOW), all);
         Ok(Self { name, position, manifest, subject, options, provider: (checkouts, tags), expected: expect })
     }
 
@@ -102,8 +111,8 @@ impl Case {
                 let selection = engine.select(query, &self.options, &self.provider);
                 (vec![selection.update], Vec::new(), selection.diagnostics)
             }
-            Subject::Manifest(input) => {
-                let plan = engine.plan(vec![Input::clone(input)], &self.options, &self.provider);
+            Subject::Inputs(inputs) => {
+                let plan = engine.plan(inputs.clone(), &self.options, &self.provider);
                 let changes = plan.files().iter().flat_map(changed_lines).collect();
                 (plan.updates, changes, plan.diagnostics)
             }
@@ -126,7 +135,10 @@ impl Expected {
         for update in updates {
             compare("status", self.status.clone(), update.status.to_string());
             let tag = update.to.as_ref().and_then(|to| to.tag.as_deref());
-            for (what, wanted, got) in [("tag", &self.tag, tag), ("code", &self.code, update.code.as_deref())]
+            // A writer decides last.
+            let (code, writer) = (update.code.as_deref(), update.policies.last().map(|it| it.name.as_str()));
+            for (what, wanted, got) in
+                [("tag", &self.tag, tag), ("code", &self.code, code), ("writer", &self.writer, writer)]
             {
                 wanted.iter().for_each(|it| compare(what, it.clone(), got.unwrap_or("none").to_owned()));
             }
