@@ -293,4 +293,4 @@ spec:
                         description: Set version labels even if they did not show the old tag.
                       writer:
                         type: string
-                        description: 'A writer by name. Default: chosen by the resource''s kind.'
+                        description: 'A writer by name. Default: the first for the resource''s kind that does not decline.'

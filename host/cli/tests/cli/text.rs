@@ -17,7 +17,7 @@ fn outdated_names_the_line_and_the_newest_version() {
     let inventory = scratch.run("outdated --tags tags.yaml -o json").exits(0).json().unwrap();
     let [row] = &inventory["dependencies"].as_array().unwrap()[..] else { panic!("{inventory:#}") };
     assert_eq!(
-        json!([row["file"], row["line"], row["current"], row["newest"]["minor"]]),
+        json!([row["file"], row["line"], row["current"], row["minor"]]),
         json!([".env", 3, "1.0.0", "1.2.0"])
     );
 }
