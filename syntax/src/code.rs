@@ -81,6 +81,7 @@ codes! {
     PolicyDenied = "policy-denied",
     PolicyFuel = "policy-fuel",
     PolicyInvalid = "policy-invalid",
+    PolicyLoading = "policy-loading",
     PolicyMemory = "policy-memory",
     PolicyNotFound = "policy-not-found",
     PolicyOutput = "policy-output",

@@ -100,8 +100,8 @@ impl TenantPolicy {
                 let problem = Problem::relayed(code.clone(), message).help(help);
                 Err(if self.0.granted.is_ok() { problem.failed() } else { problem.refused() })
             }
-            None => Err(Problem::relayed(
-                "policy-loading".into(),
+            None => Err(Problem::new(
+                Code::PolicyLoading,
                 format!("the policy `{name}` is being fetched and compiled"),
             )
             .help("wait: the image is planned again once that is done")
