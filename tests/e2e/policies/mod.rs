@@ -170,11 +170,8 @@ fn a_rust_strategy_decides_and_its_panic_is_shown() {
     let crash = "assert!(prefix != \"crash\", \"the last straw\"); // The greatest";
     fs::write(&source, fs::read_to_string(&source).unwrap().replace("// The greatest", crash)).unwrap();
     project.chooses_a_build();
+    project.honours_a_constraint();
     assert!(project.last_words().contains("src/lib.rs:"));
-    let component = project.component();
-    let listing = Listing::new(&component, |number| format!("build-{number}"));
-    listing.ranks(None, "build-9999");
-    listing.ranks(Some("build-1*"), "build-1999");
 }
 
 #[test]
