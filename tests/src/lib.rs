@@ -5,6 +5,7 @@ pub mod charts;
 pub mod cluster;
 pub mod daemon;
 pub mod git;
+pub mod parity;
 pub mod registry;
 pub mod scratch;
 pub mod service;

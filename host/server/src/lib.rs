@@ -14,6 +14,7 @@ mod metrics;
 mod policy_metrics;
 mod reload;
 pub mod signals;
+pub mod stdio;
 
 pub use http::listener::{Listener, address};
 pub use http::monitor::Monitor;

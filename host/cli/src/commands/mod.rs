@@ -4,6 +4,7 @@ mod apply;
 mod check;
 mod completions;
 mod controller;
+mod engine;
 mod function;
 mod init;
 mod inventory;
@@ -69,6 +70,9 @@ enum Command {
     /// Answer requests for plans over HTTP
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::Arguments),
+    /// Answer a parent program's requests for plans, over standard input and output
+    #[command(after_help = engine::EXAMPLES)]
+    Engine(engine::Arguments),
     /// Keep the images of a cluster current, as a Kubernetes controller
     #[command(after_help = controller::EXAMPLES)]
     Controller(Box<controller::Arguments>),
@@ -96,6 +100,7 @@ impl Cli {
             Command::Check(arguments) => check::run(&arguments),
             Command::Tags(arguments) => tags::run(&arguments),
             Command::Serve(arguments) => serve::run(arguments),
+            Command::Engine(arguments) => engine::run(arguments),
             Command::Controller(arguments) => controller::run(*arguments),
             Command::Fn(arguments) => function::run(arguments),
             Command::Policy(command) => policy::run(&command),

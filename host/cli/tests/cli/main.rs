@@ -5,6 +5,7 @@ mod acceptance;
 mod apply;
 mod checkouts;
 mod config;
+mod engine;
 mod examples;
 mod function;
 mod gates;

@@ -4,13 +4,13 @@ use serde_json::Value;
 use tagwright::{Input, InputError};
 use tagwright_yaml::as_document;
 
-use crate::http::reply::Problem;
+use super::rejection::Rejection;
 
 /// The input that holds all objects, each on the line and as the document of its place in the request.
 /// Each text is an input of its own, named by its place too.
 pub(super) const OBJECTS: &str = "documents";
 
-pub(super) fn inputs(documents: Vec<Value>) -> Result<Vec<Input>, Problem> {
+pub(super) fn inputs(documents: Vec<Value>) -> Result<Vec<Input>, Rejection> {
     let (mut objects, mut texts) = (String::new(), Vec::new());
     for (index, document) in documents.into_iter().enumerate() {
         match document {
@@ -18,10 +18,13 @@ pub(super) fn inputs(documents: Vec<Value>) -> Result<Vec<Input>, Problem> {
             Value::String(text) => {
                 objects += "--- {}\n";
                 let input = Input::parse(format!("{OBJECTS}/{index}"), &text);
-                texts.push(input.map_err(|error| unreadable(&error.to_string(), &error))?);
+                // What is remembered of a resource must not depend on its place in the request.
+                texts.push(input.map_err(|error| unreadable(&error.to_string(), &error))?.identity(OBJECTS));
             }
             _ => {
-                return Err(Problem::malformed(format!("{OBJECTS}/{index} is neither an object nor a text")));
+                return Err(Rejection::Malformed(format!(
+                    "{OBJECTS}/{index} is neither an object nor a text"
+                )));
             }
         }
     }
@@ -32,6 +35,8 @@ pub(super) fn inputs(documents: Vec<Value>) -> Result<Vec<Input>, Problem> {
     Ok([objects].into_iter().chain(texts).collect())
 }
 
-fn unreadable(what: &str, error: &InputError) -> Problem {
-    Problem::unreadable(error.help.as_ref().map_or_else(|| what.to_owned(), |help| format!("{what}; {help}")))
+fn unreadable(what: &str, error: &InputError) -> Rejection {
+    Rejection::Unreadable(
+        error.help.as_ref().map_or_else(|| what.to_owned(), |help| format!("{what}; {help}")),
+    )
 }

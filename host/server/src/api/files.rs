@@ -1,23 +1,23 @@
 //! The repositories that a request brings along.
+//!
+//! A path that the request passes over in silence is unknown. If it counted as absent, a values file that
+//! the caller forgot would be written anew, with nothing in it but the tag.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use tagwright::{Answer, Blob, Checkout, Facts, Failure, File, Need, Provider, StoredFile};
-use tagwright_syntax::Code;
-use tagwright_syntax::glob::Glob;
-use tagwright_syntax::repository::{normalize_name, normalize_url};
+use tagwright::{Answer, Blob, Checkout, Code, Facts, Failure, File, Need, Provider, StoredFile};
+use tagwright_syntax::glob::fixed_prefix;
+use tagwright_syntax::repository::normalize_url;
 
-use crate::http::reply::Problem;
-
-/// Between a repository and a path, in a file's name. No normalised path holds it.
-const SEPARATOR: &str = "//";
-
-/// A path stands for a folder at each `/`, so this bounds the work that one can cause.
-const MAX_PATH_BYTES: usize = 1024;
+use super::rejection::Rejection;
+use super::tree::{self, Origin};
 
 /// Texts by URL, then by path.
-pub(super) type Given = BTreeMap<String, BTreeMap<String, String>>;
+pub(super) type Texts = BTreeMap<String, BTreeMap<String, String>>;
+
+/// Paths by URL.
+pub(super) type Paths = BTreeMap<String, Vec<String>>;
 
 /// By normalised URL. Each serves every revision, as a plain folder does.
 pub(super) struct Files(BTreeMap<String, Repository>);
@@ -25,91 +25,129 @@ pub(super) struct Files(BTreeMap<String, Repository>);
 struct Repository {
     /// As the request spells it.
     url: String,
+    /// Normalised.
+    name: String,
     texts: BTreeMap<String, Arc<str>>,
+    /// At and below these paths there is nothing but `texts`.
+    complete: HashSet<String>,
 }
 
 impl Files {
-    pub(super) fn new(given: Given) -> Result<Self, Problem> {
-        let mut repositories = BTreeMap::new();
+    pub(super) fn new(given: Texts, complete: Paths, absent: Paths) -> Result<Self, Rejection> {
+        let mut files = Self(BTreeMap::new());
         for (url, texts) in given {
-            let name = normalize_url(&url);
-            let is_plain = |path: &String| {
-                (1..=MAX_PATH_BYTES).contains(&path.len()) && normalize_name(path).as_ref() == Some(path)
-            };
-            if let Some(path) = texts.keys().find(|path| !is_plain(path)) {
-                return Err(Problem::unreadable(format!(
-                    "files: write `{path:.200}` of {name} from the repository's root and in at most \
-                     {MAX_PATH_BYTES} bytes, as `charts/api/values.yaml`"
-                )));
-            }
-            let texts = texts.into_iter().map(|(path, text)| (path, text.into())).collect();
-            if repositories.insert(name.clone(), Repository { url, texts }).is_some() {
-                return Err(Problem::unreadable(format!("files: {name} is given twice; merge its files")));
+            files.add(url, texts).map_err(|why| Rejection::Unreadable(format!("files: {why}")))?;
+        }
+        for (field, paths, is_absent) in [("complete", complete, false), ("absent", absent, true)] {
+            for (url, paths) in paths {
+                (files.vouch(&url, paths, is_absent))
+                    .map_err(|why| Rejection::Unreadable(format!("{field}: {why}")))?;
             }
         }
-        Ok(Self(repositories))
+        Ok(files)
     }
 
-    /// The URL and path of the file that a plan calls `name`, if it is one of these.
-    pub(super) fn origin<'a>(&'a self, name: &'a str) -> Option<(&'a str, &'a str)> {
-        let (repository, path) = name.rsplit_once(SEPARATOR)?;
-        Some((&self.0.get(repository)?.url, path))
+    fn add(&mut self, url: String, texts: BTreeMap<String, String>) -> Result<(), String> {
+        let name = normalize_url(&url);
+        texts.keys().try_for_each(|path| tree::check_path(path)).map_err(|why| format!("{name}: {why}"))?;
+        let texts = texts.into_iter().map(|(path, text)| (path, text.into())).collect();
+        let repository = Repository { url, name: name.clone(), texts, complete: HashSet::new() };
+        match self.0.insert(name, repository) {
+            Some(Repository { name, .. }) => Err(format!("{name} is given twice; merge its files")),
+            None => Ok(()),
+        }
+    }
+
+    /// Notes that the request has all that is at and below `paths`.
+    fn vouch(&mut self, url: &str, paths: Vec<String>, is_absent: bool) -> Result<(), String> {
+        let name = normalize_url(url);
+        let repository = (self.0.get_mut(&name))
+            .ok_or_else(|| format!("{name} is not in `files`; add it there, if need be without any file"))?;
+        for path in paths {
+            if is_absent || !path.is_empty() {
+                tree::check_path(&path).map_err(|why| format!("{name}: {why}"))?;
+            }
+            if is_absent && repository.at_or_below(&path).next().is_some() {
+                return Err(format!("{name}: `{path}` is in `files` too; remove one"));
+            }
+            repository.complete.insert(path);
+        }
+        Ok(())
+    }
+
+    /// Where the files of the repository with this name in plans belong, if it is one of these.
+    pub(super) fn origin(&self, repository: &str) -> Option<Origin> {
+        Some(Origin { url: self.0.get(repository)?.url.clone(), branch: None })
     }
 }
 
 impl Provider for Files {
     fn fetch(&self, needs: &[Need], facts: &mut Facts) {
         for need in needs {
-            let (Need::File(path) | Need::Names(path) | Need::Contents(path)) = need else { continue };
-            let url = normalize_url(&path.url);
-            let Some(repository) = self.0.get(&url) else { continue };
-            facts.add_checkout(Checkout::new(&url, None));
+            let Some(path) = need.repo_path() else { continue };
+            let Some(repository) = self.0.get(&normalize_url(&path.url)) else { continue };
+            facts.add_checkout(Checkout::new(&repository.name, None));
             match need {
                 Need::Names(_) => facts.set_names(path, repository.names(&path.name)),
-                Need::Contents(_) => facts.set_contents(path, Ok(repository.contents(&url, &path.name))),
-                _ => facts.set_file(path, Ok(repository.file(&url, &path.name))),
+                Need::Contents(_) => facts.set_contents(path, repository.contents(&path.name)),
+                _ => facts.set_file(path, repository.file(&path.name)),
             }
         }
     }
 }
 
-/// `url` is the normalised one.
 impl Repository {
-    fn file(&self, url: &str, path: &str) -> File {
-        let name = format!("{url}{SEPARATOR}{path}");
+    fn file(&self, path: &str) -> Answer<File> {
+        let name = tree::file_name(&self.name, path);
         match self.texts.get(path) {
-            Some(text) => File::new(name, Arc::clone(text)),
-            None => File::absent(name),
+            Some(text) => Ok(File::new(name, Arc::clone(text))),
+            // A folder is no file.
+            None if self.is_whole(path) || self.at_or_below(path).next().is_some() => Ok(File::absent(name)),
+            None => Err(Failure::new(Code::Unanswered, format!("the request does not give the file {name}"))
+                .help(
+                    "add it to `files`; if there is none, name it in `absent`, or its folder in `complete`",
+                )),
         }
     }
 
-    /// The file at `path`, or else every file below it.
-    fn contents(&self, url: &str, path: &str) -> Vec<StoredFile> {
-        let stored = |below: &str, whole: &str, text: &str| {
-            let name = format!("{url}{SEPARATOR}{whole}");
-            StoredFile::new(below.to_owned(), name, whole.to_owned(), Blob::new(text.as_bytes()))
-        };
-        if let Some(text) = self.texts.get(path) {
-            return vec![stored("", path, text)];
-        }
-        let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
-        let below = self.texts.range(folder.clone()..);
-        below.map_while(|(whole, text)| Some(stored(whole.strip_prefix(&folder)?, whole, text))).collect()
+    fn contents(&self, folder: &str) -> Answer<Vec<StoredFile>> {
+        self.require_whole(folder)?;
+        let stored =
+            |(path, text): (&str, &str)| tree::stored(&self.name, folder, path, Blob::new(text.as_bytes()));
+        Ok(self.at_or_below(folder).map(stored).collect())
     }
 
-    /// The files that match, and the folders on the way to any file that do.
     fn names(&self, pattern: &str) -> Answer<Vec<String>> {
-        let glob = Glob::new(pattern).map_err(|error| {
-            Failure::lasting(Code::InvalidRule, format!("the pattern `{pattern}` is not a glob: {error}"))
-        })?;
-        let paths = || self.texts.keys().map(String::as_str);
-        let folders =
-            paths().flat_map(|path| path.match_indices('/').filter_map(|(end, _)| path.get(..=end)));
-        let names: BTreeSet<_> = paths().chain(folders).collect();
-        Ok(names
-            .into_iter()
-            .filter(|name| glob.matches(name.trim_end_matches('/')))
-            .map(str::to_owned)
-            .collect())
+        let folder = fixed_prefix(pattern);
+        // One file is enough to show that a folder exists.
+        if folder != pattern || self.at_or_below(&folder).next().is_none() {
+            self.require_whole(&folder)?;
+        }
+        tree::matching(pattern, self.at_or_below(&folder).map(|(path, _)| path))
+    }
+
+    /// Paths with their texts.
+    fn at_or_below(&self, path: &str) -> impl Iterator<Item = (&str, &str)> {
+        let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
+        let below = self.texts.range(folder.clone()..).take_while(move |(it, _)| it.starts_with(&folder));
+        self.texts.get_key_value(path).into_iter().chain(below).map(|(path, text)| (&**path, &**text))
+    }
+
+    /// Whether the request has all that is at and below `path`.
+    fn is_whole(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').filter_map(|(end, _)| path.get(..end));
+        folders.chain(["", path]).any(|it| self.complete.contains(it) || self.texts.contains_key(it))
+    }
+
+    fn require_whole(&self, path: &str) -> Answer<()> {
+        if self.is_whole(path) {
+            return Ok(());
+        }
+        let name = tree::file_name(&self.name, path);
+        Err(Failure::new(Code::Unanswered, format!("the request does not say that it gives all of {name}"))
+            .help(format!(
+                "add all that is there to `files`, and name `{path}` in `complete`; if there is nothing, name it \
+                 in `absent`"
+            )))
     }
 }

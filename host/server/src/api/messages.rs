@@ -7,20 +7,27 @@ use serde_json::{Map, Value};
 use tagwright::{Plan, PolicyInfo};
 use utoipa::ToSchema;
 
-use super::files::Given;
+use super::files::{Paths, Texts};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(super) struct PlanRequest {
+pub(crate) struct PlanRequest {
     /// Resources as objects, and YAML texts. In the answer, the object at index N is document N of the file
     /// `documents`, and the text at index N is the file `documents/N`.
     #[schema(value_type = Vec<shapes::Document>)]
     pub(super) documents: Vec<Value>,
     #[schema(value_type = Option<shapes::Tags>)]
     pub(super) tags: Option<Map<String, Value>>,
-    /// Texts by their repository's URL, then by path. A path that is not given does not exist.
+    /// Texts by their repository's URL, then by path. To read a path that is not given fails the images that
+    /// depend on it, unless `complete` or `absent` covers it.
     #[schema(value_type = Option<BTreeMap<String, BTreeMap<String, String>>>)]
-    pub(super) files: Option<Given>,
+    pub(super) files: Option<Texts>,
+    /// By a repository of `files`, the folders of which every file is given. The empty path is its root.
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub(super) complete: Option<Paths>,
+    /// By a repository of `files`, the paths at which there is neither a file nor a folder.
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub(super) absent: Option<Paths>,
     pub(super) delivery: Option<Delivery>,
     /// Where Argo CD runs.
     pub(super) argocd_namespace: Option<String>,
@@ -57,7 +64,7 @@ impl TryFrom<String> for Delivery {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SelectRequest {
+pub(crate) struct SelectRequest {
     /// `IMAGE[:CONSTRAINT]`, as in an image list.
     pub(super) image: String,
     /// The tag in use, perhaps with `@DIGEST`.
@@ -76,28 +83,32 @@ pub(super) struct SelectRequest {
 }
 
 #[derive(Serialize, ToSchema)]
-pub(super) struct PlanWithFiles<'a> {
+pub(crate) struct PlanWithFiles {
     #[serde(flatten)]
-    pub(super) plan: &'a Plan,
-    pub(super) files: Vec<File<'a>>,
+    pub(crate) plan: Plan,
+    pub(super) files: Vec<File>,
 }
 
 /// A text or a repository's file after the changes, with every other byte kept.
 #[derive(Serialize, ToSchema)]
-pub(super) struct File<'a> {
+pub(super) struct File {
     /// What patches and diagnostics call it.
-    pub(super) name: &'a str,
+    pub(super) name: String,
     /// Its key in the request's files.
     #[schema(required)]
-    pub(super) repository: Option<&'a str>,
+    pub(super) repository: Option<String>,
+    /// Only for a file that a parent process gave, so never from the service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(ignore)]
+    pub(super) branch: Option<String>,
     #[schema(required)]
-    pub(super) path: Option<&'a str>,
-    pub(super) text: &'a str,
+    pub(super) path: Option<String>,
+    pub(super) text: String,
 }
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct PolicyList {
+pub(crate) struct PolicyList {
     pub(super) api_version: &'static str,
     pub(super) kind: &'static str,
     pub(super) policies: Vec<PolicyInfo>,

@@ -2,11 +2,13 @@
 
 mod documents;
 mod files;
-mod messages;
-mod operations;
+pub(crate) mod messages;
+pub(crate) mod operations;
 mod permits;
+pub(crate) mod rejection;
 mod routes;
 mod tokens;
+pub(crate) mod tree;
 mod work;
 
 use std::sync::Arc;
@@ -20,13 +22,13 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::get;
-use tagwright::{Engine, Options};
+use tagwright::{Engine, Options, Update};
 use tagwright_git::Checkouts;
 use tagwright_render::Renderer;
 
 use self::operations::Call;
 use self::permits::Permits;
-use self::tokens::Caller;
+pub(crate) use self::tokens::Caller;
 pub use self::tokens::Tokens;
 use self::work::{AbandonOnDrop, WaitingRoom, Work};
 use crate::http::body::Unread;
@@ -101,7 +103,7 @@ async fn measure(State(api): State<Arc<Api>>, request: Request, next: Next) -> R
 impl Api {
     async fn operate(
         self: Arc<Self>,
-        operation: fn(&Call<'_>) -> Result<Response, Problem>,
+        operation: fn(&Self, &Call<'_>, &[u8]) -> Result<Response, Problem>,
         headers: &HeaderMap,
         body: Unread,
     ) -> Result<Response, Problem> {
@@ -117,17 +119,23 @@ impl Api {
         let _guard =
             AbandonOnDrop { work: Arc::clone(&work), room: &self.waiting_room, body_bytes: body.len() };
         let answer = tokio::task::spawn_blocking(move || {
-            operation(&Call {
+            let mut options = (api.settings.options)();
+            (options.tenant, options.allow_local_credentials) = (caller.tenant, false);
+            let call = Call {
                 engine: &engine,
-                images: &images,
-                settings: &api.settings,
-                work: &work,
-                updates: &api.updates,
-                tenant: caller.tenant,
-                body: &body,
-            })
+                options,
+                caller: None,
+                checkouts: api.settings.checkouts.as_ref(),
+                images: &work.watching(images),
+                offline: &api.settings.offline,
+            };
+            operation(&api, &call, &body)
         });
         answer.await.map_err(Problem::internal)?
+    }
+
+    fn count(&self, update: &Update) {
+        self.updates.increment([&update.status.to_string()]);
     }
 
     fn caller(&self, headers: &HeaderMap, engine: &Engine) -> Result<Caller, Problem> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tagwright::{Check, Selection};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
@@ -16,8 +17,9 @@ use utoipa_axum::routes;
 
 use super::Api;
 use super::messages::{PlanRequest, PlanWithFiles, PolicyList, SelectRequest};
+use super::operations::Call;
 use crate::http::body::Unread;
-use crate::http::reply::{PROBLEM_JSON, Problem, ProblemBody};
+use crate::http::reply::{self, PROBLEM_JSON, Problem, ProblemBody};
 
 #[derive(OpenApi)]
 #[openapi(info(
@@ -45,7 +47,12 @@ pub(super) fn router(api: Arc<Api>) -> OpenApiRouter {
     responses((status = 200, description = "The plan", body = PlanWithFiles), Problem),
 )]
 async fn plan(State(api): State<Arc<Api>>, headers: HeaderMap, body: Unread) -> Result<Response, Problem> {
-    api.operate(|call| call.plan(), &headers, body).await
+    let operation = |api: &Api, call: &Call<'_>, body: &[u8]| {
+        let answer = call.plan(request(body)?)?;
+        answer.plan.updates.iter().for_each(|update| api.count(update));
+        reply::json(&answer)
+    };
+    api.operate(operation, &headers, body).await
 }
 
 /// All that can be found without a registry
@@ -57,7 +64,7 @@ async fn plan(State(api): State<Arc<Api>>, headers: HeaderMap, body: Unread) -> 
     responses((status = 200, description = "The findings", body = Check), Problem),
 )]
 async fn check(State(api): State<Arc<Api>>, headers: HeaderMap, body: Unread) -> Result<Response, Problem> {
-    api.operate(|call| call.check(), &headers, body).await
+    api.operate(|_, call, body| reply::json(&call.check(request(body)?)?), &headers, body).await
 }
 
 /// The best tag of one image
@@ -69,7 +76,12 @@ async fn check(State(api): State<Arc<Api>>, headers: HeaderMap, body: Unread) ->
     responses((status = 200, description = "The choice", body = Selection), Problem),
 )]
 async fn select(State(api): State<Arc<Api>>, headers: HeaderMap, body: Unread) -> Result<Response, Problem> {
-    api.operate(|call| call.select(), &headers, body).await
+    let operation = |api: &Api, call: &Call<'_>, body: &[u8]| {
+        let selection = call.select(request(body)?)?;
+        api.count(&selection.update);
+        reply::json(&selection)
+    };
+    api.operate(operation, &headers, body).await
 }
 
 /// The strategies and writers that the caller may use
@@ -84,7 +96,15 @@ async fn policies(
     headers: HeaderMap,
     body: Unread,
 ) -> Result<Response, Problem> {
-    api.operate(|call| call.policies(), &headers, body).await
+    api.operate(|_, call, _| reply::json(&call.policies()), &headers, body).await
+}
+
+fn request<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    // serde would also take a list, as the fields in order.
+    if !body.trim_ascii_start().starts_with(b"{") {
+        return Err(Problem::malformed("the body must be a JSON object"));
+    }
+    serde_json::from_slice(body).map_err(|error| Problem::malformed(error.to_string()))
 }
 
 impl IntoResponses for Problem {
@@ -147,5 +167,5 @@ fn repository_example() -> Value {
         "shop/kustomization.yaml": format!("resources: [pod.yaml]\nimages:\n  - {{name: {IMAGE}, newTag: 1.0.0}}\n"),
         "shop/pod.yaml": format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: api}}\nspec:\n  containers: [{{name: api, image: {IMAGE}}}]\n"),
     });
-    json!({"explain": true, "tags": example_tags(), "files": {URL: files}, "documents": [application]})
+    json!({"explain": true, "tags": example_tags(), "files": {URL: files}, "complete": {URL: ["shop"]}, "documents": [application]})
 }

@@ -15,14 +15,14 @@ const MAX_MEBIBYTES: u32 = 16;
 
 /// Who is calling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Caller {
+pub(crate) struct Caller {
     /// The name of a grant. None: the operator.
-    pub(super) tenant: Option<String>,
+    pub(crate) tenant: Option<String>,
 }
 
 impl Caller {
     /// Its tenant, if there are grants and none has that name.
-    pub(super) fn missing_grant(&self, engine: &Engine) -> Option<&str> {
+    pub(crate) fn missing_grant(&self, engine: &Engine) -> Option<&str> {
         self.tenant.as_deref().filter(|name| engine.grants().is_some_and(|grants| !grants.contains(name)))
     }
 }

@@ -1,18 +1,15 @@
 //! The cases again, through the library, the service and the function, which must agree with the command.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tagwright::{Engine, Input, Limits, Options};
 use tagwright_git::{Checkouts, file_name};
 use tagwright_registry::TagsFile;
-use tagwright_tests::cases::{self, Template, codes, documents, invoke, items, text};
+use tagwright_tests::cases::{self, codes, documents, invoke, items, text};
+use tagwright_tests::parity::{self, NOW};
 use tagwright_tests::service::Service;
 
-use crate::support::{Run, Scratch};
-
-const NOW: &str = "2026-06-01T00:00:00Z";
+use crate::support::{Isolated, Run, Scratch};
 
 #[test]
 fn every_way_in_gives_the_same_updates() {
@@ -24,7 +21,7 @@ fn every_way_in_gives_the_same_updates() {
     let engine = Engine::builder().cache_dir(cache).limits(limits).build().unwrap();
     let (mut compared, mut failures) = (0, String::new());
     for file in cases::all().unwrap().iter().filter(|file| !file.is_table() && !file.needs_programs()) {
-        let Some(case) = Case::lay_out(&file.text) else { continue };
+        let Some(case) = parity::Case::lay_out(&file.text).map(Case) else { continue };
         compared += 1;
         if let Err(error) = case.compare(&engine, &service) {
             failures += &format!("\nFAIL {}: {error:#}", file.name);
@@ -34,47 +31,17 @@ fn every_way_in_gives_the_same_updates() {
     assert!(compared >= 150, "only {compared} cases were compared");
 }
 
-struct Case {
-    scratch: Scratch,
-    arguments: String,
-    inputs: Vec<String>,
-    /// Folders by URL.
-    repositories: Vec<(String, String)>,
-}
+struct Case(parity::Case<Isolated>);
 
 impl Case {
-    /// None if only the command could take it: it has a folder, another flag, or a file that is no YAML.
-    fn lay_out(case: &str) -> Option<Self> {
-        let mut sections = cases::sections(case);
-        let (arguments, scratch) = (sections.remove("args")?, Scratch::new());
-        for (name, body) in &sections {
-            scratch.write(name, Template::parse(body).unwrap().before());
-        }
-        let (mut inputs, mut repositories, mut words) =
-            (Vec::new(), Vec::new(), arguments.split_whitespace());
-        while let Some(word) = words.next() {
-            if word == "--repo" {
-                let (url, folder) = words.next()?.split_once('=')?;
-                repositories.push((url.to_owned(), folder.to_owned()));
-            } else if sections.contains_key(word)
-                && documents(&scratch.read(word)).is_ok_and(|all| !all.iter().any(Value::is_string))
-            {
-                inputs.push(word.to_owned());
-            } else {
-                return None;
-            }
-        }
-        Some(Self { scratch, arguments, inputs, repositories })
-    }
-
     fn compare(&self, engine: &Engine, service: &Service) -> Result<()> {
-        let command = invoke(&self.scratch, "plan", &self.arguments)?.json()?;
+        let command = invoke(&self.0.scratch, "plan", &self.0.arguments)?.json()?;
         let want = outcome(&command)?;
         let library = self.library(engine)?;
         let got = outcome(&serde_json::to_value(&library)?)?;
         ensure!(got == want, "the library gives {got}, and the command {want}");
 
-        let served = service.post("/v1/plan", "", &self.request()?)?.json(200)?;
+        let served = service.post("/v1/plan", "", &self.0.request()?)?.json(200)?;
         let got = outcome(&served)?;
         ensure!(got == want, "the service gives {got}, and the command {want}");
         let got = sorted(items(&served, "files")?.iter().map(|file| text(&file["text"]).to_owned()));
@@ -88,43 +55,28 @@ impl Case {
 
     fn library(&self, engine: &Engine) -> Result<tagwright::Plan> {
         let mut checkouts = Checkouts::default();
-        self.repositories
+        self.0
+            .repositories
             .iter()
-            .try_for_each(|(url, folder)| checkouts.add(url, &self.scratch.path(folder)))?;
-        let input =
-            |name: &String| Ok(Input::parse(file_name(&self.scratch.path(name))?, &self.scratch.read(name))?);
-        let inputs = self.inputs.iter().map(input).collect::<Result<_>>()?;
+            .try_for_each(|(url, folder)| checkouts.add(url, &self.0.scratch.path(folder)))?;
+        let input = |name: &String| {
+            Ok(Input::parse(file_name(&self.0.scratch.path(name))?, &self.0.scratch.read(name))?)
+        };
+        let inputs = self.0.inputs.iter().map(input).collect::<Result<_>>()?;
         let mut options = Options::default();
         options.now = NOW.parse()?;
         Ok(engine.plan(inputs, &options, &(checkouts, self.tags()?)))
     }
 
     fn tags(&self) -> Result<TagsFile> {
-        Ok(TagsFile::parse(&self.scratch.read("tags.yaml"))?)
-    }
-
-    fn request(&self) -> Result<Value> {
-        let snapshot = self.scratch.snapshot();
-        let files_in = |folder: &str| -> BTreeMap<_, _> {
-            snapshot
-                .iter()
-                .filter_map(|(name, text)| Some((name.strip_prefix(folder)?.strip_prefix('/')?, text)))
-                .collect()
-        };
-        let files: BTreeMap<_, _> =
-            self.repositories.iter().map(|(url, folder)| (url, files_in(folder))).collect();
-        let tags = tagwright_yaml::File::parse(&snapshot["tags.yaml"])?.documents()[0].get("", &[])?;
-        let texts: Vec<_> = self.inputs.iter().map(|name| &snapshot[name]).collect();
-        Ok(
-            json!({"documents": texts, "files": files, "tags": tags.context("no tags")?.with_source_text(), "now": NOW}),
-        )
+        Ok(TagsFile::parse(&self.0.scratch.read("tags.yaml"))?)
     }
 
     fn compare_function(&self, command: &Value) -> Result<()> {
-        let repositories = self.repositories.iter().map(|(url, folder)| format!(" --repo {url}={folder}"));
+        let repositories = self.0.repositories.iter().map(|(url, folder)| format!(" --repo {url}={folder}"));
         let arguments = format!("fn --tags tags.yaml --now {NOW}{}", String::from_iter(repositories));
         let input = self.resource_list()?;
-        let run = Run::with_input(&mut self.scratch.command(&arguments), &input);
+        let run = Run::with_input(&mut self.0.scratch.command(&arguments), &input);
         let list = documents(&run.stdout)?.pop().context(run.stderr)?;
         let results = items(&list, "results").unwrap_or_default();
         let told = results.iter().map(|result| &result["tags"]).filter(|tags| tags["status"].is_string());
@@ -134,7 +86,7 @@ impl Case {
 
         let patches = items(command, "patches")?;
         let is_changed = list["items"] != documents(&input)?[0]["items"];
-        if patches.iter().any(|patch| !self.inputs.iter().any(|input| patch["file"] == **input)) {
+        if patches.iter().any(|patch| !self.0.inputs.iter().any(|input| patch["file"] == **input)) {
             let is_refused = results.iter().any(|result| result["tags"]["code"] == "outside-resource-list");
             ensure!(
                 is_refused && run.status == 1 && got.is_empty() && !is_changed,
@@ -156,8 +108,8 @@ impl Case {
     /// The inputs as items, with their comments.
     fn resource_list(&self) -> Result<String> {
         let mut list = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n".to_owned();
-        for name in &self.inputs {
-            for document in format!("\n{}", self.scratch.read(name)).split("\n---\n") {
+        for name in &self.0.inputs {
+            for document in format!("\n{}", self.0.scratch.read(name)).split("\n---\n") {
                 match documents(document)?.first() {
                     None | Some(Value::Null) => {}
                     Some(whole) if text(&whole["kind"]).ends_with("List") => {

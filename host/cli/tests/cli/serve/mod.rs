@@ -1,6 +1,7 @@
 //! `tagwright serve`, over real connections.
 
 mod access;
+mod files;
 mod limits;
 mod operations;
 #[cfg(unix)]

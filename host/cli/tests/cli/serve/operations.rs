@@ -108,6 +108,10 @@ fn bad_requests_are_told_what_is_wrong() {
         (r#"{"documents": [], "now": "today"}"#, 422, "now"),
         (r#"{"documents": [], "tags": {"api": [1.10]}}"#, 422, "quotes"),
         (r#"{"documents": [], "files": {"git.example/a": {"../x": ""}}}"#, 422, "../x"),
+        (r#"{"documents": [], "complete": {"git.example/a": [""]}}"#, 422, "not in `files`"),
+        (r#"{"documents": [], "files": {"a": {}}, "complete": {"a": ["x/"]}}"#, 422, "`x/`"),
+        (r#"{"documents": [], "files": {"a": {}}, "absent": {"a": [""]}}"#, 422, "root"),
+        (r#"{"documents": [], "files": {"a": {"x/y": ""}}, "absent": {"a": ["x"]}}"#, 422, "too"),
         (
             r#"{"documents": [], "files": {"https://git.example/a": {}, "git@git.example:a.git": {}}}"#,
             422,
