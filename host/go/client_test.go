@@ -53,6 +53,7 @@ func TestOtherStatusesAreProblems(t *testing.T) {
 			w.WriteHeader(test.want.Status)
 			io.WriteString(w, test.body)
 		})
+		client.Attempts = 1
 		_, err := client.Policies(t.Context())
 		var got *Problem
 		if !errors.As(err, &got) || *got != test.want || got.Temporary() != test.temporary {

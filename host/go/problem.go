@@ -11,9 +11,10 @@ import (
 
 const maxProblemBytes = 1 << 20
 
-// A Problem is an answer other than 200, in the form of RFC 9457. Find it with errors.As.
+// A Problem is why a request got no result: an answer other than 200, in the form of RFC 9457, or the error that
+// ended an Engine's run. Find it with errors.As.
 type Problem struct {
-	// Status is the HTTP status.
+	// Status is the HTTP status. It is zero from an Engine.
 	Status int `json:"-"`
 	// Code is stable and kebab-case. It is empty if something else answered, such as a proxy.
 	Code string `json:"code"`
@@ -24,7 +25,10 @@ type Problem struct {
 }
 
 func (p *Problem) Error() string {
-	text := fmt.Sprintf("%d %s", p.Status, http.StatusText(p.Status))
+	text := p.Code
+	if p.Status != 0 {
+		text = fmt.Sprintf("%d %s", p.Status, http.StatusText(p.Status))
+	}
 	if p.Detail != "" {
 		text += ": " + p.Detail
 	}
@@ -33,7 +37,8 @@ func (p *Problem) Error() string {
 
 // Temporary reports whether the same request may succeed later.
 func (p *Problem) Temporary() bool {
-	return p.Status == http.StatusRequestTimeout || p.Status == http.StatusTooManyRequests || p.Status >= 500
+	return p.Status == http.StatusRequestTimeout || p.Status == http.StatusTooManyRequests || p.Status >= 500 ||
+		p.Code == "busy" || p.Code == "internal-error"
 }
 
 func problemOf(response *http.Response) *Problem {
@@ -42,8 +47,11 @@ func problemOf(response *http.Response) *Problem {
 	if body, err := io.ReadAll(io.LimitReader(response.Body, maxProblemBytes)); err == nil {
 		_ = json.Unmarshal(body, problem)
 	}
-	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
+	after := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(after, 10, 31); err == nil {
 		problem.RetryAfter = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(after); err == nil {
+		problem.RetryAfter = max(0, time.Until(date))
 	}
 	return problem
 }

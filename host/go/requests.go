@@ -9,11 +9,16 @@ type PlanRequest struct {
 	Documents []any `json:"documents"`
 	// Tags, unless it is nil, is used in place of any registry. Its keys are repositories.
 	Tags map[string][]Tag `json:"tags,omitzero"`
-	// Files holds texts by the URL of their repository, then by their path in it.
+	// Files holds texts by the URL of their repository, then by their path in it. To read a path that is not
+	// given fails the images that depend on it, unless Complete or Absent covers it.
 	Files map[string]map[string]string `json:"files,omitzero"`
+	// Complete names, by a URL of Files, the folders of which every file is given. The empty path is the root.
+	Complete map[string][]string `json:"complete,omitzero"`
+	// Absent names, by a URL of Files, the paths at which there is neither a file nor a folder.
+	Absent map[string][]string `json:"absent,omitzero"`
 	// Delivery says what the documents are. The default is DeliveryFiles.
 	Delivery Delivery `json:"delivery,omitzero"`
-	// ArgoCDNamespace is where Argo CD runs. The default is the service's.
+	// ArgoCDNamespace is where Argo CD runs. The default is that of --argocd-namespace.
 	ArgoCDNamespace string `json:"argocdNamespace,omitzero"`
 	// Now is the time of the run. The default is the present.
 	Now time.Time `json:"now,omitzero"`

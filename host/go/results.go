@@ -2,9 +2,21 @@ package tagwright
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 )
+
+// decode reads a result of some kind.
+func decode[Result any](answer []byte, kind string) (*Result, error) {
+	// Any JSON object would decode as a plan with nothing to do.
+	var header struct{ APIVersion, Kind string }
+	if json.Unmarshal(answer, &header) != nil || header.APIVersion != "tagwright.dev/v1" || header.Kind != kind {
+		return nil, fmt.Errorf("the answer is no %s: %.100q", kind, answer)
+	}
+	var result Result
+	return &result, json.Unmarshal(answer, &result)
+}
 
 // A Plan is what would change, what would not, and why.
 type Plan struct {
@@ -15,6 +27,9 @@ type Plan struct {
 	Files        []File       `json:"files"`
 	Repositories []Repository `json:"repositories"`
 	Diagnostics  Diagnostics  `json:"diagnostics"`
+	// Written comes only from an Engine. Store it once the changes are applied, and give each value back from
+	// [Provider.LastWritten], so that a rollback is respected.
+	Written map[string]string `json:"written,omitempty"`
 }
 
 // A Check is all that can be found without a registry.
@@ -165,11 +180,13 @@ type Patch struct {
 type File struct {
 	// Name is what patches and diagnostics call it.
 	Name string `json:"name"`
-	// Repository and Path are its keys in PlanRequest.Files, or would be if the file were not new.
-	// Both are empty for one of PlanRequest.Documents.
+	// Repository and Path are its keys in PlanRequest.Files, or would be if the file were not new, or
+	// what a Provider was asked for. Both are empty for one of PlanRequest.Documents.
 	Repository string `json:"repository"`
 	Path       string `json:"path"`
-	Text       string `json:"text"`
+	// Branch is set for the file of a Provider.
+	Branch string `json:"branch,omitempty"`
+	Text   string `json:"text"`
 }
 
 // A Repository is one that files were read from.
@@ -212,6 +229,10 @@ const (
 type PolicyID struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+}
+
+type policyList struct {
+	Policies []Policy `json:"policies"`
 }
 
 // A Policy is a strategy or a writer.

@@ -25,7 +25,7 @@ func pod(imageList string) string {
   spec: {containers: [{name: api, image: "` + api + `:1.0.0"}]}} # kept`
 }
 
-func TestPlan(t *testing.T) {
+func TestServicePlan(t *testing.T) {
 	text := pod("api=" + api + ":1.x")
 	plan, err := service().Plan(t.Context(), PlanRequest{
 		Documents: []any{text}, Tags: apiTags, Files: map[string]map[string]string{"https://git.example/env": {"a": ""}},
@@ -47,14 +47,14 @@ func TestPlan(t *testing.T) {
 	}
 }
 
-func TestCheck(t *testing.T) {
+func TestServiceCheck(t *testing.T) {
 	check, err := service().Check(t.Context(), PlanRequest{Documents: []any{pod("api=" + api + ":>>1")}})
 	if err != nil || check.Images != 1 || !check.Diagnostics.HasErrors() || check.Diagnostics[0].Code != "invalid-rule" {
 		t.Errorf("got %+v, %v", check, err)
 	}
 }
 
-func TestSelect(t *testing.T) {
+func TestServiceSelect(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	best := Tag{Tag: "1.2.0", Digest: digest, Created: time.Now(), Platforms: []string{"linux/amd64"}}
 	selection, err := service().Select(t.Context(), SelectRequest{
@@ -66,7 +66,7 @@ func TestSelect(t *testing.T) {
 	}
 }
 
-func TestPolicies(t *testing.T) {
+func TestServicePolicies(t *testing.T) {
 	policies, err := service().Policies(t.Context())
 	isSemver := func(p Policy) bool {
 		return p.Name == "semver" && p.Kind == "strategy" && p.Summary != "" && p.Digest != ""
@@ -76,7 +76,7 @@ func TestPolicies(t *testing.T) {
 	}
 }
 
-func TestWrongToken(t *testing.T) {
+func TestServiceWrongToken(t *testing.T) {
 	_, err := (&Client{URL: service().URL, Token: "wrong"}).Policies(t.Context())
 	if problem := new(Problem); !errors.As(err, &problem) || problem.Code != "unauthorized" {
 		t.Errorf("got %v", err)

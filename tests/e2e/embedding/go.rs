@@ -1,21 +1,26 @@
-//! The Go client against the real service, and the example reconciler against a real API server.
+//! The Go module against the real service and child, and the example reconciler against a real API server.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 use tagwright_tests::cluster::{ADMIN, Cluster};
 use tagwright_tests::daemon::Daemon;
-use tagwright_tests::registry::{Access, Artifact, Scripted};
-use tagwright_tests::{run, stdout};
+use tagwright_tests::registry::{Access, Artifact, Scripted, encoded};
+use tagwright_tests::{run, stdout, tagwright};
 
-use super::{TLS, TOKEN, deployment, make_certificate, project, serve};
+use super::{TOKEN, deployment, go_test, project, serve};
+use crate::registry::server::{Guard, LOGIN, Server};
 
 const ROLE: &str = "
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: reconciler}
-rules: [{apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}]
+rules:
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
+  - {apiGroups: [''], resources: [secrets], verbs: [get]}
+  - {apiGroups: [''], resources: [configmaps], verbs: [get, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -51,26 +56,40 @@ fn swap_containers(cluster: &Cluster) {
 fn the_client_reads_what_the_service_writes() {
     let folder = tempfile::tempdir().unwrap();
     let service = serve(folder.path(), &[]);
-    let mut go = Command::new("go");
-    go.args(["test", "-tags=e2e", "-count=1", "-v"]).current_dir(project("host/go"));
-    let report = stdout(go.env("TAGWRIGHT_URL", &service.url).env("TAGWRIGHT_TOKEN", TOKEN)).unwrap();
-    assert!(report.contains("--- PASS: TestPlan "), "{report}");
+    let variables = [("TAGWRIGHT_URL", &*service.url), ("TAGWRIGHT_TOKEN", TOKEN)];
+    let report = go_test(folder.path(), "^TestService", &variables);
+    assert!(report.contains("--- PASS: TestServicePlan "), "{report}");
 }
 
 #[test]
-fn the_reconciler_patches_a_deployment_and_a_stale_patch_is_rejected() {
-    let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join("reconciler");
-    let mut build = Command::new("go");
-    build.args(["build", "-buildvcs=false", "-o"]).arg(&program);
-    stdout(build.current_dir(project("host/go/examples/reconciler"))).unwrap();
+fn the_module_runs_the_real_child() {
+    let report = go_test(tempfile::tempdir().unwrap().path(), "^TestEngine", &[]);
+    assert!(report.contains("--- PASS: TestEngineSurvivesAKillInMidRun "), "{report}");
+}
 
-    let registry = Scripted::start(Access::Open);
+/// The example, with a cluster in which it has only the rights of [`ROLE`].
+fn start_reconciler(folder: &Path, cluster: &Cluster) -> Daemon {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+        let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("reconciler");
+        let mut build = Command::new("go");
+        build.args(["build", "-buildvcs=false", "-o"]).arg(&program);
+        stdout(build.current_dir(project("host/go/examples/reconciler"))).unwrap();
+        program
+    });
+    cluster.apply(ROLE).unwrap();
+    let (mut command, isolated) = (Command::new(&*PROGRAM), tagwright(folder).unwrap());
+    command.args(["-interval", "200ms", "-tagwright"]).arg(isolated.get_program());
+    command.envs(isolated.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Daemon::start(command.env("KUBECONFIG", cluster.kubeconfig("reconciler")), &folder.join("log")).unwrap()
+}
+
+#[test]
+fn the_reconciler_plans_again_when_its_patch_is_stale() {
+    let (folder, registry) = (tempfile::tempdir().unwrap(), Scripted::start(Access::Open));
     for tag in ["1.0.0", "1.2.0", "2.0.0"] {
         registry.push("shop/api", tag, &Artifact::nth(1));
     }
     let (api, cluster) = (registry.name("shop/api"), Arc::new(Cluster::start(&["reconciler"]).unwrap()));
-    cluster.apply(ROLE).unwrap();
     cluster.apply(&deployment("api", &api).to_string()).unwrap();
     // While the first plan is being made, so that its patch would put the image into the sidecar.
     let meddler = Arc::downgrade(&cluster);
@@ -79,21 +98,54 @@ fn the_reconciler_patches_a_deployment_and_a_stale_patch_is_rejected() {
         reply
     });
 
-    make_certificate(folder.path(), "service");
-    let service = serve(folder.path(), &TLS);
-    let mut command = Command::new(program);
-    command.args(["-url", &service.url, "-interval", "200ms"]).env("TAGWRIGHT_TOKEN", TOKEN);
-    command
-        .env("KUBECONFIG", cluster.kubeconfig("reconciler"))
-        .env("SSL_CERT_FILE", folder.path().join("tls.crt"));
-    let mut reconciler = Daemon::start(&mut command, &folder.path().join("log")).unwrap();
-
+    let mut reconciler = start_reconciler(folder.path(), &cluster);
     reconciler.wait_for_line("to=1.2.0").unwrap();
     assert!(reconciler.log().contains("the patch was rejected"), "{}", reconciler.log());
     assert_eq!(images(&cluster), [&format!("{api}:1.2.0"), "registry.example/proxy:1.0.0"]);
-    registry.push("shop/api", "1.3.0", &Artifact::nth(2));
+}
+
+#[test]
+fn the_reconciler_logs_in_with_a_pull_secret_and_respects_a_rollback() {
+    let (folder, registry) = (tempfile::tempdir().unwrap(), Server::start(Guard::Password));
+    let push = |tag| registry.push("shop/api", tag, &Artifact::nth(1));
+    ["1.0.0", "1.2.0"].into_iter().for_each(push);
+    let (api, cluster) = (registry.name("shop/api"), Cluster::start(&["reconciler"]).unwrap());
+    let login = json!({"auths": {&registry.host: {"auth": encoded(LOGIN)}}}).to_string();
+    let secret = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "registry", "namespace": "default"},
+        "type": "kubernetes.io/dockerconfigjson",
+        "stringData": {".dockerconfigjson": login},
+    });
+    let (mut own, anonymous) = (deployment("api", &api), deployment("anonymous", &api));
+    own["metadata"]["annotations"]["tagwright.dev/api.pull-secret"] = json!("pullsecret:default/registry");
+    let mut foreign = own.clone();
+    foreign["metadata"]["namespace"] = json!("other");
+    let other = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "other"}});
+    [secret, other, own, anonymous, foreign].iter().for_each(|it| cluster.apply(&it.to_string()).unwrap());
+
+    let mut reconciler = start_reconciler(folder.path(), &cluster);
+    for line in ["to=1.2.0", "code=registry-unauthorized", "code=credential-denied"] {
+        reconciler.wait_for_line(line).unwrap();
+    }
+    assert_eq!(images(&cluster)[1], format!("{api}:1.2.0"));
+
+    stdout(cluster.kubectl(ADMIN).args(["set", "image", "deployment/api", &format!("api={api}:1.0.0")]))
+        .unwrap();
+    let holds = |it: &Daemon| it.log().matches("code=rolled-back").count();
+    let before = holds(&reconciler);
+    reconciler.wait_for("three more plans", |it| (holds(it) >= before + 3).then_some(())).unwrap();
+    assert_eq!(images(&cluster)[1], format!("{api}:1.0.0"));
+
+    push("1.3.0");
     reconciler.wait_for_line("to=1.3.0").unwrap();
-    assert_eq!(images(&cluster)[0], format!("{api}:1.3.0"));
+    assert_eq!(images(&cluster)[1], format!("{api}:1.3.0"));
+    for (namespace, name) in [("default", "deployment/anonymous"), ("other", "deployment/api")] {
+        let pod = &cluster.get(namespace, name).unwrap()["spec"]["template"]["spec"];
+        assert_eq!(pod["containers"][1]["image"], format!("{api}:1.0.0"));
+    }
+    assert!(!reconciler.log().contains("hunter2") && !reconciler.log().contains(&encoded(LOGIN)));
 }
 
 #[test]

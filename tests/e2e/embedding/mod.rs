@@ -1,8 +1,9 @@
-//! The ways into tagwright for other programs: the service, its Go client, and the KRM function.
+//! The ways into tagwright for other programs: the service, the Go module, and the KRM function.
 
 mod go;
 mod kustomize;
 mod load;
+mod parity;
 mod service;
 
 use std::fs;
@@ -22,6 +23,14 @@ fn project(path: &str) -> PathBuf {
 fn serve(folder: &Path, flags: &[&str]) -> Service {
     fs::write(folder.join("tokens"), TOKEN).unwrap();
     Service::start(tagwright(folder).unwrap().args(["serve", "--token-file=tokens"]).args(flags)).unwrap()
+}
+
+/// Runs the Go module's tests that match, with the real command, and gives their report.
+fn go_test(folder: &Path, pattern: &str, variables: &[(&str, &str)]) -> String {
+    let (mut go, isolated) = (Command::new("go"), tagwright(folder).unwrap());
+    go.args(["test", "-tags=e2e", "-count=1", "-v", "-run", pattern]).current_dir(project("host/go"));
+    go.envs(isolated.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    stdout(go.envs(variables.iter().copied())).unwrap()
 }
 
 const TLS: [&str; 2] = ["--tls-cert=tls.crt", "--tls-key=tls.key"];

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -17,8 +16,8 @@ import (
 
 // reconciler keeps the images of annotated Deployments current.
 type reconciler struct {
-	cluster   client.Client
-	tagwright *tagwright.Client
+	cluster client.Client
+	engine  *tagwright.Engine
 	// interval is how often to look for new tags.
 	interval time.Duration
 }
@@ -33,13 +32,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	// Typed objects may lack their kind, and the writer is chosen by it.
 	deployment.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("Deployment"))
 
-	plan, err := r.tagwright.Plan(ctx, tagwright.PlanRequest{
-		Documents: []any{&deployment},
-		Delivery:  tagwright.DeliveryCluster,
-	})
-	if problem := new(tagwright.Problem); errors.As(err, &problem) && problem.RetryAfter > 0 {
-		return ctrl.Result{RequeueAfter: problem.RetryAfter}, nil
-	} else if err != nil {
+	history := history{cluster: r.cluster, deployment: &deployment}
+	documents := tagwright.PlanRequest{Documents: []any{&deployment}, Delivery: tagwright.DeliveryCluster}
+	// If the child has died, the retry starts a new one.
+	plan, err := r.engine.Plan(ctx, documents, history)
+	if err != nil {
 		return ctrl.Result{}, err
 	}
 	for _, found := range plan.Diagnostics {
@@ -63,6 +60,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		} else if err != nil {
 			return ctrl.Result{}, err
 		}
+	}
+	// Only now: a tag that was remembered but never applied would look like a rollback.
+	if err := history.remember(ctx, plan.Written); err != nil {
+		return ctrl.Result{}, fmt.Errorf("the images are updated, but a rollback will not be recognised: %w", err)
 	}
 	for _, update := range plan.Updates {
 		if update.Status == tagwright.StatusUpdated {
