@@ -1,6 +1,7 @@
 //! Each figure of docs/performance.md beside its baseline from the same run. `cargo xtask bench`
 //! provides the programs, and passes on any names of parts to run.
 
+mod embedding;
 mod growth;
 mod layouts;
 mod measure;
@@ -16,7 +17,7 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, Part); 12] = [
+    let parts: [(&str, Part); 13] = [
         ("select", selecting::against_go),
         ("plan", planning::applications),
         ("cycle", planning::unchanged_cycle),
@@ -27,6 +28,7 @@ fn main() -> Result<()> {
         ("webhook", neighbours::webhook_to_patch),
         ("abandoned", neighbours::abandoned_requests),
         ("pushes", neighbours::slow_repositories),
+        ("child", embedding::child_against_service),
         ("render", rendering::for_each_source),
         ("start", starting::against_crane),
     ];
