@@ -2,6 +2,7 @@
 
 mod application;
 mod appset;
+mod outline;
 mod parents;
 
 use tagwright_guest::writer::{Change, Dependency, Edit, Place, Subject, Target, Writer, documents};

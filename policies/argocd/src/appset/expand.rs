@@ -10,9 +10,10 @@ use tagwright_template::{Map, unknown};
 use super::generated::Memo;
 use super::generators::{Generators, Recipe, Row};
 use super::inputs::Inputs;
-use super::render::{Rendered, Templates, own_template};
+use super::render::{Rendered, Templates, merge_patch, own_template};
 use super::set::Set;
 use super::{APPLICATION, advice, placeholder, tree};
+use crate::outline::outline;
 
 const PREFIXES: [&str; 2] = ["tagwright.dev/", "argocd-image-updater.argoproj.io/"];
 
@@ -40,16 +41,16 @@ pub(crate) fn expand(document: &Document) -> Result<Vec<Subject>, Problem> {
                 unexpanded.push(subject);
             }
             Ok(rows) => {
-                let raw_paths = paths_in(&templates.raw("/spec"));
+                let raw_outline = outline(&templates.raw("/spec"));
                 for Row { recipe, parameters } in rows {
                     let shorter = Generators { set: &set, inputs: &mut inputs }.shorter_recipe(&recipe);
                     let recipe = shorter
                         .filter(|it| renders_alike(&set, &templates, it, &parameters))
                         .unwrap_or(recipe);
                     let memo = Memo { template: own.clone(), recipe };
-                    let paths = filled(&set, &raw_paths, &parameters);
+                    let spec = filled(&set, &raw_outline, &parameters);
                     let subject =
-                        generated(&set, namespace, templates.render(parameters, "/metadata"), paths, &memo);
+                        generated(&set, namespace, templates.render(parameters, "/metadata"), spec, &memo);
                     let order = subjects.len();
                     let entry = subjects.entry(name_of(&subject).to_owned());
                     entry.and_modify(|(_, first)| refuse_namesake(&set, first)).or_insert((order, subject));
@@ -84,16 +85,9 @@ fn renders_alike(set: &Set, templates: &Templates, recipe: &Recipe, parameters: 
     })
 }
 
-/// The `path` of each source in an Application's spec, or in a patch of one.
-fn paths_in(spec: &Value) -> Vec<Value> {
-    let sources = spec["sources"].as_array().into_iter().flatten().chain([&spec["source"]]);
-    sources.map(|it| it["path"].clone()).filter(Value::is_string).collect()
-}
-
-/// A fault in one shows when the whole Application is rendered.
-fn filled(set: &Set, paths: &[Value], parameters: &Map) -> Vec<Value> {
-    let at = set.document.at("/spec/template/spec");
-    paths.iter().map(|path| set.fill(path, &at, &parameters.clone().into(), &mut None)).collect()
+/// A fault in it shows when the whole Application is rendered.
+fn filled(set: &Set, spec: &Value, parameters: &Map) -> Value {
+    set.fill(spec, &set.document.at("/spec/template/spec"), &parameters.clone().into(), &mut None)
 }
 
 /// The metadata of the set's Applications among the inputs, by name.
@@ -112,7 +106,7 @@ fn generated(
     set: &Set,
     namespace: &Value,
     Rendered { node, mut fault }: Rendered,
-    paths: Vec<Value>,
+    mut spec: Value,
     memo: &Memo,
 ) -> Subject {
     let metadata = &node.json["metadata"];
@@ -128,9 +122,8 @@ fn generated(
             set.invalid(&at, "an Application has no name").help("set `metadata.name` in the template")
         });
     }
-    let patched = paths_in(&node.json["spec"]);
-    let mut subject =
-        subject(set, namespace, metadata.clone(), if patched.is_empty() { paths } else { patched }, fault);
+    merge_patch(&mut spec, &outline(&node.json["spec"]));
+    let mut subject = subject(set, namespace, metadata.clone(), spec, fault);
     subject.memo = serde_json::to_string(memo).unwrap_or_default();
     subject
 }
@@ -141,19 +134,12 @@ fn stand_in(set: &Set, namespace: &Value, templates: &Templates, problem: Proble
         set,
         namespace,
         json!({"name": set.name(), "labels": raw["labels"], "annotations": raw["annotations"]}),
-        paths_in(&templates.raw("/spec")),
+        outline(&templates.raw("/spec")),
         Some(problem),
     )
 }
 
-/// Of the spec it has only the `paths`, which tell the host what its gates hold back.
-fn subject(
-    set: &Set,
-    namespace: &Value,
-    metadata: Value,
-    paths: Vec<Value>,
-    stop: Option<Problem>,
-) -> Subject {
+fn subject(set: &Set, namespace: &Value, metadata: Value, outline: Value, stop: Option<Problem>) -> Subject {
     let name = metadata["name"].as_str().filter(|name| !name.is_empty()).unwrap_or(set.name());
     let mut subject = Subject::default();
     subject.json = Some(json!({
@@ -165,7 +151,7 @@ fn subject(
             "labels": metadata["labels"],
             "annotations": metadata["annotations"],
         },
-        "spec": {"sources": Vec::from_iter(paths.into_iter().map(|path| json!({"path": path})))},
+        "spec": outline,
     }));
     subject.pointer = "/spec/template".to_owned();
     subject.stop = stop.map(Into::into);

@@ -153,7 +153,7 @@ fn overlay(base: Value, top: &Value) -> Value {
     }
 }
 
-fn merge_patch(target: &mut Value, patch: &Value) {
+pub(super) fn merge_patch(target: &mut Value, patch: &Value) {
     match (target, patch) {
         (Value::Object(target), Value::Object(patch)) => {
             for (key, value) in patch {

@@ -9,6 +9,7 @@ use super::family::{self, Brood, text};
 use super::memo::{Link, Memo, Stored, Supply};
 use crate::application::Application;
 use crate::appset::{APPLICATION, APPLICATION_SET, lists_images, tree};
+use crate::outline::outline;
 
 /// How far descendants are followed.
 const MAX_GENERATIONS: usize = 4;
@@ -68,7 +69,7 @@ impl Walk<'_> {
         let json = &child.node.json;
         let is_rendered = self.links.last().is_some_and(|link| matches!(link.supply, Supply::Rendered(_)));
         // The host keeps a sibling's edit from changing the spec given here. A child with children of its own
-        // gives no spec, because its spec holds their values and must change with them.
+        // gives only an outline, because its spec holds their values and must change with them.
         let is_guarded = is_rendered && self.subjects.len() == position;
         let memo = Memo {
             root: self.root,
@@ -78,8 +79,8 @@ impl Walk<'_> {
             manifests,
             unread: None,
         };
-        let spec = if is_guarded { &json["spec"] } else { &Value::Null };
-        self.subjects.insert(position, subject(&json["metadata"], spec, &memo));
+        let spec = if is_guarded { json["spec"].clone() } else { outline(&json["spec"]) };
+        self.subjects.insert(position, subject(&json["metadata"], &spec, &memo));
     }
 
     /// Reports that a parent could not be read. Its children that are inputs are still planned, and their
