@@ -47,12 +47,13 @@ impl Input {
         Ok(Self::unparsed(name, text.into()))
     }
 
-    /// A Dockerfile, a `.env` file, tfvars or Jsonnet, as its [name](Self::is_text_name) tells. Only what
+    /// A Dockerfile, a file of variables, HCL or Jsonnet, as its [name](Self::is_text_name) tells. Only what
     /// comments mark in it counts.
     pub fn text_file(name: impl Into<String>, text: &str) -> Result<Self, InputError> {
         let name = name.into();
         let Some(format) = text_format(&name) else {
-            let message = "its name is not that of a Dockerfile, a .env file, tfvars or Jsonnet".to_owned();
+            let message =
+                "its name is not that of a Dockerfile, a .env file, a script, HCL or Jsonnet".to_owned();
             return Err(InputError { file: name, line: None, message, help: None });
         };
         Self::text_in(format, name, text)

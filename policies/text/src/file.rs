@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tagwright_layers::helm::as_digest;
 
 use crate::lines::{self, Line, Syntax};
+use crate::pins::is_pinned;
 use crate::value::{self, Value};
 
 /// How many lines away a key such as `digest` still belongs to a key such as `tag`.
@@ -14,29 +15,33 @@ const NEAR: usize = 3;
 pub(crate) struct File<'a> {
     pub(crate) syntax: Syntax,
     pub(crate) lines: Vec<Line<'a>>,
-    /// In a `.env` file, the last line that sets each variable.
-    last_set: HashMap<&'a str, usize>,
+    /// For a line that sets a variable, the next that sets it again before anything could use it.
+    set_again: HashMap<usize, usize>,
     /// The lines that assign a digest, by the stem of their keys.
     digests: HashMap<String, Vec<usize>>,
-    /// For each variable, a line that puts a digest after it.
-    pinned: HashMap<&'a str, usize>,
+    /// The first line that puts a digest after an expression. Any variable may reach that.
+    pinned: Option<usize>,
+    /// Such lines of other files, each after its file's name.
+    pub(crate) pinned_elsewhere: Vec<(String, String)>,
 }
 
 impl<'a> File<'a> {
     pub(crate) fn read(text: &'a str, syntax: Syntax) -> Self {
         let lines = lines::all(text, syntax);
-        let (mut last_set, mut digests) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
-        let mut pinned = HashMap::new();
+        let (mut last_set, mut set_again) = (HashMap::new(), HashMap::new());
+        let mut digests = HashMap::<_, Vec<_>>::new();
         for (index, line) in lines.iter().enumerate() {
-            pinned.extend(before_digests(line.code, syntax).into_iter().map(|name| (name, index)));
-            if let Some((left, _)) = line.code.split_once('=').filter(|_| syntax == Syntax::Env) {
-                last_set.extend(left.split_whitespace().last().map(|key| (key, index)));
+            if syntax == Syntax::Dockerfile && !is_declaration(line.code) {
+                last_set = HashMap::new();
+            } else if let Some(key) = variable_set(line.code, syntax) {
+                set_again.extend(last_set.insert(key, index).map(|earlier| (earlier, index)));
             }
             if let Some(value) = value::assigned(line, syntax).filter(|it| is_digest(it.text)) {
                 digests.entry(stem(value.key)).or_default().push(index);
             }
         }
-        Self { syntax, lines, last_set, digests, pinned }
+        let pinned = lines.iter().position(|line| is_pinned(line.code, !digests.is_empty()));
+        Self { syntax, lines, set_again, digests, pinned, pinned_elsewhere: Vec::new() }
     }
 
     /// The line that holds a byte.
@@ -47,14 +52,24 @@ impl<'a> File<'a> {
 
     /// Why the value on a line does not count.
     pub(crate) fn override_of(&self, index: usize, value: &Value) -> Option<String> {
-        let last = self.last_set.get(value.key).filter(|last| **last > index)?;
-        Some(format!("line {} sets `{}` again", last + 1, value.key))
+        Some(format!("line {} sets `{}` again", self.set_again.get(&index)? + 1, value.key))
     }
 
-    /// The line of a digest that seems to go with the version on a line. The digest decides what is pulled.
-    pub(crate) fn digest_beside(&self, index: usize, value: &Value) -> Option<usize> {
+    /// Where a digest is that may go with the version on a line. The digest decides what is pulled.
+    pub(crate) fn digest_beside(&self, index: usize, value: &Value) -> Option<String> {
         let key = Some(value.key).filter(|key| !key.is_empty())?;
-        self.pinned.get(key).copied().or_else(|| self.digest_like(index, key))
+        let here = |line: usize| format!("on line {}", line + 1);
+        if let Some(line) = self.digest_like(index, key) {
+            return Some(here(line));
+        }
+        // No second digest can follow a value that has one.
+        if value.text.contains('@') {
+            return None;
+        }
+        let names_key =
+            |line: &str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == key);
+        let elsewhere = self.pinned_elsewhere.iter().find(|(_, line)| names_key(line));
+        self.pinned.map(here).or(elsewhere.map(|(file, _)| format!("in {file}")))
     }
 
     fn digest_like(&self, index: usize, key: &str) -> Option<usize> {
@@ -66,17 +81,16 @@ impl<'a> File<'a> {
     }
 }
 
-/// The variables in `node:${VERSION}-alpine@sha256:…`, or in `'node:' + version + '@sha256:…'`.
-fn before_digests(code: &str, syntax: Syntax) -> Vec<&str> {
-    let is_edge = |c: char| !c.is_alphanumeric() && c != '_';
-    if syntax.has_bare_words() {
-        let is_pin = |(_, rest): &(&str, &str)| rest.starts_with("sha256:") || rest.starts_with('$');
-        let references = code.split_whitespace().filter_map(|word| word.split_once('@')).filter(is_pin);
-        let variables = references.flat_map(|(reference, _)| reference.split('$').skip(1));
-        return variables.filter_map(|it| it.trim_start_matches('{').split(is_edge).next()).collect();
-    }
-    let Some((before, _)) = code.split_once("@sha256:").or(code.split_once("'@'")) else { return Vec::new() };
-    before.rsplit('+').skip(1).filter_map(|it| it.trim_end().rsplit(is_edge).next()).collect()
+/// The variable that a line sets, if that hides what earlier lines have set it to.
+fn variable_set(code: &str, syntax: Syntax) -> Option<&str> {
+    let (left, right) = code.split_once('=').filter(|_| syntax.has_bare_words())?;
+    let key = left.trim_end_matches([':', '?']).split_whitespace().last()?;
+    (!right.contains(&format!("${key}")) && !right.contains(&format!("${{{key}"))).then_some(key)
+}
+
+fn is_declaration(code: &str) -> bool {
+    let first = code.split_whitespace().next();
+    first.is_none_or(|word| ["arg", "env"].iter().any(|it| it.eq_ignore_ascii_case(word)))
 }
 
 /// Spares most values the copies that a closer look takes.

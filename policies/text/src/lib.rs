@@ -1,9 +1,10 @@
-//! The writer for Dockerfiles, `.env` files, tfvars and Jsonnet, in which comments say what a value is.
+//! The writer for Dockerfiles, files of variables, HCL and Jsonnet, in which comments say what a value is.
 
 mod file;
 mod lines;
 mod listing;
 mod marks;
+mod pins;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -19,7 +20,7 @@ struct Text;
 tagwright_guest::writer!(
     Text,
     name = "text",
-    summary = "Sets the values that comments mark in Dockerfiles, .env files, tfvars and Jsonnet",
+    summary = "Sets the values that comments mark in Dockerfiles, .env files, scripts, HCL and Jsonnet",
     kind = "text",
 );
 
@@ -42,8 +43,11 @@ impl Writer for Text {
 
 fn with_file<T>(target: &Target, work: impl FnOnce(&File) -> Result<T, Stop>) -> Result<T, Stop> {
     let syntax = target.rule.get("holds").and_then(Syntax::named);
-    let syntax = syntax.ok_or_else(|| Stop::declined("it is no Dockerfile, .env, tfvars or Jsonnet file"))?;
-    work(&File::read(&documents::read_text(&target.input)?.unwrap_or_default(), syntax))
+    let syntax = syntax.ok_or_else(|| Stop::declined("it is no text file of a known format"))?;
+    let text = documents::read_text(&target.input)?.unwrap_or_default();
+    let mut file = File::read(&text, syntax);
+    file.pinned_elsewhere = pins::in_readers()?;
+    work(&file)
 }
 
 /// A tag alone is often joined to a suffix where it is used, which would then follow the digest.

@@ -52,7 +52,7 @@ fn dependency(
         return leave_out(&why, "move the comment there, or remove one of the two");
     }
     if let Some(digest) = file.digest_beside(index, &value).filter(|_| found.place.tag.is_some()) {
-        let why = format!("the digest on line {} would stay as it is", digest + 1);
+        let why = format!("the digest {digest} would stay as it is");
         return leave_out(&why, "write both as one value, `TAG@DIGEST`");
     }
     found.place.id = ids.next(&value, &found.name);

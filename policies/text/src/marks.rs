@@ -122,8 +122,7 @@ fn places<'m, 'a>(
         };
         version.digest = version.digest.or_else(|| as_digest(marked_digest?.value.text));
         if let Some(digest) = file.digest_beside(*line, value).filter(|_| marked_digest.is_none()) {
-            let message =
-                format!("the digest on line {} would stay as it is, and it beats the tag", digest + 1);
+            let message = format!("the digest {digest} would stay as it is, and it beats the tag");
             return Err(Problem::new(Code::Shadowed, message).help("mark it with `:digest`").at(at).into());
         }
         let mut place = version.place(ids.next(value, target.rule.image()), at.clone());

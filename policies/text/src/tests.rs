@@ -19,6 +19,8 @@ fn a_value_is_found_where_it_is_all_that_a_line_assigns() {
         (Dockerfile, "ENV TAG 1.0"),
         (Dockerfile, "COPY dist/* /\nENV A=b \\\n  TAG=1.0 \\"),
         (Env, "export TAG='1.0'"),
+        (Env, "TAG ?= 1.0"),
+        (Env, "TAG := 1.0"),
         (Tfvars, "tag   = \"1.0\" // why"),
         (Tfvars, "/* a */\n  \"a-b\" : \"1.0\","),
         (Tfvars, "a = <<-END\n  rm /*\n  END\ntag = \"1.0\""),
@@ -71,8 +73,12 @@ fn a_digest_counts_beside_a_like_key_and_after_a_use() {
         (Env, "API_TAG=1\nA=b\nB=c\nC=d\nAPI_IMAGE_DIGEST=sha256:HEX", Some(4)),
         (Env, "API_TAG=1\nWEB_DIGEST=sha256:HEX", None),
         (Dockerfile, "ARG GO=1\nFROM golang:${GO}-alpine@sha256:HEX", Some(1)),
-        (Dockerfile, "ARG GO=1\nFROM golang:$GO@$PIN", Some(1)),
-        (Dockerfile, "ARG GO=1\nFROM golang:$GOOD@sha256:HEX\nRUN go install a@$GO", None),
+        (Dockerfile, "ARG GO=1\nARG PIN=sha256:HEX\nFROM golang:$GO@$PIN", Some(2)),
+        (Dockerfile, "ARG GO=1\nARG BASE=golang:$GO\nFROM ${BASE}@sha256:HEX", Some(2)),
+        (Dockerfile, "ARG GO=1\nFROM golang:1@sha256:HEX\nRUN go install a@$GO", None),
+        (Env, "TAG=1\nURL=db://${USER}@${HOST}", None),
+        (Tfvars, "tag = \"1@sha256:HEX\"\nb = \"${var.b}@sha256:HEX\"", None),
+        (Jsonnet, "tag: '1',\nimage: 'api:%s@sha256:HEX'\n % self.tag,", Some(1)),
         (Jsonnet, "tag: '1',\ndigest: 'sha256:HEX',", Some(1)),
         (Jsonnet, "tag: '1',\n},\nb: {\ntag: '2',\ndigest: 'sha256:HEX',", None),
         (Jsonnet, "tag: '1',\nimage: 'api:' + self.tag + '@sha256:HEX',", Some(1)),
@@ -80,6 +86,23 @@ fn a_digest_counts_beside_a_like_key_and_after_a_use() {
     ] {
         let text = text.replace("HEX", &"a".repeat(64));
         let file = File::read(&text, syntax);
+        let want = want.map(|index| format!("on line {}", index + 1));
         assert_eq!(file.digest_beside(0, &assigned(&file.lines[0], syntax).unwrap()), want, "{text}");
+    }
+}
+
+#[test]
+fn a_variable_that_is_set_again_before_any_use_does_not_count() {
+    for (syntax, text, is_hidden) in [
+        (Dockerfile, "ARG V=1\n# why\nARG V=2\nFROM node:$V", true),
+        (Dockerfile, "ARG V=1\nFROM node:$V\nARG V=2", false),
+        (Dockerfile, "ARG V=1\nENV V=${V}", false),
+        (Env, "V=1\nA=b\nexport V=2", true),
+        (Env, "V ?= 1\nV := 2", true),
+        (Env, "V=1\nV=${V:-2}", false),
+    ] {
+        let file = File::read(text, syntax);
+        let value = assigned(&file.lines[0], syntax).unwrap();
+        assert_eq!(file.override_of(0, &value).is_some(), is_hidden, "{text}");
     }
 }

@@ -6,7 +6,7 @@ use tagwright_guest::Reference;
 
 use crate::lines::{Line, Syntax};
 
-const KEYWORDS: [&str; 4] = ["arg", "env", "export", "local"];
+const KEYWORDS: [&str; 5] = ["arg", "env", "export", "local", "readonly"];
 
 /// A literal that is all of a value, and is joined to nothing.
 #[derive(Clone)]
@@ -40,7 +40,8 @@ pub(crate) fn assigned<'a>(line: &Line<'a>, syntax: Syntax) -> Option<Value<'a>>
         _ => ("", before.trim()),
     };
     let key = match rest.strip_suffix('=') {
-        Some(key) => key,
+        // Make also assigns with `?=` and `:=`.
+        Some(key) => key.trim_end_matches(['?', ':']),
         None if syntax.has_bare_words() => keyword.eq_ignore_ascii_case("env").then_some(rest)?,
         None => rest.strip_suffix(':')?.trim_end_matches(':'),
     };

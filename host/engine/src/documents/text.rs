@@ -18,8 +18,11 @@ pub(crate) fn text_format(path: &str) -> Option<&'static str> {
         "md" | "dockerignore" => None,
         _ if is_named_as_data(&name) => None,
         "jsonnet" | "libsonnet" if first != name => Some("jsonnet"),
-        "tfvars" if first != name => Some("tfvars"),
+        "tfvars" | "tf" | "hcl" if first != name => Some("tfvars"),
+        "sh" | "bash" | "mk" | "envrc" if first != name => Some("env"),
+        "makefile" => Some("env"),
         _ if name.ends_with(".env") || name.starts_with(".env.") => Some("env"),
+        _ if first == name => name.split(['-', '_']).any(is_dockerfile).then_some("dockerfile"),
         _ => (is_dockerfile(first) || is_dockerfile(last)).then_some("dockerfile"),
     }
 }
@@ -66,13 +69,24 @@ mod tests {
     #[test]
     fn a_name_tells_the_format() {
         for (want, names) in [
-            (Some("dockerfile"), &["a/Dockerfile", "Dockerfile.dev", "api.dockerfile", "Containerfile"][..]),
-            (Some("env"), &[".env", "a/.env.prod", "prod.env"]),
-            (Some("tfvars"), &["prod.auto.tfvars"]),
+            (
+                Some("dockerfile"),
+                &["a/Dockerfile", "Dockerfile.dev", "api.dockerfile", "Containerfile-dev"][..],
+            ),
+            (Some("env"), &[".env", "a/.env.prod", "prod.env", ".envrc", "up.sh", "a/Makefile"]),
+            (Some("tfvars"), &["prod.auto.tfvars", "main.tf"]),
             (Some("jsonnet"), &["main.jsonnet", "a.env/versions.libsonnet"]),
             (
                 None,
-                &["env", "jsonnet", ".envrc", ".env.yaml", "a.tfvars.json", "Dockerfile.md", "Dockerfile/a"],
+                &[
+                    "env",
+                    "jsonnet",
+                    "dockerfile_test.go",
+                    ".env.yaml",
+                    "a.tfvars.json",
+                    "Dockerfile.md",
+                    "Dockerfile/a",
+                ],
             ),
         ] {
             names.iter().for_each(|name| assert_eq!(text_format(name), want, "{name}"));
