@@ -23,6 +23,7 @@ func TestParity(t *testing.T) {
 			Files     map[string]map[string]string
 			Tags      map[string][]listed
 		}
+		Flags []string
 		Plan  Plan
 		Texts []string
 	}
@@ -33,10 +34,11 @@ func TestParity(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	engine := offlineEngine(t)
 	for _, test := range cases {
 		t.Run(test.Name, func(t *testing.T) {
 			t.Parallel()
+			engine := &Engine{Path: os.Getenv("TAGWRIGHT_BINARY"), Args: test.Flags}
+			defer engine.Close()
 			request := PlanRequest{Documents: test.Request.Documents, Now: test.Request.Now}
 			plan, err := engine.Plan(t.Context(), request, world{files: test.Request.Files, tags: test.Request.Tags})
 			if err != nil {
@@ -120,7 +122,7 @@ func (w world) Digest(ctx context.Context, image Image, tag string) (string, err
 func (w world) Build(_ context.Context, image Image, tag string) (Build, error) {
 	for _, entry := range w.tags[image.Name] {
 		if entry.Tag == tag && entry.Digest == "" {
-			return Build{}, &Failure{Code: "missing-details", Message: "the case has none"}
+			return Build{}, ErrLeft
 		} else if entry.Tag == tag || entry.Digest == tag {
 			return entry.Build, nil
 		}

@@ -52,10 +52,8 @@ impl<B: Binary> Case<B> {
     pub fn request(&self) -> Result<Value> {
         let snapshot = self.scratch.snapshot();
         let files_in = |folder: &str| -> BTreeMap<_, _> {
-            snapshot
-                .iter()
-                .filter_map(|(name, text)| Some((name.strip_prefix(folder)?.strip_prefix('/')?, text)))
-                .collect()
+            let prefix = if folder == "." { String::new() } else { format!("{folder}/") };
+            snapshot.iter().filter_map(|(name, text)| Some((name.strip_prefix(&prefix)?, text))).collect()
         };
         let files: BTreeMap<_, _> =
             self.repositories.iter().map(|(url, folder)| (url, files_in(folder))).collect();

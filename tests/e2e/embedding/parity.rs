@@ -1,6 +1,7 @@
 //! The cases again, through the Go module's child, which must agree with the command. A Go provider gives every
-//! tag and file, and both sides render.
+//! tag and file of git, and both sides render. Charts and signatures are left to the child.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -31,12 +32,12 @@ impl Binary for WithCache {
 
 #[test]
 fn the_go_child_gives_the_same_updates_as_the_command() {
+    let folder = tempfile::tempdir().unwrap();
     let files = cases::all().unwrap().into_iter().filter(|file| !file.is_table());
-    let cases = parallel::map(2, files, |file| applied(&file).unwrap());
+    let cases = parallel::map(2, files, |file| applied(&file, folder.path()).unwrap());
     let cases: Vec<_> = cases.into_iter().flatten().collect();
     assert!(cases.len() >= 150, "only {} cases would be compared", cases.len());
 
-    let folder = tempfile::tempdir().unwrap();
     let list = folder.path().join("cases.json");
     fs::write(&list, json!(cases).to_string()).unwrap();
     let variables = [("TAGWRIGHT_CASES", list.to_str().unwrap()), ("TAGWRIGHT_CACHE", CACHE)];
@@ -46,7 +47,7 @@ fn the_go_child_gives_the_same_updates_as_the_command() {
 }
 
 /// The case's request, with the plan and the texts that the command made. None: only the command can take it.
-fn applied(file: &CaseFile) -> Result<Option<Value>> {
+fn applied(file: &CaseFile, kept: &Path) -> Result<Option<Value>> {
     let Some(case) = Case::<WithCache>::lay_out(&file.text) else { return Ok(None) };
     let (mut request, before) = (case.request()?, case.scratch.snapshot());
     // A provider is asked by the normalised name.
@@ -59,5 +60,22 @@ fn applied(file: &CaseFile) -> Result<Option<Value>> {
     let after = case.scratch.snapshot().into_iter();
     let texts: Vec<_> =
         after.filter(|(name, text)| before.get(name) != Some(text)).map(|(_, it)| it).collect();
-    Ok(Some(json!({"name": file.name, "request": request, "plan": plan, "texts": texts})))
+    let flags = own_providers(&case, &before, &kept.join(&file.name))?;
+    Ok(Some(json!({"name": file.name, "request": request, "flags": flags, "plan": plan, "texts": texts})))
+}
+
+/// Copies the case's files, and gives the flags with which a child finds its charts and its tags file there.
+fn own_providers(
+    case: &Case<WithCache>,
+    files: &BTreeMap<String, String>,
+    copy: &Path,
+) -> Result<Vec<String>> {
+    for (name, text) in files {
+        let path = copy.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(copy))?;
+        fs::write(path, text)?;
+    }
+    let of_charts = case.repositories.iter().filter(|(url, _)| !url.contains("git"));
+    let repositories = of_charts.map(|(url, folder)| format!("--repo={url}={}", copy.join(folder).display()));
+    Ok(repositories.chain([format!("--tags={}", copy.join("tags.yaml").display())]).collect())
 }
