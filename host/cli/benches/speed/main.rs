@@ -1,6 +1,7 @@
 //! Each figure of docs/performance.md beside its baseline from the same run. `cargo xtask bench`
 //! provides the programs, and passes on any names of parts to run.
 
+mod controller;
 mod embedding;
 mod growth;
 mod layouts;
@@ -17,7 +18,7 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, Part); 13] = [
+    let parts: [(&str, Part); 14] = [
         ("select", selecting::against_go),
         ("plan", planning::applications),
         ("cycle", planning::unchanged_cycle),
@@ -26,6 +27,7 @@ fn main() -> Result<()> {
         ("folder", growth::with_unrelated_files),
         ("cold", growth::with_an_empty_cache),
         ("webhook", neighbours::webhook_to_patch),
+        ("own-policies", neighbours::webhook_beside_own_policies),
         ("abandoned", neighbours::abandoned_requests),
         ("pushes", neighbours::slow_repositories),
         ("child", embedding::child_against_service),

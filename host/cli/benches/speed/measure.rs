@@ -6,6 +6,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use serde_json::json;
+use tagwright_tests::daemon::Daemon;
 use tagwright_tests::stdout;
 
 /// The median of at least five runs and half a second, after one run to warm up.
@@ -66,6 +68,17 @@ pub(crate) fn tagwright(folder: &Path, arguments: &str) -> Command {
     command.env("TAGWRIGHT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("policy-cache"));
     command.env("DOCKER_CONFIG", folder).env("XDG_STATE_HOME", folder);
     command
+}
+
+/// A `docker-registry` on loopback, and its host.
+pub(crate) fn real_registry(folder: &Path) -> Result<(Daemon, String)> {
+    let config = folder.join("registry.json");
+    let settings = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:0"}});
+    std::fs::write(&config, settings.to_string())?;
+    let mut command = Command::new("docker-registry");
+    let mut registry = Daemon::start(command.arg("serve").arg(config), &folder.join("registry.log"))?;
+    let host = registry.wait_for_line("listening on ")?.split('"').next().unwrap_or_default().to_owned();
+    Ok((registry, host))
 }
 
 pub(crate) fn ratio(time: Duration, other: Duration) -> f64 {

@@ -1,111 +1,24 @@
 //! Whether work waits for other work that is slow: in the controller, in the service, and in pushes.
 
 use std::net::TcpListener;
-use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tagwright_tests::cluster::{ADMIN, Cluster};
-use tagwright_tests::daemon::Daemon;
+use tagwright_tests::daemon::eventually;
 use tagwright_tests::git::{self, Repository};
 use tagwright_tests::registry::{Access, Artifact, Scripted};
-use tagwright_tests::service::{Connection, Service};
+use tagwright_tests::service::Service;
 use tagwright_tests::stdout;
 
-use crate::layouts::{application, list, write};
-use crate::measure::{in_turns, median, ratio, tagwright};
-
-const SECRET: &str = "a-secret-of-the-benchmark";
-
-/// The controller on a real API server, with the Application `quick`.
-struct Controller {
-    daemon: Daemon,
-    address: String,
-    registry: Scripted,
-    cluster: Cluster,
-    pushes: usize,
-}
-
-impl Controller {
-    fn start(folder: &Path) -> Result<Self> {
-        let (cluster, registry) = (Cluster::start(&[])?, Scripted::start(Access::Open));
-        let schema =
-            json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let definition = json!({
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": "applications.argoproj.io"},
-            "spec": {
-                "group": "argoproj.io",
-                "scope": "Namespaced",
-                "names": {"kind": "Application", "plural": "applications"},
-                "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
-            },
-        });
-        let namespace = |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-        cluster.apply(&list(["argocd", "other"].map(namespace).into_iter().chain([definition])))?;
-        stdout(cluster.kubectl(ADMIN).args(["wait", "--for=condition=Established", "crd", "--all"]))?;
-        ["quick", "idle"].iter().for_each(|name| _ = registry.push(name, "1.0.0", &Artifact::of_day(1)));
-        cluster.apply(&running("argocd", "quick", &registry.name("quick"), None).to_string())?;
-
-        write(folder, "hooks/docker.io", SECRET)?;
-        let flags = "controller --listen=127.0.0.1:0 --webhook-secrets=hooks --interval=1h --log-format=json";
-        let mut command = tagwright(folder, flags);
-        git::isolate(&mut command).env("KUBECONFIG", cluster.kubeconfig(ADMIN)).env("NO_PROXY", "127.0.0.1");
-        // Without Helm, nobody asks for the chart.
-        let git = stdout(std::process::Command::new("git").arg("--exec-path"))?;
-        let mut daemon = Daemon::start(command.env("PATH", git.trim()), &folder.join("log"))?;
-        let address = daemon.wait_for_line("listening on http://")?.replace(['"', '}'], "");
-        daemon.wait_for_line(r#""message":"cycle""#)?;
-        Ok(Self { daemon, address, registry, cluster, pushes: 0 })
-    }
-
-    fn cycles(daemon: &Daemon, cause: &str) -> Vec<Value> {
-        let log = daemon.log();
-        log.lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .filter(|it: &Value| it["cause"] == cause)
-            .collect()
-    }
-
-    /// The time from a webhook until `quick` has the new tag, and how many objects were planned for it.
-    fn webhook(&mut self) -> Result<(Duration, String)> {
-        let mut objects = String::new();
-        let [time] = in_turns(|| {
-            self.pushes += 1;
-            let (pushes, tag) = (self.pushes, format!("1.{}.0", self.pushes));
-            self.registry.push("quick", &tag, &Artifact::of_day(1));
-            let (start, body) = (Instant::now(), json!({"repository": {"repo_name": "quick"}}).to_string());
-            let path = format!("/webhook?type=docker.io&secret={SECRET}");
-            Connection::to(&self.address)?.request("POST", &path, "", &body)?;
-            let cycle =
-                self.daemon.wait_for("a cycle", |it| Self::cycles(it, "webhook").get(pushes - 1).cloned())?;
-            let time = start.elapsed();
-            ensure!(self.cluster.get("argocd", "application/quick")?.to_string().contains(&tag), "no patch");
-            cycle["objects"].as_str().context("no count")?.clone_into(&mut objects);
-            Ok([time])
-        })?;
-        Ok((time, objects))
-    }
-}
-
-/// An Application at 1.0.0, of a packaged chart or of one in `repository`.
-fn running(namespace: &str, name: &str, image: &str, repository: Option<String>) -> Value {
-    let helm = json!({"valuesObject": {"image": {"repository": image, "tag": "1.0.0"}}});
-    let mut application = application(name, json!({"tagwright.dev/image-list": image}), helm.clone());
-    application["metadata"]["namespace"] = namespace.into();
-    application["spec"]["source"] = match repository {
-        Some(url) => json!({"repoURL": url, "path": "chart", "helm": helm}),
-        None => json!({"repoURL": "https://charts.example", "chart": "shop", "helm": helm}),
-    };
-    application
-}
+use crate::controller::{Controller, running};
+use crate::layouts::{list, write};
+use crate::measure::{in_turns, median, ratio, real_registry, tagwright};
 
 pub(crate) fn webhook_to_patch() -> Result<()> {
     let (folder, silent) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?);
-    let mut controller = Controller::start(folder.path())?;
+    let mut controller = Controller::start(folder.path(), &[])?;
     let (alone, _) = controller.webhook()?;
     let report = |what: &str, (time, objects): (Duration, String)| {
         println!(
@@ -136,6 +49,45 @@ pub(crate) fn webhook_to_patch() -> Result<()> {
         .daemon
         .wait_for("all to be planned", |it| Controller::cycles(it, "change").into_iter().find(has_all))?;
     report("among 2,000 Applications", controller.webhook()?);
+    Ok(())
+}
+
+/// Beside a tenant whose `Policy` is being compiled, and then beside one whose gate never ends.
+pub(crate) fn webhook_beside_own_policies() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (_registry, host) = real_registry(folder.path())?;
+    let (own, limits) =
+        (json!({"registries": [format!("{host}/*")]}), json!({"time": "1h", "fuel": "1000000G"}));
+    let grant = json!({"name": "other", "namespaces": ["other"], "ownPolicies": own, "limits": limits});
+    write(folder.path(), "grants.json", json!({"grants": [grant]}).to_string())?;
+    let mut controller = Controller::start(folder.path(), &["--grants=grants.json"])?;
+    let (alone, _) = controller.webhook()?;
+    let report = |what: &str, (time, _)| {
+        println!("  {what}: {time:.2?}; alone {alone:.2?} (1/{:.1})", ratio(time, alone))
+    };
+
+    // The largest built-in policy stands in for a tenant's.
+    let large = concat!(env!("CARGO_MANIFEST_DIR"), "/../engine/policies/argocd.wasm");
+    let source = stdout(tagwright(folder.path(), "policy push").args([large, &format!("{host}/large:1")]))?;
+    let metadata = json!({"name": "large", "namespace": "other"});
+    let policy = json!({"apiVersion": "tagwright.dev/v1", "kind": "Policy", "metadata": metadata, "spec": {"source": source.trim()}});
+    controller.cluster.apply(&policy.to_string())?;
+    let is_loaded = |it: &Controller| {
+        anyhow::Ok(it.cluster.get("other", "twpolicy/large")?["status"]["digest"].is_string())
+    };
+    let compiling = controller.webhook()?;
+    ensure!(!is_loaded(&controller)?, "the policy was compiled before the measurement was over");
+    report("while a tenant's policy is compiled", compiling);
+    eventually("the policy", || Ok(is_loaded(&controller)?.then_some(())))?;
+
+    let endless =
+        (0..12).fold("true".to_owned(), |inner, _| format!("[0,1,2,3,4,5,6,7,8,9].all(x, {inner})"));
+    let mut spinning = running("other", "spins", &controller.registry.name("quick"), None);
+    spinning["metadata"]["annotations"]["tagwright.dev/where"] = endless.into();
+    controller.cluster.apply(&spinning.to_string())?;
+    sleep(Duration::from_secs(2));
+    report("while its gate never ends", controller.webhook()?);
+    ensure!(controller.cluster.get("other", "events")?["items"] == json!([]), "the gate has ended");
     Ok(())
 }
 

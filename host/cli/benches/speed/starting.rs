@@ -1,25 +1,17 @@
 //! The whole `select` command from a warm start, against `crane ls` on the same real registry.
 
-use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
-use serde_json::json;
-use tagwright_tests::daemon::Daemon;
 use tagwright_tests::registry::{Access, Artifact, Scripted};
 use tagwright_tests::stdout;
 
-use crate::measure::{ratio, tags, tagwright, time};
+use crate::measure::{ratio, real_registry, tags, tagwright, time};
 
 pub(crate) fn against_crane() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let config = folder.path().join("registry.json");
-    let settings = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:0"}});
-    fs::write(&config, settings.to_string())?;
-    let mut registry =
-        Daemon::start(Command::new("docker-registry").arg("serve").arg(config), &folder.path().join("log"))?;
-    let listening = registry.wait_for_line("listening on ")?;
-    let image = format!("{}/api", listening.split('"').next().unwrap_or_default());
+    let (_registry, host) = real_registry(folder.path())?;
+    let image = format!("{host}/api");
 
     let source = Scripted::start(Access::Open);
     tags(100).iter().for_each(|tag| _ = source.push("api", tag, &Artifact::of_day(1)));
