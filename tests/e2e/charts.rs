@@ -254,7 +254,9 @@ fn the_service_renders_a_pulled_chart_and_one_among_a_requests_files() {
     let identity = ("Chart.yaml", "apiVersion: v2\nname: api\nversion: 1.0.0\n".to_owned());
     let files = files(&stage.images.name("api")).into_iter().chain([identity]);
     let files: Value = files.map(|(path, text)| (format!("api/{path}"), text)).collect();
-    let plan = post("/v1/plan", json!({"documents": [in_git], "tags": tags, "files": {url: files}}));
+    let request =
+        json!({"documents": [in_git], "tags": tags, "files": {url: files}, "complete": {url: ["api"]}});
+    let plan = post("/v1/plan", request);
     assert!(sets_tag(&plan), "{plan:#}");
 }
 
