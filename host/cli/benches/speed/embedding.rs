@@ -37,7 +37,7 @@ pub(crate) fn child_against_service() -> Result<()> {
         bail!("it printed {printed}")
     };
     println!("  through the service: {served:.2?}");
-    for (what, time) in [("the child", child), ("the child, asking for the tags and the history", asking)] {
+    for (what, time) in [("the child", child), ("the child, asking a provider", asking)] {
         println!("  through {what}: {time:.2?}; {:.2} times as long", ratio(time, served));
     }
     Ok(())

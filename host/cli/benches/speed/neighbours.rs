@@ -52,7 +52,7 @@ pub(crate) fn webhook_to_patch() -> Result<()> {
     Ok(())
 }
 
-/// Beside a tenant whose `Policy` is being compiled, and then beside one whose gate never ends.
+/// Beside a tenant whose policies are being compiled, and then beside one whose gate never ends.
 pub(crate) fn webhook_beside_own_policies() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (_registry, host) = real_registry(folder.path())?;
@@ -66,19 +66,27 @@ pub(crate) fn webhook_beside_own_policies() -> Result<()> {
         println!("  {what}: {time:.2?}; alone {alone:.2?} (1/{:.1})", ratio(time, alone))
     };
 
-    // The largest built-in policy stands in for a tenant's.
-    let large = concat!(env!("CARGO_MANIFEST_DIR"), "/../engine/policies/argocd.wasm");
-    let source = stdout(tagwright(folder.path(), "policy push").args([large, &format!("{host}/large:1")]))?;
-    let metadata = json!({"name": "large", "namespace": "other"});
-    let policy = json!({"apiVersion": "tagwright.dev/v1", "kind": "Policy", "metadata": metadata, "spec": {"source": source.trim()}});
-    controller.cluster.apply(&policy.to_string())?;
-    let is_loaded = |it: &Controller| {
-        anyhow::Ok(it.cluster.get("other", "twpolicy/large")?["status"]["digest"].is_string())
+    // The largest built-in policy stands in for a tenant's. An empty custom section gives each copy its own digest.
+    let large = include_bytes!("../../../engine/policies/argocd.wasm");
+    let policy = |name: char| {
+        std::fs::write(folder.path().join("large.wasm"), [large, &[0, 2, 1, name as u8][..]].concat())?;
+        let mut push = tagwright(folder.path(), &format!("policy push large.wasm {host}/large:{name}"));
+        // It compiles the policy too, and the controller must not find that in its cache.
+        let source = stdout(push.env("TAGWRIGHT_CACHE", folder.path()))?;
+        let (metadata, spec) =
+            (json!({"name": name, "namespace": "other"}), json!({"source": source.trim()}));
+        Ok(json!({"apiVersion": "tagwright.dev/v1", "kind": "Policy", "metadata": metadata, "spec": spec}))
     };
-    let compiling = controller.webhook()?;
-    ensure!(!is_loaded(&controller)?, "the policy was compiled before the measurement was over");
-    report("while a tenant's policy is compiled", compiling);
-    eventually("the policy", || Ok(is_loaded(&controller)?.then_some(())))?;
+    controller.cluster.apply(&list(('a'..='c').map(policy).collect::<Result<Vec<_>>>()?.into_iter()))?;
+    let is_loaded = |it: &Controller| {
+        let policies = it.cluster.get("other", "twpolicy")?;
+        anyhow::Ok(
+            policies["items"].as_array().into_iter().flatten().all(|it| it["status"]["digest"].is_string()),
+        )
+    };
+    report("while a tenant's policies are compiled", controller.webhook()?);
+    ensure!(!is_loaded(&controller)?, "the policies were compiled before the measurement was over");
+    eventually("the policies", || Ok(is_loaded(&controller)?.then_some(())))?;
 
     let endless =
         (0..12).fold("true".to_owned(), |inner, _| format!("[0,1,2,3,4,5,6,7,8,9].all(x, {inner})"));

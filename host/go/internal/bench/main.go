@@ -1,6 +1,6 @@
 // Command bench times a warm plan of one Deployment through the service and through the child, for
 // "cargo xtask bench child". It reads a request on standard input, and prints three medians in nanoseconds: the
-// service, the child, and the child with a Provider that gives the tags.
+// service, the child, and the child with a Provider that answers for the image.
 package main
 
 import (
@@ -10,10 +10,13 @@ import (
 	"log"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	tagwright "tagwright.dev/go"
 )
+
+var digest = "sha256:" + strings.Repeat("a", 64)
 
 type lister struct {
 	tagwright.LeaveAll
@@ -21,6 +24,12 @@ type lister struct {
 }
 
 func (l lister) Tags(context.Context, tagwright.Image) ([]string, error) { return l.tags, nil }
+
+func (lister) Digest(context.Context, tagwright.Image, string) (string, error) { return digest, nil }
+
+func (lister) Build(context.Context, tagwright.Image, string) (tagwright.Build, error) {
+	return tagwright.Build{Digest: digest}, nil
+}
 
 func main() {
 	var given struct {
