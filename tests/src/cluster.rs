@@ -3,14 +3,14 @@
 use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, eventually};
 use crate::{run, stdout};
 
 /// The user who may do anything.
@@ -112,6 +112,21 @@ impl Cluster {
         stdout(self.kubectl(ADMIN).args(options).arg(file.path())).map(drop)
     }
 
+    /// Installs the CRDs of these groups and kinds: Argo's real ones from the folder in `TAGWRIGHT_E2E_CRDS`, or
+    /// else ones that take any fields.
+    pub fn define(&self, kinds: &[[&str; 2]]) -> Result<()> {
+        for &[group, kind] in kinds {
+            let minimal = || Ok(definition([group, kind], &any_object(&json!({}))).to_string());
+            let real = std::env::var_os("TAGWRIGHT_E2E_CRDS")
+                .filter(|_| group.ends_with("argoproj.io"))
+                .map(|folder| Path::new(&folder).join(format!("{}-crd.yaml", kind.to_lowercase())));
+            self.apply(&real.map_or_else(minimal, fs::read_to_string)?)?;
+        }
+        let established =
+            || stdout(self.kubectl(ADMIN).args(["wait", "--for=condition=Established", "crd", "--all"])).ok();
+        eventually("the CRDs to be served", || Ok(established())).map(drop)
+    }
+
     /// A resource such as `deployment/api`, or a list such as `events`, as [`ADMIN`].
     pub fn get(&self, namespace: &str, what: &str) -> Result<Value> {
         let found = stdout(self.kubectl(ADMIN).args(["get", what, "--namespace", namespace, "-o=json"]))?;
@@ -133,6 +148,26 @@ impl Cluster {
         });
         Ok(fs::write(self.kubeconfig(user), config.to_string())?)
     }
+}
+
+/// A CRD of one version: `v1` for Flux's groups, and else `v1alpha1`.
+pub fn definition([group, kind]: [&str; 2], schema: &Value) -> Value {
+    let singular = kind.to_lowercase();
+    let plural = singular.strip_suffix('y').map_or(format!("{singular}s"), |stem| format!("{stem}ies"));
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [{
+            "name": if group.ends_with("fluxcd.io") { "v1" } else { "v1alpha1" }, "served": true, "storage": true,
+            "subresources": if kind == "Application" { json!({}) } else { json!({"status": {}}) },
+            "schema": {"openAPIV3Schema": schema},
+        }]},
+    })
+}
+
+/// The schema of an object that has these properties, and keeps any others.
+pub fn any_object(properties: &Value) -> Value {
+    json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": properties})
 }
 
 fn token(user: &str) -> String {

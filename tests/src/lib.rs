@@ -1,10 +1,14 @@
 //! What the end-to-end tests share: running the command and other programs.
 
+pub mod argo_cd;
 pub mod cases;
 pub mod charts;
 pub mod cluster;
 pub mod daemon;
 pub mod git;
+pub mod gitea;
+pub mod kubelet;
+pub mod network;
 pub mod parity;
 pub mod registry;
 pub mod scratch;

@@ -8,29 +8,38 @@ use crate::{process, tools};
 
 /// Every program that the tests run, and where to get it if it is not on `PATH`.
 const PROGRAMS: &[(&str, Source)] = &[
+    ("argocd", Source::Conda("argocd-cli=3.4.3")),
     ("componentize-py", Source::Python(COMPONENTIZE_PY)),
     ("cosign", Source::Conda("cosign=3.0.4")),
     ("crane", Source::Conda("crane=0.21.6")),
+    ("curl", Source::System),
     ("docker-registry", Source::Debian("docker-registry")),
     ("etcd", Source::Conda("etcd=3.4.16")),
     ("git", Source::System),
     ("go", Source::Conda("go-nocgo=1.26.3")),
     ("gpg", Source::System),
     ("helm", Source::Conda("kubernetes-helm=4.2.0")),
+    ("ip", Source::System),
     ("jco", Source::Npm("@bytecodealliance/jco@1.42.0")),
-    ("kube-apiserver", Source::Conda("kubernetes-server=1.34.3")),
+    ("kube-apiserver", KUBERNETES),
+    ("kube-controller-manager", KUBERNETES),
     ("kubectl", Source::Conda("kubernetes-client=1.34.3")),
     ("kustomize", Source::Conda("kustomize=5.8.1")),
     ("openssl", Source::System),
     ("oras", Source::Conda("oras=1.2.3")),
+    ("redis-server", Source::Conda("redis-server=8.8.0")),
     ("schemathesis", Source::Python("schemathesis==4.32.5")),
     ("ssh", OPENSSH),
     ("ssh-keygen", OPENSSH),
     ("sshd", OPENSSH),
+    ("unshare", Source::System),
+    // Its folder holds many other programs, so it comes last on the search path.
+    ("gitea", Source::Conda("gitea=1.25.5")),
 ];
 
 pub(crate) const COMPONENTIZE_PY: &str = "componentize-py==0.25.1";
 pub(crate) const HELM_3_VARIABLE: &str = "TAGWRIGHT_HELM_3";
+const KUBERNETES: Source = Source::Conda("kubernetes-server=1.34.3");
 const OPENSSH: Source = Source::Conda("openssh=10.5p1");
 
 #[derive(Clone, Copy)]

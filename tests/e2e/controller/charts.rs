@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use tagwright_tests::charts::{HelmRepository, chart};
+use tagwright_tests::cluster::{any_object, definition};
 use tagwright_tests::daemon::eventually;
 use tagwright_tests::stdout;
 
-use super::fixtures::{Charts, any_object, application, definition, registry, secret};
+use super::fixtures::{Charts, application, registry, secret};
 use super::world::{ACCOUNT, APPLICATION, World};
 use crate::charts::{files, set_by};
 use crate::registry::server::LOGIN;

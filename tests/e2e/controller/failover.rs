@@ -5,7 +5,7 @@ use tagwright_tests::cluster::ADMIN;
 use tagwright_tests::registry::Artifact;
 
 use super::fixtures::{Charts, application, registry, source};
-use super::world::{APPLICATION, IMAGE_UPDATER, World, install};
+use super::world::{APPLICATION, IMAGE_UPDATER, World};
 
 const FLAGS: &str = "--lease-duration=6s";
 
@@ -111,7 +111,7 @@ fn a_restart_of_the_api_server_and_a_late_crd_are_waited_for() {
         names.iter().map(|name| format!("{name} ImagesUpdated 1.1.0")).collect::<Vec<_>>()
     );
 
-    install(&world.cluster.read().unwrap(), &[IMAGE_UPDATER]);
+    world.cluster.read().unwrap().define(&[IMAGE_UPDATER]).unwrap();
     let images = json!([{"alias": "api", "imageName": image}]);
     let mut bare = application("claimed", &image, &[]);
     bare["metadata"]["annotations"] = json!({});

@@ -93,21 +93,3 @@ impl Charts {
 pub(super) fn secret(name: &str, fields: &Value) -> Value {
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": fields})
 }
-
-pub(super) fn definition([group, kind]: [&str; 2], schema: &Value) -> Value {
-    let plural = kind.to_lowercase() + "s";
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}")},
-        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [{
-            "name": "v1alpha1", "served": true, "storage": true,
-            "subresources": if kind == "Application" { json!({}) } else { json!({"status": {}}) },
-            "schema": {"openAPIV3Schema": schema},
-        }]},
-    })
-}
-
-/// The schema of an object that has these properties, and keeps any others.
-pub(super) fn any_object(properties: &Value) -> Value {
-    json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": properties})
-}

@@ -1,11 +1,12 @@
 //! A cluster that does not let the controller see or write.
 
 use serde_json::json;
+use tagwright_tests::cluster::{any_object, definition};
 use tagwright_tests::daemon::eventually;
 use tagwright_tests::stdout;
 
-use super::fixtures::{any_object, application, definition, registry};
-use super::world::{ACCOUNT, APPLICATION, World, install};
+use super::fixtures::{application, registry};
+use super::world::{ACCOUNT, APPLICATION, World};
 
 #[test]
 fn nothing_is_planned_while_a_watch_that_worked_is_forbidden() {
@@ -13,7 +14,7 @@ fn nothing_is_planned_while_a_watch_that_worked_is_forbidden() {
     let (world, (_registry, image)) = (World::new("blinded"), registry(&["1.0.0", "1.1.0"]));
     let kubectl = |arguments: &str| stdout(world.kubectl().args(arguments.split(' ')));
     let bind = "create rolebinding widgets --role=widgets --serviceaccount=tagwright:tagwright";
-    install(&world.cluster.read().unwrap(), &[WIDGET]);
+    world.cluster.read().unwrap().define(&[WIDGET]).unwrap();
     kubectl("create role widgets --verb=list,watch --resource=widgets.watched.example").unwrap();
     kubectl(bind).unwrap();
     let mut controller = world.controller("--kind=watched.example/v1alpha1/Widget");
@@ -44,7 +45,7 @@ fn a_patch_that_the_api_server_undoes_is_no_update() {
         any_object(&json!({"spec": any_object(&json!({"source": any_object(&json!({"helm": helm}))}))}));
     world.cluster.read().unwrap().apply(&definition(APPLICATION, &schema).to_string()).unwrap();
     // This only waits until it is served.
-    install(&world.cluster.read().unwrap(), &[]);
+    world.cluster.read().unwrap().define(&[]).unwrap();
     world.apply([application("app", &image, &[("force-update", "true"), ("helm.image-tag", "image.tag")])]);
 
     let mut controller = world.controller("");

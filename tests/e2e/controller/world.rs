@@ -13,7 +13,7 @@ use tagwright_tests::service::{Answer, Connection};
 use tagwright_tests::{stdout, tagwright};
 use tempfile::TempDir;
 
-use super::fixtures::{any_object, definition, tag};
+use super::fixtures::tag;
 
 pub(super) const ACCOUNT: &str = "system:serviceaccount:tagwright:tagwright";
 
@@ -112,7 +112,8 @@ impl World {
             ];
             words.iter().filter_map(|word| word.as_str()).collect::<Vec<_>>().join(" ")
         };
-        let mut lines: Vec<_> = self.items("events").iter().map(line).collect();
+        let ours = self.items("events").into_iter().filter(|it| it["source"]["component"] == "tagwright");
+        let mut lines: Vec<_> = ours.map(|it| line(&it)).collect();
         lines.sort();
         lines
     }
@@ -124,13 +125,18 @@ impl World {
         path
     }
 
+    /// Shared, so that the policies are compiled once.
+    pub(super) fn cache(&self) -> PathBuf {
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("controller")
+    }
+
     /// With a short interval, unless `flags` has one. No two controllers share a state folder.
     pub(super) fn command(&self, flags: &str) -> Command {
         let mut command = tagwright(self.folder.path()).unwrap();
         git::isolate(&mut command)
             .env("KUBECONFIG", self.cluster.read().unwrap().kubeconfig(ACCOUNT))
             .env("NO_PROXY", "127.0.0.1")
-            .env("TAGWRIGHT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("controller"))
+            .env("TAGWRIGHT_CACHE", self.cache())
             .envs([("GIT_COMMIT_USER", "tagwright"), ("GIT_COMMIT_EMAIL", "tagwright@git.example")])
             .args([
                 "controller",
@@ -225,20 +231,6 @@ fn start(kinds: &[[&str; 2]]) -> Arc<RwLock<Cluster>> {
     cluster.apply("apiVersion: v1\nkind: Namespace\nmetadata: {name: argocd}").unwrap();
     let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy");
     cluster.apply(&stdout(Command::new("kustomize").arg("build").arg(deploy)).unwrap()).unwrap();
-    install(&cluster, kinds);
+    cluster.define(kinds).unwrap();
     Arc::new(RwLock::new(cluster))
-}
-
-/// Installs Argo's real CRDs from the folder in `TAGWRIGHT_E2E_CRDS`, or else ones that take any fields.
-pub(super) fn install(cluster: &Cluster, kinds: &[[&str; 2]]) {
-    for &[group, kind] in kinds {
-        let minimal = definition([group, kind], &any_object(&json!({})));
-        let real = std::env::var_os("TAGWRIGHT_E2E_CRDS")
-            .filter(|_| group.ends_with("argoproj.io"))
-            .map(|folder| Path::new(&folder).join(format!("{}-crd.yaml", kind.to_lowercase())));
-        cluster.apply(&real.map_or(minimal.to_string(), |file| fs::read_to_string(file).unwrap())).unwrap();
-    }
-    let established =
-        || stdout(cluster.kubectl(ADMIN).args(["wait", "--for=condition=Established", "crd", "--all"])).ok();
-    eventually("the CRDs to be served", || Ok(established())).unwrap();
 }
