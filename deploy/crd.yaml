@@ -177,6 +177,9 @@ spec:
                       soak:
                         type: string
                         description: 'With `after`, for how long it must have run there: `24h`.'
+                      ignoreSteps:
+                        type: boolean
+                        description: Do not wait for the earlier steps of a RollingSync.
                       approved:
                         type: string
                         description: Take only this tag, or `TAG@DIGEST`; `none` for none.
@@ -218,14 +221,22 @@ spec:
                       pullRequest:
                         type: string
                         enum:
+                        - auto
                         - github
                         - gitlab
-                        description: Deliver only as a pull request on `github` or `gitlab`. A run that opens none refuses the image.
+                        - gitea
+                        - forgejo
+                        description: 'Deliver only as a pull request: `github`, `gitlab`, `gitea`, `forgejo`, or `auto` to have the forge recognised. A run that opens none refuses the image.'
                       pullRequestLabels:
                         type: array
                         items:
                           type: string
                         description: Labels for that pull request.
+                      automerge:
+                        type: array
+                        items:
+                          type: string
+                        description: 'Have the forge merge that pull request once its checks pass, for these steps: `patch`, `minor`, `digest`.'
                       driveRollout:
                         type: boolean
                         description: Have the controller start the syncs that RollingSync would stall on.

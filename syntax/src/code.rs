@@ -110,6 +110,7 @@ codes! {
     RolledBack = "rolled-back",
     RollingsyncStall = "rollingsync-stall",
     RolloutHalted = "rollout-halted",
+    RolloutOrder = "rollout-order",
     RuleUnused = "rule-unused",
     SecretUnavailable = "secret-unavailable",
     Shadowed = "shadowed",

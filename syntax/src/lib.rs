@@ -2,6 +2,7 @@
 
 pub mod attestation;
 pub mod chart;
+pub mod cloud;
 mod code;
 pub mod credential;
 pub mod duration;

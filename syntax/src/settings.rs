@@ -110,6 +110,8 @@ settings! {
         "Take only what this Application or workload [runs in health](gates.md#promotion): `[NAMESPACE/]NAME`",
     Soak("soak", Text, Gate):
         "With `after`, for how long it must have run there: `24h`",
+    IgnoreSteps("ignore-steps", Switch, Gate):
+        "Do not wait for the earlier steps of a [RollingSync](applicationsets.md#rollingsync)",
     Approved("approved", Text, Gate):
         "Take only this tag, or `TAG@DIGEST`; `none` for none",
     Where("where", Text, Gate):
@@ -132,10 +134,12 @@ settings! {
         "The repository of the target, if not the source's",
     GitBranch("git-branch", Text, Delivery):
         "The branch of the target, if not the source's: `BASE`, `BASE:PUSH` or `:PUSH`",
-    PullRequest("pull-request", OneOf(&["github", "gitlab"]), Delivery):
-        "Deliver only as a pull request on `github` or `gitlab`. A run that opens none refuses the image",
+    PullRequest("pull-request", OneOf(&["auto", "github", "gitlab", "gitea", "forgejo"]), Delivery):
+        "Deliver only as a pull request: `github`, `gitlab`, `gitea`, `forgejo`, or `auto` to have the forge recognised. A run that opens none refuses the image",
     PullRequestLabels("pull-request-labels", List, Delivery):
         "Labels for that pull request",
+    Automerge("automerge", List, Delivery):
+        "Have the forge [merge](git.md#automerge) that pull request once its checks pass, for these steps: `patch`, `minor`, `digest`",
     DriveRollout("drive-rollout", Switch, Delivery):
         "Have the controller [start the syncs](operating.md#rollouts) that RollingSync would stall on",
     Indirect("indirect", Switch, Writer):
@@ -180,6 +184,7 @@ settings! {
         "There is no rule: the writer is asked what a resource reads",
     IsListed("is-listed", Switch, Host): "The places are those that the writer listed, and it is not asked to locate them",
     IsChart("is-chart", Switch, Host): "The rule is about a chart, and not about an image",
+    EarlierSteps("earlier-steps", List, Host): "The Applications that a RollingSync syncs before this one",
     Holds("holds", Text, Host): "What an input is that is no resource",
     PatchTarget("patch-target", Text, Host): "The `target` that a kustomization gives a patch, as JSON",
     WantsNames("wants-names", Switch, Host): "The writer is to list the images whose versions are set elsewhere too",

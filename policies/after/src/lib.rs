@@ -3,6 +3,7 @@
 mod soak;
 mod stage;
 mod status;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -25,9 +26,25 @@ struct Promoted {
     soaking: Vec<(Version, i64)>,
 }
 
+impl Promoted {
+    fn running_in(stage: &Stage) -> Self {
+        Self { versions: stage.healthy().map(|it| it.version.clone()).collect(), soaking: Vec::new() }
+    }
+}
+
 fn check(query: &Query) -> Result<Vec<Verdict>, Stop> {
     let soak = soak_time(&query.rule)?;
-    let stage = match Stage::find(&query.rule, soak.is_some())? {
+    let mut verdicts = match query.rule.get(KEY) {
+        Some(stage) => follow(query, stage, soak)?,
+        None => query.each(|_| Verdict::Pass),
+    };
+    steps::narrow(query, &mut verdicts);
+    Ok(verdicts)
+}
+
+/// The verdicts of the stage that `after` names.
+fn follow(query: &Query, stage: &str, soak: Option<i64>) -> Result<Vec<Verdict>, Problem> {
+    let stage = match Stage::find(&query.rule, stage, soak.is_some())? {
         Ok(stage) => stage,
         Err(problem) => {
             // A misspelled name should not go unnoticed until there is something to promote.
@@ -37,9 +54,7 @@ fn check(query: &Query) -> Result<Vec<Verdict>, Stop> {
     };
     let promoted = match soak {
         Some(goal) => soak::promoted(&stage, goal, query.current.as_ref()),
-        None => {
-            Promoted { versions: stage.healthy().map(|it| it.version.clone()).collect(), soaking: Vec::new() }
-        }
+        None => Promoted::running_in(&stage),
     };
     Ok(query.each(|candidate| {
         judge(query, &promoted, candidate)

@@ -29,8 +29,7 @@ pub(crate) struct Running {
 
 impl Stage {
     /// The outer error refuses the rule. The inner one says why it is not known what the stage runs.
-    pub(crate) fn find(rule: &Rule, needs_times: bool) -> Result<Result<Self, Problem>, Problem> {
-        let text = rule.get(KEY).unwrap_or_default();
+    pub(crate) fn find(rule: &Rule, text: &str, needs_times: bool) -> Result<Result<Self, Problem>, Problem> {
         let (namespace, name) =
             text.split_once('/').map_or((None, text), |(first, name)| (Some(first), name));
         let is_name =
@@ -43,10 +42,9 @@ impl Stage {
         // An Application stands for the workloads of its name that it deploys.
         let best = found.iter().filter_map(|it| status::precedence(&it.json)).min();
         found.retain(|it| best.is_some() && status::precedence(&it.json) == best);
-        let is_live = host::context("delivery").as_deref() == Some("cluster");
         match &found[..] {
-            [resource] => Ok(Self::read(rule, text, resource, is_live, needs_times)),
-            [] => Ok(Err(unknown(format!("there is no other Application or workload named {text}")).help(match is_live {
+            [resource] => Ok(Self::read(rule, text, resource, needs_times)),
+            [] => Ok(Err(unknown(format!("there is no other Application or workload named {text}")).help(match is_live() {
                 true => "check its name and namespace, and that the controller watches both that namespace and its `--kind`",
                 false => "check its name and namespace, and give the run its manifest too",
             }))),
@@ -55,18 +53,16 @@ impl Stage {
         }
     }
 
-    fn read(
+    pub(crate) fn read(
         rule: &Rule,
         name: &str,
         resource: &Resource,
-        is_live: bool,
         needs_times: bool,
     ) -> Result<Self, Problem> {
         let unknown_version = |why: &str| unknown(format!("it is not known which version {name} has: {why}"));
         let in_files = |with_times| {
             let configured = resource.versions(with_times).map_err(|why| {
-                let is_unfound = why.code == Code::ImageNotFound || why.code == Code::ImageNotUsed;
-                unknown_version(&why.message).help(if is_unfound { NAME_ANOTHER } else { &why.help })
+                unknown_version(&why.message).help(if is_unfound(&why) { NAME_ANOTHER } else { &why.help })
             })?;
             let found: Vec<_> = configured.into_iter().filter_map(running).collect();
             if found.is_empty() {
@@ -75,8 +71,7 @@ impl Stage {
                 Ok(found)
             }
         };
-        let has_status = resource.json["status"].as_object().is_some_and(|status| !status.is_empty());
-        if !has_status && !is_live {
+        if is_in_files(resource) {
             return Ok(Self {
                 name: name.to_owned(),
                 health: Health::Good,
@@ -122,6 +117,20 @@ impl fmt::Display for Stage {
             Health::Good => write!(f, "{} runs {}", self.name, versions.join(" and ")),
         }
     }
+}
+
+fn is_live() -> bool {
+    host::context("delivery").as_deref() == Some("cluster")
+}
+
+/// Whether all that is known of it is what its files hold.
+pub(crate) fn is_in_files(resource: &Resource) -> bool {
+    !is_live() && resource.json["status"].as_object().is_none_or(|status| status.is_empty())
+}
+
+/// Whether a resource has no versions because it does not set the image at all.
+pub(crate) fn is_unfound(why: &Problem) -> bool {
+    why.code == Code::ImageNotFound || why.code == Code::ImageNotUsed
 }
 
 fn running(Configured { tag, digest, committed }: Configured) -> Option<Running> {

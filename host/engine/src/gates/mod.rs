@@ -25,7 +25,7 @@ use crate::{Status, Version};
 /// `after` may pin an earlier digest, so it comes before `verify`, which pins the present one.
 const ORDER: [(Option<&str>, &[Key]); 6] = [
     (Some("where"), &[Key::Where]),
-    (Some("after"), &[Key::After, Key::Soak]),
+    (Some("after"), &[Key::After, Key::Soak, Key::EarlierSteps]),
     (Some("verify"), &[Key::VerifyKey, Key::VerifyIdentity]),
     (None, &[Key::Gates]),
     (Some("approved"), &[Key::Approved]),

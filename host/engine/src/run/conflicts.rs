@@ -190,7 +190,7 @@ fn conflict(job: &Job, other: &Job, harm: &Harm) -> Stop {
         && job.rule.alias != other.rule.alias;
     let help = match are_aliases {
         true => "give each alias its own place, with `container`, `path`, `source` or `helm.image-tag`",
-        false => "give each a value of its own, or the same settings",
+        false => job.how_to_part_from(other),
     };
     Problem::new(Code::ConflictingUpdates, message).help(help).at(location).refused()
 }

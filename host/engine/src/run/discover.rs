@@ -8,6 +8,7 @@ use super::finder::{Finder, Found, Settled};
 use super::gating::Gating;
 use super::inventory::{self, Lister};
 use super::job::{Job, Origin};
+use super::steps::Steps;
 use super::{Staged, keepers, parents, pending, wait_for};
 use crate::context::Context;
 use crate::documents::{Library, Resource, View};
@@ -98,10 +99,13 @@ impl Discovery {
         if context.options.delivery == Delivery::Cluster {
             parents::leave_children_to_live_objects(&mut self.inputs);
         }
+        let steps = Steps::read(&view.library, &self.inputs);
         let inputs = view.library.resources().zip(std::mem::take(&mut self.inputs));
         self.settled = workers::map(inputs, |((input, resource), Expanded { subjects, findings, .. })| {
-            let origin =
-                |(subject, lineage)| Arc::new(origin(&view.library, input, resource, subject, lineage));
+            let origin = |(subject, lineage)| {
+                let earlier_steps = steps.before(input, &subject);
+                Arc::new(Origin { earlier_steps, ..origin(&view.library, input, resource, subject, lineage) })
+            };
             let subjects = subjects.into_iter().map(origin).map(|it| Lister::new(context, &view.library, it));
             Settled { input, subjects: subjects.collect(), findings }
         });
@@ -138,7 +142,7 @@ pub(super) fn origin(
     let name = if id.name.is_empty() { &resource.location.document.index.to_string() } else { &id.name };
     let name = [&id.group_kind(), id.namespace.as_deref().unwrap_or_default(), name].join(" ");
     let (root, identity) = (resource.location.descend(&subject.pointer), format!("{file} {name}"));
-    Origin { input, id, root, subject, lineage, name, identity }
+    Origin { input, id, root, subject, lineage, name, identity, earlier_steps: None }
 }
 
 /// A twin is an input that another input also generates. This copies the writer's memo and the lineage from

@@ -35,6 +35,8 @@ pub(super) struct Origin {
     pub(super) name: String,
     /// `name`, prefixed with the identity of the input's file.
     pub(super) identity: String,
+    /// Set if it is in a later [step](super::steps) of a RollingSync.
+    pub(super) earlier_steps: Option<Arc<str>>,
 }
 
 impl Origin {
@@ -58,9 +60,17 @@ impl Origin {
         Annotated { metadata, root: &self.root, generator }
     }
 
-    /// Whether its annotations or its grant may hold back what it uses.
+    /// Has one of its rules wait for the earlier steps.
+    pub(super) fn keep_order(&self, rule: &mut Rule) {
+        if let Some(names) = self.earlier_steps.as_ref().filter(|_| !rule.is_on(Key::IgnoreSteps)) {
+            rule.derive(Key::EarlierSteps, names);
+        }
+    }
+
+    /// Whether its annotations, its step or its grant may hold back what it uses.
     pub(super) fn may_restrain(&self, context: &Context, library: &Library) -> bool {
-        library.tenant(self.input).is_some_and(|it| !it.grant.required.is_empty())
+        self.earlier_steps.is_some()
+            || library.tenant(self.input).is_some_and(|it| !it.grant.required.is_empty())
             || library
                 .resource(self.input)
                 .is_some_and(|it| self.annotated(context, library, it).may_restrain())
@@ -167,7 +177,8 @@ impl Phase {
 }
 
 impl Job {
-    pub(super) fn new(origin: &Arc<Origin>, rule: Rule) -> Self {
+    pub(super) fn new(origin: &Arc<Origin>, mut rule: Rule) -> Self {
+        origin.keep_order(&mut rule);
         // A pause must not hide a mistake from `check` until the day it is lifted.
         let is_valid = rule.fault.as_ref().is_none_or(|fault| fault.problem.code != Code::InvalidRule);
         Self {

@@ -144,6 +144,7 @@ impl<'a> Keepers<'a> {
                 Rule::new(annotated.restraints(&job.rule.alias), &self.patterns, &context.options)
             }
         };
+        origin.keep_order(&mut rule);
         let counts =
             restrains(&rule) || rule.fault.is_some() || library.requires_more(origin.input, job.origin.input);
         rule.tenant = library.tenant(origin.input).cloned();

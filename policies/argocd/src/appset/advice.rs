@@ -1,5 +1,6 @@
 //! Why a generated Application cannot be updated, and the ways out.
 
+use serde_json::Value;
 use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::writer::Edit;
@@ -32,10 +33,7 @@ pub(super) fn unsupported_generator(set: &Set, generator: &str) -> Problem {
 pub(super) fn ignore(generated: &Generated, at: &Location) -> String {
     let json = &generated.app.node.json;
     // A part of a list does not survive for long, nor does a field of a block that the template lacks.
-    let is_whole = |above: &&str| match json.pointer(above) {
-        Some(found) => found.is_array() && *above != "/spec/sources",
-        None => true,
-    };
+    let is_whole = |above: &&str| json.pointer(above).is_none_or(Value::is_array);
     let pointer = tree::ancestors(&at.pointer).find(is_whole).unwrap_or(&at.pointer);
     let give = if generated.is_input { String::new() } else { format!("\nand {GIVE_APPLICATIONS}") };
     format!(
@@ -197,17 +195,18 @@ pub(super) fn also_changes(generated: &Generated, origin: &Origin, pointer: &str
 }
 
 pub(super) fn fragile(owner: &Owner, weakness: &Weakness) -> Problem {
-    let (until, whole) = match weakness {
+    let (when, whole) = match weakness {
         Weakness::InList(list) => {
-            (format!("only until anything else in {list} differs from the template"), list)
+            (format!("as soon as anything else in {list} differs from its template"), list)
         }
         Weakness::EmptyBlock(block) => {
-            (format!("but not on Argo CD 3.5.0 and 3.5.1, as the template has no {block}"), block)
+            (format!("on Argo CD 3.5.0 and 3.5.1, as its template has no {block}"), block)
         }
     };
-    let message = format!("the ignore rule of {} keeps this update, {until}", owner.set.name());
+    let message = format!("despite its ignore rule, {} would reset this update {when}", owner.set.name());
     let help = format!(
-        "ignore all of it with `jsonPointers: [{whole}]`, which also stops template changes there; or {WRITE_TO_GIT}"
+        "ignore all of it with `jsonPointers: [{whole}]`, which also stops template changes there; \
+         or remove the rule, and put the tag in the template; or {WRITE_TO_GIT}"
     );
     Problem::new(Code::FragileIgnoreRule, message)
         .help(help)

@@ -1,6 +1,7 @@
 //! ApplicationSets: the Applications that they generate, and where those get their values.
 
 mod advice;
+mod applied;
 mod expand;
 mod generated;
 mod generators;

@@ -80,7 +80,7 @@ pub(crate) fn write(generated: &Generated, rule: &Rule, changes: &[Change]) -> R
             }
             let edited = tree::edited(&generated.stored.json, &own).unwrap_or_default();
             if let Some(weakness) = owner.ignored.weakness(&edited, &owner.state.desired, &first.at.pointer) {
-                host::warn(advice::fragile(owner, &weakness));
+                return Err(advice::fragile(owner, &weakness).into());
             }
             edits.extend(own);
         }

@@ -6,10 +6,10 @@ use tagwright_guest::writer::{Edit, Place, documents};
 use tagwright_guest::{Document, Location, Problem, host};
 
 use super::ignore::Ignored;
-use super::{APPLICATION, advice, tree};
+use super::{APPLICATION, advice, applied, tree};
 
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// What is known of the way through git.
 #[derive(Default)]
@@ -41,7 +41,17 @@ fn check_one(edit: &Edit, git: &ThroughGit) -> Result<(), Problem> {
     let (metadata, kind) = (&read(&at.document.at("/metadata"))?, read(&at.document.at("/kind"))?);
     let kind = tree::text(&kind, "");
     let Some((name, parent)) = parent_of(metadata, kind)? else { return Ok(()) };
-    if !comes_from_git(metadata, &at.pointer) || spares(&parent, metadata, kind, edit)? {
+    // A resource that has been applied in both ways shows both, and either may be the later.
+    let on_client = applied::on_client(metadata).map(|manifest| applied::holds(&manifest, &at.pointer));
+    let is_from_git = match applied::on_server(metadata) {
+        Some(fields) => {
+            on_client == Some(true)
+                || applied::owns(fields, &at.pointer)
+                || may_take_back(&name, &parent, metadata, kind)?
+        }
+        None => on_client.unwrap_or(true),
+    };
+    if !is_from_git || spares(&parent, metadata, kind, edit)? {
         return Ok(());
     }
     let own_name = tree::text(metadata, "/name");
@@ -102,15 +112,18 @@ pub(crate) fn parent_of(metadata: &Value, kind: &str) -> Result<Option<(String, 
     Ok((certain.is_some() || spec.is_some()).then(|| (name.to_owned(), spec.unwrap_or_default())))
 }
 
-/// A sync leaves fields alone that git never had, unless they lie in a list, which it replaces whole.
-fn comes_from_git(metadata: &Value, pointer: &str) -> bool {
-    let applied = metadata["annotations"][LAST_APPLIED]
-        .as_str()
-        .and_then(|text| serde_json::from_str::<Value>(text).ok());
-    applied.is_none_or(|applied| {
-        applied.pointer(pointer).is_some()
-            || tree::ancestors(pointer).any(|above| applied.pointer(above).is_some_and(Value::is_array))
-    })
+/// Whether a parent's next sync may set more than it owns. Whoever changes a field becomes its owner, but if git
+/// has that field too, the resource is then out of sync.
+fn may_take_back(name: &str, parent: &Value, metadata: &Value, kind: &str) -> Result<bool, Problem> {
+    let own_options = metadata["annotations"][SYNC_OPTIONS].as_str().unwrap_or_default().split(',');
+    let options = tree::items(&parent["syncPolicy"]["syncOptions"]).iter().filter_map(Value::as_str);
+    let found = documents::find(APPLICATION, name.rsplit('_').next());
+    let resources =
+        found.first().map(|it| read(&it.at("/status/resources"))).transpose()?.unwrap_or_default();
+    let differs =
+        |it: &Value| it["kind"] == kind && it["name"] == metadata["name"] && it["status"] == "OutOfSync";
+    Ok(options.chain(own_options).any(|it| it.trim() == "Replace=true")
+        || tree::items(&resources).iter().any(differs))
 }
 
 fn spares(parent: &Value, metadata: &Value, kind: &str, edit: &Edit) -> Result<bool, Problem> {
@@ -193,9 +206,33 @@ mod tests {
             (json!({"parameters": [{"name": "replicas"}]}), "/spec/source/helm/parameters/-", true),
         ] {
             let mut metadata = tracked();
-            metadata["annotations"][LAST_APPLIED] =
+            metadata["annotations"][applied::LAST_APPLIED] =
                 json!({"spec": {"source": {"helm": helm}}}).to_string().into();
             assert_eq!(refusal(metadata, pointer).is_some(), is_refused, "{helm}");
+        }
+    }
+
+    #[test]
+    fn under_server_side_apply_the_owned_fields_tell_what_git_has() {
+        testing::set_context("delivery", "cluster");
+        let differing =
+            json!({"resources": [{"kind": "Application", "name": "shop", "status": "OutOfSync"}]});
+        testing::input(json!({"kind": "Application", "metadata": {"name": "behind"}, "status": differing}));
+        add_parent("applies", json!({"syncPolicy": {"syncOptions": ["ServerSideApply=true"]}}));
+        add_parent("replaces", json!({"syncPolicy": {"syncOptions": ["Replace=true"]}}));
+        for (parent, manager, field, is_refused) in [
+            ("applies", "argocd-controller", "f:releaseName", false),
+            ("applies", "argocd-controller", "f:parameters", true),
+            ("applies", "kubectl", "f:releaseName", true),
+            ("behind", "argocd-controller", "f:releaseName", true),
+            ("replaces", "argocd-controller", "f:releaseName", true),
+        ] {
+            let fields = json!({"f:spec": {"f:source": {"f:helm": {field: {}}}}});
+            let metadata = json!({
+                "labels": {"argocd.argoproj.io/instance": parent},
+                "managedFields": [{"manager": manager, "operation": "Apply", "fieldsV1": fields}],
+            });
+            assert_eq!(refusal(metadata, VALUE).is_some(), is_refused, "{parent} {manager} {field}");
         }
     }
 

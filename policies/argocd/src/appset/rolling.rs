@@ -37,7 +37,8 @@ pub(super) fn stall(
         ""
     };
     let help = format!(
-        "{first}add a marker source whose revision follows the tag, to the template's `sources`:\n  \
+        "have the controller start the syncs, with `drive-rollout`; \
+         or {first}add a marker source whose revision follows the tag, to the template's `sources`:\n  \
          - repoURL: REPOSITORY_THAT_THE_IMAGE_IS_BUILT_FROM\n    \
          targetRevision: '{}'\n    \
          ref: rollout-marker\n\

@@ -133,7 +133,7 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
                 Some(owner) => {
                     let message = format!("{job} wants {wish}, but it shares a value with {owner}: {effect}");
                     Problem::new(Code::ConflictingUpdates, message)
-                        .help("give each a value of its own, or the same settings")
+                        .help(job.how_to_part_from(owner))
                 }
                 None => {
                     let effect = format!("that would change another image of {subject}: {effect}");

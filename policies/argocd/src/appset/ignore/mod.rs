@@ -6,7 +6,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tagwright_guest::syntax::pointer;
 
 use super::set::Set;
@@ -83,6 +83,19 @@ impl Ignored {
         tree::leaves(object).len().saturating_sub(tree::leaves(&self.strip(object)).len())
     }
 
+    /// Whether a list is ignored item by item, whatever the items are, as by `.parameters[]`.
+    fn covers_any_item(&self, object: &Value, list: &str) -> bool {
+        let mut longer = object.clone();
+        if let Some(Value::Array(items)) = longer.pointer_mut(list) {
+            items.push(if items.iter().any(Value::is_string) {
+                "another".into()
+            } else {
+                json!({"name": "another"})
+            });
+        }
+        self.strip(&longer).pointer(list).is_some_and(|rest| tree::items(rest).is_empty())
+    }
+
     /// Why an edit at `pointer` that survives today may not for long. `edited` holds it.
     pub(super) fn weakness(&self, edited: &Value, desired: &Value, pointer: &str) -> Option<Weakness> {
         let compared = self.strip(edited);
@@ -94,7 +107,8 @@ impl Ignored {
             ["/helm", "/kustomize"].iter().any(|block| above.ends_with(block))
                 && desired.pointer(above).is_none_or(tree::is_blank)
         };
-        let list = above(Value::is_array).next().map(|list| Weakness::InList(list.to_owned()));
+        let list = above(Value::is_array).find(|list| !self.covers_any_item(edited, list));
+        let list = list.map(|list| Weakness::InList(list.to_owned()));
         list.or_else(|| {
             above(Value::is_object).find(is_new_block).map(|block| Weakness::EmptyBlock(block.to_owned()))
         })

@@ -90,6 +90,7 @@ fn a_rule_for_less_than_a_list_or_a_new_block_is_weak() {
         (LIST, &named, None),
         ("/spec/source/helm", &app(Value::Null), None),
         (LIST, &app(Value::Null), Some(Weakness::EmptyBlock("/spec/source/helm".into()))),
+        (".spec.source.helm.parameters[]", &named, None),
         (ITEM, &named, Some(Weakness::InList(LIST.into()))),
     ] {
         assert_eq!(ignoring(rule).weakness(&edited, desired, &format!("{LIST}/0/value")), want, "{rule}");
