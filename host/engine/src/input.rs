@@ -18,6 +18,8 @@ pub struct Input {
     pub(crate) stored: Option<RepoFile>,
     pub(crate) kept_at: Option<RepoPath>,
     pub(crate) is_unpushed: bool,
+    /// Whether the run has read it for [`Options::automation`](crate::Options::automation).
+    pub(crate) is_automated: bool,
     text: Arc<str>,
     /// Empty until it is needed, if the text holds no resource.
     parsed: OnceLock<tagwright_yaml::File>,
@@ -96,7 +98,14 @@ impl Input {
             Some(format) => Self::text_in(format, name.to_owned(), text)?,
             None => Self::parse(name, text)?,
         };
-        Ok(Self { identity, stored, kept_at, is_unpushed: self.is_unpushed, ..read })
+        Ok(Self {
+            identity,
+            stored,
+            kept_at,
+            is_unpushed: self.is_unpushed,
+            is_automated: self.is_automated,
+            ..read
+        })
     }
 
     /// The text that it was made from.
@@ -111,6 +120,7 @@ impl Input {
             stored: None,
             kept_at: None,
             is_unpushed: false,
+            is_automated: false,
             text,
             parsed: OnceLock::new(),
             is_template: false,

@@ -38,6 +38,9 @@ pub struct Options {
     pub only: Option<BTreeSet<UpdateId>>,
     /// If set, the same goes for all images but those of the inputs with these names.
     pub only_inputs: Option<BTreeSet<String>>,
+    /// The name of an input that is Flux's `ImageUpdateAutomation`, and the only one. The YAML files that it covers
+    /// are then read from its `GitRepository`, and their setter comments count as that input's rules.
+    pub automation: Option<String>,
     /// Images that are refused or failed for a reason of the caller's.
     pub withheld: BTreeMap<UpdateId, Failure>,
     /// Whether every image and chart whose version the inputs set is updated, and not only those with a rule.
@@ -64,6 +67,7 @@ impl Default for Options {
             pull_requests: false,
             only: None,
             only_inputs: None,
+            automation: None,
             withheld: BTreeMap::new(),
             all: false,
             config: None,

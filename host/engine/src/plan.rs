@@ -237,6 +237,7 @@ pub(crate) struct Provenance {
     pub(crate) marked_parts: Vec<String>,
     pub(crate) documents: Vec<(Arc<str>, usize)>,
     pub(crate) share: crate::parts::Share,
+    pub(crate) pointer: Option<String>,
     pub(crate) has_gates: bool,
     /// Set if it has gates and is updated.
     pub(crate) recheck: Option<Arc<crate::gates::Recheck>>,
@@ -261,6 +262,11 @@ impl Update {
         };
         self.status == Status::Updated
             && major(&self.from).zip(major(&self.to)).is_some_and(|(from, to)| from != to)
+    }
+
+    /// Where in its [`file`](Self::file) its version is or would go, as a JSON pointer.
+    pub fn pointer(&self) -> Option<&str> {
+        self.provenance.pointer.as_deref()
     }
 
     /// Whether any gate has a say in it.

@@ -43,6 +43,8 @@ pub(crate) struct Source {
     pub(crate) kept_at: Option<RepoPath>,
     /// As in [`Input::unpushed`].
     pub(crate) is_unpushed: bool,
+    /// Whether it was read for an automation. Only its setter comments are then rules.
+    pub(crate) is_automated: bool,
     /// None: it does not exist, and parses as one empty document that an edit can fill.
     pub(crate) text: Option<Arc<str>>,
     parsed: OnceLock<Result<tagwright_yaml::File, tagwright_yaml::Error>>,
@@ -63,6 +65,7 @@ impl Source {
             is_text_input: false,
             kept_at: None,
             is_unpushed: false,
+            is_automated: false,
             text,
             parsed,
             may_have_aliases,
@@ -118,9 +121,10 @@ impl Library {
                 texts.extend(Resource::of_text(&id, text, format, discovers));
             }
             let source = Source::new(Arc::clone(&name), input.identity, input.stored, text);
-            let (kept_at, is_unpushed, is_text_input) =
-                (input.kept_at, input.is_unpushed, input.format.is_some());
-            let source = Source { is_input: true, is_text_input, kept_at, is_unpushed, ..source };
+            let (kept_at, is_unpushed, is_automated) = (input.kept_at, input.is_unpushed, input.is_automated);
+            let is_text_input = input.format.is_some();
+            let source =
+                Source { is_input: true, is_text_input, kept_at, is_unpushed, is_automated, ..source };
             // It holds no resource, and is parsed if a writer reads it.
             let Some(file) = parsed else {
                 sources.insert(name, Arc::new(source));
@@ -230,12 +234,31 @@ impl Library {
     }
 
     pub(crate) fn under(mut self, grants: Option<&Grants>, options: &Options) -> Self {
-        self.tenants = self
-            .resources
-            .iter()
-            .map(|resource| tenant_of(grants, options, Some((&self, resource))))
-            .collect();
+        // A file can claim any namespace, so it belongs to whom its automation does.
+        let automation = self.automation(options).map(|(_, it)| it);
+        let holder = |resource| automation.filter(|_| self.is_automated(resource)).unwrap_or(resource);
+        self.tenants =
+            self.resources.iter().map(|it| tenant_of(grants, options, Some((&self, holder(it))))).collect();
         self
+    }
+
+    /// The resource that [`Options::automation`] names.
+    pub(crate) fn automation(&self, options: &Options) -> Option<(u32, &Resource)> {
+        let name = options.automation.as_deref()?;
+        self.resources().find(|(_, it)| *it.location.document.file == *name)
+    }
+
+    pub(crate) fn is_automated(&self, resource: &Resource) -> bool {
+        self.source(&resource.location.document.file).is_some_and(|it| it.is_automated)
+    }
+
+    /// The name of the caller's input that a file is, or was read for.
+    pub(crate) fn input_name<'a>(&self, file: &'a str, options: &'a Options) -> &'a str {
+        options
+            .automation
+            .as_deref()
+            .filter(|_| self.source(file).is_some_and(|it| it.is_automated))
+            .unwrap_or(file)
     }
 
     pub(crate) fn tenant(&self, input: u32) -> Option<&Arc<Tenant>> {

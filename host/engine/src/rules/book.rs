@@ -81,7 +81,7 @@ fn kind_of(resource: &Resource) -> Option<&'static str> {
 impl Rulebook {
     pub(crate) fn read(library: &Library) -> Self {
         let mut book = Self { layers: keel::values::Layers::of(library), ..Self::default() };
-        for (input, resource) in library.resources() {
+        for (input, resource) in library.resources().filter(|(_, it)| !library.is_automated(it)) {
             let id = &resource.metadata.id;
             let is_source = || (id.group_kind() == flux::SOURCE).then_some(flux::SOURCE);
             let Some(kind) = kind_of(resource).or_else(is_source) else { continue };
@@ -164,6 +164,11 @@ impl Rulebook {
         findings: &mut Vec<Finding>,
     ) -> Vec<Draft> {
         self.flux.drafts(resource, file, reach, findings)
+    }
+
+    /// Where the files are that the one automation of the run covers.
+    pub(crate) fn followed(&self) -> Result<flux::Followed, Problem> {
+        self.flux.followed()
     }
 
     /// The rule resources that applied to nothing. It holds once every subject has been asked about.

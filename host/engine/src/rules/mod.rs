@@ -32,7 +32,7 @@ pub use config::Config;
 use draft::refuse_namesakes;
 pub(crate) use draft::{Draft, Setting};
 pub(crate) use filter::{Filter, Patterns};
-pub(crate) use flux::{Reach, SOURCE as GIT_REPOSITORY};
+pub(crate) use flux::{Followed, Reach, SOURCE as GIT_REPOSITORY};
 pub(crate) use keel::POLICY_KEYS as KEEL_POLICY_KEYS;
 pub(crate) use keys::unknown_key;
 pub(crate) use listed::Annotated;

@@ -10,7 +10,7 @@ use tagwright_syntax::Code;
 use tagwright_syntax::Reference;
 use tagwright_syntax::credential::Credential;
 use tagwright_syntax::settings::{Key, Owner};
-use tagwright_syntax::write_back::Method;
+use tagwright_syntax::write_back::{Branches, Method};
 
 use super::help::Dialect;
 use super::{Draft, Filter, OtherRules, Patterns, Setting, filter, keys, signer, values};
@@ -332,6 +332,7 @@ impl Rule {
             }
         }
         self.method = self.parse(Key::WriteBackMethod, values::method)?.unwrap_or_default();
+        self.check_automerge()?;
         self.check_pull_request(options)?;
         self.filter.allow = self.parse(Key::AllowTags, |text| patterns.allow(text))?.flatten();
         self.filter.ignore = self.parse(Key::IgnoreTags, filter::ignore)?.unwrap_or_default();
@@ -357,6 +358,21 @@ impl Rule {
             self.filter.exclude.push(patterns.regex(value).map_err(invalid)?);
         }
         Ok(())
+    }
+
+    fn check_automerge(&self) -> Result<(), Problem> {
+        let names_branch = Branches::parse(self.get(Key::GitBranch)).push.is_some();
+        let (why, help) = match self.parse(Key::Automerge, values::steps)? {
+            Some(()) if self.get(Key::PullRequest).is_none() => {
+                ("there is no pull request", "add `pull-request: auto`")
+            }
+            Some(()) if names_branch => {
+                ("a branch that you name may hold other changes", "remove the push branch from `git-branch`")
+            }
+            _ => return Ok(()),
+        };
+        let problem = Problem::new(Code::InvalidRule, format!("`automerge` cannot work, since {why}"));
+        Err(problem.help(help).setting(Key::Automerge.name()))
     }
 
     fn check_pull_request(&self, options: &Options) -> Result<(), Problem> {

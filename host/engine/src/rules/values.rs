@@ -67,6 +67,13 @@ pub(super) fn typed(text: &str, holds: Type) -> Result<String, String> {
     }
 }
 
+pub(super) fn steps(text: &str) -> Result<(), String> {
+    let is_valid = list(text).all(|step| ["patch", "minor", "digest"].contains(&step));
+    is_valid
+        .then_some(())
+        .ok_or_else(|| "write `patch`, `minor` or `digest`, or several with commas".to_owned())
+}
+
 pub(crate) fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use tagwright_syntax::settings::Key;
 
 use super::job::Job;
+use crate::documents::Library;
 use crate::{Options, UpdateId};
 
-pub(super) fn all(options: &Options, mut jobs: Vec<Job>) -> Vec<Job> {
+pub(super) fn all(options: &Options, library: &Library, mut jobs: Vec<Job>) -> Vec<Job> {
     let mut namesakes = HashMap::<_, usize>::new();
     for job in &mut jobs {
         let name = serde_json::json!([job.origin.identity, job.rule.alias, job.rule.image.name]).to_string();
@@ -15,7 +16,7 @@ pub(super) fn all(options: &Options, mut jobs: Vec<Job>) -> Vec<Job> {
         *count += 1;
         job.id = UpdateId(format!("{name}{count}").into());
         job.is_left_out |= options.only.as_ref().is_some_and(|only| !only.contains(&job.id));
-        let input = &*job.origin.root.document.file;
+        let input = library.input_name(&job.origin.root.document.file, options);
         job.is_left_out |= options.only_inputs.as_ref().is_some_and(|only| !only.contains(input));
         if let Some(failure) = options.withheld.get(&job.id) {
             job.end(failure.into());

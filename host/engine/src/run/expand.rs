@@ -55,6 +55,10 @@ impl Expanded {
         (input, resource): (u32, &Resource),
         expects_parents: bool,
     ) -> Vec<Need> {
+        if view.library.is_automated(resource) {
+            self.is_done = true;
+            return Vec::new();
+        }
         let (kind, home) = (resource.metadata.id.group_kind(), &context.options.argocd_namespace);
         let writers = context.catalog.writers_for(&kind).unwrap_or_default();
         let has_subjects = |writer: &Policy| {

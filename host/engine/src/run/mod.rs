@@ -7,6 +7,7 @@
 mod admit;
 mod aliases;
 mod attempt;
+mod automated;
 mod bystanders;
 mod commit;
 mod conflicts;
@@ -30,6 +31,7 @@ mod probe;
 mod proof;
 mod report;
 mod siblings;
+mod steps;
 mod strays;
 mod templates;
 mod unused;
@@ -40,6 +42,7 @@ use std::sync::Arc;
 use tagwright_facts::{Facts, Need, Provider};
 use tagwright_syntax::Code;
 
+use self::automated::Reading;
 use self::commit::Commit;
 use self::deployed::Deployed;
 use self::discover::Discovery;
@@ -79,6 +82,10 @@ const CHOICES_BYTES: usize = 16 << 20;
 pub struct Run {
     context: Context,
     mode: Mode,
+    /// Set until the files of an automation are among the inputs.
+    reading: Option<Reading>,
+    /// Whether they could not be, since an answer is pending.
+    is_unread: bool,
     /// The documents as they were read.
     original: View,
     strays: Vec<Finding>,
@@ -120,28 +127,35 @@ fn wait_for(needs: impl IntoIterator<Item = Vec<Need>>) -> Staged {
     if needs.is_empty() { Ok(()) } else { Err(needs) }
 }
 
+/// The inputs as a library, with what is astray in them.
+fn load(context: &Context, inputs: Vec<Input>, discovers: bool) -> (Vec<Finding>, Arc<Library>) {
+    crate::input::parse_targeted_definitions(&inputs);
+    let strays = strays::in_all(&inputs);
+    let library = Library::new(inputs, discovers).under(context.catalog.grants(), &context.options);
+    if let Some(config) = &context.options.config {
+        library.admit(config.file());
+    }
+    (strays, Arc::new(library))
+}
+
 impl Run {
     pub(crate) fn new(engine: &Engine, mut inputs: Vec<Input>, options: &Options, mode: Mode) -> Self {
         let is_inventory = matches!(mode, Mode::List | Mode::Outdated);
         let discovers = is_inventory || options.all || options.config.is_some();
         let mut literals = if discovers { templates::literals(&inputs) } else { Vec::new() };
         let templates = templates::take(&mut inputs);
-        let (strays, library) = workers::on_large_stack(|| {
-            crate::input::parse_targeted_definitions(&inputs);
-            let strays = strays::in_all(&inputs);
-            (strays, Arc::new(Library::new(inputs, discovers).under(engine.catalog.grants(), options)))
-        });
-        literals.retain(|it| !library.is_vendored(&it.file));
-        if let Some(config) = &options.config {
-            library.admit(config.file());
-        }
-        let discovery = Discovery::new(&library, templates::make_applications(&templates));
+        let reading = options.automation.is_some().then(|| Reading::new(inputs.clone()));
         let mut context = Context::new(engine, options);
         context.choices = Some(Memo::new(CHOICES_BYTES));
+        let (strays, library) = workers::on_large_stack(|| load(&context, inputs, discovers));
+        literals.retain(|it| !library.is_vendored(&it.file));
+        let discovery = Discovery::new(&library, templates::make_applications(&templates));
         let (original, deployed) = (View::new(&library), Deployed::new(is_inventory));
         Self {
             context,
             mode,
+            reading,
+            is_unread: false,
             original,
             strays,
             templates,
@@ -198,7 +212,7 @@ impl Run {
             context, mode, original, literals, has_discovered, rows, deployed, discovery, jobs, ..
         } = self;
         deployed.patch(context, original)?;
-        jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
+        jobs.extend(admit::all(&context.options, &original.library, discovery.advance(context, original)?));
         if !*has_discovered {
             let (found, notes) = inventory::find(context, original, &discovery.listers)?;
             *rows = Rows::of(context, &original.library, &found, &discovery.listers, jobs, literals);
@@ -219,16 +233,26 @@ impl Run {
         Ok(Inventory::new(dependencies, plan.diagnostics))
     }
 
+    /// Starts over with the files of an automation among the inputs.
+    fn read_automated(&mut self) -> Staged {
+        self.reading.iter_mut().try_for_each(|it| it.advance(&self.context, &self.original.library))?;
+        let Some(Reading { inputs, findings, is_pending, .. }) = self.reading.take() else { return Ok(()) };
+        let (strays, library) = load(&self.context, inputs, self.original.library.discovers());
+        (self.original, self.discovery) = (View::new(&library), Discovery::new(&library, false));
+        (self.strays, self.is_unread) = ([findings, strays].concat(), is_pending);
+        Ok(())
+    }
+
     /// Adds the jobs: first those that rules ask for, and once their places are known, those for the rest.
     fn find_jobs(&mut self) -> Staged {
         let Self { context, original, has_discovered, deployed, discovery, jobs, .. } = self;
         deployed.patch(context, original)?;
-        jobs.extend(admit::all(&context.options, discovery.advance(context, original)?));
+        jobs.extend(admit::all(&context.options, &original.library, discovery.advance(context, original)?));
         if original.library.discovers() && !*has_discovered {
             locate::all(context, original, &discovery.gating, jobs)?;
             let (found, notes) = inventory::find(context, original, &discovery.listers)?;
             let discovered = inventory::jobs(context, &original.library, &found, &discovery.listers, jobs);
-            jobs.extend(admit::all(&context.options, discovered));
+            jobs.extend(admit::all(&context.options, &original.library, discovered));
             discovery
                 .findings
                 .extend(notes.into_iter().filter(|it| context.options.all || it.severity > Severity::Note));
@@ -243,8 +267,10 @@ impl Run {
     }
 
     fn stages(&mut self) -> Staged<Plan> {
+        self.read_automated()?;
         self.find_jobs()?;
         let Self {
+            is_unread,
             context,
             mode,
             original,
@@ -286,7 +312,11 @@ impl Run {
         let waiting = waiting
             .chain(discovery.unexpanded.iter().copied())
             .filter_map(|it| original.library.resource(it));
-        plan.pending.extend(waiting.map(|resource| resource.location.document.file.to_string()));
+        let waiting =
+            waiting.map(|it| original.library.input_name(&it.location.document.file, &context.options));
+        plan.pending.extend(
+            waiting.map(str::to_owned).chain(context.options.automation.clone().filter(|_| *is_unread)),
+        );
         plan.diagnostics.extend(templates::unread(templates, &context.facts));
         plan.diagnostics.extend(literals.iter().filter(|_| context.options.all).map(Literal::note));
         (plan.patches, plan.files) = (patches::of(&view, &context.options), files);

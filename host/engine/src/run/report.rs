@@ -51,7 +51,7 @@ fn share(context: &Context, library: &Library, job: &Job, rank: usize) -> Share 
         id: job.id.clone(),
         rank,
         is_unused: job.is_unused(),
-        input: job.origin.root.document.file.to_string(),
+        input: library.input_name(&job.origin.root.document.file, &context.options).to_owned(),
         grant: job.rule.image.grant.clone(),
         group: job.group.clone(),
         git_method: job.rule.git_method(),
@@ -116,6 +116,7 @@ fn update(context: &Context, library: &Library, job: &Job) -> Update {
             .collect(),
         provenance: Provenance {
             documents: documents.collect(),
+            pointer: place.and_then(|it| Some(it.location.as_ref()?.pointer.clone())),
             has_gates: !job.gates.is_empty(),
             recheck: (is_updated && !job.gates.is_empty()).then(recheck),
             ..job.rule.provenance()

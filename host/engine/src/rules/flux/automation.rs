@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tagwright_syntax::Code;
+use tagwright_syntax::credential::SecretName;
 use tagwright_syntax::repository::{normalize_name, normalize_url};
+use tagwright_syntax::settings::Key;
+use tagwright_syntax::write_back::Method;
 
 use super::Object;
 use super::root::Roots;
@@ -22,7 +25,22 @@ pub(super) struct Automated {
     spec: Result<Spec, Problem>,
 }
 
+/// Where an automation's files are.
+#[derive(Clone)]
+pub(crate) struct Followed {
+    pub(crate) url: String,
+    /// Empty: the default branch.
+    pub(crate) branch: String,
+    pub(crate) folder: String,
+    /// With the Secret of the `GitRepository`.
+    pub(crate) method: Method,
+    /// That of the `GitRepository`.
+    pub(crate) namespace: String,
+}
+
 struct Spec {
+    /// Err: why its files cannot be fetched.
+    followed: Result<Followed, Problem>,
     /// From the repository's root.
     folder: String,
     /// The same as the inputs' names spell it, for files in no known repository.
@@ -55,6 +73,14 @@ impl Automated {
         });
         Self { id: object.metadata.id.clone(), spec: object.doubt.clone().map_or(spec, Err) }
     }
+
+    pub(super) fn followed(&self) -> Result<Followed, Problem> {
+        self.spec.as_ref().map_err(Problem::clone)?.followed.clone()
+    }
+
+    pub(super) fn selects(&self, policy: &Object) -> bool {
+        self.spec.as_ref().is_ok_and(|spec| spec.selector.matches(&policy.metadata))
+    }
 }
 
 impl Spec {
@@ -79,8 +105,14 @@ impl Spec {
         let paused = is_suspended.then(|| suspend.says("paused", "true"));
         let outside =
             || path.invalid("leaves the repository", "write a folder from its root, such as `./apps`");
+        let folder = normalize_name(path.text()?).ok_or_else(outside)?;
+        let missing = || {
+            let help = "correct the name, and let the controller read GitRepositories in that namespace";
+            spec.get("sourceRef").invalid("names a GitRepository that cannot be found", help)
+        };
         Ok(Self {
-            folder: normalize_name(path.text()?).ok_or_else(outside)?,
+            followed: repository.ok_or_else(missing).and_then(|it| followed(it, branch.as_deref(), &folder)),
+            folder,
             inferred_folder: None,
             selector: Selector::new(&spec, &spec.get("name"), &spec.get("policySelector"))?,
             repository: source
@@ -112,6 +144,19 @@ impl Spec {
         let own = file.stored.as_ref().filter(|stored| !stored.is_topic)?.branch.as_ref()?;
         (own != self.branch.as_ref()? && Some(own) != self.push_branch.as_ref()).then_some(own)
     }
+}
+
+fn followed(repository: &Object, branch: Option<&str>, folder: &str) -> Result<Followed, Problem> {
+    let (spec, namespace) = (repository.spec(), repository.metadata.id.namespace.clone().unwrap_or_default());
+    let secret = filled(spec.get("secretRef").get("name").text()?);
+    let secret = secret.map(|name| SecretName { namespace: Some(namespace.clone()), name });
+    Ok(Followed {
+        url: spec.get("url").required("https://git.example/ops/env.git")?.to_owned(),
+        branch: branch.unwrap_or_default().to_owned(),
+        folder: folder.to_owned(),
+        method: secret.map_or(Method::Git, Method::GitWithSecret),
+        namespace,
+    })
 }
 
 /// None: the default branch.
@@ -171,6 +216,9 @@ pub(super) fn govern(
     draft.automation = Some(Arc::new(spec.commit.clone()));
     let annotations = Annotations::of(&spec.metadata, &spec.root, None);
     annotations.add_to(draft, &annotations.aliases(std::slice::from_ref(&draft.alias)), true);
+    if let Some(followed) = spec.followed.as_ref().ok().filter(|_| file.is_automated) {
+        draft.settings.push(Setting::new(Key::WriteBackMethod.name(), &followed.method.to_string(), None));
+    }
     let id = &spec.commit.id;
     if let Some(branch) = spec.branch.iter().chain(&spec.push_branch).find(|branch| branch.contains("${")) {
         let message = format!("a substitution fills in the branch `{branch}` of {id}");

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tagwright_syntax::Code;
 
 use self::automation::Automated;
+pub(crate) use self::automation::Followed;
 use self::marker::{Marker, Marks};
 use self::root::Roots;
 use super::Draft;
@@ -104,6 +105,13 @@ impl Flux {
         self.automations = self.of_kind(AUTOMATION).map(read).collect();
     }
 
+    pub(super) fn followed(&self) -> Result<Followed, Problem> {
+        match &self.automations[..] {
+            [only] => only.followed(),
+            _ => Err(Problem::new(Code::NotAutomated, "the run must have exactly one ImageUpdateAutomation")),
+        }
+    }
+
     fn of_kind(&self, wanted: &str) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, object)| object)
     }
@@ -118,8 +126,16 @@ impl Flux {
     ) -> Vec<Draft> {
         let mut drafts = Vec::new();
         for (Marker { namespace, name }, marks) in marker::read(resource, findings) {
+            // The other comments in a repository are for other automations.
+            if file.is_automated
+                && !self.automations.iter().any(|it| it.id.namespace.as_ref() == Some(&namespace))
+            {
+                continue;
+            }
             let origin = marks.first(resource);
             match self.find(POLICY, &namespace, &name, reach) {
+                Ok(Some(policy))
+                    if file.is_automated && !self.automations.iter().any(|it| it.selects(policy)) => {}
                 Ok(Some(policy)) => {
                     let mut marked = self.marked(policy, &namespace, marks, resource, reach);
                     marked.iter_mut().for_each(|draft| self.automate(policy, &namespace, file, reach, draft));

@@ -1,5 +1,7 @@
 //! The specs of `ImageRepository` and `ImagePolicy` as settings.
 
+use tagwright_syntax::cloud::Cloud;
+
 use crate::problem::Problem;
 use crate::rules::field::Field;
 use crate::rules::selector::only;
@@ -22,12 +24,23 @@ pub(super) fn repository(spec: &Field<'_>, namespace: &str, draft: &mut Draft) -
     if secret.is_set() {
         draft.settings.push(secret.get("name").pull_secret(Some(namespace))?);
     }
+    check_provider(&spec.get("provider"), &draft.name)?;
     draft.exclusions =
         exclusions.items()?.iter().map(|item| item.setting("exclusionList")).collect::<Result<_, _>>()?;
     if draft.exclusions.is_empty() {
         draft.exclusions.push(exclusions.says("exclusionList", DEFAULT_EXCLUSION));
     }
     refuse_slips(spec, &["exclusionList", "suspend"])
+}
+
+/// A cloud's login goes by the registry's host, and to no other. Flux refuses a mismatch too.
+fn check_provider(provider: &Field<'_>, image: &str) -> Result<(), Problem> {
+    let (named, host) = (provider.text()?, image.split('/').next().unwrap_or_default().to_ascii_lowercase());
+    if ["", "generic"].contains(&named) || Cloud::of_host(&host).is_some_and(|cloud| cloud.name() == named) {
+        return Ok(());
+    }
+    let help = "write `aws`, `gcp` or `azure` for a registry of that cloud, and `generic` for any other";
+    Err(provider.invalid(&format!("is `{named}`, which has no login for {host}"), help))
 }
 
 pub(super) fn policy(spec: &Field<'_>, draft: &mut Draft) -> Result<Pinning, Problem> {
