@@ -68,13 +68,13 @@ pub(super) fn secret_in(entry: &Value) -> Result<Option<Secret>, String> {
     Ok(password(&entry["username"], &entry["password"]))
 }
 
-async fn ask_helper(name: &str, host: &str, timeout: Duration) -> Answer<Option<Secret>> {
+pub(super) async fn ask_helper(name: &str, host: &str, timeout: Duration) -> Answer<Option<Secret>> {
     let program = format!("docker-credential-{name}");
     let server = if names_docker_hub(host) { DOCKER_HUB_KEY } else { host };
     let broken = |why: String| {
         let program = printable(&program);
         unavailable(format!("cannot get the login for {host} from {program}: {why}")).help(format!(
-            "run `echo {server} | {program} get` to see why, or take it out of the Docker config"
+            "run `echo {server} | {program} get` to see why, or give the registry another login"
         ))
     };
     let output = program::run(program.as_ref(), &["get"], server, timeout).await.map_err(broken)?;

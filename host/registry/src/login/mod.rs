@@ -1,5 +1,6 @@
 //! Finding the login for a registry.
 
+mod cloud;
 mod credential;
 mod docker;
 mod program;
@@ -90,7 +91,7 @@ pub(crate) struct Account {
     pub(crate) pod_secrets: Vec<Credential>,
     /// The image's own, then the registry's. The Docker config comes last.
     pub(crate) credentials: Vec<Credential>,
-    /// Whether the Docker config counts.
+    /// Whether the Docker config and the clouds' helpers count.
     pub(crate) may_use_own_login: bool,
     pub(crate) identity: Identity,
     pub(crate) grant: Option<String>,
@@ -156,11 +157,19 @@ impl Account {
             Ok(None) => docker::login(config, host, self.keyring.program_timeout).await,
             found => found,
         };
+        let is_unset = matches!(found, Ok(None));
+        let found = match cloud::helper(host).filter(|_| is_unset) {
+            Some(helper) => docker::ask_helper(helper, host, self.keyring.program_timeout).await,
+            None => found,
+        };
         let (secret, trouble) = match found {
             Ok(secret) => (secret, None),
             Err(failure) => (None, Some(failure)),
         };
         let advice = match secret {
+            _ if let Some(advice) = cloud::advice(host).filter(|_| is_unset) => {
+                format!("{passed_over}{advice}")
+            }
             Some(_) => {
                 format!("{passed_over}check the image's name, and renew the login with `docker login {host}`")
             }

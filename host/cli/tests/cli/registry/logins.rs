@@ -102,3 +102,41 @@ fn a_proxy_is_used_but_not_for_loopback() {
     assert_eq!(plan(&proxy, "--registries registries.conf"), "failed registry-unsafe");
     assert_eq!(proxy.registry.count("auth.example"), 0);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_clouds_helper_serves_its_own_hosts_and_only_the_operator() {
+    // The scripted registry plays the proxy, so no name is ever looked up.
+    let proxy = Stage::new(Access::Basic(LOGIN));
+    let folder = proxy.scratch.path("");
+    proxy.scratch.write("grants.yaml", "grants: [{name: shop, namespaces: [shop]}]");
+    let plan = |host: &str, flags: &str| {
+        let conf = format!("registries: [{{name: cloud, api_url: 'http://{host}'}}]");
+        proxy.scratch.write("registries.conf", conf).write(
+            "pod.yaml",
+            pod(&format!("{host}/api"), "1.1.0", "").replace("metadata:", "metadata:\n  namespace: shop"),
+        );
+        let mut command = proxy.command(&format!("plan --registries registries.conf {flags}"));
+        for name in ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"] {
+            command.env(name, format!("http://{}", proxy.registry.host()));
+        }
+        outcome_of(command.env("PATH", &folder).env_remove("NO_PROXY").env_remove("no_proxy"))
+    };
+    for (host, helper) in [
+        ("123456789012.dkr.ecr.eu-west-1.amazonaws.com", "ecr-login"),
+        ("europe-docker.pkg.dev", "gcr"),
+        ("shop.azurecr.io", "acr-env"),
+    ] {
+        assert_eq!(plan(host, ""), "failed registry-unauthorized", "{host}");
+        let body = r#"echo '{"Username":"me","Secret":"hunter2"}'"#;
+        tagwright_tests::registry::script(&folder, &format!("docker-credential-{helper}"), body);
+        assert_eq!(plan(host, ""), "updated 1.5.0", "{host}");
+        assert_eq!(plan(host, "--grants grants.yaml"), "failed registry-unauthorized", "{host}");
+    }
+    assert_eq!(plan("registry.example", ""), "failed registry-unauthorized");
+    proxy.scratch.write(
+        ".docker/config.json",
+        json!({"auths": {"shop.azurecr.io": {"auth": encoded("me:wrong")}}}).to_string(),
+    );
+    assert_eq!(plan("shop.azurecr.io", ""), "failed registry-unauthorized");
+}
