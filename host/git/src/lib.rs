@@ -37,7 +37,7 @@ mod worktree;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use checkouts::Checkouts;
-pub use deliver::{Delivered, GitDelivery, Journal, PlanRequest, Receipt};
+pub use deliver::{Automerge, Delivered, GitDelivery, Journal, PlanRequest, Receipt};
 pub use local::LocalFolders;
 pub use name::file_name;
 pub use remote::Remotes;

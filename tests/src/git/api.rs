@@ -23,6 +23,8 @@ pub struct Request {
     pub body: String,
     /// Its labels.
     pub labels: Vec<String>,
+    /// Its comments.
+    pub comments: Vec<String>,
     /// Whether it was closed without a merge.
     pub is_closed: bool,
     /// Whether `head` is a branch of a fork.
@@ -44,6 +46,9 @@ struct Dialect {
     /// What the `head` filter starts with.
     owner: &'static str,
     update: &'static str,
+    comments: &'static str,
+    /// The field and the value that close a request.
+    closing: [&'static str; 2],
     /// The status for a second open request between two branches.
     duplicate: u16,
     show: fn(usize, &Request) -> Value,
@@ -56,6 +61,8 @@ const GITHUB: Dialect = Dialect {
     body: "body",
     owner: "ops:",
     update: "PATCH",
+    comments: "comments",
+    closing: ["state", "closed"],
     duplicate: 422,
     show: |number, it| {
         json!({
@@ -76,6 +83,8 @@ const GITLAB: Dialect = Dialect {
     body: "description",
     owner: "",
     update: "PUT",
+    comments: "notes",
+    closing: ["state_event", "close"],
     duplicate: 409,
     show: |number, it| {
         json!({
@@ -106,20 +115,27 @@ impl Api {
             return error(401, "Bad credentials");
         }
         let dialect = if path.starts_with("/api/v3/") { &GITHUB } else { &GITLAB };
-        let labelled =
-            path.strip_prefix("/api/v3/repos/ops/env/issues").and_then(|it| it.strip_suffix("/labels"));
-        let number =
-            labelled.or(path.strip_prefix(dialect.collection)).and_then(|it| it.get(1..)?.parse().ok());
+        let own = path.strip_prefix("/api/v3/repos/ops/env/issues").or(path.strip_prefix(dialect.collection));
+        let own = own.unwrap_or_default().trim_start_matches('/');
+        let (number, below) = own.split_once('/').unwrap_or((own, ""));
+        let number = number.parse().ok();
         let found =
             number.and_then(|number: usize| Some((number, self.requests.get_mut(number.checked_sub(1)?)?)));
         match (http.method.as_str(), found) {
-            ("POST", Some((_, request))) if labelled.is_some() => {
+            ("POST", Some((_, request))) if below == "labels" => {
                 let names = fields["labels"].as_array().into_iter().flatten().filter_map(Value::as_str);
                 request.labels.extend(names.map(str::to_owned));
                 reply(200, &json!([]))
             }
-            (method, Some((number, request))) if method == dialect.update && labelled.is_none() => {
-                (request.title, request.body) = (text(&fields, "title"), text(&fields, dialect.body));
+            ("POST", Some((_, request))) if below == dialect.comments => {
+                request.comments.push(text(&fields, "body"));
+                reply(201, &json!({}))
+            }
+            (method, Some((number, request))) if method == dialect.update && below.is_empty() => {
+                for (key, own) in [("title", &mut request.title), (dialect.body, &mut request.body)] {
+                    fields[key].as_str().into_iter().for_each(|new| new.clone_into(own));
+                }
+                request.is_closed |= fields[dialect.closing[0]] == dialect.closing[1];
                 request.labels.extend(text(&fields, "add_labels").split_terminator(',').map(str::to_owned));
                 reply(200, &(dialect.show)(number, request))
             }

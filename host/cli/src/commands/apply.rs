@@ -1,6 +1,6 @@
 //! `apply`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use tagwright::{Failure, Plan, Status};
 use tagwright_git::Delivered;
@@ -53,7 +53,12 @@ pub(super) fn run(Arguments { push, common, git, commit }: &Arguments) -> Result
     if let Err(error) = edit(&delivered.rest, &inputs, &providers) {
         delivered.withdraw_rest(Status::Failed, &Failure::new(Code::WriteFailed, format!("{error:#}")));
     }
-    conclude(common, &delivered.plan, Some(&delivered), &inputs, &providers)
+    let exit = conclude(common, &delivered.plan, Some(&delivered), &inputs, &providers)?;
+    // A request that is still to be merged, though its update is held, must not pass unseen.
+    for Failure { message, .. } in &delivered.untidy {
+        output::fatal(&anyhow!("cannot close a pull request or take back its merge: {message}"));
+    }
+    Ok(if delivered.untidy.is_empty() { exit } else { Exit::Errors })
 }
 
 /// Writes a plan's files: all of them or none.

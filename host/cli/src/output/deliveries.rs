@@ -38,16 +38,22 @@ impl<'a> PlanWithReceipts<'a> {
 }
 
 pub(crate) fn deliveries(page: &mut Page, delivered: &Delivered) {
-    for Receipt { url, base, branch, commit, pushed, pull_request, .. } in &delivered.receipts {
+    for Receipt { url, base, branch, commit, pushed, pull_request, automerge, .. } in &delivered.receipts {
         let verb = if *pushed { "Pushed" } else { "Already pushed" };
         page.line(PLAIN, format!("{verb} {commit:.12} to {branch} of {url}."));
         match pull_request {
+            Some(request) if let Some(state) = automerge => {
+                _ = page.line(PLAIN, format!("  It waits in {request}, and {state}."))
+            }
             Some(request) => _ = page.line(PLAIN, format!("  It waits for review in {request}")),
             None if base != branch => {
                 _ = page.line(PLAIN, format!("  It takes effect when it is merged into {base}."))
             }
             None => {}
         }
+    }
+    for request in &delivered.closed {
+        page.line(PLAIN, format!("Closed {request}, which its base has overtaken."));
     }
     for file in delivered.rest.files() {
         page.line(PLAIN, format!("Edited {} here, and did not push it.", position(Some(&file.name), None)));

@@ -93,10 +93,13 @@ impl RemoteInputs {
         if plan.updates.iter().any(Update::has_gates) {
             return;
         }
-        // A checkout that lacks the last push looks like a rollback.
-        let rolled_back =
-            plan.updates.iter().filter(|it| it.code.as_ref().is_some_and(|code| *code == Code::RolledBack));
-        let files = plan.files().iter().map(|file| &file.name).chain(rolled_back.flat_map(|it| &it.file));
+        // A checkout that lacks the last push looks like a rollback, and a pull request may have been overtaken.
+        let is_in_doubt = |it: &&Update| {
+            it.code.as_ref().is_some_and(|code| *code == Code::RolledBack)
+                || it.setting("pull-request").is_some()
+        };
+        let in_doubt = plan.updates.iter().filter(is_in_doubt).flat_map(|it| &it.file);
+        let files = plan.files().iter().map(|file| &file.name).chain(in_doubt);
         let of_files = files.filter_map(|name| Some(&self.upstream.get(name)?.url));
         let involved: Vec<_> = plan
             .repositories

@@ -8,6 +8,7 @@ use tagwright::{Plan, Status, Update, UpdateId};
 use tagwright_facts::Failure;
 use tagwright_syntax::Code;
 
+use super::Automerge;
 use super::groups::{Groups, Member};
 
 /// The result of a [`GitDelivery`](crate::GitDelivery).
@@ -24,6 +25,10 @@ pub struct Delivered {
     /// Keys and tags to remember, of what was pushed to a branch that sources follow. What waits on
     /// another branch is not among them, since its absence from the base would look like a rollback.
     pub written: Vec<(String, String)>,
+    /// The pages of the pull requests that were closed, since the base had overtaken them.
+    pub closed: Vec<String>,
+    /// Why requests that the plan no longer asks for could not be closed, or kept from being merged.
+    pub untidy: Vec<Failure>,
 }
 
 impl Delivered {
@@ -54,6 +59,9 @@ pub struct Receipt {
     pub pushed: bool,
     /// The web page of its pull request.
     pub pull_request: Option<String>,
+    /// Set if one of its updates has `automerge`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub automerge: Option<Automerge>,
     #[serde(skip)]
     pub(super) updates: BTreeSet<UpdateId>,
 }
@@ -187,7 +195,7 @@ impl Ledger {
             }
             plan.append(part);
         }
-        Delivered { plan, receipts: self.receipts, rest, written }
+        Delivered { plan, receipts: self.receipts, rest, written, closed: Vec::new(), untidy: Vec::new() }
     }
 }
 

@@ -1,8 +1,11 @@
 //! From plans to commits. The caller makes each plan, and is asked for another when one has gone stale.
 
 mod automation;
+mod automerge;
 mod groups;
 mod ledger;
+mod leftovers;
+mod review;
 mod round;
 mod route;
 mod send;
@@ -16,6 +19,7 @@ use tagwright::{Options, Plan, UpdateId};
 use tagwright_facts::{Answer, Failure, Provider};
 use tagwright_syntax::Code;
 
+pub use self::automerge::Automerge;
 use self::ledger::Ledger;
 pub use self::ledger::{Delivered, Receipt};
 use self::round::Round;
@@ -165,7 +169,7 @@ impl<'a> GitDelivery<'a> {
         }
     }
 
-    /// What became of each update.
+    /// What became of each update. It first closes the pull requests that the base has overtaken, and so blocks.
     ///
     /// # Errors
     ///
@@ -173,7 +177,13 @@ impl<'a> GitDelivery<'a> {
     pub fn finish(self) -> Answer<Delivered> {
         match (self.stage, self.ledger) {
             (Stage::Failed(failure), _) => Err(failure),
-            (Stage::Done, Some(ledger)) => Ok(ledger.close()),
+            (Stage::Done, Some(ledger)) if self.is_preview => Ok(ledger.close()),
+            (Stage::Done, Some(ledger)) => {
+                let delivered = ledger.close();
+                let tidied =
+                    leftovers::tidy(&self.sender, &self.snapshot, &delivered.plan, &delivered.receipts);
+                Ok(Delivered { closed: tidied.closed, untidy: tidied.failures, ..delivered })
+            }
             _ => Err(Failure::new(Code::CommitFailed, "the delivery still waits for a plan")),
         }
     }

@@ -14,6 +14,9 @@ use crate::forge::Forge;
 use crate::hash::fingerprint;
 use crate::remote::snapshot::{Purpose, Snapshot, View};
 
+/// What the branches that we name start with.
+pub(super) const OUR_BRANCHES: &str = "tagwright/";
+
 /// Where a commit goes. Updates with equal routes share one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Route {
@@ -24,14 +27,15 @@ pub(super) struct Route {
     pub(super) branch: String,
     /// Whether we chose the name of `branch`, so that nothing else follows it.
     pub(super) is_ours: bool,
-    pub(super) review: Option<Review>,
+    pub(super) review: Option<Reviewed>,
     pub(super) automation: Option<Automation>,
     access: String,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Review {
-    pub(super) forge: Forge,
+pub(super) struct Reviewed {
+    /// None: it is to be recognised.
+    pub(super) forge: Option<Forge>,
     pub(super) labels: BTreeSet<String>,
 }
 
@@ -93,6 +97,14 @@ pub(super) fn files(update: &Update) -> impl Iterator<Item = &str> {
     update.documents().map(|(file, _)| file)
 }
 
+/// The branch that holds a file, opened with an update's login. None: the file was not fetched.
+pub(super) fn view(update: &Update, file: &str, snapshot: &Snapshot) -> Answer<Option<View>> {
+    let Some(mut path) = snapshot.origin(file, update.grant()) else { return Ok(None) };
+    (path.grant, path.method) = (update.grant().map(str::to_owned), update.git_method().map(str::to_owned));
+    path.project = update.project().map(str::to_owned);
+    snapshot.view(&path, Purpose::Push).map(Some)
+}
+
 /// A route for each file of an update. None at all: the update is the caller's to deliver.
 fn routes<'u>(
     update: &'u Update,
@@ -102,14 +114,10 @@ fn routes<'u>(
 ) -> Answer<Vec<(Route, View, &'u str)>> {
     let (mut routes, mut local) = (Vec::new(), None);
     for file in files(update) {
-        let Some(mut path) = snapshot.origin(file, update.grant()) else {
+        let Some(base) = view(update, file, snapshot)? else {
             local = Some(file);
             continue;
         };
-        (path.grant, path.method) =
-            (update.grant().map(str::to_owned), update.git_method().map(str::to_owned));
-        path.project = update.project().map(str::to_owned);
-        let base = snapshot.view(&path, Purpose::Push)?;
         update.automation().map_or(Ok(()), |it| automation::check(it, update, &snapshot.remotes))?;
         routes.push((Route::new(update, siblings, target, &base)?, base, file));
     }
@@ -136,7 +144,7 @@ impl Route {
         let remote = &view.mirror.remote;
         let branches = Branches::parse(update.setting("git-branch"));
         let base = base(view, branches.base)?.to_owned();
-        let review = Review::of(update);
+        let review = Reviewed::of(update);
         let repository = remote.address.repository.clone();
         let mut route = Self {
             repository,
@@ -171,9 +179,9 @@ impl Route {
     }
 }
 
-impl Review {
+impl Reviewed {
     fn of(update: &Update) -> Option<Self> {
-        let forge = if update.setting("pull-request")? == "gitlab" { Forge::GitLab } else { Forge::GitHub };
+        let forge = Forge::named(update.setting("pull-request")?);
         let labels = update.setting("pull-request-labels").unwrap_or_default().split(',').map(str::trim);
         Some(Self { forge, labels: labels.filter(|label| !label.is_empty()).map(str::to_owned).collect() })
     }
@@ -210,5 +218,5 @@ fn head(target: &str, update: &Update, route: &Route) -> String {
     let path = target.rsplit(':').next().unwrap_or(target);
     let words: Vec<_> =
         path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    format!("tagwright/{:.60}-{key:.12}", words.join("-"))
+    format!("{OUR_BRANCHES}{:.60}-{key:.12}", words.join("-"))
 }

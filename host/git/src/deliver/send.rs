@@ -8,10 +8,11 @@ use tagwright_facts::{Answer, Failure, Provider};
 use tagwright_syntax::Code;
 
 use super::ledger::{Fate, Receipt};
+use super::review::Review;
 use super::route::{Batch, Route, files};
 use super::words::{self, Change};
 use super::{Journal, automation};
-use crate::forge::{Proposal, Requests, Standing};
+use crate::forge::{Project, Proposal, Requests, Standing};
 use crate::hash::fingerprint;
 use crate::remote::Remotes;
 use crate::remote::commit::{Draft, sealed_change};
@@ -30,6 +31,8 @@ struct Payload<'p> {
 struct Landed {
     commit: String,
     pushed: bool,
+    /// Whether the branch is known to hold nothing else that the base lacks.
+    is_alone: bool,
 }
 
 /// What every push needs.
@@ -81,26 +84,31 @@ impl Sender<'_> {
         let (remotes, remote) = (&self.remotes, &batch.base.mirror.remote);
         let mut review = None;
         if let Some(wanted) = &route.review {
-            let requests = Requests::new(remotes, remote, wanted.forge, &route.base, &route.branch)?;
+            let project = Project::open(remotes, remote, wanted.forge)?;
+            let requests = Requests { project, base: &route.base, head: &route.branch };
             match requests.standing(&payload.changes())? {
                 Standing::Settled(hold) => {
                     let (updates, fate) = (payload.ids(), Fate::Stopped(Status::Held, hold));
                     return Ok(Some(Sent { updates, plan: Arc::clone(&plan), fate, receipt: None }));
                 }
-                Standing::Wanted(open) => review = Some((requests, open, &wanted.labels)),
+                Standing::Wanted(open) => review
+                    .insert(Review { requests, open, labels: &wanted.labels })
+                    .prepare_for(&payload.changes())?,
             }
         }
         let landed = self.land(route, batch, &mut payload)?;
         if payload.updates.is_empty() {
             return Ok(None);
         }
-        let mut pull_request = None;
-        if let Some((requests, open, labels)) = review {
+        let (mut pull_request, mut automerge) = (None, None);
+        if let Some(review) = review {
             let has_template = remotes.message_template.is_some() || route.automation.is_some();
             let proposal =
                 Proposal::new(&self.message(route, &payload)?, has_template, &plan, &payload.updates);
             self.check_going_on()?;
-            pull_request = Some(requests.publish(open, &proposal, labels)?);
+            let (page, state) =
+                review.publish(proposal, &payload.updates, landed.is_alone.then_some(&landed.commit))?;
+            (pull_request, automerge) = (Some(page), state);
         }
         let receipt = Receipt {
             url: remote.address.url.clone(),
@@ -109,6 +117,7 @@ impl Sender<'_> {
             commit: landed.commit,
             pushed: landed.pushed,
             pull_request,
+            automerge,
             updates: payload.ids(),
         };
         let fate = if route.is_direct() { Fate::Pushed } else { Fate::Proposed };
@@ -116,7 +125,7 @@ impl Sender<'_> {
     }
 
     /// Asked again before each write, since fetching, signing and a forge can all take long.
-    fn check_going_on(&self) -> Answer<()> {
+    pub(super) fn check_going_on(&self) -> Answer<()> {
         (self.goes_on)()
             .then_some(())
             .ok_or_else(|| Failure::new(Code::PushFailed, "the delivery was called off"))
@@ -136,7 +145,7 @@ impl Sender<'_> {
             && let Some(change) = sealed_change(&mirror.remote, &tip)?
         {
             if change == payload.fingerprint() {
-                return Ok(Landed { commit: tip, pushed: false });
+                return Ok(Landed { commit: tip, pushed: false, is_alone: true });
             }
             return self.push(route, batch, payload, base, Some(&tip));
         }
@@ -155,7 +164,7 @@ impl Sender<'_> {
         };
         if payload.is_in(&tree, batch, |file| Some(&file.after))? {
             check_unmerged()?;
-            return Ok(Landed { commit: tip, pushed: false });
+            return Ok(Landed { commit: tip, pushed: false, is_alone: false });
         }
         let (repository, base, branch) = (route.repository.clone(), route.base.clone(), route.branch.clone());
         let stand_in = StandIn { repository, base, branch, inputs: batch.files.clone() };
@@ -171,7 +180,7 @@ impl Sender<'_> {
             check_unmerged()?;
         }
         if lacking.updates.is_empty() {
-            return Ok(Landed { commit: tip, pushed: false });
+            return Ok(Landed { commit: tip, pushed: false, is_alone: false });
         }
         self.push(route, batch, &lacking, &tree, Some(&tip))
     }
@@ -215,7 +224,7 @@ impl Sender<'_> {
         {
             journal.withdraw(&parent.commit);
         }
-        Ok(pushed.map(|()| Landed { commit, pushed: true })?)
+        Ok(pushed.map(|()| Landed { commit, pushed: true, is_alone: change.is_some() })?)
     }
 
     fn message(&self, route: &Route, payload: &Payload<'_>) -> Answer<String> {

@@ -52,8 +52,7 @@ impl Forges {
             None => {
                 let url =
                     api.url(["repos"].into_iter().chain(address.path.split('/')).chain(["installation"]));
-                let found = api.accept(api.send(Method::GET, &url, None)?)?.json;
-                found["id"].as_u64().ok_or_else(|| api.failure("named no installation"))?
+                api.get(&url)?["id"].as_u64().ok_or_else(|| api.failure("named no installation"))?
             }
         };
         let url = api.url(["app", "installations", &installation_id.to_string(), "access_tokens"]);
@@ -87,6 +86,7 @@ pub(super) fn api_root(forge: Forge, address: &Address, credential: &Credential)
         Forge::GitHub if host == "github.com" || host.ends_with(".ghe.com") => format!("https://api.{host}"),
         Forge::GitHub => format!("{}/api/v3", address.origin()),
         Forge::GitLab => format!("{}/api/v4", address.origin()),
+        Forge::Gitea => format!("{}/api/v1", address.origin()),
     })
 }
 

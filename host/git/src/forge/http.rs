@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tagwright_facts::{Answer, Failure};
 use tagwright_syntax::Code;
 
@@ -26,6 +26,8 @@ pub(super) struct Api<'a> {
     forges: &'a Forges,
     root: Url,
     token: String,
+    /// Set if the token is sent as this user's password.
+    user: Option<String>,
     /// The code of its failures.
     code: Code,
     client: reqwest::Client,
@@ -61,7 +63,11 @@ impl<'a> Api<'a> {
             if is_loopback { builder.no_proxy() } else { builder }.build().map_err(|why| broken(&why))?;
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|why| broken(&why))?;
-        Ok(Self { forges, root, token: token.to_owned(), code, client, runtime })
+        Ok(Self { forges, root, token: token.to_owned(), user: None, code, client, runtime })
+    }
+
+    pub(super) fn with_user(self, user: Option<String>) -> Self {
+        Self { user, ..self }
     }
 
     /// Each part is one segment below the root, whatever it holds.
@@ -76,6 +82,21 @@ impl<'a> Api<'a> {
     /// The answer to a request that must succeed.
     pub(super) fn call(&self, method: Method, url: &Url, body: &Value) -> Answer<Value> {
         Ok(self.accept(self.send(method, url, Some(body))?)?.json)
+    }
+
+    pub(super) fn get(&self, url: &Url) -> Answer<Value> {
+        Ok(self.accept(self.send(Method::GET, url, None)?)?.json)
+    }
+
+    /// GitHub serves GraphQL beside `/api/v3`, or else below the root, and reports errors with the status 200.
+    pub(super) fn graphql(&self, query: &str, variables: &Value) -> Answer<Value> {
+        let mut url = self.root.clone();
+        url.set_path(&format!("{}/graphql", self.root.path().trim_end_matches('/').trim_end_matches("/v3")));
+        let mut answer = self.call(Method::POST, &url, &json!({"query": query, "variables": variables}))?;
+        match answer["errors"][0]["message"].as_str() {
+            Some(error) => Err(self.failure(&format!("answered: {error}"))),
+            None => Ok(answer.get_mut("data").map(Value::take).unwrap_or_default()),
+        }
     }
 
     /// The items of every page.
@@ -150,7 +171,11 @@ impl<'a> Api<'a> {
                 std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
             self.failure(&format!("cannot be reached: {}", causes.last().unwrap_or(&error)))
         };
-        let mut request = self.client.request(method, url.clone()).bearer_auth(&self.token);
+        let request = self.client.request(method, url.clone());
+        let mut request = match &self.user {
+            Some(user) => request.basic_auth(user, Some(&self.token)),
+            None => request.bearer_auth(&self.token),
+        };
         request = request.header("accept", "application/vnd.github+json, application/json");
         if let Some(body) = body {
             request = request.header("content-type", "application/json").body(body.to_string());

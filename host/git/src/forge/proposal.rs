@@ -7,6 +7,11 @@ use crate::deliver::words::Change;
 use crate::hash::fingerprint;
 
 const DRAFT_MARKS: [&str; 5] = ["draft:", "[draft]", "(draft)", "wip:", "[wip]"];
+/// In the text of each request whose merge the forge may have been asked for.
+const AUTOMERGE: &str = "It is merged once its checks pass. <!-- tagwright-automerge -->\n\n";
+const IMAGES: &str = "<!-- tagwright-images ";
+/// A request with more is never closed as overtaken.
+const MAX_LISTED_IMAGES: usize = 100;
 const MAX_TITLE_CHARS: usize = 240;
 /// For each of the table, the warnings and the message. GitHub takes 65,536 characters in all.
 const MAX_PART_BYTES: usize = 20_000;
@@ -34,7 +39,20 @@ impl Proposal {
         let report =
             markdown::updates(updates, MAX_PART_BYTES) + &markdown::diagnostics(&diagnostics, MAX_PART_BYTES);
         let changes: Vec<_> = updates.iter().map(|update| Change::of(update)).collect();
-        Self::of_report(message, quotes_message, report.trim_start(), &changes)
+        let mut proposal = Self::of_report(message, quotes_message, report.trim_start(), &changes);
+        if updates.len() <= MAX_LISTED_IMAGES {
+            let images: Vec<_> = updates
+                .iter()
+                .map(|it| Listed::of(it))
+                .map(|it| format!("{}:{}", it.image, it.from))
+                .collect();
+            proposal.body += &format!("\n{IMAGES}{} -->", images.join(" "));
+        }
+        proposal
+    }
+
+    pub(crate) fn with_automerge(self) -> Self {
+        Self { body: format!("{AUTOMERGE}{}", self.body), ..self }
     }
 
     fn of_report(message: &str, quotes_message: bool, report: &str, changes: &[Change]) -> Self {
@@ -64,10 +82,53 @@ impl Proposal {
     }
 }
 
-/// A hidden line by which a request shows that it proposed just these changes.
-pub(super) fn mark(changes: &[Change]) -> String {
+/// An image of a request, as fingerprints in a hidden line. A later run knows by them what became of it.
+pub(crate) struct Listed {
+    pub(crate) image: String,
+    /// The version that the base had.
+    pub(crate) from: String,
+}
+
+impl Listed {
+    pub(crate) fn of(update: &Update) -> Self {
+        let resource = update.resource.clone().unwrap_or_default();
+        let place = [update.file.as_deref(), resource.namespace.as_deref()].map(Option::unwrap_or_default);
+        let image = fingerprint(place.into_iter().chain([
+            &*resource.kind,
+            &resource.name,
+            &update.alias,
+            &update.image,
+        ]));
+        let from = fingerprint([update.from.clone().unwrap_or_default().to_string().as_str()]);
+        Self { image: format!("{image:.16}"), from: format!("{from:.8}") }
+    }
+
+    pub(crate) fn all_in(body: &str) -> Vec<Self> {
+        let list =
+            body.rsplit_once(IMAGES).and_then(|(_, rest)| rest.split_once(" -->")).map_or("", |it| it.0);
+        let pairs = list.split(' ').filter_map(|pair| pair.split_once(':'));
+        pairs.map(|(image, from)| Self { image: image.to_owned(), from: from.to_owned() }).collect()
+    }
+}
+
+/// None: it does not speak of a merge.
+pub(super) fn without_automerge(body: &str) -> Option<String> {
+    let (before, after) = body.split_once(AUTOMERGE.trim_end())?;
+    Some([before, after.trim_start()].concat())
+}
+
+/// Whether a request's text shows that it proposed just these changes.
+pub(crate) fn proposes(body: &str, changes: &[Change]) -> bool {
+    body.contains(&mark(changes))
+}
+
+fn mark(changes: &[Change]) -> String {
+    format!("<!-- tagwright:{} -->", key(changes))
+}
+
+pub(super) fn key(changes: &[Change]) -> String {
     let parts = changes.iter().flat_map(|it| [&it.application, &it.alias, &it.image, &it.old, &it.new]);
-    format!("<!-- tagwright:{} -->", fingerprint(parts.map(String::as_str)))
+    fingerprint(parts.map(String::as_str))
 }
 
 #[cfg(test)]

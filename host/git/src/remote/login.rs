@@ -72,6 +72,10 @@ impl Login {
         Ok(Self { credential, basic })
     }
 
+    pub(crate) fn user(&self) -> Option<&str> {
+        self.basic.as_ref().map(|(user, _)| user.as_str())
+    }
+
     pub(crate) fn password(&self) -> Option<&str> {
         match &self.credential {
             Credential::Bearer(token) => Some(token),

@@ -93,8 +93,11 @@ impl Secrets {
     fn read(&self, fields: &Fields, address: &Address) -> Answer<Option<Credential>> {
         let text = |key| field(fields, key).map(str::to_owned);
         if address.transport == Transport::Ssh {
-            let known_hosts = self.known_hosts.clone();
-            return Ok(text("sshPrivateKey").map(|private_key| Credential::ssh_key(private_key, known_hosts)));
+            // Flux's secrets have `identity`, and their own host keys.
+            let known_hosts = text("known_hosts").or_else(|| self.known_hosts.clone());
+            return Ok(text("sshPrivateKey")
+                .or_else(|| text("identity"))
+                .map(|private_key| Credential::ssh_key(private_key, known_hosts)));
         }
         if !address.is_http() {
             return Ok(None);
@@ -106,7 +109,7 @@ impl Secrets {
                 unusable(format!("the secret for {} has only part of a GitHub App", address.url))
                     .help("give `githubAppID`; `githubAppInstallationID` must be a number, or absent")
             })?;
-            let api_url = text("githubAppEnterpriseBaseUrl");
+            let api_url = text("githubAppEnterpriseBaseUrl").or_else(|| text("githubAppBaseURL"));
             return Ok(Some(Credential::github_app(app_id, installation_id, private_key, api_url)));
         }
         let username = text("username").unwrap_or_else(|| TOKEN_USER.to_owned());

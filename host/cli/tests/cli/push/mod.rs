@@ -1,6 +1,7 @@
 //! `apply --push` and `plan --fetch`, against real git.
 
 mod automations;
+mod automerge;
 mod branches;
 mod commits;
 mod groups;

@@ -215,3 +215,37 @@ fn a_checkout_with_only_a_config_gets_its_requests() {
         assert_eq!(repository.in_clone(&["status", "--porcelain"]), "");
     }
 }
+
+#[test]
+fn only_a_request_that_the_base_has_overtaken_is_closed() {
+    on_each_forge(&["dev", "prod"], |world, forge| {
+        world.push(LOGIN, 0);
+        world.repository.visit("main").write("apps/dev/values.yaml", &values("1.2.0")).publish("main");
+        // That the registry no longer shows a tag overtakes nothing.
+        world.scratch.write("tags.yaml", "registry.example/shop/api: [1.0.0]\n");
+        world.push(LOGIN, 0);
+        assert!(!forge.requests(|all| all[1].is_closed));
+
+        world.offer("1.1.0");
+        world.push(LOGIN, 0);
+        let fates =
+            forge.requests(|all| Vec::from_iter(all.iter().map(|it| (it.is_closed, it.comments.concat()))));
+        assert!(fates[0].0 && fates[0].1.ends_with("`api` of `dev` is at `1.2.0`"), "{fates:?}");
+        assert_eq!(fates[1], (false, String::new()));
+    });
+}
+
+#[test]
+fn a_forge_is_recognised_by_its_answers() {
+    let world = World::new(&[("shop", &[("pull-request", "auto")])]);
+    let forge = world.host();
+    assert_eq!(statuses(&world.push(LOGIN, 1)), ["failed pull-request-failed"]);
+    for (page, body, api) in [
+        ("/api/v3/meta", r#"{"installed_version": "3.17.0"}"#, "GET /api/v3/repos/ops/env/pulls"),
+        ("/api/v4/version", r#"{"version": "18.0.0", "revision": "a"}"#, "GET /api/v4/projects/"),
+    ] {
+        forge.fail_once(page, Reply::new(200).body(body));
+        world.push(LOGIN, 0);
+        assert_eq!(forge.seen(api).len(), 1, "{page}");
+    }
+}
