@@ -42,7 +42,7 @@ pub use cluster::{InvalidKind, Kind, Secrets};
 pub use controller::{Controller, Error};
 pub use decide::selector::{InvalidSelector, Selector};
 pub use name::kubernetes_name;
-pub use report::{Cause, Observer, Report};
+pub use report::{Cause, Event, Observer, Report};
 pub use settings::Settings;
 pub use trigger::Trigger;
 

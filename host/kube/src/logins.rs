@@ -112,7 +112,7 @@ impl Credentials for Logins {
             }
             credential = logins.credential(asker)?;
         }
-        if let Credential::SshKey { known_hosts, .. } = &mut credential {
+        if let Credential::SshKey { known_hosts: known_hosts @ None, .. } = &mut credential {
             let read = || self.secrets.known_hosts(&self.argocd_namespace);
             *known_hosts = lock(&self.known).known_hosts.get_or_insert_with(read).clone()?;
         }

@@ -1,4 +1,4 @@
-//! What the controller tells its host, for metrics. Its log goes to `tracing`.
+//! What the controller tells its host, for metrics and notifications. Its log goes to `tracing`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +16,8 @@ pub enum Report<'a> {
     Leading(bool),
     /// An update is in effect.
     Updated,
+    /// Something was told for the first time, as an event of Kubernetes.
+    Event(&'a Event<'a>),
     /// An object changed between its plan and its patch.
     Conflict,
     /// Every object that one cause affected has been planned, and its updates delivered.
@@ -30,6 +32,26 @@ pub enum Report<'a> {
         /// How many of all the shard's images have each status.
         images: &'a [(Status, usize)],
     },
+}
+
+/// What an object was told. Its texts quote manifests and registries.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Event<'a> {
+    /// The same whenever the same thing is told.
+    pub id: &'a str,
+    /// As `ImagesUpdated`.
+    pub reason: &'a str,
+    /// The object's kind.
+    pub kind: &'a str,
+    /// The object's namespace.
+    pub namespace: &'a str,
+    /// The object's name.
+    pub name: &'a str,
+    /// What happened, and what to do.
+    pub message: &'a str,
+    /// Those of `alias`, `image`, `code`, `from` and `to` that it has.
+    pub fields: &'a [(&'static str, String)],
 }
 
 /// Why objects are planned.

@@ -16,7 +16,7 @@ pub struct Settings {
     pub namespaces: BTreeSet<String>,
     /// Which objects this shard updates. What is generated goes by its owner's labels.
     pub selector: Option<Selector>,
-    /// Kinds to watch besides Applications, ApplicationSets and rule resources.
+    /// Kinds to watch besides Applications, ApplicationSets, rule resources and those of Flux's image automation.
     pub kinds: BTreeSet<Kind>,
     /// How often every registry is asked. The default is two minutes.
     pub interval: Duration,
@@ -61,7 +61,8 @@ impl Default for Settings {
 impl Settings {
     pub(crate) fn all_kinds(&self) -> BTreeSet<Kind> {
         // An object that was watched at two versions would be planned twice.
-        let mut kinds: Vec<_> = Kind::standard().chain(self.kinds.iter().cloned()).collect();
+        let mut kinds: Vec<_> =
+            Kind::standard().chain(self.kinds.iter().cloned()).chain(Kind::of_image_automation()).collect();
         let mut seen = BTreeSet::new();
         kinds.retain(|kind| seen.insert((kind.group().to_owned(), kind.name.clone())));
         kinds.into_iter().collect()

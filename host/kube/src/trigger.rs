@@ -22,6 +22,8 @@ pub(crate) struct Requests {
     pub(crate) touched: BTreeSet<String>,
     /// Whether a rule has changed, or it is not known what has.
     pub(crate) everything: bool,
+    /// Whether something has changed that any `ImageUpdateAutomation` may read.
+    pub(crate) automations: bool,
     pub(crate) repositories: BTreeSet<String>,
     /// Each with the path of its repository.
     pub(crate) tags: BTreeSet<(String, String)>,
@@ -50,6 +52,7 @@ impl Trigger {
         if let Some(requests) = &mut *lock(&self.0) {
             requests.objects.extend(object.owner_keys().chain([object.key.clone()]));
             requests.everything |= object.kind().is_rule();
+            requests.automations |= object.kind().serves_automations();
         }
     }
 

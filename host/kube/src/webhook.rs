@@ -25,7 +25,7 @@ enum Proof {
     Signature,
 }
 
-const SENDERS: [Sender; 7] = [
+const SENDERS: [Sender; 8] = [
     Sender {
         name: "docker.io",
         proof: Proof::Query,
@@ -52,6 +52,11 @@ const SENDERS: [Sender; 7] = [
         read: |event| Some(named(&event["repository"], "repo_full_name")),
     },
     Sender { name: "cloudevents", proof: Proof::QueryOrHeader, read: cloud_event },
+    Sender {
+        name: "distribution",
+        proof: Proof::Authorization,
+        read: |event| pushed_tags(event).next().map(|target| text(&target["repository"])),
+    },
 ];
 
 /// Why a request starts no scan.
@@ -114,6 +119,7 @@ pub fn tags(body: &[u8]) -> Vec<String> {
     ];
     let resources = event["event_data"]["resources"].as_array().into_iter().flatten().map(|it| &it["tag"]);
     let named = event["updated_tags"].as_array().into_iter().flatten().chain(resources).chain(single);
+    let named = named.chain(pushed_tags(&event).map(|target| &target["tag"]));
     let subject = event["subject"].as_str().and_then(|subject| Some(subject.rsplit_once(':')?.1.to_owned()));
     named.filter_map(text).chain(subject).filter(|tag| tagwright_syntax::is_tag(tag)).collect()
 }
@@ -153,6 +159,13 @@ fn github(event: &Value) -> Option<Option<String>> {
     let is_push = event["action"] == "published" || event["action"] == "updated";
     (is_image && is_push)
         .then(|| Some(format!("{}/{}", text(&package["owner"]["login"])?, text(&package["name"])?)))
+}
+
+/// The CNCF's registry tells of every pull and every layer too, with one event in each request.
+fn pushed_tags(envelope: &Value) -> impl Iterator<Item = &Value> {
+    let pushes =
+        envelope["events"].as_array().into_iter().flatten().filter(|event| event["action"] == "push");
+    pushes.map(|event| &event["target"]).filter(|target| target["tag"].is_string())
 }
 
 fn cloud_event(event: &Value) -> Option<Option<String>> {
@@ -212,7 +225,7 @@ mod tests {
         assert_eq!(read(&query, ("a", "b"), &body, SECRET), Err(Rejection::Secret));
         let header = match name {
             "ghcr.io" => ("X-Hub-Signature-256", signature.as_str()),
-            "harbor" | "acr" => ("Authorization", SECRET),
+            "harbor" | "acr" | "distribution" => ("Authorization", SECRET),
             "cloudevents" => ("X-Webhook-Secret", SECRET),
             _ => {
                 query += "&secret=s%26cret";
@@ -271,6 +284,11 @@ mod tests {
             ("ghcr.io", json!({"action": "published", "package": {"package_type": "npm"}}), Ok(None)),
             ("harbor", json!({"type": "PULL_ARTIFACT"}), Ok(None)),
             ("acr", json!({"action": "ping"}), Ok(None)),
+            (
+                "distribution",
+                json!({"events": [{"action": "pull", "target": {"repository": "a", "tag": "1"}}]}),
+                Ok(None),
+            ),
             ("cloudevents", json!({"specversion": "1.0", "type": "bucket.filled"}), Ok(None)),
             ("cloudevents", json!({"type": "image.pushed", "subject": "a"}), Err(Rejection::Malformed)),
             ("docker.io", json!({"repository": 7}), Err(Rejection::Malformed)),

@@ -7,6 +7,8 @@ const APPLICATION: (&str, &str) = ("argoproj.io/v1alpha1", "Application");
 const APPLICATION_SET: (&str, &str) = ("argoproj.io/v1alpha1", "ApplicationSet");
 const IMAGE_UPDATER: (&str, &str) = ("argocd-image-updater.argoproj.io/v1alpha1", "ImageUpdater");
 const IMAGE_RULE: (&str, &str) = ("tagwright.dev/v1", "ImageRule");
+const FLUX_IMAGES: &str = "image.toolkit.fluxcd.io";
+const AUTOMATION: &str = "ImageUpdateAutomation";
 const POLICY: (&str, &str) = ("tagwright.dev/v1", "Policy");
 
 /// A kind at one version. It is parsed from and displayed as `apps/v1/Deployment`, or `v1/Pod`.
@@ -26,6 +28,13 @@ impl Kind {
     /// Those that are always watched.
     pub(crate) fn standard() -> impl Iterator<Item = Self> {
         [APPLICATION, APPLICATION_SET, IMAGE_UPDATER, IMAGE_RULE].into_iter().map(Self::of)
+    }
+
+    /// Flux's, which are watched where they may be listed.
+    pub(crate) fn of_image_automation() -> impl Iterator<Item = Self> {
+        [AUTOMATION, "ImagePolicy", "ImageRepository"]
+            .into_iter()
+            .map(|name| Self::of((&format!("{FLUX_IMAGES}/v1"), name)))
     }
 
     /// It is watched too, but never planned.
@@ -54,12 +63,34 @@ impl Kind {
         self.is(APPLICATION_SET)
     }
 
+    /// The annotation and value that have Argo CD read an object's repositories anew. It then removes them.
+    pub(crate) fn refresh_annotation(&self) -> Option<(&'static str, &'static str)> {
+        match () {
+            () if self.is_application() => Some(("argocd.argoproj.io/refresh", "normal")),
+            () if self.is_application_set() => Some(("argocd.argoproj.io/application-set-refresh", "true")),
+            () => None,
+        }
+    }
+
     pub(crate) fn is_image_updater(&self) -> bool {
         self.is(IMAGE_UPDATER)
     }
 
     pub(crate) fn is_of_flux(&self) -> bool {
         self.group().ends_with(".toolkit.fluxcd.io")
+    }
+
+    pub(crate) fn is_of_image_automation(&self) -> bool {
+        self.group() == FLUX_IMAGES
+    }
+
+    pub(crate) fn is_automation(&self) -> bool {
+        self.is_of_image_automation() && self.name == AUTOMATION
+    }
+
+    /// Whether it is an `ImagePolicy` or an `ImageRepository`, which is only read for an automation.
+    pub(crate) fn serves_automations(&self) -> bool {
+        self.is_of_image_automation() && !self.is_automation()
     }
 
     /// Whether its objects hold rules for others, and get a status.

@@ -27,8 +27,8 @@ pub(crate) struct Object {
     /// What plans call it: `Application.argoproj.io/argocd/shop`.
     pub(crate) key: String,
     pub(crate) metadata: Value,
-    /// Of all that its [`guards`](Self::guards) test.
-    essence: String,
+    /// Of all that its [`guards`](Self::guards) test, but for a request to refresh it.
+    pub(crate) essence: String,
     /// Of who last changed the spec, and when. It differs even after a change was undone.
     pub(crate) edits: String,
     /// The normalised URLs in its spec.
@@ -46,11 +46,17 @@ impl Object {
         let mut value = Value::Object(fields);
         let managers = value.get_mut("metadata").and_then(|it| it.as_object_mut()?.remove("managedFields"));
         let managers = managers.iter().filter_map(Value::as_array).flatten();
-        let of_spec =
-            managers.filter_map(|it| Some((&it["manager"], &it["time"], it["fieldsV1"].get("f:spec")?)));
-        let edits = fingerprint(&of_spec.collect::<Vec<_>>());
+        let of_spec: Vec<_> = managers.filter_map(|it| Some((it, it["fieldsV1"].get("f:spec")?))).collect();
+        let edits = fingerprint(&Vec::from_iter(
+            of_spec.iter().map(|(it, spec)| (&it["manager"], &it["time"], spec)),
+        ));
         value.sort_all_objects();
         let metadata = value["metadata"].clone();
+        let essence = essence(&served.kind, &value);
+        // Who owns a field of these tells whether a change of it would last. Of other kinds it would only take memory.
+        if !of_spec.is_empty() && (served.kind.is_application() || served.kind.is_application_set()) {
+            value["metadata"]["managedFields"] = of_spec.iter().map(|(entry, _)| trimmed(entry)).collect();
+        }
         let key = key(
             &served.kind.api_version,
             &served.kind.name,
@@ -61,7 +67,7 @@ impl Object {
             served: Arc::clone(served),
             key,
             metadata,
-            essence: fingerprint(&guards(&value)),
+            essence,
             edits,
             repositories: repositories_named_in(&value),
             text: value.to_string(),
@@ -127,6 +133,10 @@ impl Object {
         !self.metadata["deletionTimestamp"].is_null()
     }
 
+    pub(crate) fn is_being_refreshed(&self) -> bool {
+        self.kind().refresh_annotation().is_some_and(|(key, _)| !self.metadata["annotations"][key].is_null())
+    }
+
     pub(crate) fn path(&self) -> String {
         path(&self.kind().api_version, self.namespace(), &self.served.plural, Some(self.name()))
     }
@@ -178,6 +188,25 @@ impl Object {
     }
 }
 
+/// An entry of `managedFields` with only its share of the spec, and whether it has the owner references.
+fn trimmed(entry: &Value) -> Value {
+    let mut fields = json!({"f:spec": entry["fieldsV1"]["f:spec"]});
+    if entry["fieldsV1"]["f:metadata"].get("f:ownerReferences").is_some() {
+        fields["f:metadata"] = json!({"f:ownerReferences": {}});
+    }
+    json!({"manager": entry["manager"], "operation": entry["operation"], "fieldsV1": fields})
+}
+
+fn essence(kind: &Kind, object: &Value) -> String {
+    let mut tests = guards(object);
+    for test in tests.iter_mut().filter(|test| test["path"] == "/metadata/annotations") {
+        let mut annotations = test["value"].as_object().cloned().unwrap_or_default();
+        annotations.retain(|key, _| kind.refresh_annotation().is_none_or(|(refresh, _)| key != refresh));
+        test["value"] = annotations.into();
+    }
+    fingerprint(&tests)
+}
+
 /// The API server takes a test for null as one for absence.
 fn guards(object: &Value) -> Vec<Value> {
     let fields =
@@ -212,6 +241,10 @@ mod tests {
         for (value, is_same) in [
             (json!({"spec": {"b": 2, "a": 1}, "status": {"x": 1}, "operation": {}}), true),
             (json!({"spec": {"a": 1, "b": 2}, "metadata": {"resourceVersion": "9", "generation": 4}}), true),
+            (
+                json!({"spec": {"a": 1, "b": 2}, "metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}),
+                true,
+            ),
             (json!({"spec": {"a": 1, "b": 3}}), false),
             (
                 json!({"spec": {"a": 1, "b": 2}, "metadata": {"annotations": {"tagwright.dev/paused": "true"}}}),

@@ -43,6 +43,7 @@ impl Watches {
                     trigger: trigger.clone(),
                     longest_pause: settings.interval.clamp(FIRST_PAUSE, LONGEST_PAUSE),
                     failures: 0,
+                    was_forbidden: false,
                 };
                 tasks.spawn_on(watch.run(), &api.runtime);
             }
@@ -64,6 +65,7 @@ struct Watch {
     trigger: Trigger,
     longest_pause: Duration,
     failures: u32,
+    was_forbidden: bool,
 }
 
 impl Watch {
@@ -127,6 +129,10 @@ impl Watch {
                 }
                 Err(error) => {
                     let error = cause(error);
+                    // Flux may be installed for others. Without its objects, only their own updates are missing.
+                    if error.is(403) && self.feed.0.is_of_image_automation() {
+                        return self.do_without(&error.message).await;
+                    }
                     if error.is(403) {
                         self.store.doubt(&self.feed);
                     }
@@ -140,6 +146,15 @@ impl Watch {
                 }
             }
         }
+    }
+
+    async fn do_without(&mut self, why: &str) {
+        if !std::mem::replace(&mut self.was_forbidden, true) {
+            let (kind, namespace) = self.names();
+            tracing::warn!(kind, namespace, "this kind will be watched once it may be listed: {why}");
+        }
+        self.listed(self.store.replace(&self.feed, Vec::new()));
+        sleep(self.longest_pause).await;
     }
 
     fn listed(&mut self, has_changed: bool) {

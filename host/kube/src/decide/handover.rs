@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tagwright::{Plan, Status};
+use tagwright::{Plan, Status, UpdateId};
 
 use super::admission::{Wish, bundles};
 use super::parts::Parts;
@@ -18,12 +18,20 @@ pub(crate) struct Handover {
 }
 
 /// By branch, as in `git.example/ops/env@main`. Parts that write one file go to one task, whatever else they write.
-pub(crate) fn by_branch(plan: &Plan, scope: &Scope, parts: &Parts) -> BTreeMap<String, Vec<Handover>> {
+/// The updates of `to_review` write nothing, but may have a pull request to close.
+pub(crate) fn by_branch(
+    plan: &Plan,
+    to_review: &BTreeSet<UpdateId>,
+    scope: &Scope,
+    parts: &Parts,
+) -> BTreeMap<String, Vec<Handover>> {
     let mut by_part = BTreeMap::<_, (Handover, Vec<&str>)>::new();
-    for update in plan.updates.iter().filter(|it| it.status == Status::Updated) {
+    for update in plan.updates.iter().filter(|it| it.status == Status::Updated || to_review.contains(it.id()))
+    {
         // The task refuses a review of what is in no repository.
         let wants_review = update.setting("pull-request").is_some();
-        let files = update.documents().map(|(file, _)| file);
+        let unwritten = update.file.as_deref().filter(|_| update.status != Status::Updated);
+        let files = update.documents().map(|(file, _)| file).chain(unwritten);
         for file in files.filter(|file| wants_review || scope.input(file).is_none()) {
             let (handover, files) = by_part.entry(parts.part_of(update.input())).or_default();
             handover.repositories.extend(file.split_once('@').map(|(repository, _)| repository.to_owned()));

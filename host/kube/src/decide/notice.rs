@@ -69,6 +69,12 @@ impl Notice {
         notice
     }
 
+    /// That an ApplicationSet has taken an update back. Each time is news.
+    pub(crate) fn reset(outcome: &Outcome) -> Self {
+        let text = "its ApplicationSet has reset the last update, which does not count as a rollback";
+        Self::about(outcome, Level::Warning, "UpdateReset", &[&outcome.subject.edits], text)
+    }
+
     /// What holds for an image until something changes.
     pub(crate) fn standing(outcome: &Outcome, is_dry_run: bool) -> Vec<Self> {
         let Outcome { code, reason, from, to, .. } = outcome;

@@ -1,16 +1,23 @@
 //! What became of one image in a cycle.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use jiff::SignedDuration;
 use tagwright::{Checkout, Failure, Plan, Severity, Status, Timestamp, Update, Version};
+use tagwright_git::{Automerge, Receipt};
 use tagwright_syntax::Code;
 use tagwright_syntax::repository::normalize_url;
 use tagwright_syntax::write_back::Branches;
 
+use super::reset::{self, Undoer};
 use super::scope::Scope;
 use crate::cluster::Object;
 use crate::fingerprint;
+
+const FIRST_LOOK: SignedDuration = SignedDuration::from_secs(5);
+const REMOVED: &str = "the value that was written is gone, and it is not known whether a person or the ApplicationSet \
+                       removed it; if it was no person, check the ignore rule and the policy of the set's controller";
 
 /// An update of a plan, as far as events, statuses and the history care.
 #[derive(Clone, Debug)]
@@ -47,6 +54,12 @@ pub(crate) struct Outcome {
     /// Where it waits to be merged.
     pub(crate) proposal: Option<String>,
     pub(crate) written: Vec<(String, String)>,
+    /// The normalised URLs that it writes to.
+    pub(crate) repositories: BTreeSet<String>,
+    /// If its value is in a generated Application, the essence of the ApplicationSet that is to spare it.
+    pub(crate) spared_by: Option<String>,
+    /// Whether it is held as rolled back, although that ApplicationSet did it.
+    pub(crate) is_reset: bool,
     /// A fingerprint of the object or repository that the update writes to, which shows whether anyone has
     /// changed it. Empty if the update writes nothing, or waits to be merged.
     pub(crate) witness: String,
@@ -92,13 +105,31 @@ impl Outcome {
         let warnings = others
             .into_iter()
             .filter(|it| it.severity != Severity::Note && !(may_drive && it.code == Code::RollingsyncStall));
+        let mut warnings: Vec<_> =
+            warnings.map(|it| (it.code.clone(), with_help(&it.message, it.help.as_deref()))).collect();
+        let holder = update.file.as_deref().and_then(|file| scope.own(file));
+        let sparing_set = holder.and_then(|it| scope.application_set_of(it));
+        let undone =
+            holder.zip(update.pointer()).filter(|_| sparing_set.is_some() && code == Code::RolledBack);
+        let undoer = undone.map(|(application, at)| reset::undoer(&application.value(), at));
+        warnings.extend((undoer == Some(Undoer::Unknown)).then(|| (code.clone(), REMOVED.to_owned())));
+        let name = (
+            input.uid(),
+            update.resource.as_ref().map(|id| (&id.kind, &id.name)),
+            &update.alias,
+            &update.image,
+        );
+        let files = update.documents().map(|(file, _)| file).filter(|file| scope.input(file).is_none());
         Some(Self {
-            id: fingerprint(&(
-                input.uid(),
-                update.resource.as_ref().map(|id| (&id.kind, &id.name)),
-                &update.alias,
-                &update.image,
-            )),
+            // The files of one automation may hold many resources of one name.
+            id: if input.kind().is_automation() {
+                fingerprint(&(name, &update.resource, &update.file, update.pointer()))
+            } else {
+                fingerprint(&name)
+            },
+            repositories: files.filter_map(|file| Some(file.split_once('@')?.0.to_owned())).collect(),
+            spared_by: sparing_set.map(|it| it.essence.clone()),
+            is_reset: undoer == Some(Undoer::Set),
             input: input.key.clone(),
             subject: Arc::clone(scope.subject(input, update.resource.as_ref())),
             rule: update.rule_resource().map(|id| input.neighbour(id)),
@@ -111,9 +142,7 @@ impl Outcome {
             from: version(&update.from),
             to: version(&update.to),
             reason: with_help(&update.reason, own.first().and_then(|it| it.help.as_deref())),
-            warnings: warnings
-                .map(|it| (it.code.clone(), with_help(&it.message, it.help.as_deref())))
-                .collect(),
+            warnings,
             next_check: update.next_check,
             follows: update.resources_read().map(|it| format!("{}/{}", it.namespace, it.name)).collect(),
             proposal: None,
@@ -123,6 +152,18 @@ impl Outcome {
             would_stall: false,
             code,
         })
+    }
+
+    /// Notes that the update is on a branch that no source follows, and has been for `age` milliseconds.
+    pub(crate) fn wait_in(&mut self, receipt: &Receipt, age: i64, now: Timestamp) {
+        let Receipt { url, branch, pull_request, automerge, .. } = receipt;
+        let place = pull_request.clone().unwrap_or_else(|| format!("the branch {branch} of {url}"));
+        self.proposal = Some(automerge.iter().fold(place, |place, state| format!("{place}, and {state}")));
+        // No forge tells of a merge, so one that is expected is looked for, ever less often.
+        if matches!(automerge, Some(Automerge::Requested | Automerge::Waiting(_))) {
+            let next = now.checked_add(SignedDuration::from_millis(age / 4).max(FIRST_LOOK)).ok();
+            self.next_check = self.next_check.into_iter().chain(next).min();
+        }
     }
 
     /// Takes the update back, as it was not delivered.
@@ -162,6 +203,9 @@ impl Outcome {
             follows: Vec::new(),
             proposal: None,
             written: vec![("place".into(), words[2].into())],
+            repositories: BTreeSet::new(),
+            spared_by: None,
+            is_reset: false,
             witness: "before".into(),
             may_drive: false,
             would_stall: false,

@@ -21,7 +21,8 @@ pub(crate) struct Parts {
 impl Parts {
     pub(crate) fn new(shard: Scope) -> Self {
         let owner = |object: &&Arc<Object>| {
-            object.owner_keys().filter_map(|key| shard.own(&key)).find(|owner| object.is_owned_by(owner))
+            let mut owners = object.owner_keys().filter_map(|key| shard.own(&key));
+            owners.find(|owner| object.is_owned_by(owner)).filter(|_| !object.kind().is_automation())
         };
         let (mut members, mut part_of) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
         for object in shard.inputs().filter(|it| shard.own(&it.key).is_some()) {
@@ -45,6 +46,19 @@ impl Parts {
         keys.iter().filter_map(|key| self.members.get(key)).flatten()
     }
 
+    pub(crate) fn is_automation(&self, key: &str) -> bool {
+        self.shard.own(key).is_some_and(|it| it.kind().is_automation())
+    }
+
+    /// Splits parts into those that can share a plan. Each `ImageUpdateAutomation` has one of its own, since the
+    /// files of its repository join the inputs.
+    pub(crate) fn plans(&self, keys: BTreeSet<String>) -> Vec<BTreeSet<String>> {
+        let (automations, others): (BTreeSet<_>, _) =
+            keys.into_iter().partition(|key| self.is_automation(key));
+        let alone = automations.into_iter().map(|key| BTreeSet::from([key]));
+        Some(others).filter(|it| !it.is_empty()).into_iter().chain(alone).collect()
+    }
+
     /// The parts to plan again because some objects have changed: their own, and those that they may deploy.
     pub(crate) fn affected_by(&self, changed: &BTreeSet<String>) -> BTreeSet<String> {
         let names = changed.iter().filter_map(|key| key.rsplit('/').next()).collect();
@@ -66,17 +80,24 @@ impl Parts {
     /// The inputs for a plan of some parts. Those of `guarded` parts are there to be kept as they are.
     pub(crate) fn scope(&self, planned: &BTreeSet<String>, guarded: &BTreeSet<String>) -> Scope {
         let mut scope = Scope::of_own(self.members(planned));
+        if scope.automation().is_some() {
+            self.shard
+                .inputs()
+                .filter(|it| it.kind().serves_automations())
+                .for_each(|it| _ = scope.add_foreign(it));
+            return scope;
+        }
         // Whether a rule selects anything is known only with every object in sight.
         let is_about_rules = self.members(planned).any(|it| it.kind().is_rule());
         let namespaces: BTreeSet<_> = self.members(planned).map(|it| it.namespace()).collect();
-        for object in self.shard.inputs() {
+        for object in self.shard.inputs().filter(|it| !it.kind().is_of_image_automation()) {
             // A writer may look for any object of a further kind in its namespace.
             let may_be_read = !object.kind().is_standard() && namespaces.contains(object.namespace());
             if is_about_rules || object.kind().is_rule() || may_be_read {
                 scope.add_foreign(object);
             }
         }
-        for object in self.members(guarded) {
+        for object in self.members(guarded).filter(|it| !it.kind().is_automation()) {
             scope.add_foreign(object);
         }
         self.add_ancestors(&mut scope);

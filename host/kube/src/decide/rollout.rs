@@ -138,7 +138,18 @@ impl Member<'_> {
             .into_iter()
             .flatten()
             .any(|info| info["value"] == self.mark());
-        if !self.value["operation"].is_null() || last["phase"] == "Running" || last["phase"] == "Terminating"
+        let has_failed =
+            (last["phase"] == "Failed" || last["phase"] == "Error") && status["sync"]["status"] != "Synced";
+        // RollingSync may have started that sync itself, and may be about to try again.
+        if has_failed
+            && !self.pending.is_empty()
+            && self.is_compared()
+            && (was_ours || self.has_sources_of(&last["syncResult"]))
+        {
+            Stage::Failed
+        } else if !self.value["operation"].is_null()
+            || last["phase"] == "Running"
+            || last["phase"] == "Terminating"
         {
             Stage::Underway
         } else if self.pending.is_empty() {
@@ -147,8 +158,6 @@ impl Member<'_> {
             Stage::Unseen
         } else if status["sync"]["status"] == "Synced" || was_ours && last["phase"] == "Succeeded" {
             if is_healthy { Stage::Healthy } else { Stage::Underway }
-        } else if was_ours {
-            Stage::Failed
         } else if status["sync"]["status"] == "OutOfSync" {
             Stage::Ready
         } else {
@@ -163,8 +172,14 @@ impl Member<'_> {
         let has_arrived = |it: &&Pending| {
             it.before != now && it.version.split('@').any(|part| !part.is_empty() && text.contains(part))
         };
+        self.pending.iter().all(has_arrived) && self.has_sources_of(compared)
+    }
+
+    /// Whether a part of the status holds the sources of the spec.
+    fn has_sources_of(&self, part: &Value) -> bool {
+        let spec = &self.value["spec"];
         let key = if essentials(&spec["sources"]).is_some() { "sources" } else { "source" };
-        self.pending.iter().all(has_arrived) && essentials(&spec[key]) == essentials(&compared[key])
+        essentials(&spec[key]) == essentials(&part[key])
     }
 }
 
@@ -213,6 +228,10 @@ mod tests {
             "synced" => status["operationState"] = ended("Succeeded", "05"),
             "just-synced" => status["operationState"] = ended("Succeeded", "15"),
             "failed" => status["operationState"] = ended("Failed", "05"),
+            "failed-for-argo" | "failed-before" => {
+                let tried = source(if state == "failed-before" { "1.0" } else { "1.1" });
+                status["operationState"] = json!({"phase": "Failed", "syncResult": {"source": tried}})
+            }
             "mended" => {
                 (status["operationState"], status["sync"]["status"]) =
                     (ended("Failed", "05"), "Synced".into())
@@ -246,6 +265,8 @@ mod tests {
             ("just-synced ready", json!(null), vec![Wait, Wait]),
             ("starting ready", json!(null), vec![Wait, Wait]),
             ("failed ready", json!(null), vec![Halted, Wait]),
+            ("failed-for-argo ready", json!(null), vec![Halted, Wait]),
+            ("failed-before ready", json!(null), vec![Sync, Wait]),
             ("mended ready", json!(null), vec![Done, Sync]),
             ("unchanged-sick ready", json!(null), vec![Wait, Wait]),
             ("unchanged ready ready", json!(null), vec![Done, Sync, Sync]),

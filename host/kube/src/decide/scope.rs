@@ -24,11 +24,13 @@ impl Scope {
         let is_own = |object: &Arc<Object>| {
             let mut owners = object.owner_uids().filter_map(|uid| by_uid.get(uid).copied());
             let owner = owners.find(|owner| object.is_owned_by(owner));
-            selector.is_none_or(|selector| selector.matches(owner.unwrap_or(object)))
+            !object.kind().serves_automations()
+                && selector.is_none_or(|selector| selector.matches(owner.unwrap_or(object)))
         };
         let (own, mut foreign): (Vec<_>, Vec<_>) = objects.iter().cloned().partition(is_own);
         let parents: HashSet<_> = own.iter().flat_map(|object| possible_parents(object)).collect();
-        foreign.retain(|it| it.kind().is_rule() || it.kind().is_application() && parents.contains(it.name()));
+        let is_parent = |it: &Object| it.kind().is_application() && parents.contains(it.name());
+        foreign.retain(|it| it.kind().is_rule() || it.kind().serves_automations() || is_parent(it));
         Self {
             inputs: own
                 .iter()
@@ -51,6 +53,11 @@ impl Scope {
             self.foreign.insert(object.key.clone());
         }
         is_new
+    }
+
+    /// The key of the `ImageUpdateAutomation` that it is for.
+    pub(crate) fn automation(&self) -> Option<String> {
+        self.inputs().find(|it| it.kind().is_automation()).map(|it| it.key.clone())
     }
 
     pub(crate) fn own_keys(&self) -> BTreeSet<String> {

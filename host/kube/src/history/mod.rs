@@ -52,6 +52,15 @@ struct Record {
     intent: Option<Intent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rollout: Option<Pending>,
+    /// The [`Outcome::spared_by`] of the last write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spared_by: Option<String>,
+    /// Whether that ApplicationSet has reset it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    was_reset: bool,
+    /// While a pull request may be open, the status that the image had when that was last looked at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proposal: Option<String>,
 }
 
 /// An update, from before it is written until its event exists.
@@ -65,6 +74,9 @@ pub(crate) struct Intent {
     written: BTreeMap<String, String>,
     rollout: Option<Pending>,
     landed: bool,
+    /// Its [`Outcome::repositories`].
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) repositories: BTreeSet<String>,
     /// Its [`Outcome::witness`], while the write is under way.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     witness: String,
@@ -99,6 +111,7 @@ impl History {
                 .collect(),
             rollout: drives.then(|| Pending::new(&outcome.subject, &outcome.to)),
             landed: false,
+            repositories: outcome.repositories.clone(),
             witness: outcome.witness.clone(),
         });
     }
@@ -126,12 +139,46 @@ impl History {
 
     /// Notes that an image's intent is in effect.
     pub(crate) fn land(&mut self, outcome: &Outcome) {
-        if let Some(Record { written, intent: Some(intent), rollout }) = self.images.get_mut(&outcome.id)
+        if let Some(Record { written, intent: Some(intent), rollout, spared_by, was_reset, .. }) =
+            self.images.get_mut(&outcome.id)
             && !std::mem::replace(&mut intent.landed, true)
         {
             written.append(&mut intent.written);
-            *rollout = intent.rollout.take();
+            (*rollout, *spared_by, *was_reset) = (intent.rollout.take(), outcome.spared_by.clone(), false);
         }
+    }
+
+    /// Forgets a write that an ApplicationSet has reset, since no person has turned its version down. True if so.
+    pub(crate) fn forget_if_reset(&mut self, outcome: &Outcome) -> bool {
+        let record = self.images.get_mut(&outcome.id).filter(|it| outcome.is_reset && !it.written.is_empty());
+        record.map(|it| (it.written, it.was_reset) = (BTreeMap::new(), true)).is_some()
+    }
+
+    /// Whether the ApplicationSet, just as it is now, has reset the last write. It would reset the next one too.
+    pub(crate) fn would_be_reset(&self, outcome: &Outcome) -> bool {
+        let record = self.images.get(&outcome.id);
+        record.is_some_and(|it| it.was_reset && it.spared_by.is_some() && it.spared_by == outcome.spared_by)
+    }
+
+    /// Notes that an image's pull request is as its status demands. That of a current image is closed.
+    pub(crate) fn review(&mut self, outcome: &Outcome) {
+        if let Some(record) = self.images.get_mut(&outcome.id)
+            && (record.proposal.is_some() || outcome.proposal.is_some())
+            && outcome.status != Status::Failed
+        {
+            record.proposal = (outcome.status != Status::Current).then(|| outcome.status.to_string());
+        }
+    }
+
+    /// Whether an image may have a pull request that is to be closed, or kept from being merged.
+    pub(crate) fn needs_review(&self, outcome: &Outcome) -> bool {
+        let last = self.images.get(&outcome.id).and_then(|record| record.proposal.as_ref());
+        outcome.status != Status::Failed && last.is_some_and(|last| *last != outcome.status.to_string())
+    }
+
+    /// For how many milliseconds an image's update has been waiting.
+    pub(crate) fn age(&self, outcome: &Outcome, now: Timestamp) -> i64 {
+        self.intent(outcome).map_or(0, |intent| now.as_millisecond() - intent.time)
     }
 
     /// Learns from a new plan what became of an image's intent, and whether its rollout is still wanted.
@@ -243,6 +290,20 @@ mod tests {
         let mut history = after_a_crash(&update);
         history.end_attempt(&update);
         assert!(!history.land_if_undone(&changed));
+    }
+
+    #[test]
+    fn a_reset_is_written_again_only_under_a_changed_set() {
+        let under = |set: &str, text| Outcome { spared_by: Some(set.into()), ..Outcome::sample(text) };
+        let mut history = after_a_crash(&under("first", "updated 1 2"));
+        history.land(&under("first", "updated 1 2"));
+        let held = under("first", "held:rolled-back 1 -");
+        assert!(!history.forget_if_reset(&held) && !history.would_be_reset(&held));
+        assert!(history.forget_if_reset(&Outcome { is_reset: true, ..held }) && history.written().is_empty());
+        assert_eq!(
+            ["first", "second"].map(|set| history.would_be_reset(&under(set, "updated 1 3"))),
+            [true, false]
+        );
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{History, Pages, PagesError};
 use crate::decide::admission::{Wish, admit};
+use crate::decide::lag::Lags;
 
 #[derive(Default)]
 pub(crate) struct Records {
@@ -13,6 +14,7 @@ pub(crate) struct Records {
     /// The objects and files that count against this interval's limit.
     changed: BTreeSet<String>,
     intervals: usize,
+    pub(crate) lags: Lags,
 }
 
 impl Records {

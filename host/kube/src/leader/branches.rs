@@ -71,6 +71,9 @@ impl Leader {
         let mut keys = board.claim(sharers, Instant::now());
         drop(board);
         keys.extend(parts.into_iter().map(|part| part.key));
-        Pass::with_git(self, keys, readers)?.run()
+        self.parts()
+            .plans(keys)
+            .into_iter()
+            .try_for_each(|keys| Pass::with_git(self, keys, readers.clone())?.run())
     }
 }

@@ -80,6 +80,7 @@ impl Dispatcher {
         if !ended.is_empty() {
             self.end_cycles(&ended)?;
         }
+        leader.send_refreshes();
         if Instant::now() >= self.next_rollout_step {
             self.told_of_rollouts = leader.drive_rollouts(&self.told_of_rollouts)?;
             self.next_rollout_step = Instant::now() + BETWEEN_ROLLOUT_STEPS;
@@ -87,7 +88,8 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn begin_cycles(&mut self, Requests { objects, touched, everything, repositories, tags }: Requests) {
+    fn begin_cycles(&mut self, requests: Requests) {
+        let Requests { mut objects, touched, everything, automations, repositories, tags } = requests;
         let (leader, now) = (Arc::clone(&self.leader), Instant::now());
         let is_interval = now >= self.next_interval;
         let alarmed = leader.board().alarmed(Timestamp::now());
@@ -102,6 +104,7 @@ impl Dispatcher {
         // A part that is gone is planned once more, to forget what was found of it.
         let all =
             || parts.keys().cloned().chain(leader.board().found().map(|(key, _)| key.clone())).collect();
+        objects.extend(parts.keys().filter(|key| automations && parts.is_automation(key)).cloned());
         if is_interval {
             self.next_interval = now + leader.tools.settings.interval;
             leader.answers.begin_interval();
@@ -160,6 +163,7 @@ impl Dispatcher {
         let (board, mut records) = (self.leader.board(), self.leader.records());
         let watched = board.found().flat_map(|(_, found)| &found.watched);
         let used: HashSet<_> = board.outcomes().map(|it| &it.id).chain(watched).map(String::as_str).collect();
+        records.lags.prune(&used);
         records.history.prune(&used, Timestamp::now());
         records.history.told = board.found().flat_map(|(_, found)| found.told.iter().cloned()).collect();
         drop((board, records));

@@ -11,6 +11,7 @@ mod live;
 mod pass;
 mod patch;
 mod policies;
+mod refresh;
 mod rollouts;
 mod tell;
 
@@ -54,12 +55,14 @@ pub(crate) struct Leader {
     answers: Arc<Answers>,
     board: Mutex<Board>,
     branches: Branches,
-    /// The parts of each namespace that brings policies.
+    /// By namespace, the parts that are planned beside the dispatcher.
     apart: Arc<Lanes<String, String>>,
     /// The first that a task has met.
     interruption: Mutex<Option<Interruption>>,
     /// The kinds and namespaces of the companions that could not be read.
     unread: Mutex<BTreeSet<(&'static str, String)>>,
+    /// The keys of the objects that Argo CD is still to be asked to refresh.
+    stale: Mutex<BTreeSet<String>>,
 }
 
 impl Leader {
@@ -72,7 +75,8 @@ impl Leader {
     ) -> Arc<Self> {
         let records = Arc::new(Mutex::new(records));
         let answers = Answers::new(Arc::clone(&tools), Arc::clone(&records));
-        let ((is_over, board, branches, interruption, unread), apart) = (Default::default(), Lanes::new(1));
+        let ((is_over, board, branches, interruption, unread, stale), apart) =
+            (Default::default(), Lanes::new(1));
         Arc::new(Self {
             tools,
             term,
@@ -86,6 +90,7 @@ impl Leader {
             apart,
             interruption,
             unread,
+            stale,
         })
     }
 

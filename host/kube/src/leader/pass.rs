@@ -54,6 +54,8 @@ struct Round {
     admitted: Option<BTreeSet<UpdateId>>,
     /// Whether the first plan holds other changes too, so that plans must be confined to those.
     is_confined: bool,
+    /// The images that write nothing, but may have a pull request to close. Delivery must see them too.
+    to_review: BTreeSet<UpdateId>,
 }
 
 /// What is left to do once git has its share of a plan.
@@ -113,7 +115,7 @@ impl<'a> Pass<'a> {
         round: &mut Round,
         options: &mut Options,
     ) -> Result<BTreeSet<UpdateId>, Interruption> {
-        options.only_inputs = Some(round.scope.own_keys());
+        (options.only_inputs, options.automation) = (Some(round.scope.own_keys()), round.scope.automation());
         let Rest { plan, patches, receipts } = match self.readers {
             Some(_) => self.push(round, options)?,
             None => {
@@ -132,11 +134,10 @@ impl<'a> Pass<'a> {
         {
             if writes && update.status == Status::Updated {
                 let waiting = receipts.iter().find(|it| it.branch != it.base && it.holds(update));
-                outcome.proposal = waiting.map(|it| {
-                    it.pull_request
-                        .clone()
-                        .unwrap_or_else(|| format!("the branch {} of {}", it.branch, it.url))
-                });
+                if let Some(receipt) = waiting {
+                    outcome.wait_in(receipt, records.history.age(&outcome, options.now), Timestamp::now());
+                    records.history.review(&outcome);
+                }
                 match files(update).find_map(|file| misses.get(file)) {
                     Some(Miss::Conflict) => _ = conflicted.insert(update.id().clone()),
                     Some(Miss::Failed(failure)) => outcome.stop(Status::Failed, failure),
@@ -164,6 +165,13 @@ impl<'a> Pass<'a> {
             delivery.take_plan(Ok(self.plan_and_intend(round, Some(&snapshot), &options)?));
         }
         let delivered = delivery.finish().map_err(|failure| Interruption::Planning(failure.message))?;
+        delivered
+            .closed
+            .iter()
+            .for_each(|page| tracing::info!("closed {page}, which its base has overtaken"));
+        delivered.untidy.iter().for_each(|failure| tracing::warn!("cannot tidy a pull request: {failure}"));
+        let reviewed = round.to_review.iter().filter_map(|id| self.findings.outcomes.get(id));
+        reviewed.filter(|_| delivered.untidy.is_empty()).for_each(|it| leader.records().history.review(it));
         delivered.receipts.iter().for_each(|receipt| leader.answers.forget_repository(&receipt.url));
         Ok(Rest { plan: delivered.plan, patches: delivered.rest, receipts: delivered.receipts })
     }
@@ -189,7 +197,7 @@ impl<'a> Pass<'a> {
                 Err(_) => {}
             }
         }
-        Round { parts, scope, inputs, admitted: None, is_confined: false }
+        Round { parts, scope, inputs, admitted: None, is_confined: false, to_review: BTreeSet::new() }
     }
 
     /// A plan whose changes may be written, because the history has them as intents.
@@ -201,10 +209,10 @@ impl<'a> Pass<'a> {
     ) -> Result<Plan, Interruption> {
         let first = if round.admitted.is_none() { Some(self.survey(round, files, options)?) } else { None };
         let plan = match (first, &round.admitted) {
-            (Some(first), Some(admitted)) if admitted.is_empty() => return Ok(first.part(admitted)),
+            (Some(first), Some(admitted)) if admitted.is_empty() => return Ok(first.part(&round.to_review)),
             (_, Some(admitted)) if round.is_confined => {
-                let mut options = options.clone();
-                options.only = Some(options.only.map_or_else(|| admitted.clone(), |only| &only & admitted));
+                let (mut options, wanted) = (options.clone(), admitted | &round.to_review);
+                options.only = Some(options.only.map_or_else(|| wanted.clone(), |only| &only & &wanted));
                 self.plan(round, files, &options)
             }
             (first, _) => first.unwrap_or_else(|| self.plan(round, files, options)),
@@ -230,16 +238,19 @@ impl<'a> Pass<'a> {
     ) -> Result<Plan, Interruption> {
         let (plan, handovers) = loop {
             let plan = self.plan(round, files, options);
+            let outcomes = Outcome::all(&plan, &round.scope);
+            let idle = outcomes.iter().filter(|(it, _)| it.status != Status::Updated);
+            let to_review = idle.filter(|(_, it)| self.leader.records().history.needs_review(it));
+            round.to_review = to_review.map(|(it, _)| it.id().clone()).collect();
             let handovers = if files.is_none() {
-                handover::by_branch(&plan, &round.scope, &round.parts)
+                handover::by_branch(&plan, &round.to_review, &round.scope, &round.parts)
             } else {
                 BTreeMap::new()
             };
             let leaving: BTreeSet<_> = handovers.values().flatten().map(|it| it.key.as_str()).collect();
-            let outcomes = Outcome::all(&plan, &round.scope);
             let staying = outcomes.iter().filter(|(_, it)| !leaving.contains(round.parts.part_of(&it.input)));
-            let undone = staying.filter(|(_, it)| self.leader.records().history.land_if_undone(it)).count();
-            if !self.outdate_old_answers(&round.parts, &outcomes) && undone == 0 {
+            let corrected = staying.filter(|(_, it)| self.correct_history(it)).count();
+            if !self.outdate_old_answers(&round.parts, &outcomes) && corrected == 0 {
                 break (plan, handovers);
             }
         };
@@ -265,6 +276,14 @@ impl<'a> Pass<'a> {
             plan.updates.iter().any(|it| it.status == Status::Updated && !admitted.contains(it.id()));
         round.admitted = Some(admitted);
         Ok(plan)
+    }
+
+    /// True if an outcome shows that the history misled the plan, which must then be made again.
+    fn correct_history(&mut self, outcome: &Outcome) -> bool {
+        let history = &mut self.leader.records().history;
+        let is_reset = history.forget_if_reset(outcome);
+        self.findings.notices.extend(is_reset.then(|| Notice::reset(outcome)));
+        is_reset || history.land_if_undone(outcome)
     }
 
     fn plan(&mut self, round: &Round, files: Option<&Snapshot>, options: &Options) -> Plan {
@@ -303,12 +322,16 @@ impl<'a> Pass<'a> {
         outdated.count() > 0
     }
 
-    /// Holds the updates that are over the limit, and gives the others.
+    /// Stops the updates that would not last or are over the limit, and gives the others.
     fn admit(&mut self, outcomes: &[(&Update, Outcome)]) -> BTreeSet<UpdateId> {
         let (leader, limit) = (self.leader, self.leader.tools.settings.max_changes.unwrap_or(usize::MAX));
-        let updated: Vec<_> =
-            outcomes.iter().filter(|(update, _)| update.status == Status::Updated).collect();
         let mut records = leader.records();
+        let updated = outcomes.iter().filter(|(update, _)| update.status == Status::Updated);
+        let (futile, updated): (Vec<_>, Vec<_>) =
+            updated.partition(|(_, it)| records.history.would_be_reset(it));
+        let refusal = Failure::new(Code::OwnedByApplicationset, "its ApplicationSet has reset the last update, and would reset this one")
+            .help("check the set's ignore rule, and the `--policy` of its controller; any edit of the set allows another try");
+        futile.iter().for_each(|(update, _)| self.stop(update.id(), Status::Refused, &refusal));
         let wishes: Vec<_> = updated
             .iter()
             .map(|(it, outcome)| Wish {

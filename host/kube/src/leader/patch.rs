@@ -68,7 +68,9 @@ fn send(api: &Api, store: &Store, planned: &Object, operations: &[Value]) -> Res
         return Ok(());
     }
     let rest = operations.iter().filter(|operation| operation["path"] != "/metadata/resourceVersion");
-    attempt(planned.guards().into_iter().chain(rest.cloned()).collect())?
+    // It may have been asked to refresh since, which the guards would test.
+    let latest = store.get(&planned.key).filter(|it| it.has_essence_of(planned));
+    attempt(latest.as_deref().unwrap_or(planned).guards().into_iter().chain(rest.cloned()).collect())?
         .map_err(|error| failed(planned, &error))
 }
 

@@ -55,11 +55,13 @@ impl Leader {
         self.patch_statuses(&self.policy_store, &patches)
     }
 
-    /// Gives the parts of each namespace that brings policies to a task of its own, and returns the others.
+    /// Gives the parts of each namespace that brings policies to a task of its own, and returns the others. An
+    /// automation goes there too, since it reads a whole folder.
     pub(super) fn set_apart(self: &Arc<Self>, keys: BTreeSet<String>) -> BTreeSet<String> {
         let namespaces = lock(&self.tools.policies).namespaces();
+        let is_automation = |key: &str| self.store.get(key).is_some_and(|it| it.kind().is_automation());
         let (apart, others): (BTreeSet<_>, _) =
-            keys.into_iter().partition(|key| namespaces.contains(namespace_in(key)));
+            keys.into_iter().partition(|key| namespaces.contains(namespace_in(key)) || is_automation(key));
         let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
         apart
             .into_iter()
@@ -67,7 +69,8 @@ impl Leader {
         for (namespace, keys) in by_namespace {
             let leader = Arc::clone(self);
             self.apart.add(namespace, keys, move |keys| {
-                leader.note(Pass::in_cluster(&leader, keys.into_iter().collect()).and_then(Pass::run));
+                let plans = leader.parts().plans(keys.into_iter().collect());
+                leader.note(plans.into_iter().try_for_each(|keys| Pass::in_cluster(&leader, keys)?.run()));
             });
         }
         others

@@ -8,13 +8,13 @@ use serde_json::Value;
 
 use super::pass::Findings;
 use super::{Interruption, Leader};
-use crate::Report;
 use crate::cluster::{Object, Store, in_parallel, path};
 use crate::decide::board::Found;
 use crate::decide::notice::{Level, Notice};
 use crate::decide::outcome::Outcome;
 use crate::decide::parts::Parts;
 use crate::decide::status;
+use crate::{Event, Report};
 
 impl Leader {
     /// Tells all that is new in a pass, and gives its parts back to the board. It began at the count of `arrivals`.
@@ -22,10 +22,11 @@ impl Leader {
         &self,
         keys: &BTreeSet<String>,
         parts: &Parts,
-        findings: Findings,
+        mut findings: Findings,
         arrivals: u64,
     ) -> Result<(), Interruption> {
         self.announce(findings.outcomes.values())?;
+        findings.outcomes.values_mut().for_each(|it| self.records().lags.excuse(it, Timestamp::now()));
         let mut found: BTreeMap<_, _> = keys.iter().map(|key| (key.as_str(), Found::default())).collect();
         // What concerns no object, such as a policy that does not load, is found again with any part.
         let part_of = |notice: &Notice| match &notice.subject {
@@ -71,7 +72,7 @@ impl Leader {
         Ok(())
     }
 
-    /// Gives each update that has landed its event.
+    /// Gives each update that has landed its event, and has Argo CD look at it.
     pub(super) fn announce<'o>(
         &self,
         outcomes: impl Iterator<Item = &'o Outcome>,
@@ -80,7 +81,15 @@ impl Leader {
         let landed =
             outcomes.filter_map(|it| Some((it, Notice::updated(it, records.history.unannounced(it)?))));
         let landed: Vec<_> = landed.collect();
+        let intents = landed.iter().filter_map(|(it, _)| records.history.unannounced(it));
+        let repositories: BTreeSet<_> = intents.flat_map(|it| it.repositories.iter().cloned()).collect();
         drop(records);
+        if !repositories.is_empty() {
+            self.refresh_readers(
+                &repositories,
+                &landed.iter().map(|(it, _)| it.subject.key.as_str()).collect(),
+            );
+        }
         let told = self.publish_news(landed.iter().map(|(_, notice)| notice), &BTreeSet::new())?;
         for (outcome, _) in landed.iter().filter(|(_, notice)| told.contains(&notice.key)) {
             self.records().history.announced(outcome);
@@ -108,19 +117,39 @@ impl Leader {
                 .tools
                 .api
                 .create(&path("v1", subject.namespace(), "events", None), &notice.event(subject, now));
-            created.err().filter(|error| !error.is(409))
+            created.err()
         });
         self.check_term()?;
         for (notice, error) in news.iter().zip(&errors) {
             match error {
                 Some(error) if !error.is_lasting() => _ = keys.remove(&notice.key),
-                _ => log(notice),
+                // An earlier leader has told it.
+                Some(error) if error.is(409) => log(notice),
+                _ => {
+                    log(notice);
+                    self.report(notice);
+                }
             }
         }
-        if let Some(error) = errors.iter().flatten().next() {
+        if let Some(error) = errors.iter().flatten().find(|error| !error.is(409)) {
             tracing::warn!("cannot create an event: {error}");
         }
         Ok(keys)
+    }
+
+    fn report(&self, notice: &Notice) {
+        let Some(subject) = notice.subject.as_deref().filter(|_| !self.tools.settings.dry_run) else {
+            return;
+        };
+        (self.tools.observer)(Report::Event(&Event {
+            id: &notice.key,
+            reason: notice.reason,
+            kind: &subject.kind().name,
+            namespace: subject.namespace(),
+            name: subject.name(),
+            message: &notice.message,
+            fields: &notice.fields,
+        }));
     }
 
     /// A status that could not be written still differs after the next cycle.
