@@ -30,6 +30,10 @@ spec:
           env:
             - {name: GIT_COMMIT_USER, value: tagwright}
             - {name: GIT_COMMIT_EMAIL, value: tagwright@git.example}
+            # For --notify, since such a URL is often its own password.
+            - name: TAGWRIGHT_NOTIFY
+              valueFrom:
+                secretKeyRef: {name: tagwright-notify, key: url, optional: true}
           ports:
             - {name: http, containerPort: 8080}
           # It listens once its policies are compiled.
@@ -64,7 +68,10 @@ spec:
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: tagwright, namespace: tagwright}
+metadata:
+  name: tagwright
+  namespace: tagwright
+  labels: {app.kubernetes.io/name: tagwright}
 spec:
   selector: {app.kubernetes.io/name: tagwright}
   ports:

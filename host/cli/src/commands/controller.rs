@@ -13,7 +13,7 @@ use tagwright::Grants;
 use tagwright_charts::Charts;
 use tagwright_kube::{Controller, Kind, Selector, Settings, kubernetes_name};
 use tagwright_registry::Client;
-use tagwright_server::controller::{observer, router};
+use tagwright_server::controller::{Notifier, NotifyFormat, observer, router};
 use tagwright_server::{
     Images, Listener, Live, Monitor, PolicyMetrics, Reloader, address, block_on, follow_certificate, log,
     signals,
@@ -75,6 +75,18 @@ pub(super) struct Arguments {
     /// Its private key, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = "Listening")]
     tls_key: Option<PathBuf>,
+    /// Send a message here for each update, refusal and halted rollout
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "TAGWRIGHT_NOTIFY",
+        hide_env_values = true,
+        help_heading = "Notifying"
+    )]
+    notify: Option<String>,
+    /// The shape of those messages [default: slack for Slack's host, else json]
+    #[arg(long, value_name = "FORMAT", value_parser = ["json", "slack"], requires = "notify", help_heading = "Notifying")]
+    notify_format: Option<String>,
     /// Names the Lease and the history [default: by --namespace and --selector]
     #[arg(long, value_name = "NAME", value_parser = kubernetes_name, help_heading = "Leadership")]
     lease: Option<String>,
@@ -100,8 +112,14 @@ pub(super) fn run(arguments: Arguments) -> Result<Exit> {
 async fn control(arguments: Arguments) -> Result<()> {
     let (monitor, stop) = (Monitor::new(), signals::stop()?);
     let metrics = PolicyMetrics::new(&monitor);
-    let controller =
-        Controller::connect(arguments.settings(), observer(&monitor, Arc::clone(&metrics))).await?;
+    let format = arguments
+        .notify_format
+        .as_ref()
+        .map(|it| if it == "slack" { NotifyFormat::Slack } else { NotifyFormat::Json });
+    let url = arguments.notify.as_deref().filter(|url| !url.is_empty());
+    let notifier = url.map(|url| Notifier::start(url, format, &monitor)).transpose()?;
+    let observer = observer(&monitor, Arc::clone(&metrics), notifier.clone());
+    let controller = Controller::connect(arguments.settings(), observer).await?;
     let Arguments { listen, webhook_secrets, tls_cert, tls_key, commit, shared, .. } = arguments;
     let (remotes, flags) = (commit.configure(remote::cached()?)?, Arc::new(shared));
 
@@ -118,7 +136,11 @@ async fn control(arguments: Arguments) -> Result<()> {
     }
     // A follower is ready too, or a rolling update would wait for ever.
     let stop = monitor.ready_until(stop);
-    Ok(controller.run(move || (*engine.get()).clone(), images, remotes, stop).await?)
+    controller.run(move || (*engine.get()).clone(), images, remotes, stop).await?;
+    if let Some(notifier) = notifier {
+        notifier.finish().await;
+    }
+    Ok(())
 }
 
 impl Arguments {

@@ -5,10 +5,15 @@ use std::sync::Arc;
 use tagwright::{Status, Timestamp};
 use tagwright_kube::{Observer, Report};
 
+use super::Notifier;
 use crate::{Monitor, PolicyMetrics};
 
-/// Puts reports into the metrics of `monitor`, and logs each cycle.
-pub fn observer(Monitor { metrics, .. }: &Monitor, policies: Arc<PolicyMetrics>) -> Observer {
+/// Puts reports into the metrics of `monitor`, logs each cycle, and hands events to the `notifier`.
+pub fn observer(
+    Monitor { metrics, .. }: &Monitor,
+    policies: Arc<PolicyMetrics>,
+    notifier: Option<Arc<Notifier>>,
+) -> Observer {
     let leader = metrics.gauge("tagwright_leader", [], "1 while this process leads.");
     let updates = metrics.counter("tagwright_images_updated_total", [], "Updates that took effect.");
     let conflicts = metrics.counter("tagwright_conflicts_total", [], "Patches that met a concurrent edit.");
@@ -20,6 +25,7 @@ pub fn observer(Monitor { metrics, .. }: &Monitor, policies: Arc<PolicyMetrics>)
     Arc::new(move |report| match report {
         Report::Leading(is_leading) => leader.set([], is_leading.into()),
         Report::Updated => updates.increment([]),
+        Report::Event(event) => notifier.iter().for_each(|it| it.tell(event)),
         Report::Conflict => conflicts.increment([]),
         Report::Cycle { cause, time, objects, images, .. } => {
             for (status, count) in images {
