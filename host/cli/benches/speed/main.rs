@@ -2,6 +2,7 @@
 //! provides the programs, and passes on any names of parts to run.
 
 mod controller;
+mod deploying;
 mod embedding;
 mod growth;
 mod layouts;
@@ -18,7 +19,7 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, Part); 14] = [
+    let parts: [(&str, Part); 15] = [
         ("select", selecting::against_go),
         ("plan", planning::applications),
         ("cycle", planning::unchanged_cycle),
@@ -27,6 +28,7 @@ fn main() -> Result<()> {
         ("folder", growth::with_unrelated_files),
         ("cold", growth::with_an_empty_cache),
         ("webhook", neighbours::webhook_to_patch),
+        ("deploy", deploying::push_to_deployment),
         ("own-policies", neighbours::webhook_beside_own_policies),
         ("abandoned", neighbours::abandoned_requests),
         ("pushes", neighbours::slow_repositories),

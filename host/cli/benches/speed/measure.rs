@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use tagwright_tests::daemon::Daemon;
 use tagwright_tests::stdout;
 
@@ -70,10 +70,10 @@ pub(crate) fn tagwright(folder: &Path, arguments: &str) -> Command {
     command
 }
 
-/// A `docker-registry` on loopback, and its host.
-pub(crate) fn real_registry(folder: &Path) -> Result<(Daemon, String)> {
+/// A `docker-registry` on loopback that notifies these `endpoints`, and its host.
+pub(crate) fn real_registry(folder: &Path, endpoints: &[Value]) -> Result<(Daemon, String)> {
     let config = folder.join("registry.json");
-    let settings = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:0"}});
+    let settings = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:0"}, "notifications": {"endpoints": endpoints}});
     std::fs::write(&config, settings.to_string())?;
     let mut command = Command::new("docker-registry");
     let mut registry = Daemon::start(command.arg("serve").arg(config), &folder.join("registry.log"))?;

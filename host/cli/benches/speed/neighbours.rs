@@ -55,7 +55,7 @@ pub(crate) fn webhook_to_patch() -> Result<()> {
 /// Beside a tenant whose policies are being compiled, and then beside one whose gate never ends.
 pub(crate) fn webhook_beside_own_policies() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (_registry, host) = real_registry(folder.path())?;
+    let (_registry, host) = real_registry(folder.path(), &[])?;
     let (own, limits) =
         (json!({"registries": [format!("{host}/*")]}), json!({"time": "1h", "fuel": "1000000G"}));
     let grant = json!({"name": "other", "namespaces": ["other"], "ownPolicies": own, "limits": limits});

@@ -10,7 +10,7 @@ use crate::measure::{ratio, real_registry, tags, tagwright, time};
 
 pub(crate) fn against_crane() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (_registry, host) = real_registry(folder.path())?;
+    let (_registry, host) = real_registry(folder.path(), &[])?;
     let image = format!("{host}/api");
 
     let source = Scripted::start(Access::Open);
