@@ -91,11 +91,10 @@ impl Sender<'_> {
                     let (updates, fate) = (payload.ids(), Fate::Stopped(Status::Held, hold));
                     return Ok(Some(Sent { updates, plan: Arc::clone(&plan), fate, receipt: None }));
                 }
-                Standing::Wanted(open) => review
-                    .insert(Review { requests, open, labels: &wanted.labels })
-                    .prepare_for(&payload.changes())?,
+                Standing::Wanted(open) => review = Some(Review { requests, open, labels: &wanted.labels }),
             }
         }
+        review.iter_mut().try_for_each(|it| it.prepare_for(&payload.changes()))?;
         let landed = self.land(route, batch, &mut payload)?;
         if payload.updates.is_empty() {
             return Ok(None);

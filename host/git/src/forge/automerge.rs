@@ -77,7 +77,9 @@ impl Project<'_> {
             let status = self.api.get(&self.url(&["commits", commit, "status"]))?;
             Ok(status["state"] == "success" && status["total_count"].as_u64() > Some(0))
         };
-        if branch["enable_status_check"] != true && !has_passed()? {
+        let requires_check =
+            branch["enable_status_check"] == true && !branch["status_check_contexts"][0].is_null();
+        if !requires_check && !has_passed()? {
             return Ok(Some(NO_CHECK.to_owned()));
         }
         let style = self.api.get(&self.url(&[]))?["default_merge_style"].clone();

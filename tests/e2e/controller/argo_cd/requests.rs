@@ -7,7 +7,7 @@ use super::{Stack, TO_GIT, in_git};
 impl Stack {
     /// The one whose branch is named after a folder.
     fn request(&self, folder: &str) -> Value {
-        let all = self.gitea.get("/pulls?state=all").unwrap();
+        let all = self.gitea.get("/pulls?state=all&limit=50").unwrap();
         let is_it =
             |it: &&Value| it["head"]["label"].as_str().unwrap().starts_with(&format!("tagwright/{folder}-"));
         all.as_array().unwrap().iter().find(is_it).cloned().unwrap_or_default()
@@ -102,6 +102,14 @@ fn without_a_protection_a_check_is_awaited_and_an_overtaken_request_is_closed() 
         let overtaken = stack.request("overtaken");
         assert_eq!((&overtaken["state"], &overtaken["merged"]), (&json!("closed"), &json!(false)));
 
+        // More requests than tagwright reads of the latest have been closed since.
+        for _ in 0..30 {
+            let request = json!({"title": "Other", "base": "main", "head": overtaken["head"]["label"]});
+            let number = stack.gitea.call("POST", "/pulls", &request).unwrap()["number"].take();
+            stack.gitea.call("PATCH", &format!("/pulls/{number}"), &json!({"state": "closed"})).unwrap();
+        }
+        controller.settle();
+
         stack.check("merged", "success");
         stack.wait_until_it_runs("merged", "1.1.0");
         controller.settle();
@@ -110,6 +118,6 @@ fn without_a_protection_a_check_is_awaited_and_an_overtaken_request_is_closed() 
             "{:#?}",
             stack.events()
         );
-        assert_eq!(stack.gitea.get("/pulls?state=all").unwrap().as_array().unwrap().len(), 3);
+        assert_eq!(stack.gitea.get("/pulls?state=open").unwrap(), json!([]));
     });
 }
