@@ -10,7 +10,7 @@ pub(crate) mod notice;
 pub(crate) mod outcome;
 pub(crate) mod parts;
 pub(crate) mod policy;
-pub(crate) mod reset;
+mod reset;
 pub(crate) mod rollout;
 pub(crate) mod scope;
 pub(crate) mod selector;

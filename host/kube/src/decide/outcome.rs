@@ -107,11 +107,8 @@ impl Outcome {
             .filter(|it| it.severity != Severity::Note && !(may_drive && it.code == Code::RollingsyncStall));
         let mut warnings: Vec<_> =
             warnings.map(|it| (it.code.clone(), with_help(&it.message, it.help.as_deref()))).collect();
-        let holder = update.file.as_deref().and_then(|file| scope.own(file));
-        let sparing_set = holder.and_then(|it| scope.application_set_of(it));
-        let undone =
-            holder.zip(update.pointer()).filter(|_| sparing_set.is_some() && code == Code::RolledBack);
-        let undoer = undone.map(|(application, at)| reset::undoer(&application.value(), at));
+        let (spared_by, undoer) = reset::in_generated(update, scope).unzip();
+        let undoer = undoer.flatten();
         warnings.extend((undoer == Some(Undoer::Unknown)).then(|| (code.clone(), REMOVED.to_owned())));
         let name = (
             input.uid(),
@@ -121,19 +118,18 @@ impl Outcome {
         );
         let files = update.documents().map(|(file, _)| file).filter(|file| scope.input(file).is_none());
         Some(Self {
-            // The files of one automation may hold many resources of one name.
             id: if input.kind().is_automation() {
                 fingerprint(&(name, &update.resource, &update.file, update.pointer()))
             } else {
                 fingerprint(&name)
             },
             repositories: files.filter_map(|file| Some(file.split_once('@')?.0.to_owned())).collect(),
-            spared_by: sparing_set.map(|it| it.essence.clone()),
+            spared_by,
             is_reset: undoer == Some(Undoer::Set),
             input: input.key.clone(),
             subject: Arc::clone(scope.subject(input, update.resource.as_ref())),
             rule: update.rule_resource().map(|id| input.neighbour(id)),
-            resource: update.resource.as_ref().map_or_else(|| input.key.clone(), ToString::to_string),
+            resource: resource_name(update, input),
             alias: update.alias.clone(),
             image: update.image.clone(),
             uses_git: update.git_method().is_some(),
@@ -210,6 +206,20 @@ impl Outcome {
             may_drive: false,
             would_stall: false,
         }
+    }
+}
+
+/// The files of one automation may hold many resources of one name, and values that are in no resource.
+fn resource_name(update: &Update, input: &Object) -> String {
+    let file = update
+        .file
+        .as_deref()
+        .and_then(|file| file.rsplit(':').next())
+        .filter(|_| input.kind().is_automation());
+    match (&update.resource, file) {
+        (Some(resource), Some(file)) => format!("{resource} in {file}"),
+        (Some(resource), None) => resource.to_string(),
+        (None, file) => file.unwrap_or(&input.key).to_owned(),
     }
 }
 

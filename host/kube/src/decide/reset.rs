@@ -1,18 +1,30 @@
 //! Who took back a value that was written to a generated Application: a person, or its ApplicationSet.
 
 use serde_json::Value;
-use tagwright_syntax::pointer;
+use tagwright::Update;
+use tagwright_syntax::{Code, pointer};
+
+use super::scope::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Undoer {
+pub(super) enum Undoer {
     Person,
     Set,
     /// The value was removed, of which the API server keeps no record.
     Unknown,
 }
 
+/// If an image's value is in a generated Application: the essence of its ApplicationSet, and who rolled it back.
+pub(super) fn in_generated(update: &Update, scope: &Scope) -> Option<(String, Option<Undoer>)> {
+    let application = scope.own(update.file.as_deref()?)?;
+    let set = scope.application_set_of(application)?;
+    let undone =
+        update.pointer().filter(|_| update.code.as_ref().is_some_and(|code| *code == Code::RolledBack));
+    Some((set.essence.clone(), undone.map(|at| undoer(&application.value(), at))))
+}
+
 /// Whoever sets a field becomes its manager. A list has one manager for all that is in it.
-pub(crate) fn undoer(application: &Value, at: &str) -> Undoer {
+fn undoer(application: &Value, at: &str) -> Undoer {
     let manages = |entry: &&Value| {
         let (mut fields, mut value) = (&entry["fieldsV1"], application);
         for key in pointer::keys(at) {

@@ -1,6 +1,7 @@
 //! RollingSync: no step runs a version that an earlier one has not run in health.
 
 use serde_json::{Value, json};
+use tagwright_tests::registry::{Access, Reply, Scripted};
 
 use super::layouts::{deployed, rendered, synced_since};
 use super::{Stack, tag_parameter};
@@ -35,7 +36,14 @@ fn after_a_halt_the_next_tag_waits_for_the_first_step() {
 
         stack.push("1.1.0");
         let (before, rendered) = (deployed(stack), rendered(stack));
-        let mut controller = stack.controller();
+        let receiver = Scripted::start(Access::Open);
+        let (told, all_told) = std::sync::mpsc::channel();
+        receiver.script(move |request, _| {
+            _ = told.send(serde_json::from_str::<Value>(&request.body).unwrap());
+            Reply::new(200)
+        });
+        let mut controller =
+            stack.world.controller(&format!("--interval=2s --notify=http://{}", receiver.host()));
         controller.until("the halt", |_| has_event("eu RolloutHalted rollout-halted"));
         // Only the first step was planned then. Within the second, Argo CD may have begun with either.
         assert!(rendered.len() == 1 && rendered.is_subset(&synced_since(stack, &before)), "{rendered:?}");
@@ -60,5 +68,7 @@ fn after_a_halt_the_next_tag_waits_for_the_first_step() {
 
         assert!(has_event("first UpdateRefused conflicting-updates"), "{:#?}", stack.events());
         assert_eq!(["first", "second"].map(tags), [["1.0.0"], ["1.0.0"]]);
+        let halts = all_told.try_iter().filter(|it| it["event"] == "halted");
+        assert_eq!(Vec::from_iter(halts.map(|it| it["resource"]["name"].clone())), ["eu"]);
     });
 }
