@@ -53,3 +53,14 @@ fn a_patch_that_the_api_server_undoes_is_no_update() {
     assert_eq!(world.events(), ["app UpdateFailed patch-failed"]);
     assert_eq!(controller.logged("took the patch, but changed nothing").len(), 1);
 }
+
+#[test]
+fn an_image_that_is_refused_between_two_intervals_stops_no_cycle() {
+    let (world, (_registry, image)) = (World::new("refused-later"), registry(&["1.0.0", "1.1.0"]));
+    world.apply([application("shop", &image, &[])]);
+    let mut controller = world.controller("--interval=1h");
+    controller.until("the update", |it| !it.logged("cycle").is_empty());
+    world.patch("shop", &json!({"metadata": {"annotations": {"tagwright.dev/min-age": "soon"}}}));
+    controller
+        .until("the refusal", |_| world.events().contains(&"shop UpdateRefused invalid-rule".to_owned()));
+}

@@ -236,6 +236,7 @@ impl<'a> Pass<'a> {
         files: Option<&Snapshot>,
         options: &Options,
     ) -> Result<Plan, Interruption> {
+        let mut outdated = BTreeSet::new();
         let (plan, handovers) = loop {
             let plan = self.plan(round, files, options);
             let outcomes = Outcome::all(&plan, &round.scope);
@@ -250,7 +251,7 @@ impl<'a> Pass<'a> {
             let leaving: BTreeSet<_> = handovers.values().flatten().map(|it| it.key.as_str()).collect();
             let staying = outcomes.iter().filter(|(_, it)| !leaving.contains(round.parts.part_of(&it.input)));
             let corrected = staying.filter(|(_, it)| self.correct_history(it)).count();
-            if !self.outdate_old_answers(&round.parts, &outcomes) && corrected == 0 {
+            if !self.outdate_old_answers(&round.parts, &outcomes, &mut outdated) && corrected == 0 {
                 break (plan, handovers);
             }
         };
@@ -308,8 +309,14 @@ impl<'a> Pass<'a> {
     }
 
     /// Marks registry answers as outdated if a write or a new event would rest on them, and they date from
-    /// before the part became due. True if there were any.
-    fn outdate_old_answers(&self, parts: &Parts, outcomes: &[(&Update, Outcome)]) -> bool {
+    /// before the part became due. True if that adds to the images that are `done`. An image that is stopped
+    /// before it asks the registry never renews its answer, so each counts only once.
+    fn outdate_old_answers(
+        &self,
+        parts: &Parts,
+        outcomes: &[(&Update, Outcome)],
+        done: &mut BTreeSet<String>,
+    ) -> bool {
         let is_news = |outcome: &Outcome| {
             let notices = Notice::standing(outcome, false);
             notices.iter().any(|notice| !self.leader.records().history.told.contains(&notice.key))
@@ -319,7 +326,7 @@ impl<'a> Pass<'a> {
             let since = self.leader.board().open_since(parts.part_of(&outcome.input));
             since.is_some_and(|since| self.leader.answers.outdate_if_older(update, since))
         });
-        outdated.count() > 0
+        outdated.filter(|(_, outcome)| done.insert(outcome.id.clone())).count() > 0
     }
 
     /// Stops the updates that would not last or are over the limit, and gives the others.
