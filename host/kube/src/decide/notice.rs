@@ -75,6 +75,15 @@ impl Notice {
         Self::about(outcome, Level::Warning, "UpdateReset", &[&outcome.subject.edits], text)
     }
 
+    /// That a sync of an Application in a RollingSync has failed. It is news once for each thing that was tried.
+    pub(crate) fn halted(application: &Arc<Object>) -> Self {
+        let tried = &application.value()["status"]["operationState"]["syncResult"];
+        let gist = fingerprint(&["revision", "revisions", "source", "sources"].map(|key| &tried[key]));
+        let message = "the sync failed, and later steps wait; mend the Application, and sync it".to_owned();
+        Self::new(application, Level::Warning, "RolloutHalted", &[&gist], message)
+            .coded(Code::RolloutHalted.name())
+    }
+
     /// What holds for an image until something changes.
     pub(crate) fn standing(outcome: &Outcome, is_dry_run: bool) -> Vec<Self> {
         let Outcome { code, reason, from, to, .. } = outcome;
@@ -105,7 +114,10 @@ impl Notice {
             .warnings
             .iter()
             .map(|(code, text)| coded(Level::Warning, "Warning", &[code, text], code, text));
-        main.into_iter().chain(warnings).collect()
+        main.into_iter()
+            .chain(warnings)
+            .chain(outcome.is_halted.then(|| Self::halted(&outcome.subject)))
+            .collect()
     }
 
     /// For a diagnostic that is about no image in particular. None: it is not worth telling, or is

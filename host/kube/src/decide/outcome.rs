@@ -11,6 +11,7 @@ use tagwright_syntax::repository::normalize_url;
 use tagwright_syntax::write_back::Branches;
 
 use super::reset::{self, Undoer};
+use super::rollout;
 use super::scope::Scope;
 use crate::cluster::Object;
 use crate::fingerprint;
@@ -66,6 +67,8 @@ pub(crate) struct Outcome {
     /// Whether `drive-rollout` is on, and whether this change needs it.
     pub(crate) may_drive: bool,
     pub(crate) would_stall: bool,
+    /// Whether its Application's last sync has failed in a RollingSync.
+    pub(crate) is_halted: bool,
 }
 
 impl Outcome {
@@ -96,6 +99,7 @@ impl Outcome {
             it.iter().map(Version::to_string).collect()
         });
         let set = scope.application_set_of(input).unwrap_or(input);
+        let subject = scope.subject(input, update.resource.as_ref());
         let of_owner = || set.metadata["annotations"]["tagwright.dev/drive-rollout"].as_str();
         let may_drive = update
             .setting("drive-rollout")
@@ -127,7 +131,8 @@ impl Outcome {
             spared_by,
             is_reset: undoer == Some(Undoer::Set),
             input: input.key.clone(),
-            subject: Arc::clone(scope.subject(input, update.resource.as_ref())),
+            is_halted: rollout::is_halted(subject, set),
+            subject: Arc::clone(subject),
             rule: update.rule_resource().map(|id| input.neighbour(id)),
             resource: resource_name(update, input),
             alias: update.alias.clone(),
@@ -202,6 +207,7 @@ impl Outcome {
             repositories: BTreeSet::new(),
             spared_by: None,
             is_reset: false,
+            is_halted: false,
             witness: "before".into(),
             may_drive: false,
             would_stall: false,

@@ -89,6 +89,19 @@ pub(crate) fn next(set: &Value, members: &[Member<'_>]) -> Vec<Move> {
     moves
 }
 
+/// Whether an Application holds up the RollingSync of its `set`, whoever drives that.
+pub(super) fn is_halted(application: &Object, set: &Object) -> bool {
+    // The texts rule out nearly all, and spare them a parse.
+    let may_be =
+        [r#""phase":"Failed""#, r#""phase":"Error""#].iter().any(|it| application.json().contains(it));
+    may_be && set.json().contains(r#""type":"RollingSync""#) && has_failed(&application.value()["status"])
+}
+
+fn has_failed(status: &Value) -> bool {
+    matches!(status["operationState"]["phase"].as_str(), Some("Failed" | "Error"))
+        && status["sync"]["status"] != "Synced"
+}
+
 /// A limit that cannot be read holds the step.
 fn max_update(limit: &Value, members: usize) -> usize {
     let text = limit.as_str().map_or_else(|| limit.to_string(), str::to_owned);
@@ -138,10 +151,8 @@ impl Member<'_> {
             .into_iter()
             .flatten()
             .any(|info| info["value"] == self.mark());
-        let has_failed =
-            (last["phase"] == "Failed" || last["phase"] == "Error") && status["sync"]["status"] != "Synced";
         // RollingSync may have started that sync itself, and may be about to try again.
-        if has_failed
+        if has_failed(status)
             && !self.pending.is_empty()
             && self.is_compared()
             && (was_ours || self.has_sources_of(&last["syncResult"]))

@@ -56,13 +56,7 @@ impl Leader {
         };
         match next {
             Move::Wait | Move::Done => None,
-            Move::Halted => {
-                let message = "the sync failed, and later steps wait; mend the Application, and sync it";
-                Some(
-                    notice(Level::Warning, "RolloutHalted", message.to_owned())
-                        .coded(Code::RolloutHalted.name()),
-                )
-            }
+            Move::Halted => Some(Notice::halted(application)),
             Move::Sync => {
                 let patch = application.guards().into_iter().chain(member.sync_patch()).collect();
                 match self.tools.api.patch(&application.path(), &patch) {
