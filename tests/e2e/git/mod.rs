@@ -1,6 +1,8 @@
 //! Pushes that need more than git: SSH, signatures and GitHub Apps.
 
 mod app;
+#[cfg(target_os = "linux")]
+mod gitea;
 mod signing;
 mod ssh;
 

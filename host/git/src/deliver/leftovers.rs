@@ -1,9 +1,10 @@
 //! Open pull requests whose changes a plan no longer makes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tagwright::{Plan, Status, Update};
 use tagwright_facts::{Answer, Failure};
+use tagwright_syntax::Code;
 use tagwright_syntax::write_back::Branches;
 
 use super::ledger::Receipt;
@@ -22,18 +23,21 @@ pub(super) struct Tidied {
     pub(super) failures: Vec<Failure>,
 }
 
-/// Closes each request that the base has overtaken, and takes back the merge of one whose update is held or
-/// no longer wanted. A failed update tells nothing, so its request stays as it is.
+/// Closes each request that the base has overtaken, and takes back the merge of one whose update is held, is
+/// no longer wanted, or has moved to another request. A failed update tells nothing, so its request stays as it is.
 pub(super) fn tidy(sender: &Sender<'_>, snapshot: &Snapshot, plan: &Plan, receipts: &[Receipt]) -> Tidied {
     let (mut by_base, mut tidied) = (BTreeMap::<_, (View, Vec<&Update>)>::new(), Tidied::default());
-    for update in plan.updates.iter().filter(|it| !matches!(it.status, Status::Updated | Status::Failed)) {
+    let in_use: HashSet<_> = receipts.iter().map(|it| it.branch.as_str()).collect();
+    for update in plan.updates.iter().filter(|it| it.status != Status::Failed) {
         let Some((forge, file)) = update.setting("pull-request").zip(update.file.as_deref()) else {
             continue;
         };
         // What cannot be opened for a push is reported once there is something to push.
         let Ok(Some(view)) = route::view(update, file, snapshot) else { continue };
-        let has_named_branch = Branches::parse(update.setting("git-branch")).push.is_some();
-        if has_named_branch || view.mirror.refs.has_branch_in(OUR_BRANCHES) {
+        let has_named_branch =
+            update.status != Status::Updated && Branches::parse(update.setting("git-branch")).push.is_some();
+        let is_left_over = |branch: &str| branch.starts_with(OUR_BRANCHES) && !in_use.contains(branch);
+        if has_named_branch || view.mirror.refs.branches().any(is_left_over) {
             let remote = &view.mirror.remote;
             let key = (
                 remote.address.repository.clone(),
@@ -73,7 +77,10 @@ fn tidy_base(
         sender.check_going_on()?;
         project.cancel_merge(&mut request)?;
         let is_overtaken = |(was, now): &(&Listed, &Update)| {
-            now.status == Status::Current && Listed::of(now).from != was.from
+            let has_none_better = now.status == Status::Current
+                || now.code.as_ref().is_some_and(|it| *it == Code::WouldDowngrade);
+            let base = Listed::of(now).from;
+            base == was.to || has_none_better && base != was.from
         };
         if found.len() == listed.len() && found.iter().all(is_overtaken) {
             project.close(&request, &reason(found.iter().map(|(_, update)| Change::of(update))))?;

@@ -86,16 +86,18 @@ impl Sender<'_> {
         if let Some(wanted) = &route.review {
             let project = Project::open(remotes, remote, wanted.forge)?;
             let requests = Requests { project, base: &route.base, head: &route.branch };
-            match requests.standing(&payload.changes())? {
+            match requests.standing(&payload.updates)? {
                 Standing::Settled(hold) => {
                     let (updates, fate) = (payload.ids(), Fate::Stopped(Status::Held, hold));
                     return Ok(Some(Sent { updates, plan: Arc::clone(&plan), fate, receipt: None }));
                 }
-                Standing::Wanted(open) => review = Some(Review { requests, open, labels: &wanted.labels }),
+                Standing::Wanted { open, turned_down } => {
+                    review = Some(Review { requests, open, turned_down, labels: &wanted.labels })
+                }
             }
         }
         review.iter_mut().try_for_each(|it| it.prepare_for(&payload.changes()))?;
-        let landed = self.land(route, batch, &mut payload)?;
+        let mut landed = self.land(route, batch, &mut payload)?;
         if payload.updates.is_empty() {
             return Ok(None);
         }
@@ -105,9 +107,12 @@ impl Sender<'_> {
             let proposal =
                 Proposal::new(&self.message(route, &payload)?, has_template, &plan, &payload.updates);
             self.check_going_on()?;
-            let (page, state) =
+            let published =
                 review.publish(proposal, &payload.updates, landed.is_alone.then_some(&landed.commit))?;
-            (pull_request, automerge) = (Some(page), state);
+            if published.is_behind && !landed.pushed {
+                landed = self.push(route, batch, &payload, &batch.base.tree, Some(&landed.commit))?;
+            }
+            (pull_request, automerge) = (Some(published.page), published.automerge);
         }
         let receipt = Receipt {
             url: remote.address.url.clone(),

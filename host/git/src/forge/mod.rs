@@ -15,6 +15,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
+pub(crate) use self::automerge::Asked;
 pub(crate) use self::project::Project;
 pub(crate) use self::proposal::Proposal;
 pub(crate) use self::request::Request;

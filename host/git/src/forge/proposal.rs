@@ -1,7 +1,7 @@
 //! The text of a pull request. All foreign text is code in it, so it links, mentions and commands nothing.
 
 use tagwright::present::markdown;
-use tagwright::{Diagnostic, Plan, Severity, Update};
+use tagwright::{Diagnostic, Plan, Severity, Update, Version};
 
 use crate::deliver::words::Change;
 use crate::hash::fingerprint;
@@ -41,11 +41,8 @@ impl Proposal {
         let changes: Vec<_> = updates.iter().map(|update| Change::of(update)).collect();
         let mut proposal = Self::of_report(message, quotes_message, report.trim_start(), &changes);
         if updates.len() <= MAX_LISTED_IMAGES {
-            let images: Vec<_> = updates
-                .iter()
-                .map(|it| Listed::of(it))
-                .map(|it| format!("{}:{}", it.image, it.from))
-                .collect();
+            let words = |Listed { image, from, to }| [image, from, to];
+            let images: Vec<_> = updates.iter().flat_map(|it| words(Listed::of(it))).collect();
             proposal.body += &format!("\n{IMAGES}{} -->", images.join(" "));
         }
         proposal
@@ -85,29 +82,27 @@ impl Proposal {
 /// An image of a request, as fingerprints in a hidden line. A later run knows by them what became of it.
 pub(crate) struct Listed {
     pub(crate) image: String,
-    /// The version that the base had.
+    /// The image at the version that the base had.
     pub(crate) from: String,
+    /// The image at the version that was proposed.
+    pub(crate) to: String,
 }
 
 impl Listed {
     pub(crate) fn of(update: &Update) -> Self {
         let resource = update.resource.clone().unwrap_or_default();
         let place = [update.file.as_deref(), resource.namespace.as_deref()].map(Option::unwrap_or_default);
-        let image = fingerprint(place.into_iter().chain([
-            &*resource.kind,
-            &resource.name,
-            &update.alias,
-            &update.image,
-        ]));
-        let from = fingerprint([update.from.clone().unwrap_or_default().to_string().as_str()]);
-        Self { image: format!("{image:.16}"), from: format!("{from:.8}") }
+        let name = [place[0], place[1], &resource.kind, &resource.name, &update.alias, &update.image];
+        let word = |version: String| format!("{:.16}", fingerprint(name.into_iter().chain([&*version])));
+        let at = |version: &Option<Version>| word(format!("@{}", version.clone().unwrap_or_default()));
+        Self { image: word(String::new()), from: at(&update.from), to: at(&update.to) }
     }
 
     pub(crate) fn all_in(body: &str) -> Vec<Self> {
         let list =
             body.rsplit_once(IMAGES).and_then(|(_, rest)| rest.split_once(" -->")).map_or("", |it| it.0);
-        let pairs = list.split(' ').filter_map(|pair| pair.split_once(':'));
-        pairs.map(|(image, from)| Self { image: image.to_owned(), from: from.to_owned() }).collect()
+        let words: Vec<_> = list.split(' ').map(str::to_owned).collect();
+        words.as_chunks().0.iter().cloned().map(|[image, from, to]| Self { image, from, to }).collect()
     }
 }
 
@@ -123,12 +118,8 @@ pub(crate) fn proposes(body: &str, changes: &[Change]) -> bool {
 }
 
 fn mark(changes: &[Change]) -> String {
-    format!("<!-- tagwright:{} -->", key(changes))
-}
-
-pub(super) fn key(changes: &[Change]) -> String {
     let parts = changes.iter().flat_map(|it| [&it.application, &it.alias, &it.image, &it.old, &it.new]);
-    fingerprint(parts.map(String::as_str))
+    format!("<!-- tagwright:{} -->", fingerprint(parts.map(String::as_str)))
 }
 
 #[cfg(test)]

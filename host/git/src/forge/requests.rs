@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
+use tagwright::Update;
 use tagwright_facts::{Answer, Failure};
 use tagwright_syntax::Code;
 
-use super::proposal::{self, Proposal};
+use super::proposal::{self, Listed, Proposal};
 use super::{Forge, Project, Request};
 use crate::deliver::words::Change;
 
@@ -19,28 +20,32 @@ pub(crate) struct Requests<'a> {
 }
 
 pub(crate) enum Standing {
-    /// There should be an open request, and perhaps there is.
-    Wanted(Option<Request>),
+    /// There should be an open request, and perhaps there is. `turned_down` is the page of an earlier one that
+    /// proposed some of the same versions.
+    Wanted { open: Option<Request>, turned_down: Option<String> },
     /// These very changes have been turned down.
     Settled(Failure),
 }
 
 impl Requests<'_> {
-    pub(crate) fn standing(&self, changes: &[Change]) -> Answer<Standing> {
+    pub(crate) fn standing(&self, updates: &[&Update]) -> Answer<Standing> {
+        let changes: Vec<_> = updates.iter().map(|it| Change::of(it)).collect();
+        let versions: BTreeSet<_> = updates.iter().map(|it| Listed::of(it).to).collect();
         let (open, closed): (Vec<_>, Vec<_>) =
-            self.list(changes)?.into_iter().partition(|request| request.is_open);
-        let last =
-            if open.is_empty() { closed.into_iter().max_by_key(|request| request.number) } else { None };
-        let Some(last) = last.filter(|request| proposal::proposes(&request.body, changes)) else {
-            return Ok(Standing::Wanted(open.into_iter().next()));
+            self.list(&versions)?.into_iter().partition(|request| request.is_open);
+        let last = closed.iter().max_by_key(|request| request.number).filter(|_| open.is_empty());
+        let Some(last) = last.filter(|request| proposal::proposes(&request.body, &changes)) else {
+            let has_one =
+                |it: &Request| Listed::all_in(&it.body).iter().any(|listed| versions.contains(&listed.to));
+            let turned_down = closed.into_iter().find(has_one).map(|it| it.page);
+            return Ok(Standing::Wanted { open: open.into_iter().next(), turned_down });
         };
-        let fate = if last.is_merged { "merged and then undone" } else { "closed" };
+        let (fate, way) = match last.is_merged {
+            true => ("merged and then undone", "write it by hand"),
+            false => ("closed", "reopen the request or write it by hand"),
+        };
         let hold = Failure::new(Code::PullRequestClosed, format!("this change was {fate} in {}", last.page));
-        Ok(Standing::Settled(
-            hold.help(
-                "a newer tag will be proposed; to take this one, reopen the request or write it by hand",
-            ),
-        ))
+        Ok(Standing::Settled(hold.help(format!("a newer tag will be proposed; to take this one, {way}"))))
     }
 
     /// Opens the request, or brings the open one up to date.
@@ -82,7 +87,7 @@ impl Requests<'_> {
         let reply = api.send(Method::POST, &self.project.request_url(None, &[]), Some(&fields))?;
         // Another run may have been quicker, or the answer to our own first try was lost.
         if [StatusCode::CONFLICT, StatusCode::UNPROCESSABLE_ENTITY].contains(&reply.status)
-            && let Some(open) = self.list(&[])?.into_iter().find(|request| request.is_open)
+            && let Some(open) = self.list(&BTreeSet::new())?.into_iter().find(|request| request.is_open)
         {
             return Ok(open);
         }
@@ -90,10 +95,9 @@ impl Requests<'_> {
         created.ok_or_else(|| api.failure("sent something else than the new request"))
     }
 
-    /// Open and closed ones. Gitea cannot filter by branch, and gives the closed ones that may be about `changes`.
-    fn list(&self, changes: &[Change]) -> Answer<Vec<Request>> {
+    /// Open and closed ones. Gitea cannot filter by branch, and gives the closed ones that may hold one of `words`.
+    fn list(&self, words: &BTreeSet<String>) -> Answer<Vec<Request>> {
         let project = &self.project;
-        let own = |all: Vec<Request>| Vec::from_iter(all.into_iter().filter(|it| self.has(it)));
         let qualified_head = format!("{}:{}", project.path.split('/').next().unwrap_or_default(), self.head);
         let found = match project.forge {
             Forge::GitHub => {
@@ -102,12 +106,11 @@ impl Requests<'_> {
             Forge::GitLab => {
                 project.list(&[("source_branch", self.head), ("target_branch", self.base), ("state", "all")])
             }
-            Forge::Gitea => match own(project.open_to(self.base)?) {
-                open if open.is_empty() => project.closed_on_gitea(&proposal::key(changes)),
-                open => Ok(open),
-            },
+            Forge::Gitea => project
+                .open_to(self.base)
+                .and_then(|open| Ok(open.into_iter().chain(project.closed_on_gitea(words)?).collect())),
         };
-        found.map(own)
+        Ok(found?.into_iter().filter(|it| self.has(it)).collect())
     }
 
     fn has(&self, request: &Request) -> bool {

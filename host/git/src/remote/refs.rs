@@ -50,11 +50,8 @@ impl Refs {
         Self { objects, default }
     }
 
-    pub(crate) fn has_branch_in(&self, folder: &str) -> bool {
-        self.objects
-            .keys()
-            .filter_map(|name| name.strip_prefix("refs/heads/"))
-            .any(|it| it.starts_with(folder))
+    pub(crate) fn branches(&self) -> impl Iterator<Item = &str> {
+        self.objects.keys().filter_map(|name| name.strip_prefix("refs/heads/"))
     }
 
     pub(crate) fn branch(&self, name: &str) -> Option<Revision> {
