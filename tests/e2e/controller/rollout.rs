@@ -33,34 +33,40 @@ fn syncs_start_step_by_step_and_go_on_under_a_new_leader() {
         let asked = world.items("applications").into_iter().filter(|it| !it["operation"].is_null());
         asked.map(|it| it["metadata"]["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
+    let generate = |name| {
+        world.patch(
+            name,
+            &json!({"spec": {"source": source(&image, "1.1.0")}, "status": status("1.1.0", "OutOfSync")}),
+        );
+    };
+    let updated = || world.events().iter().filter(|event| event.ends_with("ImagesUpdated 1.1.0")).count();
     let finish = |name: &str, health: &str| {
         let (operation, time) =
             (world.get(&format!("application/{name}"))["operation"].take(), "2026-01-01T00:00:00Z");
         let mut done = status("1.1.0", "Synced");
         done["operationState"] =
             json!({"phase": "Succeeded", "operation": operation, "startedAt": time, "finishedAt": time});
+        done["summary"] = json!({"images": [format!("{image}:1.1.0")]});
         (done["reconciledAt"], done["health"]["status"]) = (time.into(), health.into());
         world.patch(name, &json!({"operation": Value::Null, "status": done}));
     };
 
     let mut controller = world.controller("");
     controller.settle();
-    assert_eq!(world.events(), NAMES.map(|name| format!("{name} ImagesUpdated 1.1.0")));
+    let held = ["eu", "us"].map(|name| format!("{name} UpdateHeld not-promoted"));
+    assert_eq!(world.events(), ["dev ImagesUpdated 1.1.0", &held[0], &held[1]]);
     assert!(syncing().is_empty(), "no spec has the new tag yet");
-    for name in NAMES {
-        world.patch(
-            name,
-            &json!({"spec": {"source": source(&image, "1.1.0")}, "status": status("1.1.0", "OutOfSync")}),
-        );
-    }
+    generate("dev");
     controller.until("the first step", |_| syncing() == ["dev"]);
     finish("dev", "Progressing");
     controller.stop();
 
     let mut controller = world.controller("");
     controller.settle();
-    assert!(syncing().is_empty(), "the first step is not healthy yet");
+    assert!(syncing().is_empty() && updated() == 1, "the first step is not healthy yet");
     world.patch("dev", &json!({"status": {"health": {"status": "Healthy"}}}));
+    controller.until("the later values", |_| updated() == 3);
+    ["eu", "us"].into_iter().for_each(generate);
     controller.until("the second step", |_| !syncing().is_empty());
     controller.settle();
     assert_eq!(syncing(), ["eu"]);
