@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tagwright_syntax::selector;
 use tagwright_syntax::settings::Key;
 
@@ -65,7 +65,13 @@ impl Steps {
 }
 
 fn is_in(step: &Value, member: &Metadata) -> bool {
-    selector::matches(step, |key| member.labels.get(key)?.as_str().map(str::to_owned)) == Ok(true)
+    // Kubernetes rejects `NotIn` without values. For Argo CD it excludes nothing.
+    let counts = |it: &&Value| it["operator"] != "NotIn" || !it["values"][0].is_null();
+    let expressions: Vec<_> =
+        step["matchExpressions"].as_array().into_iter().flatten().filter(counts).collect();
+    selector::matches(&json!({"matchExpressions": expressions}), |key| {
+        member.labels.get(key)?.as_str().map(str::to_owned)
+    }) == Ok(true)
 }
 
 impl Job {
