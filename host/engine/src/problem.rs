@@ -163,15 +163,3 @@ pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T, Halt>>) -> Resu
     }
     needs.map_or(Ok(values), |needs| Err(Halt::Needs(needs)))
 }
-
-/// Help for a mistyped name: the nearest one, or else all of them.
-pub(crate) fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    let distance = |other: &&str| strsim::damerau_levenshtein(name, other);
-    match known.clone().min_by_key(distance) {
-        Some(nearest) if distance(&nearest) <= (name.len() / 3).max(2) => {
-            format!("did you mean `{nearest}`?")
-        }
-        Some(_) => format!("use one of: {}", known.collect::<Vec<_>>().join(", ")),
-        None => "remove it".to_owned(),
-    }
-}

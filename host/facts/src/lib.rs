@@ -28,6 +28,7 @@ pub mod parallel;
 pub mod render;
 pub mod sighting;
 mod signature;
+pub mod spelling;
 pub mod streak;
 pub mod text;
 

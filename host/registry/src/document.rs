@@ -1,6 +1,7 @@
 //! Reading a YAML or JSON file into types, with the line of whatever is wrong.
 
 use serde_json::{Map, Value};
+use tagwright_facts::spelling::did_you_mean;
 
 use crate::text::printable;
 
@@ -85,7 +86,8 @@ impl Fields {
         match fields.keys().find(|key| !known.contains(&key.as_str())) {
             None => Ok(Self(fields)),
             Some(key) => {
-                let message = format!("unknown key `{}`; the keys are {}", printable(key), known.join(", "));
+                let help = did_you_mean(key, known.iter().copied(), "remove it, or correct its name");
+                let message = format!("unknown key `{}`; {help}", printable(key));
                 Err(Fault::new(message).under(key))
             }
         }

@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 use tagwright_syntax::is_kebab_case;
 
@@ -21,7 +22,7 @@ pub use self::loader::{FetchedPolicy, PolicySource};
 pub use self::tenant_policy::{PolicyState, TenantPolicy};
 pub(crate) use self::writers::ANY_KIND;
 use crate::grants::{Tenant, Usage};
-use crate::problem::{Finding, Problem, Stop, did_you_mean};
+use crate::problem::{Finding, Problem, Stop};
 use crate::rules::{Rule, near_miss};
 use crate::sandbox::{Compilation, Kind, Limits, Memo, Policy, Runtime};
 use crate::{Error, Grants};
@@ -176,7 +177,8 @@ impl Catalog {
                     self.of_kind(kind).map(|(other, _)| other.as_str()).filter(|other| is_offered(other));
                 let others = shared.chain(tenants.map(|(other, _)| other)).filter(|other| *other != name);
                 let problem = Problem::new(Code::InvalidRule, format!("there is no {kind} named `{name}`"));
-                Err(problem.help(did_you_mean(name, others)).setting(setting).refused())
+                let help = did_you_mean(name, others, "use a name that `tagwright policy list` shows");
+                Err(problem.help(help).setting(setting).refused())
             }
         }
     }

@@ -18,12 +18,13 @@ pub(crate) use explain::rejections;
 pub(crate) use chooser::Chooser;
 use chooser::Verdict;
 pub(crate) use conclude::Choice;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 
 use crate::Version;
 use crate::context::Context;
 use crate::offer::Offer;
-use crate::problem::{Finding, Halt, Problem, Stop, did_you_mean};
+use crate::problem::{Finding, Halt, Problem, Stop};
 use crate::rules::Rule;
 use crate::sandbox::{Policy, Question};
 
@@ -105,9 +106,12 @@ pub(crate) fn idle_settings(rule: &Rule, policies: &[&Policy]) -> Vec<Finding> {
         rule.options().filter(|option| !declared.clone().any(|known| known == *option)).map(|option| {
             let names: Vec<_> = policies.iter().map(|policy| policy.id.name.as_str()).collect();
             let message = format!("`option.{option}` is not an option of {}", names.join(" or "));
-            let problem =
-                Problem::new(Code::UnknownOption, message).help(did_you_mean(option, declared.clone()));
-            problem.setting(&format!("option.{option}")).warning()
+            let help =
+                did_you_mean(option, declared.clone(), "use an option that `tagwright policy list` shows");
+            Problem::new(Code::UnknownOption, message)
+                .help(help)
+                .setting(&format!("option.{option}"))
+                .warning()
         });
     let ignoring =
         policies.iter().find(|policy| !rule.any_platform.is_empty() && policy.says("platforms", "ignored"));

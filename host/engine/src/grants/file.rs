@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tagwright_facts::Signer;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::is_kebab_case;
 use tagwright_syntax::repository::normalize_url;
@@ -11,9 +12,10 @@ use tagwright_yaml::{Document, Fragment};
 
 use super::policies::{self, OwnPolicies};
 use super::{Grant, GrantedPolicy};
-use crate::problem::did_you_mean;
 
 use crate::{Input, InputError, Limits, rules};
+
+const LISTED: &str = "use the keys that `tagwright explain --grants` lists";
 
 pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Grant>, InputError> {
     let input = Input::parse(name, text)?;
@@ -196,7 +198,7 @@ impl<'a> Node<'a> {
     }
 
     fn only(&self, keys: &[&str]) -> Result<(), InputError> {
-        let expected = || self.error("a map is expected here", format!("its keys are {}", keys.join(", ")));
+        let expected = || self.error("a map is expected here", LISTED);
         match self
             .value
             .as_object()
@@ -206,7 +208,7 @@ impl<'a> Node<'a> {
         {
             Some((key, value)) => Err(self
                 .child(key, value)
-                .error(format!("`{key}` is unknown"), did_you_mean(key, keys.iter().copied()))),
+                .error(format!("`{key}` is unknown"), did_you_mean(key, keys.iter().copied(), LISTED))),
             None => Ok(()),
         }
     }

@@ -1,6 +1,7 @@
 //! Rules from annotations, ours and Argo CD Image Updater's.
 
 use serde_json::Value;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
@@ -8,7 +9,7 @@ use tagwright_syntax::settings::Key;
 
 use super::{Draft, NamePattern, Setting, image_list, keys, listed, near_miss};
 use crate::documents::{Location, Metadata, Resource};
-use crate::problem::{Finding, Problem, did_you_mean};
+use crate::problem::{Finding, Problem};
 use crate::sandbox::Dependency;
 
 /// The later one wins.
@@ -267,6 +268,6 @@ fn unknown_alias(alias: &str, annotation: &Annotation<'_>, aliases: &[String]) -
     let message = format!("`{}` has no effect: the image list has no alias `{alias}`", annotation.name);
     Problem::new(Code::UnknownAlias, message).help(match aliases {
         [] => format!("add `tagwright.dev/image-list: {alias}=IMAGE`"),
-        _ => did_you_mean(alias, aliases.iter().map(String::as_str)),
+        _ => did_you_mean(alias, aliases.iter().map(String::as_str), "use an alias from the image list"),
     })
 }

@@ -1,13 +1,14 @@
 //! Reading a rule resource: each value comes with its location, so that a problem has a line.
 
 use serde_json::Value;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 use tagwright_syntax::settings::{Key, Type};
 
 use super::{Setting, keys, near_miss, values};
 use crate::documents::Location;
-use crate::problem::{Finding, Problem, did_you_mean};
+use crate::problem::{Finding, Problem};
 
 /// A value that may be absent. Every scalar is a string of its source text.
 #[derive(Clone)]
@@ -98,7 +99,8 @@ impl<'a> Field<'a> {
         if keys::sounds_like_assurance(&keys::kebab_case(self.name)) {
             return Err(self.unsupported());
         }
-        let problem = keys::no_setting(self.name).help(did_you_mean(self.name, known)).at(self.origin());
+        let help = did_you_mean(self.name, known, "remove it, or correct its name");
+        let problem = keys::no_setting(self.name).help(help).at(self.origin());
         if near_miss::is_restraint(self.name) {
             return Err(near_miss::refusal(problem));
         }

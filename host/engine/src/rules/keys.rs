@@ -1,9 +1,10 @@
 //! The names of settings.
 
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 use tagwright_syntax::settings::Key;
 
-use crate::problem::{Problem, did_you_mean};
+use crate::problem::Problem;
 
 /// The old name of `allow-tags`.
 pub(super) const TAG_MATCH: &str = "tag-match";
@@ -29,7 +30,8 @@ pub(super) fn sounds_like_assurance(key: &str) -> bool {
 
 /// The problem with a key that is no setting, if it is none. `written` is how the user spelled it.
 pub(crate) fn unknown_key(key: &str, written: &str) -> Option<Problem> {
-    let help = || did_you_mean(key, all().chain(["image-list", "chart-list"]));
+    let known = all().chain(["image-list", "chart-list"]);
+    let help = || did_you_mean(key, known, "remove it, or use a setting that `tagwright explain` lists");
     (!is_known(key) && !promises_assurance(key)).then(|| no_setting(written).help(help()))
 }
 

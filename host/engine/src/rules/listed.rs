@@ -1,5 +1,6 @@
 //! Drafts for what a writer has listed: the matches of a glob, the charts of a list, and what has no rule.
 
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::settings::{Key, Owner};
 use tagwright_syntax::{Code, Reference};
 
@@ -8,7 +9,7 @@ use super::help::Dialect;
 use super::name_pattern::last_part;
 use super::{Draft, NamePattern, Setting};
 use crate::documents::{Location, Metadata, Resource};
-use crate::problem::{Problem, did_you_mean};
+use crate::problem::Problem;
 use crate::sandbox::Dependency;
 
 /// Of the writers' settings, these say nothing of where an image is.
@@ -173,7 +174,11 @@ impl Draft {
         }
         if found.is_empty() {
             let help = match charts.clone().next() {
-                Some(_) => did_you_mean(&self.name, charts.map(|it| last_part(&it.name))),
+                Some(_) => did_you_mean(
+                    &self.name,
+                    charts.map(|it| last_part(&it.name)),
+                    "use a name that `tagwright list` shows",
+                ),
                 None => {
                     "put the list on the resource that sets the version: for a `chartRef`, that is the source"
                         .to_owned()
@@ -226,7 +231,10 @@ pub(super) fn matches_of(glob: Draft, used: &[Dependency], named: &[Draft]) -> V
     let matching: Vec<_> =
         used.iter().filter(|it| it.package.is_none() && pattern.matches(&it.name)).collect();
     if matching.is_empty() {
-        let problem = Problem::new(Code::ImageNotUsed, format!("no image in sight matches `{}`", glob.name));
+        let problem = Problem::new(
+            Code::ImageNotUsed,
+            format!("no image that this resource is known to use matches `{}`", glob.name),
+        );
         let help =
             "`*` stays within one part of a name, and `**` does not; a chart's images show only in a render";
         return vec![Draft { fault: Some(problem.help(help).held()), ..glob }];

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 use tagwright_syntax::glob::Glob;
 use tagwright_syntax::selector;
@@ -10,7 +11,7 @@ use tagwright_syntax::selector;
 use super::field::Field;
 use crate::ResourceId;
 use crate::documents::{Location, Metadata};
-use crate::problem::{Finding, Problem, did_you_mean};
+use crate::problem::{Finding, Problem};
 
 /// A name pattern and a label selector, of which both must match.
 pub(super) struct Selector {
@@ -75,7 +76,7 @@ pub(super) fn pattern(field: &Field<'_>) -> Result<Option<Glob>, Problem> {
 pub(super) fn only(map: &Field<'_>, known: &[&str]) -> Result<(), Problem> {
     match map.entries()?.iter().find(|entry| !known.contains(&entry.name)) {
         Some(stray) => {
-            let help = did_you_mean(stray.name, known.iter().copied());
+            let help = did_you_mean(stray.name, known.iter().copied(), "remove it, or correct its name");
             Err(stray.invalid(&format!("is not a field of `{}`", map.name), help))
         }
         None => Ok(()),

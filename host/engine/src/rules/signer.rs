@@ -1,12 +1,13 @@
 //! The `verify.` settings.
 
 use tagwright_facts::Signer;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::credential::{Credential, SecretName};
 use tagwright_syntax::settings::Key;
 use tagwright_syntax::{Code, attestation};
 
 use super::{Patterns, Rule, values};
-use crate::problem::{Problem, did_you_mean};
+use crate::problem::Problem;
 
 /// Where `cosign generate-key-pair` puts the public key in a Secret.
 const KEY_FIELD: &str = "cosign.pub";
@@ -55,7 +56,11 @@ pub(super) fn predicate_types(text: &str) -> Result<String, String> {
     let uri = |name| match attestation::TYPES.into_iter().find(|(short, _)| *short == name) {
         Some((_, uri)) => Ok(uri),
         None if str::contains(name, ':') && !str::contains(name, ' ') => Ok(name),
-        None => Err(did_you_mean(name, attestation::TYPES.iter().map(|(short, _)| *short))),
+        None => Err(did_you_mean(
+            name,
+            attestation::TYPES.iter().map(|(short, _)| *short),
+            "write a URI, or a name of `cosign attest --type` such as `vuln`",
+        )),
     };
     let uris = values::list(text).map(uri).collect::<Result<Vec<_>, _>>()?;
     if uris.is_empty() { Err("name a type, such as `vuln`".to_owned()) } else { Ok(uris.join(",")) }

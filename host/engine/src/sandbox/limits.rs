@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::problem::did_you_mean;
+use tagwright_facts::spelling::did_you_mean;
+
 use crate::rules;
 
 /// What one call of a policy may use. Breaking a limit fails that image alone. Start from
@@ -85,7 +86,13 @@ impl Limits {
             "size" => self.size = size()?,
             "compileTime" => self.compile_time = time()?,
             "compileMemory" => self.compile_memory = size()?,
-            _ => return Err(did_you_mean(key, Self::KEYS.into_iter())),
+            _ => {
+                return Err(did_you_mean(
+                    key,
+                    Self::KEYS.into_iter(),
+                    "use a key that `tagwright explain --limit` lists",
+                ));
+            }
         }
         Ok(())
     }

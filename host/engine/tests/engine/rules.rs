@@ -48,7 +48,7 @@ fn a_wrong_setting_is_named_with_its_line_and_fix() {
         ("apj.allow-tags", "any", "invalid-rule", "did you mean `api`?"),
         ("option.strikt", "true", "unknown-option", "did you mean `strict`?"),
         ("update-strategy", "semvar", "invalid-rule", "did you mean `semver`?"),
-        ("update-strategy", "workload", "invalid-rule", "use one of"),
+        ("update-strategy", "workload", "invalid-rule", "tagwright policy list"),
         ("writer", "workloads", "invalid-rule", "did you mean `workload`?"),
         ("allow-tags", "^1", "invalid-rule", "`regexp:^1`"),
         ("allow-tags", "regexp:(", "invalid-rule", "unclosed group"),

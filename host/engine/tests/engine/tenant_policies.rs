@@ -196,7 +196,7 @@ fn the_operators_logins_pull_an_own_policy_only_from_granted_registries() {
 fn a_slip_in_own_policies_is_an_error_with_its_line() {
     for (line, help) in [
         ("ownPolicies: {}", "add `registries`"),
-        ("ownPolicies: true", "its keys are"),
+        ("ownPolicies: true", "tagwright explain --grants"),
         ("ownPolicies: {registries: [], verify.keys: a}", "`verify.key`"),
         ("ownPolicies: {registries: [], verify.key: ''}", "give it a value"),
         ("ownPolicies: {registries: [], verify.key: 'secret:cosign'}", "NAMESPACE/NAME"),

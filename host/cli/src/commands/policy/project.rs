@@ -132,7 +132,14 @@ pub(super) fn read_documents<T: DeserializeOwned>(file: &Path) -> Result<Vec<(St
     for document in parsed.documents() {
         let position = format!("{name}:{}", document.line("", &[]));
         if let Some(root) = document.get("", &[])?.filter(|root| !root.value.is_null()) {
-            let value = serde_json::from_value(root.with_source_text()).context(position.clone())?;
+            let value = serde_json::from_value(root.with_source_text()).map_err(|why| {
+                match why.to_string().split_once(", expected one of") {
+                    Some((cause, _)) => {
+                        anyhow!("{position}: {cause}; `tagwright explain policy test` lists what is known")
+                    }
+                    None => anyhow!("{position}: {why}"),
+                }
+            })?;
             documents.push((position, value));
         }
     }

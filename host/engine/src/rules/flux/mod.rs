@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
+use tagwright_facts::spelling::nearest;
 use tagwright_syntax::Code;
 
 use self::automation::Automated;
@@ -21,7 +22,7 @@ use super::field::Field;
 use super::help::Dialect;
 use crate::documents::{Library, Location, Metadata, Resource, Source};
 use crate::grants::Tenant;
-use crate::problem::{Finding, Problem, Stop, did_you_mean};
+use crate::problem::{Finding, Problem, Stop};
 
 pub(super) const GROUP: &str = "image.toolkit.fluxcd.io/";
 pub(super) const POLICY: &str = "image.toolkit.fluxcd.io/ImagePolicy";
@@ -278,7 +279,9 @@ fn annotate(policy: &Object, marked: &Resource, draft: &mut Draft) {
 
 fn unknown_policy(marker: &str, known: &[String]) -> Problem {
     let message = format!("the setter comment has no effect: no ImagePolicy `{marker}` is among the inputs");
-    let guess = did_you_mean(marker, known.iter().map(String::as_str));
-    let help = if guess.ends_with('?') { &guess } else { "correct the name, or give the policy's file too" };
+    let help = match nearest(marker, known.iter().map(String::as_str)) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => "add the file of that ImagePolicy to the inputs".to_owned(),
+    };
     Problem::new(Code::UnknownPolicy, message).help(help)
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde_json::Value;
+use tagwright_facts::spelling::did_you_mean;
 use tagwright_syntax::Code;
 use tagwright_syntax::pointer;
 
@@ -14,7 +15,7 @@ use super::help::Dialect;
 use super::image_list::Item;
 use super::{Candidate, Draft, Patterns, Setting, filter};
 use crate::documents::Resource;
-use crate::problem::{Finding, Problem, did_you_mean};
+use crate::problem::{Finding, Problem};
 
 const POLICY: &str = "keel.sh/policy";
 /// Keel still obeys the key that it had at first.
@@ -206,7 +207,8 @@ impl<'a> Keel<'a> {
                 by_name(pattern, if compares { "${compare}" } else { "" })
             }
             _ => {
-                let help = did_you_mean(text, POLICIES.into_iter());
+                let help =
+                    did_you_mean(text, POLICIES.into_iter(), "write one of Keel's policies, such as `minor`");
                 return Err(policy.invalid(&format!("cannot be `{text}`"), help));
             }
         })
