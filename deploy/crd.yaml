@@ -119,105 +119,105 @@ spec:
                       options:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
-                        description: Passed to the strategy and the writer.
+                        description: Passes values to the strategy, the gates and the writer.
                       updateStrategy:
                         type: string
-                        description: 'The strategy''s name. Default: `auto`. `name` is `alphabetical`, and `latest` is `newest-build`.'
+                        description: Names the strategy that orders the tags. The default is `auto`.
                       constraint:
                         type: string
-                        description: In place of the text after `:` in the image.
+                        description: Limits the versions, in place of the text after `:` in the image list.
                       allowTags:
                         type: string
-                        description: '`any`, or `regexp:PATTERN` in Go''s syntax without `\p` classes, unanchored. Old name: `tag-match`.'
+                        description: Admits only the tags that match `regexp:PATTERN`. The default is `any`.
                       ignoreTags:
                         type: array
                         items:
                           type: string
-                        description: Globs against the whole tag. They beat `allow-tags`.
+                        description: Leaves out the tags that match any of these globs.
                       extract:
                         type: string
-                        description: Order by this template over the groups of `allow-tags` (`$1`, `$name`, `${name}`). The whole tag is written.
+                        description: Orders the tags by a group of the `allow-tags` pattern, such as `$1`.
                       allowDowngrade:
                         type: boolean
-                        description: Take the best tag even if it is lower than the current one.
+                        description: Takes the best tag even if it is lower than the current one.
                       pinDigest:
                         type: boolean
-                        description: Write `tag@digest`, and keep the digest current.
+                        description: Writes `tag@digest`, and keeps the digest current.
                       requirePlatforms:
                         type: array
                         items:
                           type: string
-                        description: Every listed `os/arch[/variant]` must exist. A variant counts only if you state it, and the image must then state it too.
+                        description: Takes only images that have every listed `os/arch[/variant]`.
                       platforms:
                         type: array
                         items:
                           type: string
-                        description: Any listed platform will do. As in Image Updater, of the built-in strategies only `newest-build` and `digest` heed it.
+                        description: Takes only images that have any listed platform, under `newest-build` and `digest`.
                       minAge:
                         type: string
-                        description: 'Take only images this old: `90m`, `72h`, `3d`, `2w`.'
+                        description: Takes only images that are this old, such as `90m`, `72h`, `3d` or `2w`.
                       group:
                         type: string
-                        description: Images of one resource with the same group take the best tag that all of them have. In `tagwright.yaml`, a group spans resources.
+                        description: Gives all images of this group the best tag that they share.
                       paused:
                         type: boolean
-                        description: Change nothing.
+                        description: Stops all updates of the image.
                       pullSecret:
                         type: string
-                        description: The login for this image, such as `pullsecret:NAMESPACE/NAME` or `secret:NAMESPACE/NAME#FIELD`.
+                        description: Names the registry login, such as `pullsecret:NAMESPACE/NAME`.
                       window:
                         type: string
-                        description: 'Change only at these times: `Mon-Thu 09:00-16:00 Europe/Berlin`.'
+                        description: Updates only at these times, such as `Mon-Thu 09:00-16:00 Europe/Berlin`.
                       freeze:
                         type: string
-                        description: 'Change nothing on these days: `2026-12-20..2027-01-03`.'
+                        description: Updates nothing on these days, such as `2026-12-20..2027-01-03`.
                       after:
                         type: string
-                        description: 'Take only what this Application or workload runs in health: `[NAMESPACE/]NAME`.'
+                        description: Takes only the version that is healthy in this Application or workload, named as `[NAMESPACE/]NAME`.
                       soak:
                         type: string
-                        description: 'With `after`, for how long it must have run there: `24h`.'
+                        description: Says how long the version must have been healthy in the stage of `after`, such as `24h`.
                       ignoreSteps:
                         type: boolean
-                        description: Do not wait for the earlier steps of a RollingSync.
+                        description: Updates without waiting for the earlier steps of a RollingSync.
                       approved:
                         type: string
-                        description: Take only this tag, or `TAG@DIGEST`; `none` for none.
+                        description: Takes only this tag or `TAG@DIGEST`. With `none`, it takes nothing.
                       where:
                         type: string
-                        description: Take only what this CEL expression accepts.
+                        description: Takes only the tags that this CEL expression accepts.
                       verify:
                         type: object
                         properties:
                           key:
                             type: string
-                            description: 'Take only what cosign signed with this public key: PEM, or `secret:NAMESPACE/NAME#FIELD`.'
+                            description: Takes only what cosign signed with this public key, given as PEM or `secret:NAMESPACE/NAME#FIELD`.
                           identity:
                             type: string
-                            description: 'Take only what this identity signed without a key: the whole name, or `regexp:PATTERN`.'
+                            description: Takes only what this identity signed without a key, given in full or as `regexp:PATTERN`.
                           issuer:
                             type: string
-                            description: The OIDC issuer of that identity.
+                            description: Names the OIDC issuer of `verify.identity`.
                           attestation:
                             type: string
-                            description: 'Require signed attestations of these types in place of a signature: `vuln`, `slsaprovenance1` or a URI.'
+                            description: Requires signed attestations of these types, such as `vuln`, in place of a signature.
                       gates:
                         type: array
                         items:
                           type: string
-                        description: Gates of your own, by name.
+                        description: Names gates of your own that a version must pass.
                       writeBackMethod:
                         type: string
-                        description: '`argocd` (default) edits the Application. `git`, `git:repocreds` and `git:secret:NAMESPACE/NAME` edit the repository that it reads.'
+                        description: Says whether to edit the Application (`argocd`, the default) or the repository that it reads (`git`).
                       writeBackTarget:
                         type: string
-                        description: 'Under `git`: `origin`, `helmvalues[:FILE]` or `kustomization[:DIR]`. Default: the override file.'
+                        description: 'Says which file the `git` method edits: `origin`, `helmvalues[:FILE]` or `kustomization[:DIR]`.'
                       gitRepository:
                         type: string
-                        description: The repository of the target, if not the source's.
+                        description: Names the repository to write, if it is not the source's.
                       gitBranch:
                         type: string
-                        description: 'The branch of the target, if not the source''s: `BASE`, `BASE:PUSH` or `:PUSH`.'
+                        description: Names the base branch and the branch to push, as `BASE`, `BASE:PUSH` or `:PUSH`.
                       pullRequest:
                         type: string
                         enum:
@@ -226,82 +226,82 @@ spec:
                         - gitlab
                         - gitea
                         - forgejo
-                        description: 'Deliver only as a pull request: `github`, `gitlab`, `gitea`, `forgejo`, or `auto` to have the forge recognised. A run that opens none refuses the image.'
+                        description: Delivers the update only as a pull request, on `github`, `gitlab`, `gitea` or `forgejo`. `auto` detects the forge.
                       pullRequestLabels:
                         type: array
                         items:
                           type: string
-                        description: Labels for that pull request.
+                        description: Adds these labels to the pull request.
                       automerge:
                         type: array
                         items:
                           type: string
-                        description: 'Have the forge merge that pull request once its checks pass, for these steps: `patch`, `minor`, `digest`.'
+                        description: Has the forge merge the pull request once its checks pass, for `patch`, `minor` or `digest` updates.
                       driveRollout:
                         type: boolean
-                        description: Have the controller start the syncs that RollingSync would stall on.
+                        description: Has the controller start the syncs that RollingSync would not start.
                       indirect:
                         type: boolean
-                        description: The write reaches Argo CD by another way, so `target-not-read` only warns.
+                        description: Says that the write reaches Argo CD by another way, so `target-not-read` only warns.
                       shared:
                         type: boolean
-                        description: What has no rule may follow this image's value.
+                        description: Lets images and resources that have no rule follow this image's value.
                       source:
                         x-kubernetes-int-or-string: true
                         anyOf:
                         - type: integer
                         - type: string
-                        description: The source to write, by `name`, `chart`, `path` or index.
+                        description: Picks the Application's source by its `name`, `chart`, `path` or index.
                       helm:
                         type: object
                         properties:
                           imageName:
                             type: string
-                            description: 'The Helm key of the image''s name. Default: found in the values.'
+                            description: Names the Helm key of the image's name. By default tagwright finds it.
                           imageTag:
                             type: string
-                            description: 'The Helm key of the tag. Default: found in the values.'
+                            description: Names the Helm key of the tag. By default tagwright finds it.
                           imageDigest:
                             type: string
-                            description: 'The Helm key of the digest. Default: found in the values.'
+                            description: Names the Helm key of the digest. By default tagwright finds it.
                           imageSpec:
                             type: string
-                            description: The Helm key of a whole reference.
+                            description: Names the Helm key that holds the whole image reference.
                       kustomize:
                         type: object
                         properties:
                           imageName:
                             type: string
-                            description: The name in the manifests that the image replaces.
+                            description: Says what the manifests call the image, if kustomize renames it.
                       plugin:
                         type: object
                         properties:
                           imageName:
                             type: string
-                            description: A plugin's variable for the image's name.
+                            description: Names the plugin's variable for the image's name.
                           imageTag:
                             type: string
-                            description: A plugin's variable for the tag.
+                            description: Names the plugin's variable for the tag.
                           imageSpec:
                             type: string
-                            description: A plugin's variable for a whole reference.
+                            description: Names the plugin's variable for the whole image reference.
                       forceUpdate:
                         type: boolean
-                        description: Write to the configured keys even if nothing shows that the image is used. Update a chart that does not render as it is.
+                        description: Writes even if nothing shows that the image is used, or if a chart does not render as it is.
                       path:
                         type: string
-                        description: Where any resource keeps a whole reference.
+                        description: Names the fields in which any resource keeps a whole image reference.
                       container:
                         type: string
-                        description: Only this container of a workload; `init:NAME` for an init container.
+                        description: Updates only this container of a workload. `init:NAME` names an init container.
                       alsoSet:
                         type: array
                         items:
                           type: string
-                        description: 'More keys that take the new tag: Helm keys for a chart, paths otherwise.'
+                        description: Gives the new tag to these keys too.
                       syncVersionLabel:
                         type: boolean
-                        description: Set version labels even if they did not show the old tag.
+                        description: Sets version labels even if they did not show the old tag.
                       writer:
                         type: string
-                        description: 'A writer by name. Default: the first for the resource''s kind that does not decline.'
+                        description: Names the writer. The default is the first for the resource's kind that does not decline.

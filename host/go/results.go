@@ -154,7 +154,7 @@ type Layer struct {
 	Name string `json:"name"`
 	File string `json:"file"`
 	Line int    `json:"line"`
-	// Value is nil if the layer is out of sight.
+	// Value is nil if the run cannot read the layer.
 	Value *string `json:"value"`
 	Wins  bool    `json:"wins"`
 }

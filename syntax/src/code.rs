@@ -1,4 +1,4 @@
-//! The codes of diagnostics. `docs/diagnostics.md` says what each means, and how to fix it.
+//! The codes of diagnostics. `tagwright explain CODE` says what each means, and how to fix it.
 
 use std::fmt;
 

@@ -1,5 +1,5 @@
-//! The one table of settings. The engine reads rules by it, and the JSON Schema, the CRD and the tables of
-//! `docs/settings.md` are generated from it: see CONTRIBUTING.md.
+//! The one table of settings. The engine reads rules by it, and the JSON Schema, the CRD and the
+//! reference are generated from it: see CONTRIBUTING.md.
 
 /// What a setting holds. An annotation gives each as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +46,7 @@ pub struct Definition {
     pub holds: Type,
     /// Who acts on it.
     pub owner: Owner,
-    /// In Markdown, with links from `docs/`.
+    /// A sentence or two, without the last full stop.
     pub summary: &'static str,
 }
 
@@ -77,105 +77,105 @@ macro_rules! settings {
 
 settings! {
     UpdateStrategy("update-strategy", Text, Strategy):
-        "The strategy's name. Default: `auto`. `name` is `alphabetical`, and `latest` is `newest-build`",
+        "Names the strategy that orders the tags. The default is `auto`",
     Constraint("constraint", Text, Strategy):
-        "In place of the text after `:` in the image",
+        "Limits the versions, in place of the text after `:` in the image list",
     AllowTags("allow-tags", Text, Choice):
-        "`any`, or `regexp:PATTERN` in Go's syntax without `\\p` classes, unanchored. Old name: `tag-match`",
+        "Admits only the tags that match `regexp:PATTERN`. The default is `any`",
     IgnoreTags("ignore-tags", List, Choice):
-        "Globs against the whole tag. They beat `allow-tags`",
+        "Leaves out the tags that match any of these globs",
     Extract("extract", Text, Choice):
-        "Order by this template over the groups of `allow-tags` (`$1`, `$name`, `${name}`). The whole tag is written",
+        "Orders the tags by a group of the `allow-tags` pattern, such as `$1`",
     AllowDowngrade("allow-downgrade", Switch, Choice):
-        "Take the best tag even if it is lower than the current one",
+        "Takes the best tag even if it is lower than the current one",
     PinDigest("pin-digest", Switch, Choice):
-        "Write `tag@digest`, and keep the digest current",
+        "Writes `tag@digest`, and keeps the digest current",
     RequirePlatforms("require-platforms", List, Choice):
-        "Every listed `os/arch[/variant]` must exist. A variant counts only if you state it, and the image must then state it too",
+        "Takes only images that have every listed `os/arch[/variant]`",
     Platforms("platforms", List, Choice):
-        "Any listed platform will do. As in Image Updater, of the built-in strategies only `newest-build` and `digest` heed it",
+        "Takes only images that have any listed platform, under `newest-build` and `digest`",
     MinAge("min-age", Text, Choice):
-        "Take only images this old: `90m`, `72h`, `3d`, `2w`",
+        "Takes only images that are this old, such as `90m`, `72h`, `3d` or `2w`",
     Group("group", Text, Choice):
-        "Images of one resource with the same group take the best tag that all of them have. In `tagwright.yaml`, a group spans resources",
+        "Gives all images of this group the best tag that they share",
     Paused("paused", Switch, Choice):
-        "Change nothing",
+        "Stops all updates of the image",
     PullSecret("pull-secret", Text, Choice):
-        "The [login](registries.md) for this image, such as `pullsecret:NAMESPACE/NAME` or `secret:NAMESPACE/NAME#FIELD`",
+        "Names the registry login, such as `pullsecret:NAMESPACE/NAME`",
     Window("window", Phrases, Gate):
-        "Change only at these [times](gates.md#windows-and-freezes): `Mon-Thu 09:00-16:00 Europe/Berlin`",
+        "Updates only at these times, such as `Mon-Thu 09:00-16:00 Europe/Berlin`",
     Freeze("freeze", Phrases, Gate):
-        "Change nothing on these days: `2026-12-20..2027-01-03`",
+        "Updates nothing on these days, such as `2026-12-20..2027-01-03`",
     After("after", Text, Gate):
-        "Take only what this Application or workload [runs in health](gates.md#promotion): `[NAMESPACE/]NAME`",
+        "Takes only the version that is healthy in this Application or workload, named as `[NAMESPACE/]NAME`",
     Soak("soak", Text, Gate):
-        "With `after`, for how long it must have run there: `24h`",
+        "Says how long the version must have been healthy in the stage of `after`, such as `24h`",
     IgnoreSteps("ignore-steps", Switch, Gate):
-        "Do not wait for the earlier steps of a [RollingSync](applicationsets.md#rollingsync)",
+        "Updates without waiting for the earlier steps of a RollingSync",
     Approved("approved", Text, Gate):
-        "Take only this tag, or `TAG@DIGEST`; `none` for none",
+        "Takes only this tag or `TAG@DIGEST`. With `none`, it takes nothing",
     Where("where", Text, Gate):
-        "Take only what this [CEL expression](gates.md#expressions) accepts",
+        "Takes only the tags that this CEL expression accepts",
     VerifyKey("verify.key", Text, Gate):
-        "Take only what cosign [signed](gates.md#signatures) with this public key: PEM, or `secret:NAMESPACE/NAME#FIELD`",
+        "Takes only what cosign signed with this public key, given as PEM or `secret:NAMESPACE/NAME#FIELD`",
     VerifyIdentity("verify.identity", Text, Gate):
-        "Take only what this identity signed without a key: the whole name, or `regexp:PATTERN`",
+        "Takes only what this identity signed without a key, given in full or as `regexp:PATTERN`",
     VerifyIssuer("verify.issuer", Text, Gate):
-        "The OIDC issuer of that identity",
+        "Names the OIDC issuer of `verify.identity`",
     VerifyAttestation("verify.attestation", Paths, Gate):
-        "Require signed attestations of these types in place of a signature: `vuln`, `slsaprovenance1` or a URI",
+        "Requires signed attestations of these types, such as `vuln`, in place of a signature",
     Gates("gates", List, Gate):
-        "[Gates of your own](writing-a-policy.md#a-gate), by name",
+        "Names gates of your own that a version must pass",
     WriteBackMethod("write-back-method", Text, Delivery):
-        "`argocd` (default) edits the Application. `git`, `git:repocreds` and `git:secret:NAMESPACE/NAME` edit the repository that it reads",
+        "Says whether to edit the Application (`argocd`, the default) or the repository that it reads (`git`)",
     WriteBackTarget("write-back-target", Text, Writer):
-        "Under `git`: `origin`, `helmvalues[:FILE]` or `kustomization[:DIR]`. Default: the override file",
+        "Says which file the `git` method edits: `origin`, `helmvalues[:FILE]` or `kustomization[:DIR]`",
     GitRepository("git-repository", Text, Delivery):
-        "The repository of the target, if not the source's",
+        "Names the repository to write, if it is not the source's",
     GitBranch("git-branch", Text, Delivery):
-        "The branch of the target, if not the source's: `BASE`, `BASE:PUSH` or `:PUSH`",
+        "Names the base branch and the branch to push, as `BASE`, `BASE:PUSH` or `:PUSH`",
     PullRequest("pull-request", OneOf(&["auto", "github", "gitlab", "gitea", "forgejo"]), Delivery):
-        "Deliver only as a pull request: `github`, `gitlab`, `gitea`, `forgejo`, or `auto` to have the forge recognised. A run that opens none refuses the image",
+        "Delivers the update only as a pull request, on `github`, `gitlab`, `gitea` or `forgejo`. `auto` detects the forge",
     PullRequestLabels("pull-request-labels", List, Delivery):
-        "Labels for that pull request",
+        "Adds these labels to the pull request",
     Automerge("automerge", List, Delivery):
-        "Have the forge [merge](git.md#automerge) that pull request once its checks pass, for these steps: `patch`, `minor`, `digest`",
+        "Has the forge merge the pull request once its checks pass, for `patch`, `minor` or `digest` updates",
     DriveRollout("drive-rollout", Switch, Delivery):
-        "Have the controller [start the syncs](operating.md#rollouts) that RollingSync would stall on",
+        "Has the controller start the syncs that RollingSync would not start",
     Indirect("indirect", Switch, Writer):
-        "The write reaches Argo CD by another way, so `target-not-read` only warns",
+        "Says that the write reaches Argo CD by another way, so `target-not-read` only warns",
     Shared("shared", Switch, Writer):
-        "What has no rule [may follow](places.md#what-has-no-rule) this image's value",
+        "Lets images and resources that have no rule follow this image's value",
     Source("source", TextOrNumber, Writer):
-        "The source to write, by `name`, `chart`, `path` or index",
+        "Picks the Application's source by its `name`, `chart`, `path` or index",
     HelmImageName("helm.image-name", Text, Writer):
-        "The Helm key of the image's name. Default: found in the values",
+        "Names the Helm key of the image's name. By default tagwright finds it",
     HelmImageTag("helm.image-tag", Text, Writer):
-        "The Helm key of the tag. Default: found in the values",
+        "Names the Helm key of the tag. By default tagwright finds it",
     HelmImageDigest("helm.image-digest", Text, Writer):
-        "The Helm key of the digest. Default: found in the values",
+        "Names the Helm key of the digest. By default tagwright finds it",
     HelmImageSpec("helm.image-spec", Text, Writer):
-        "The Helm key of a whole reference",
+        "Names the Helm key that holds the whole image reference",
     KustomizeImageName("kustomize.image-name", Text, Writer):
-        "The name in the manifests that the image replaces",
+        "Says what the manifests call the image, if kustomize renames it",
     PluginImageName("plugin.image-name", Text, Writer):
-        "A plugin's variable for the image's name",
+        "Names the plugin's variable for the image's name",
     PluginImageTag("plugin.image-tag", Text, Writer):
-        "A plugin's variable for the tag",
+        "Names the plugin's variable for the tag",
     PluginImageSpec("plugin.image-spec", Text, Writer):
-        "A plugin's variable for a whole reference",
+        "Names the plugin's variable for the whole image reference",
     ForceUpdate("force-update", Switch, Writer):
-        "Write to the configured keys even if nothing shows that the image is used. Update a chart that does not render as it is",
+        "Writes even if nothing shows that the image is used, or if a chart does not render as it is",
     Path("path", Paths, Writer):
-        "Where any resource keeps a whole reference",
+        "Names the fields in which any resource keeps a whole image reference",
     Container("container", Text, Writer):
-        "Only this container of a workload; `init:NAME` for an init container",
+        "Updates only this container of a workload. `init:NAME` names an init container",
     AlsoSet("also-set", List, Writer):
-        "More keys that take the new tag: Helm keys for a chart, paths otherwise",
+        "Gives the new tag to these keys too",
     SyncVersionLabel("sync-version-label", Switch, Writer):
-        "Set version labels even if they did not show the old tag",
+        "Sets version labels even if they did not show the old tag",
     Writer("writer", Text, Writer):
-        "A writer by name. Default: the first for the resource's kind that does not decline",
+        "Names the writer. The default is the first for the resource's kind that does not decline",
     ImageAsWritten("image-as-written", Text, Host):
         "The image's name as the user spelled it",
     IsWide("is-wide", Switch, Host):

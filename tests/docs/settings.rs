@@ -1,14 +1,14 @@
-//! The JSON Schemas, the CRD and the reference page follow the table of settings.
+//! The JSON Schemas and the CRD follow the table of settings.
 
 use std::fs;
 
 use serde_json::{Value, json};
-use tagwright_syntax::settings::{Definition, Key, Owner, Type, camel_case};
+use tagwright_syntax::settings::{Definition, Key, Type, camel_case};
 
 use crate::root;
 
 const SCHEMA: &str = "schemas/imagerule.json";
-const OPTIONS: &str = "Passed to the strategy and the writer";
+const OPTIONS: &str = "Passes values to the strategy, the gates and the writer";
 /// The line of the CRD from which on it repeats the schema.
 const CRD_SPEC: &str = "\n            spec:\n";
 
@@ -18,13 +18,6 @@ fn read(file: &str) -> String {
 
 fn definitions() -> impl Iterator<Item = Definition> {
     Key::settable().map(Key::definition)
-}
-
-/// Markdown without the targets of its links.
-fn without_links(markdown: &str) -> String {
-    let Some((before, after)) = markdown.split_once("](") else { return markdown.to_owned() };
-    let (before, text) = before.rsplit_once('[').unwrap();
-    format!("{before}{text}{}", without_links(after.split_once(')').unwrap().1))
 }
 
 fn field(definition: &Definition) -> Value {
@@ -37,7 +30,7 @@ fn field(definition: &Definition) -> Value {
             json!({"x-kubernetes-int-or-string": true, "anyOf": [{"type": "integer"}, {"type": "string"}]})
         }
     };
-    field["description"] = format!("{}.", without_links(definition.summary)).into();
+    field["description"] = format!("{}.", definition.summary).into();
     field
 }
 
@@ -95,42 +88,17 @@ fn crd(stored: &str) -> String {
     [stored.split_once(CRD_SPEC).unwrap().0, CRD_SPEC, &indented.concat()].concat()
 }
 
-/// The page with the first table after `heading` made anew.
-fn with_table(page: &str, heading: &str, owners: &[Owner], last_row: &str) -> String {
-    let section = page.find(heading).unwrap();
-    let start = section + page[section..].find("\n|").unwrap();
-    let end = start + page[start..].find("\n\n").unwrap();
-    let row = |Definition { name, holds, summary, .. }| {
-        let holds = match holds {
-            Type::Switch => "switch",
-            Type::List | Type::Paths | Type::Phrases => "list",
-            Type::Text | Type::TextOrNumber | Type::OneOf(_) => "text",
-        };
-        format!("\n| `{name}` | {holds} | {summary} |")
-    };
-    let rows: String = definitions().filter(|it| owners.contains(&it.owner)).map(row).collect();
-    format!("{}\n| Key | Type | Meaning |\n|---|---|---|{rows}{last_row}{}", &page[..start], &page[end..])
-}
-
-fn page(stored: &str) -> String {
-    let options = format!("\n| `option.NAME` | text | {OPTIONS} |");
-    let page = with_table(stored, "## Choosing the tag", &[Owner::Strategy, Owner::Choice], &options);
-    let page = with_table(&page, "## Gates", &[Owner::Gate], "");
-    with_table(&page, "## Finding the place", &[Owner::Writer, Owner::Delivery], "")
-}
-
 #[test]
 fn the_generated_files_follow_the_table() {
     for (file, wanted) in [
         (SCHEMA, format!("{:#}\n", schema())),
         ("schemas/config.json", format!("{:#}\n", config_schema())),
         ("deploy/crd.yaml", crd(&read("deploy/crd.yaml"))),
-        ("docs/settings.md", page(&read("docs/settings.md"))),
     ] {
         if std::env::var_os("TAGWRIGHT_REGENERATE").is_some() {
             fs::write(root().join(file), &wanted).unwrap();
         }
-        assert!(read(file) == wanted, "{file} is stale: run `TAGWRIGHT_REGENERATE=1 cargo test --test docs`");
+        assert!(read(file) == wanted, "{file} is stale: run `TAGWRIGHT_REGENERATE=1 cargo test generated`");
     }
 }
 

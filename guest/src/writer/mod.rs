@@ -135,9 +135,9 @@ impl Place {
 pub struct Layer {
     /// In a few words: "chart defaults".
     pub name: String,
-    /// Where it is, if in sight.
+    /// Where it is, if the run can read it.
     pub at: Option<Location>,
-    /// None: it is out of sight.
+    /// None: the run cannot read it.
     pub value: Option<String>,
     /// Whether this is the one in effect.
     pub wins: bool,

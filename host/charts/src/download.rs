@@ -77,7 +77,7 @@ impl Downloads {
         }
         if self.is_offline {
             let repository = visit.address.shown_repository();
-            return Err(unavailable("it is not at hand, and this run downloads nothing")
+            return Err(unavailable("it is not in the cache, and this run downloads nothing")
                 .help(format!("name a folder with the chart: --repo {repository}=DIR")));
         }
         let (chart, note) = match visit.address.is_oci() {

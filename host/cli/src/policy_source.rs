@@ -64,7 +64,7 @@ impl PolicySource for Source {
                     name,
                     digest,
                     code,
-                    "a tenant's policy cannot be had: {message}"
+                    "a tenant's policy cannot be loaded: {message}"
                 )
             }
         }

@@ -175,7 +175,7 @@ impl Input {
     }
 
     /// Says under which name a provider serves it, so that the files beside it can be asked for. Without that,
-    /// a chart's dependencies cannot be updated, since its lock is out of sight.
+    /// a chart's dependencies cannot be updated, since its lock cannot be read.
     #[must_use]
     pub fn kept_at(self, path: RepoPath) -> Self {
         Self { kept_at: Some(path), ..self }

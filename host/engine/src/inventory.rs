@@ -48,7 +48,7 @@ pub struct Dependency {
     pub file: String,
     /// Counted from 1.
     pub line: Option<usize>,
-    /// Resources first. Empty: nothing in sight deploys its file.
+    /// Resources first. Empty: no input deploys its file.
     pub used_by: Vec<User>,
     /// Set by [`Engine::outdated`](crate::Engine::outdated).
     #[serde(flatten)]
@@ -106,7 +106,7 @@ impl fmt::Display for DependencyType {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct User {
-    /// None: it is a kustomization that nothing in sight includes.
+    /// None: it is a kustomization that no input includes.
     pub resource: Option<ResourceId>,
     /// The name of its input.
     pub file: String,

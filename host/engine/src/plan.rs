@@ -443,13 +443,13 @@ pub struct RenderedChange {
 pub struct Layer {
     /// In a few words.
     pub name: String,
-    /// None if it has no file in sight.
+    /// None if it has no file that the run can read.
     #[cfg_attr(feature = "openapi", schema(required))]
     pub file: Option<String>,
     /// Counted from 1.
     #[cfg_attr(feature = "openapi", schema(required))]
     pub line: Option<usize>,
-    /// None if it is out of sight.
+    /// None if the run cannot read it.
     #[cfg_attr(feature = "openapi", schema(required))]
     pub value: Option<String>,
     /// Whether this is the one in effect.

@@ -85,8 +85,6 @@ fn unordered(earlier: &str) -> Problem {
     let message = format!(
         "files do not tell whether {earlier} has run this version, and RollingSync may sync a later step first"
     );
-    Problem::new(Code::RolloutOrder, message).help(
-        "give each step a value of its own, and use the controller or add the live Applications to the inputs; \
-         to accept any order, set `ignore-steps`",
-    )
+    Problem::new(Code::RolloutOrder, message)
+        .help("give each step a value of its own, and add the live Applications to the inputs")
 }

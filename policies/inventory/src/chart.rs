@@ -21,7 +21,7 @@ pub(crate) fn of_own_file(manifest: &Part) -> Vec<Dependency> {
     let chart = Chart::load(&Vec::from_iter(folder)).pop().unwrap_or_default();
     let source = match chart.source("chart") {
         _ if manifest.text("/type") == "library" => Err("Helm renders no library chart"),
-        source => source.ok_or("the chart's other files are out of sight"),
+        source => source.ok_or("the chart's other files cannot be read"),
     };
     let source = source.map(|mut source| {
         source.option("release", "release-name");

@@ -73,7 +73,7 @@ pub fn in_charts(kustomization: &Part, folder: Option<&Path>, prefix: &str) -> V
 fn source(name: String, kustomization: &Part, item: &Part, given: &[Given]) -> Result<Source, Problem> {
     let is_out_of_reach = |it: &Given| matches!(it, Given::File(file) if file.repository.is_empty());
     if item.text("/repo").is_empty() || given.iter().any(is_out_of_reach) {
-        return Err(Problem::new(Code::RenderUnavailable, "the chart or its values are out of sight"));
+        return Err(Problem::new(Code::RenderUnavailable, "the chart or its values cannot be read"));
     }
     let mut helm = Source::new(name, "helm", PACKAGE_FOLDER);
     let options = [

@@ -16,7 +16,7 @@ pub(crate) fn follow(at: &Location, index: usize, version: &str, edits: &mut Edi
     let file = files::file_of(at).cloned().or_else(documents::own_file).ok_or_else(|| {
         Problem::new(
             Code::MissingRepository,
-            "the chart's folder is out of sight, and with it any Chart.lock",
+            "the chart's folder cannot be read, so its Chart.lock could not be kept right",
         )
         .help("give the chart's folder as a PATH")
     })?;

@@ -53,7 +53,7 @@ pub(crate) fn in_patch(patch: &Part, target: Option<&Part>) -> Vec<Dependency> {
     let versions =
         pieces.iter().filter_map(|(at, piece)| Some(child(piece, pointer::under(CHART_VERSION, at)?)));
     for version in versions.filter(|it| !it.text("").is_empty() && !names_chart) {
-        let why = "nothing in sight tells which chart of which repository the patch is for";
+        let why = "no input tells which chart of which repository the patch is for";
         not_listed(
             &version.at,
             "a chart's version",

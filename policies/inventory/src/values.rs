@@ -75,8 +75,8 @@ pub fn in_layers<T>(values: &Values<T>, source: Option<&str>) -> Vec<Dependency>
         let rendered = output.as_ref().and_then(|output| guess.among(&output.uses, &version));
         let Some(name) = rendered.or_else(|| guess.likeliest()) else {
             if is_about_images(key.steps()) {
-                let help = "name the image beside it, or have its chart at hand, as with `--repo URL=DIR`";
-                not_listed(&at, "an image's tag", "nothing in sight names the image", help);
+                let help = "name the image beside the tag, or give its chart with `--repo URL=DIR`";
+                not_listed(&at, "an image's tag", "no readable file names the image", help);
             }
             // A render shows the old version, so after a change it no longer tells the name. The place still counts.
             return output.as_ref().map(|_| Dependency::image("", place(at, version)));

@@ -48,7 +48,7 @@ pub(crate) fn locate(resource: &Part, rule: &Rule) -> Result<Vec<Place>, Stop> {
     }
     for key in paths.iter().filter(|key| resource.text(&key.pointer()).is_empty()) {
         let problem =
-            Problem::new(Code::UndefinedKey, format!("`{key}` holds no reference, and is passed over"));
+            Problem::new(Code::UndefinedKey, format!("`{key}` holds no reference, so it is skipped"));
         host::warn(problem.help("correct that path, or remove it").setting("path"));
     }
     Ok(places)

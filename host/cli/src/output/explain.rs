@@ -58,7 +58,7 @@ fn layer(layer: &Layer) -> Row {
     vec![
         (style, layer.name.clone()),
         (DIM, position(layer.file.as_deref(), layer.line)),
-        (style, layer.value.clone().unwrap_or_else(|| "(out of sight)".into())),
+        (style, layer.value.clone().unwrap_or_else(|| "(not read)".into())),
         (style, if layer.wins { "<- wins" } else { "" }.into()),
     ]
 }

@@ -95,7 +95,7 @@ impl TenantPolicy {
                 let message = if message.starts_with(&policy) {
                     message.clone()
                 } else {
-                    format!("{policy} cannot be had: {message}")
+                    format!("{policy} cannot be loaded: {message}")
                 };
                 let problem = Problem::relayed(code.clone(), message).help(help);
                 Err(if self.0.granted.is_ok() { problem.failed() } else { problem.refused() })

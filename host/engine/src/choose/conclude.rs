@@ -91,7 +91,7 @@ impl Chooser<'_> {
         let (name, strategy) = (&self.rule.image.name, &self.strategy.id.name);
         let (message, help) = match (self.first_passed(), self.rule.get(Key::Group)) {
             (Some(passed), _) => {
-                (format!("no tag of {name} will do: {passed}"), "check what the registry has")
+                (format!("no tag of {name} is eligible: {passed}"), "check what the registry has")
             }
             (None, Some(group)) if !self.ranking.candidates.is_empty() => {
                 (format!("the images of the group `{group}` share no tag"), "publish one tag for all of them")

@@ -61,7 +61,7 @@ impl Usage {
                     faults.code
                 );
                 return Err(Problem::new(Code::PolicyBackoff, message)
-                    .help("mend it; it is tried again by itself")
+                    .help("fix the policy; tagwright tries it again after the pause")
                     .failed());
             }
             if state.start(tenant) {

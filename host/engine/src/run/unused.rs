@@ -18,7 +18,7 @@ pub(super) fn summaries(jobs: &[Job]) -> Vec<Finding> {
         let first = unused.next()?;
         let (count, image) = (unused.count() + 1, &first.rule.image.name);
         let message = format!(
-            "nothing in sight names {image} in {count} of the {} resources that {id} selects, such as {}",
+            "no readable file names {image} in {count} of the {} resources that {id} selects, such as {}",
             jobs.len(),
             first.origin.id
         );

@@ -16,7 +16,7 @@ pub(super) const TOKEN_USER: &str = "x-access-token";
 pub trait Credentials: Send + Sync {
     /// # Errors
     ///
-    /// A lasting failure puts the repository out of sight: updates that write to it are refused, and
+    /// A lasting failure makes the repository unreadable: updates that write to it are refused, and
     /// others go on without its files. Any other fails every image that reads it.
     fn credential(&self, asker: &Asker) -> Answer<Credential>;
 }

@@ -137,10 +137,9 @@ impl Blocks {
     /// Where a new entry for `what` goes at a level.
     pub(super) fn shelf(&self, level: Level, list: List, what: &str) -> Result<Shelf, Problem> {
         let List { tool, field: name } = list;
-        let block = self
-            .0
-            .get(level.0)
-            .ok_or_else(|| Problem::new(Code::TargetNotRead, "no override file is in sight"))?;
+        let block = self.0.get(level.0).ok_or_else(|| {
+            Problem::new(Code::TargetNotRead, "the source has no override file that this run can read")
+        })?;
         block.problem.clone().map_or(Ok(()), Err)?;
         match self.get(tool, name) {
             Some((higher, hiding)) if higher > level => {

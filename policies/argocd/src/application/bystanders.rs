@@ -62,7 +62,7 @@ fn keep_images(scope: &Scope, tool: &dyn Tool, changes: &[Change], edit: &Edit) 
             )),
             Bystander::Unseen(_) | Bystander::Retagged(_) if is_shared => continue,
             Bystander::Unseen(key) => may_be_meant(format!(
-                "source {label} reads this file too, and its chart, which is out of sight, may take `{key}` for another image"
+                "source {label} reads this file too, and its chart, which cannot be read, may take `{key}` for another image"
             )),
             // The host compares what the two rules want.
             Bystander::Retagged(other) if choice::has_rule(&other) => continue,

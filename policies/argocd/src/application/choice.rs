@@ -56,7 +56,7 @@ pub(super) fn require_in_use<'a>(scope: &Scope, tools: &[Box<dyn Tool + 'a>]) ->
         return Ok(());
     }
     let message =
-        format!("no pod of this Application runs {}, and nothing in sight names it", scope.image.written);
+        format!("no pod of this Application runs {}, and no readable file names it", scope.image.written);
     let help = format!(
         "if it is used all the same, as by an idle CronJob, add {}",
         scope.annotation("force-update", "\"true\"")

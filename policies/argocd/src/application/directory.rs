@@ -91,7 +91,7 @@ impl<'a> Directory<'a> {
                 scope.annotation("helm.image-tag", "image.tag"),
                 scope.annotation("kustomize.image-name", scope.image.written),
             );
-            problem(format!("nothing in sight tells which tool renders source {label}, and a block for the wrong one would break it"))
+            problem(format!("no readable file tells which tool renders source {label}, and a block for the wrong one would break it"))
                 .help(format!("give a checkout with `--repo URL=DIR`, or add {helm} for a chart or {kustomize} for kustomize"))
         } else if self.source.listing.is_err() {
             problem(format!("source {label} is plain manifests, which only a commit can change"))

@@ -1,4 +1,4 @@
-//! Why a generated Application cannot be updated, and the ways out.
+//! Why a generated Application cannot be updated, and the fix.
 
 use serde_json::Value;
 use tagwright_guest::Code;
@@ -13,7 +13,6 @@ use super::set::Set;
 use super::spread::Harm;
 use super::trace::Untraced;
 use super::tree;
-use crate::application;
 
 pub(super) const WRITE_TO_GIT: &str = "write to git, with:\n  \
     tagwright.dev/write-back-method: git\n  \
@@ -29,51 +28,42 @@ pub(super) fn unsupported_generator(set: &Set, generator: &str) -> Problem {
     Problem::new(Code::UnsupportedGenerator, message).help(GIVE_APPLICATIONS).at(&set.document.at(generator))
 }
 
-/// The ignore rule under which the Application could take an edit at `at`.
-pub(super) fn ignore(generated: &Generated, at: &Location) -> String {
+/// What an ignore rule must cover, for the Application to keep an edit at `at`.
+fn to_ignore<'a>(generated: &Generated, at: &'a Location) -> &'a str {
     let json = &generated.app.node.json;
     // A part of a list does not survive for long, nor does a field of a block that the template lacks.
     let is_whole = |above: &&str| json.pointer(above).is_none_or(Value::is_array);
-    let pointer = tree::ancestors(&at.pointer).find(is_whole).unwrap_or(&at.pointer);
-    let give = if generated.is_input { String::new() } else { format!("\nand {GIVE_APPLICATIONS}") };
-    format!(
-        "let the Application keep its own value, with this in the spec of {}:\n  \
-         ignoreApplicationDifferences:\n    - jsonPointers: [{pointer}]{give}",
-        generated.owner_name
-    )
+    tree::ancestors(&at.pointer).find(is_whole).unwrap_or(&at.pointer)
 }
 
-fn owned(generated: &Generated, at: &Location, why: &str, first_way: &str) -> Problem {
-    let message =
-        format!("{} belongs to the ApplicationSet {}, {why}", generated.name(), generated.owner_name);
+fn owned(generated: &Generated, at: &Location, why: &str, help: &str) -> Problem {
     let unread = generated.owner.iter().flat_map(|owner| &owner.ignored.unread);
     let unread: String =
-        unread.map(|text| format!("\nthe rule `{text}` uses more of jq than is understood here")).collect();
-    let help = format!("{first_way}\nor {}{unread}", ignore(generated, at));
+        unread.map(|text| format!("; its rule `{text}` uses more of jq than tagwright reads")).collect();
+    let message = format!(
+        "{} belongs to the ApplicationSet {}, {why}; \
+         no `ignoreApplicationDifferences` is known to cover {}{unread}",
+        generated.name(),
+        generated.owner_name,
+        to_ignore(generated, at)
+    );
     Problem::new(Code::OwnedByApplicationset, message).help(help).at(&generated.shown_at(at))
 }
 
-/// Advises keeping the value in a file. Names the annotations for that, unless the rule has them already.
-fn keep_in_file(rule: &Rule) -> String {
-    let then = if application::writes_origin(rule) { String::new() } else { format!(" and {WRITE_TO_GIT}") };
-    format!("keep the value in a values file or kustomization{then}")
-}
-
-pub(super) fn owner_absent(generated: &Generated, rule: &Rule, at: &Location) -> Problem {
+pub(super) fn owner_absent(generated: &Generated, at: &Location) -> Problem {
     let why = "which is not among the inputs and would undo a change of the Application";
-    owned(generated, at, why, &format!("give that ApplicationSet as an input too; or {}", keep_in_file(rule)))
+    owned(generated, at, why, "add that ApplicationSet to the inputs")
 }
 
 pub(super) fn untraced(
     generated: &Generated,
     owner: &Owner,
-    rule: &Rule,
     Edit { at, value }: &Edit,
     untraced: &Untraced,
 ) -> Problem {
     let shown = tree::scalar(&generated.app.node, at).map(|scalar| scalar.text).unwrap_or_default();
     let wanted = value.as_ref().map_or_else(|| "another value".to_owned(), ToString::to_string);
-    let is_out_of_sight = owner.doubt.is_some()
+    let is_unknown = owner.doubt.is_some()
         || tagwright_template::unknown::first(tree::text(&owner.state.rendered.json, &at.pointer)).is_some();
     match untraced {
         Untraced::NotSupplied => {
@@ -81,14 +71,13 @@ pub(super) fn untraced(
             let place = [at.pointer.trim_end_matches("/-"), &at.inner.concat()].concat();
             let entry = value.as_ref().map_or_else(|| "the tag".to_owned(), ToString::to_string);
             let helm = place.strip_suffix("/parameters").and_then(|at| generated.app.node.json.pointer(at));
-            let inline = match helm.is_some_and(|it| it.get("values").or(it.get("valuesObject")).is_some()) {
-                true => ", or set that key once where its inline values come from",
-                false => "",
+            let help = match helm.is_some_and(|it| it.get("values").or(it.get("valuesObject")).is_some()) {
+                true => "give the template the tag once, where its inline values come from".to_owned(),
+                false => format!("add {entry} to the template at {place}"),
             };
-            let help = format!("add {entry} to the template at {place}{inline}; or {}", keep_in_file(rule));
             owned(generated, at, why, &help)
         }
-        Untraced::NoOrigin if is_out_of_sight => {
+        Untraced::NoOrigin if is_unknown => {
             let doubt =
                 owner.doubt.as_deref().unwrap_or("it comes from a parameter that only Argo CD can know");
             let why = format!(
@@ -141,8 +130,9 @@ pub(super) fn out_of_reach(generated: &Generated, owner: &Owner, at: &Location) 
         at.pointer,
         generated.name()
     );
-    let help = format!("remove that setting, or {GIVE_APPLICATIONS}");
-    Problem::new(Code::OwnedByApplicationset, message).help(help).at(&owner.set.document.at(pointer))
+    Problem::new(Code::OwnedByApplicationset, message)
+        .help(GIVE_APPLICATIONS)
+        .at(&owner.set.document.at(pointer))
 }
 
 pub(super) fn needs_git(generated: &Generated, at: &Location, origin: &Origin, file: &Path) -> Problem {
@@ -205,8 +195,7 @@ pub(super) fn fragile(owner: &Owner, weakness: &Weakness) -> Problem {
     };
     let message = format!("despite its ignore rule, {} would reset this update {when}", owner.set.name());
     let help = format!(
-        "ignore all of it with `jsonPointers: [{whole}]`, which also stops template changes there; \
-         or remove the rule, and put the tag in the template; or {WRITE_TO_GIT}"
+        "ignore all of it with `jsonPointers: [{whole}]`; changes of the template then stop there too"
     );
     Problem::new(Code::FragileIgnoreRule, message)
         .help(help)

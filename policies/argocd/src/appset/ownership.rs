@@ -59,9 +59,7 @@ pub(crate) fn write(generated: &Generated, rule: &Rule, changes: &[Change]) -> R
     edits.iter_mut().for_each(|edit| generated.adopt(&mut edit.at));
     let (own, mut edits): (Vec<_>, Vec<_>) = edits.into_iter().partition(|edit| generated.holds(&edit.at));
     let Some(owner) = &generated.owner else {
-        return own
-            .first()
-            .map_or(Ok(edits), |edit| Err(advice::owner_absent(generated, rule, &edit.at).into()));
+        return own.first().map_or(Ok(edits), |edit| Err(advice::owner_absent(generated, &edit.at).into()));
     };
     // An override file repeats entries of the spec.
     for text in edits.iter().filter_map(|edit| edit.value.as_ref()).map(Value::to_string) {
@@ -86,7 +84,7 @@ pub(crate) fn write(generated: &Generated, rule: &Rule, changes: &[Change]) -> R
         }
         Some(_) => {
             for edit in &own {
-                tracer.make(edit).map_err(|why| advice::untraced(generated, owner, rule, edit, &why))?;
+                tracer.make(edit).map_err(|why| advice::untraced(generated, owner, edit, &why))?;
                 check_changes(generated, rule, owner, &tracer, &edit.at)?;
             }
             let bystander = spread::bystander(&owner.state.rendered.json, &tracer.state.rendered.json, &own);
@@ -163,8 +161,8 @@ fn origin_of(generated: &Generated, rule: &Rule, place: &Place) -> Result<Option
     if !generated.holds(at) {
         return Ok(None);
     }
-    let owner = generated.owner.as_ref().ok_or_else(|| advice::owner_absent(generated, rule, at))?;
-    let untraced = |why| advice::untraced(generated, owner, rule, &Edit::remove(at), &why);
+    let owner = generated.owner.as_ref().ok_or_else(|| advice::owner_absent(generated, at))?;
+    let untraced = |why| advice::untraced(generated, owner, &Edit::remove(at), &why);
     let Some(old) = tree::scalar(&generated.app.node, at) else {
         // Whether a rule covers a new entry depends on the entry, which only `write` has.
         return if owner.ignored.is_any() {
@@ -194,7 +192,7 @@ fn not_supplied(generated: &Generated, owner: &Owner, rule: &Rule, place: &Place
     let mut edits = application::write(&generated.app, rule, &[change]).unwrap_or_default();
     edits.iter_mut().for_each(|edit| generated.adopt(&mut edit.at));
     let edit = edits.into_iter().find(|edit| edit.at == place.at).unwrap_or_else(|| Edit::remove(&place.at));
-    advice::untraced(generated, owner, rule, &edit, &Untraced::NotSupplied)
+    advice::untraced(generated, owner, &edit, &Untraced::NotSupplied)
 }
 
 fn warn_of_misread_number(owner: &Owner, origin: &Origin) {

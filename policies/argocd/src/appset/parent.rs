@@ -57,25 +57,17 @@ fn check_one(edit: &Edit, git: &ThroughGit) -> Result<(), Problem> {
     let own_name = tree::text(metadata, "/name");
     let message =
         format!("the Application {name} syncs the {kind} {own_name} from git, and would put this value back");
-    let whole =
-        tree::ancestors(&at.pointer).find(|above| above.ends_with("/-") || above.ends_with(char::is_numeric));
-    let whole = whole.and_then(|item| item.rsplit_once('/')).map_or(at.pointer.as_str(), |(list, _)| list);
-    let help = format!(
-        "run tagwright on the file in git; or {}\nor add this to the spec of {name}:\n  \
-         ignoreDifferences:\n    - {{group: argoproj.io, kind: {kind}, name: {own_name}, jsonPointers: [{whole}]}}\n  \
-         syncPolicy:\n    syncOptions: [RespectIgnoreDifferences=true]",
-        git.advice(&name, kind, !parent.is_null())
-    );
+    let help = git.advice(&name, kind, !parent.is_null());
     Err(Problem::new(Code::ManagedByParent, message).help(help).at(at))
 }
 
 impl ThroughGit {
     /// Tells the user how to have the value written in git. Settings that the rule has already are left out.
-    fn advice(&self, parent: &str, kind: &str, is_in_sight: bool) -> String {
+    fn advice(&self, parent: &str, kind: &str, is_known: bool) -> String {
         let obstacle = match &self.obstacle {
             Some(obstacle) => obstacle.clone(),
             None if kind != "Application" => format!("that is not done for an {kind}"),
-            None if !is_in_sight => format!("{parent} is not among the objects of this namespace and grant"),
+            None if !is_known => format!("{parent} is not among the objects of this namespace and grant"),
             None if self.is_configured => {
                 "this one is not in its sources, which must be readable with the default login".to_owned()
             }

@@ -9,7 +9,7 @@ use tagwright_template::unknown;
 
 use super::generated::Generated;
 use super::set::Set;
-use super::{advice, spread, tree};
+use super::{spread, tree};
 
 const NO_VALUE: &str = "<no value>";
 
@@ -34,11 +34,7 @@ pub(super) fn at(generated: &Generated, at: &Location) -> Option<Problem> {
         generated.owner_name,
         generated.name()
     );
-    let help = format!(
-        "give that parameter a value in the generator; or remove the entry from the template and {}\nor {}",
-        advice::WRITE_TO_GIT,
-        advice::ignore(generated, at)
-    );
+    let help = "give that parameter a value in the generator";
     Some(Problem::new(Code::UnresolvedPlaceholder, message).help(help).at(&shown_at))
 }
 
@@ -79,7 +75,7 @@ pub(super) fn uncomputable(set: &Set, part: &str, what: &str) -> Problem {
         set.name()
     );
     Problem::new(Code::UnsupportedTemplate, message)
-        .help(format!("put the result in a generator's element instead, or {}", advice::GIVE_APPLICATIONS))
+        .help("put the result in a generator's element, and use that in the template")
 }
 
 /// Fails if a mark could hide a source, a layer or a key.

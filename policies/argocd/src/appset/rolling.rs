@@ -5,12 +5,12 @@ use tagwright_guest::Code;
 use tagwright_guest::syntax::pointer;
 use tagwright_guest::syntax::repository::normalize_url;
 use tagwright_guest::writer::Edit;
-use tagwright_guest::{Document, Problem};
+use tagwright_guest::{Document, Problem, host};
 
 use super::generated::{Generated, Owner};
 use super::inputs::Origin;
 use super::set::Syntax;
-use super::{advice, spread, tree};
+use super::{spread, tree};
 
 /// The warning for edits that move no revision. `after` is the Application once they are made.
 pub(super) fn stall(
@@ -30,26 +30,32 @@ pub(super) fn stall(
         "this change moves no source's revision, so RollingSync on Argo CD 3.3 and later may never sync {}",
         generated.name()
     );
+    let help = match host::context("delivery").as_deref() {
+        Some("cluster") => {
+            "have the controller start the syncs, with `tagwright.dev/drive-rollout: \"true\"`".to_owned()
+        }
+        _ => add_a_marker(owner, after, origin),
+    };
+    Some(
+        Problem::new(Code::RollingsyncStall, message)
+            .help(help)
+            .at(&owner.set.document.at("/spec/strategy/type")),
+    )
+}
+
+fn add_a_marker(owner: &Owner, after: &Value, origin: Option<&Origin>) -> String {
     // `sources` beats `source`, so a marker alone there would leave the Application empty.
     let first = if tree::is_blank(&after["spec"]["sources"]) {
         "move `source` into a list `sources`, and "
     } else {
         ""
     };
-    let help = format!(
-        "have the controller start the syncs, with `drive-rollout`; \
-         or {first}add a marker source whose revision follows the tag, to the template's `sources`:\n  \
+    format!(
+        "{first}add a source whose revision follows the tag to the template's `sources`:\n  \
          - repoURL: REPOSITORY_THAT_THE_IMAGE_IS_BUILT_FROM\n    \
          targetRevision: '{}'\n    \
-         ref: rollout-marker\n\
-         or move the tag into a values file or kustomization and {}",
-        tag_expression(owner, origin),
-        advice::WRITE_TO_GIT
-    );
-    Some(
-        Problem::new(Code::RollingsyncStall, message)
-            .help(help)
-            .at(&owner.set.document.at("/spec/strategy/type")),
+         ref: rollout-marker",
+        tag_expression(owner, origin)
     )
 }
 

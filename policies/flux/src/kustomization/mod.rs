@@ -80,7 +80,7 @@ impl<'a> Kustomization<'a> {
         }
         also_set::paths(self.resource, self.rule)?;
         if self.rendered.is_none() {
-            let message = "the manifests are out of sight, so nothing shows that the entry's name is theirs";
+            let message = "the manifests cannot be read, so nothing shows that the entry's name is theirs";
             host::note(
                 Problem::new(Code::Unverified, message).help("give the GitRepository and a checkout of it"),
             );
@@ -109,22 +109,16 @@ impl<'a> Kustomization<'a> {
 
     fn not_found(&self) -> Problem {
         let claim = format!("`{}: {}`", self.rule.annotation(CLAIM), self.image.written);
-        let guess =
-            format!("add an entry to `spec.images`, or say what the manifests call the image, as in {claim}");
         let (why, help) = match &self.rendered {
             _ if self.is_in_sight => (String::new(), "check the image's name".to_owned()),
-            Some(Err(why)) if why.help.is_empty() => {
-                (format!(", and it cannot be rendered: {}", why.message), guess)
-            }
             Some(Err(why)) => {
-                (format!(", and it cannot be rendered: {}", why.message), format!("{}; or {guess}", why.help))
+                let name_it = || format!("say what the manifests call the image, as in {claim}");
+                let help = if why.help.is_empty() { name_it() } else { why.help.clone() };
+                (format!(", and it cannot be rendered: {}", why.message), help)
             }
-            _ => (
-                String::new(),
-                format!("give its GitRepository and a checkout (`--repo URL=DIR`); or {guess}"),
-            ),
+            _ => (String::new(), "give its GitRepository and a checkout (`--repo URL=DIR`)".to_owned()),
         };
-        let message = format!("nothing in sight of this Kustomization uses {}{why}", self.image.written);
+        let message = format!("no readable file of this Kustomization uses {}{why}", self.image.written);
         Problem::new(Code::ImageNotFound, message).help(help)
     }
 

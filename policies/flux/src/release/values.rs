@@ -51,7 +51,7 @@ impl Layers {
             (Some((list, tree)), _) if !is_inline(tree.layer) => {
                 format!("it would replace the list `{list}`")
             }
-            (None, _) if has_index => "it would replace a list that is out of sight".to_owned(),
+            (None, _) if has_index => "it would replace a list that this run cannot read".to_owned(),
             (_, Shape::List(_)) => "it names a list, or an item that the list lacks".to_owned(),
             (_, Shape::Map(_)) if found.depth == key.steps().len() => "it holds a map".to_owned(),
             (_, Shape::Text(_)) if found.depth < key.steps().len() => {

@@ -321,7 +321,7 @@ fn hard_coded(search: &Search, rendered: &Rendered, version: &Version) -> Proble
     let message =
         format!("{} renders {reference} in {id}, and no value was found that sets its version", search.label);
     let help = format!(
-        "have the template take the tag from a value; or name the key in {}, which leaves other uses alone",
+        "if this use may stay as it is, name the key of the other uses in {}",
         search.key_setting(None)
     );
     Problem::new(Code::ImageNotFound, message).help(help)

@@ -172,8 +172,8 @@ fn judge(job: &mut Job, verdict: &Verdict, marked: &HashSet<(String, Arc<str>)>)
                 "{step} decides the version of {} in {}, so a write there would not be deployed",
                 job.rule.image.name, job.origin.id
             );
-            let help = "remove it, or have it changed instead: mark its tag with a setter comment or, for a plain \
-                        workload, put the rule on the Application or Flux Kustomization that deploys it";
+            let help = "put the rule where the tag is decided: in a setter comment there, or on the Application or \
+ Flux Kustomization that deploys it";
             job.end(Problem::new(Code::Shadowed, message).help(help).at(Some(step.at.clone())).refused());
         }
     } else if verdict.unproved.is_some_and(|(_, why)| why.is_pending()) {

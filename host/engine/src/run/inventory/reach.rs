@@ -124,7 +124,7 @@ impl Sight<'_> {
             None if !self.suspect.is_some_and(Step::is_entry) => Verdict::Unknown(String::new()),
             _ if self.suspect.is_some() => Verdict::Hidden,
             _ if self.root.is_partial(library.overlays()) => {
-                Verdict::Unknown("builds on what is out of sight".to_owned())
+                Verdict::Unknown("builds on files that are not among the inputs".to_owned())
             }
             Some((_, Err(why))) => Verdict::Unknown(format!("cannot be built: {}", why.problem.message)),
             _ => Verdict::Hidden,

@@ -31,10 +31,11 @@ pub(super) fn sources(context: &Context, original: &View, job: &Job) -> Result<V
         let Declared { sources, places } = declared(context, &view, job, &[])?;
         let why = match all(sources.iter().map(|source| super::render(context, source, &view))) {
             Ok(renders) if !renders.is_empty() => return Ok((sources, None)),
-            Ok(_) => {
-                Problem::new(Code::RenderUnavailable, format!("{} names no source in sight", variant.root))
-                    .refused()
-            }
+            Ok(_) => Problem::new(
+                Code::RenderUnavailable,
+                format!("{} names no source that this run can read", variant.root),
+            )
+            .refused(),
             Err(Halt::Stop(why)) if why.status == Status::Refused => why,
             Err(halt) => return Err(halt),
         };

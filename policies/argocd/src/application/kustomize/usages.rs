@@ -93,7 +93,7 @@ impl Kustomize<'_> {
             let message = why.map(|why| format!(", and it cannot be rendered: {}", why.message));
             let help = why.filter(|why| !why.help.is_empty()).map(|why| format!("{}; or ", why.help));
             problem(format!(
-                "no file in sight shows that source {label} uses {name}{}",
+                "no readable file shows that source {label} uses {name}{}",
                 message.unwrap_or_default()
             ))
             .help(format!(

@@ -65,7 +65,7 @@ pub(super) fn doubt_keys(stack: &Stack, configured: &[KeySet], findings: &Findin
         (configured.first(), findings.key_sets.first(), configured.iter().any(is_known))
     {
         let message = format!(
-            "no values in sight have `{}`, while the image's version is at `{}`",
+            "no readable values have `{}`, while the image's version is at `{}`",
             key_set.version, found.version
         );
         let setting = stack.dialect.setting(if key_set.is_whole { "spec" } else { "tag" });

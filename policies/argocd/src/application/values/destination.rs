@@ -197,7 +197,10 @@ impl Stack<'_> {
         match list {
             Some((list, tree)) if tree.layer != layer => return Err(self.list_replaced(key, &list)),
             None if key.steps().iter().any(|step| matches!(step, Step::Index(_))) => {
-                return Err(self.unfit(key, "the list that it leads through is in no values file in sight"));
+                return Err(self.unfit(
+                    key,
+                    "the list that it leads through is in no values file that this run can read",
+                ));
             }
             _ => {}
         }

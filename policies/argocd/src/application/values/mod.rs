@@ -113,7 +113,8 @@ pub(super) fn survey(scope: &Scope, source: &Source) -> Vec<String> {
 /// Declares a Helm source, and gives its chart, that chart's dependencies, and the images of its values.
 pub(super) fn dependencies(scope: &Scope, source: &Source) -> Vec<Dependency> {
     let Some(stack) = stack::load(scope, &[(source, Kind::Helm)], &[]).pop() else { return Vec::new() };
-    let without_templates = || Problem::new(Code::RenderUnavailable, "its chart has no templates in sight");
+    let without_templates =
+        || Problem::new(Code::RenderUnavailable, "its chart has no templates that this run can read");
     let deployment = deployment::of(&stack)
         .ok_or_else(|| stack.problems().next().cloned().unwrap_or_else(without_templates));
     inventory::declare(deployment, |declared| {

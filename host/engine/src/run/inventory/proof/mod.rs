@@ -259,7 +259,7 @@ impl Cause<'_> {
             self.jobs.iter().flat_map(|(_, job)| &job.listed).flat_map(|it| &it.dependencies);
         // Without edits, it shares its value with an image, whose proof had both.
         let no_user = (self.first().rule.is_chart() && !was_heard && !self.edits.is_empty())
-            .then_some("nothing in sight gives it values");
+            .then_some("no input gives it values");
         let why = dependencies.find_map(|it| it.why_undeclared()).or(no_user)?;
         Some(
             Problem::new(Code::RenderUnavailable, why)
