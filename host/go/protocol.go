@@ -7,7 +7,7 @@ import (
 	"fmt"
 )
 
-// protocol is the version of docs/protocol.md that this module speaks.
+// protocol is the version that this module speaks. "tagwright explain engine" describes it.
 const protocol = 1
 
 // topics are the needs that a Provider is asked.

@@ -12,6 +12,7 @@ mod output;
 mod policy_signer;
 mod policy_source;
 mod providers;
+mod reference;
 mod reloading;
 mod remote;
 mod renderer;

@@ -23,7 +23,7 @@ pub(super) const EXAMPLES: &str = r#"Examples:
   tagwright engine --ask-for-secrets --grants grants.yaml
   echo '{"type": "policies", "run": 1}' | tagwright engine
 
-The Go module starts this for you; docs/protocol.md describes the lines of JSON for other languages.
+The Go module starts this for you; `tagwright explain engine` describes its lines of JSON.
 It exits when standard input closes. There is state only with --state."#;
 
 #[derive(Args)]

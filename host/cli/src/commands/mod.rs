@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod controller;
 mod engine;
+mod explain;
 mod function;
 mod init;
 mod inventory;
@@ -26,6 +27,7 @@ Examples:
   tagwright apply apps/                       Edit the files
   tagwright select registry.example/api:1.x   Print the best tag of one image
   tagwright check apps/                       Find mistakes, without a registry
+  tagwright explain shadowed                  Tell what a diagnostic means, and how to fix it
 
 Exit status:
   0  Done, with or without changes
@@ -46,7 +48,7 @@ enum Command {
     /// List the images and charts whose versions the files set
     #[command(after_help = inventory::LIST_EXAMPLES)]
     List(inventory::ListArguments),
-    /// List them with their newest patch, minor and major versions
+    /// List the images and charts with their newest patch, minor and major versions
     #[command(after_help = inventory::OUTDATED_EXAMPLES)]
     Outdated(inventory::OutdatedArguments),
     /// Write a tagwright.yaml for what a repository holds
@@ -61,9 +63,12 @@ enum Command {
     /// Print the best tag of one image
     #[command(after_help = select::EXAMPLES)]
     Select(select::Arguments),
-    /// Report all that can be found without a registry
+    /// Report the mistakes that can be found without a registry
     #[command(after_help = check::EXAMPLES)]
     Check(check::Arguments),
+    /// Explain a diagnostic's code, or a setting, strategy, command or flag
+    #[command(after_help = explain::EXAMPLES)]
+    Explain(explain::Arguments),
     /// Print a tags file, with which a decision can be replayed offline
     #[command(after_help = tags::EXAMPLES)]
     Tags(tags::Arguments),
@@ -79,7 +84,7 @@ enum Command {
     /// Update the items of a ResourceList, as a KRM function
     #[command(after_help = function::EXAMPLES)]
     Fn(function::Arguments),
-    /// Write, test and publish strategies and writers of your own
+    /// Write, test and publish strategies, gates and writers of your own
     #[command(subcommand, after_help = policy::EXAMPLES)]
     Policy(policy::Command),
     /// Print a script with which a shell completes commands and flags
@@ -98,6 +103,7 @@ impl Cli {
             Command::Apply(arguments) => apply::run(&arguments),
             Command::Select(arguments) => select::run(&arguments),
             Command::Check(arguments) => check::run(&arguments),
+            Command::Explain(arguments) => explain::run(&arguments),
             Command::Tags(arguments) => tags::run(&arguments),
             Command::Serve(arguments) => serve::run(arguments),
             Command::Engine(arguments) => engine::run(arguments),

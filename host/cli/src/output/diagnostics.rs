@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
-use tagwright::present::{Cause, causes};
+use tagwright::present::{Cause, causes, explaining};
 use tagwright::{Diagnostic, Failure, InputError, Severity};
 
 use super::terminal::{BOLD, CYAN, DIM, PLAIN, Page, RED, Stream, YELLOW};
@@ -55,6 +55,7 @@ pub(crate) fn diagnostics<'a>(page: &mut Page, all: &'a [Diagnostic], sources: &
             page.line(DIM, format!("        and {} more", others.len() - MAX_OTHER_PLACES));
         }
         help(page, first.help.as_deref());
+        more(page, &first.code);
     }
 }
 
@@ -97,6 +98,7 @@ pub(crate) fn aside(severity: Severity, failure: &Failure) {
     let mut page = Page::new(Stream::Err);
     headline(&mut page, severity, Some(&failure.code), &failure.message);
     help(&mut page, Some(&failure.help));
+    more(&mut page, &failure.code);
     _ = page.print();
 }
 
@@ -128,6 +130,12 @@ fn place(page: &mut Page, position: &str, about: &str, source: Option<(usize, &s
 fn help(page: &mut Page, help: Option<&str>) {
     if let Some(help) = help.filter(|help| !help.is_empty()) {
         page.put(CYAN, "  help: ").hanging(PLAIN, 8, help);
+    }
+}
+
+fn more(page: &mut Page, code: &str) {
+    if let Some(command) = explaining(code) {
+        page.line(DIM, format!("  more: {command}"));
     }
 }
 

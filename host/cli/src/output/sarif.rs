@@ -9,12 +9,13 @@ use tagwright::Diagnostic;
 
 use super::subject;
 use crate::inputs::STDIN;
+use crate::reference::Kind;
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(crate) fn sarif(diagnostics: &[Diagnostic]) -> Value {
     let codes: BTreeSet<_> = diagnostics.iter().map(|diagnostic| &diagnostic.code).collect();
-    let rules: Vec<_> = codes.into_iter().map(|code| json!({"id": code})).collect();
+    let rules: Vec<_> = codes.into_iter().map(|code| rule(code)).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -23,6 +24,13 @@ pub(crate) fn sarif(diagnostics: &[Diagnostic]) -> Value {
             "results": diagnostics.iter().map(result).collect::<Vec<_>>(),
         }],
     })
+}
+
+fn rule(code: &str) -> Value {
+    match Kind::Code.note(code) {
+        "" => json!({"id": code}),
+        note => json!({"id": code, "help": {"text": note, "markdown": note}}),
+    }
 }
 
 fn result(diagnostic: &Diagnostic) -> Value {

@@ -7,6 +7,7 @@ mod checkouts;
 mod config;
 mod engine;
 mod examples;
+mod explain;
 mod function;
 mod gates;
 mod grants;

@@ -27,6 +27,7 @@ error[invalid-rule]: there is no strategy named `semvr`
     --> apps/c d.yaml:6 (Deployment/typo, api)
     6 | tagwright.dev/api.update-strategy: semvr
   help: did you mean `semver`?
+  more: tagwright explain invalid-rule
 ";
 
 #[test]
@@ -83,7 +84,7 @@ fn check_needs_no_registry_and_no_state() {
 fn check_writes_sarif() {
     let sarif = mixed().run("check apps -o sarif").exits(1).json().unwrap();
     assert_eq!(sarif["version"], "2.1.0");
-    assert_eq!(sarif["runs"][0]["tool"]["driver"]["rules"], json!([{"id": "invalid-rule"}]));
+    assert_eq!(sarif["runs"][0]["tool"]["driver"]["rules"][0]["id"], "invalid-rule");
     let place = json!({"artifactLocation": {"uri": "apps/c%20d.yaml"}, "region": {"startLine": 6}});
     let result = json!({
         "ruleId": "invalid-rule",

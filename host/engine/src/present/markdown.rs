@@ -3,7 +3,7 @@
 
 use tagwright_facts::text::harmless;
 
-use super::{causes, short, users};
+use super::{causes, explaining, short, users};
 use crate::{Dependency, Diagnostic, ImageMove, Inventory, Newest, Plan, Severity, Status, Update};
 
 /// Of one text from outside.
@@ -80,7 +80,13 @@ pub fn diagnostics(diagnostics: &[Diagnostic], most_bytes: usize) -> String {
         let place = |it: &&Diagnostic| Some(code(&position(shown_file(it.file.as_deref()?), it.line)));
         let places: Vec<_> = [&cause.first].into_iter().chain(&cause.others).filter_map(place).collect();
         let help = help.iter().map(|help| format!("  - Help: {}\n", code(help))).collect::<String>();
-        format!("- {severity} {}: {}\n{help}{}", code(name), code(message), list(places.into_iter(), "  "))
+        let more = explaining(name).map(|command| format!("  - More: `{command}`\n")).unwrap_or_default();
+        format!(
+            "- {severity} {}: {}\n{help}{}{more}",
+            code(name),
+            code(message),
+            list(places.into_iter(), "  ")
+        )
     };
     let items = within(causes(diagnostics).iter().map(item), most_bytes);
     if items.is_empty() { items } else { format!("\n{items}") }

@@ -5,7 +5,7 @@ pub mod markdown;
 
 pub use causes::{Cause, causes};
 
-use crate::{Dependency, Status, Update, Version};
+use crate::{Code, Dependency, Status, Update, Version};
 
 /// A table with more rows than this gives only a count of those that are current.
 pub const MOST_UNFOLDED_ROWS: usize = 10;
@@ -33,4 +33,9 @@ pub fn users(dependency: &Dependency) -> String {
         0 => name,
         more => format!("{name} +{more}"),
     }
+}
+
+/// The command that explains a code. A policy's own code has none.
+pub fn explaining(code: &str) -> Option<String> {
+    Code::of(code).map(|code| format!("tagwright explain {code}"))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tagwright::present::explaining;
 use tagwright::{Diagnostic, Severity, Status};
 use tagwright_syntax::Code;
 
@@ -50,7 +51,8 @@ impl Notice {
     }
 
     pub(crate) fn coded(mut self, code: &str) -> Self {
-        self.message = format!("{code}: {}", self.message);
+        let more = explaining(code).map(|command| format!(" (see `{command}`)")).unwrap_or_default();
+        self.message = format!("{code}: {}{more}", self.message);
         self.fields.push(("code", code.to_owned()));
         self
     }
@@ -79,7 +81,7 @@ impl Notice {
     pub(crate) fn halted(application: &Arc<Object>) -> Self {
         let tried = &application.value()["status"]["operationState"]["syncResult"];
         let gist = fingerprint(&["revision", "revisions", "source", "sources"].map(|key| &tried[key]));
-        let message = "the sync failed, and later steps wait; mend the Application, and sync it".to_owned();
+        let message = "the sync failed, and later steps wait; fix the Application, and sync it".to_owned();
         Self::new(application, Level::Warning, "RolloutHalted", &[&gist], message)
             .coded(Code::RolloutHalted.name())
     }

@@ -276,7 +276,7 @@ pub(super) fn unanswered(question: &Question<'_>) -> Failure {
 pub(super) fn malformed(question: &Question<'_>) -> Failure {
     let message = format!("the program that runs tagwright gave a malformed answer for {question}");
     Failure::new(Code::Unanswered, message)
-        .help("give one of `value`, `absent`, `leave` and `failure`, in the form that docs/protocol.md has")
+        .help("give one of `value`, `absent`, `leave` and `failure`, as `tagwright explain engine` describes")
 }
 
 /// Written in base64.

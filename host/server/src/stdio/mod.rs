@@ -1,5 +1,5 @@
 //! The protocol of `tagwright engine`: the service's requests, and the needs of their runs, as lines of JSON on
-//! standard input and output. `docs/protocol.md` describes it.
+//! standard input and output. `tagwright explain engine` describes it.
 //!
 //! This thread reads and hands each line on. A run has a thread of its own, which sleeps while it waits for the
 //! parent, so no answer that is slow to come holds up another run.
