@@ -37,7 +37,9 @@ fn replay(folder: &Path, readme: &str) -> (String, usize) {
 fn readmes_show_real_output() {
     let examples = fs::read_dir(project().join("examples")).unwrap().map(|entry| entry.unwrap().path());
     let mut stale = String::new();
-    for folder in examples.filter(|folder| folder.join("tags.yaml").exists()).chain([project()]) {
+    // The recipes need Helm, and `cargo xtask e2e` runs them.
+    let shows_output = |folder: &PathBuf| folder.join("tags.yaml").exists() && !folder.ends_with("recipes");
+    for folder in examples.filter(shows_output).chain([project()]) {
         let path = folder.join("README.md");
         let shown = fs::read_to_string(&path).unwrap();
         let (real, commands) = replay(&folder, &shown);

@@ -1,0 +1,2 @@
+versions:
+  api: 1.0.0

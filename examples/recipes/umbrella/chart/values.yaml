@@ -1,0 +1,3 @@
+backend:
+  image:
+    tag: 1.0.0
