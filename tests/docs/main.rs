@@ -1,14 +1,15 @@
-//! The manual stays complete and connected.
+//! The manual stays short and connected.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod settings;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tagwright_syntax::Code;
 use walkdir::WalkDir;
+
+/// Of the README and the guides, with their code and tables. The generated reference is for looking things up.
+const MOST_WORDS: usize = 14_000;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -24,19 +25,6 @@ fn files(extension: &str) -> Vec<(PathBuf, String)> {
         .map(|entry| entry.unwrap().into_path())
         .filter(|path| path.extension().is_some_and(|e| e == extension));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
-}
-
-#[test]
-fn every_code_is_documented_with_its_fix_and_every_documented_one_exists() {
-    let page = fs::read_to_string(root().join("docs/diagnostics.md")).unwrap();
-    let mut documented = BTreeSet::new();
-    for row in page.lines().filter(|line| line.starts_with("| `")) {
-        let cells: Vec<_> = row.trim_matches('|').split(" | ").map(str::trim).collect();
-        assert!(cells.len() == 4 && cells.iter().all(|cell| !cell.is_empty()), "an incomplete row: {row}");
-        documented.insert(cells[0].trim_matches('`'));
-    }
-
-    assert_eq!(documented, Code::ALL.iter().map(|code| code.name()).collect());
 }
 
 #[test]
@@ -65,10 +53,19 @@ fn every_link_leads_to_a_file_and_heading() {
 #[test]
 fn the_readme_lists_every_page() {
     let readme = fs::read_to_string(root().join("README.md")).unwrap();
-    for page in fs::read_dir(root().join("docs")).unwrap() {
-        let link = format!("(docs/{})", page.unwrap().file_name().display());
+    for (page, _) in files("md").iter().filter(|(page, _)| page.starts_with(root().join("docs"))) {
+        let link = format!("({})", page.strip_prefix(root()).unwrap().display());
         assert!(readme.contains(&link), "README.md has no link {link}");
     }
+}
+
+#[test]
+fn the_manual_stays_short() {
+    let is_in_manual =
+        |page: &Path| page == root().join("README.md") || page.parent() == Some(&root().join("docs"));
+    let pages = files("md").into_iter().filter(|(page, _)| is_in_manual(page));
+    let words: usize = pages.map(|(_, text)| text.split_whitespace().count()).sum();
+    assert!((1..=MOST_WORDS).contains(&words), "{words} words: move special cases to the reference's notes");
 }
 
 fn anchors(page: &Path) -> Vec<String> {

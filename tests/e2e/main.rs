@@ -9,6 +9,7 @@ mod controller;
 mod embedding;
 mod git;
 mod policies;
+mod recipes;
 mod registry;
 mod render;
 mod signatures;

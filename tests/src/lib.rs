@@ -8,6 +8,7 @@ pub mod daemon;
 pub mod git;
 pub mod gitea;
 pub mod kubelet;
+pub mod manual;
 pub mod network;
 pub mod parity;
 pub mod registry;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tagwright_tests::cluster::{ADMIN, Cluster};
 use tagwright_tests::daemon::Daemon;
 use tagwright_tests::registry::{Access, Artifact, Scripted, encoded};
-use tagwright_tests::{run, stdout, tagwright};
+use tagwright_tests::{manual, run, stdout, tagwright};
 
 use super::{TOKEN, deployment, go_test, project, serve};
 use crate::registry::server::{Guard, LOGIN, Server};
@@ -177,4 +177,11 @@ fn each_kind_of_patch_applies_when_fresh_and_is_rejected_when_stale() {
         patch(&cluster, kind, &fresh[field]).unwrap();
         assert_eq!(images(&cluster), [&format!("{api}:{tag}"), "registry.example/proxy:1.0.0"]);
     }
+}
+
+#[test]
+fn the_program_in_the_guide_works() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let mut shell = manual::shell(folder.path())?;
+    manual::follow(&manual::section("embedding.md", "Go")?, shell.env("TAGWRIGHT", manual::root()))
 }

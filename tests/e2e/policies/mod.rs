@@ -10,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use tagwright_tests::manual::root;
 use tagwright_tests::registry::{outcome, pod};
 use tagwright_tests::{json, run, stdout};
 use tempfile::TempDir;
@@ -28,10 +29,6 @@ metadata:
 spec:
   version: 16.1 # in use
 ";
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
 
 /// All tests share what they compile, which is most of their time.
 fn share_builds(command: &mut Command) -> &mut Command {

@@ -1,44 +1,21 @@
-//! The commands of the tutorial print what it shows.
+//! The commands of the tutorials print what they show.
 
-use std::fs;
-use std::path::Path;
-use std::process::Command;
+use tagwright_tests::manual::{follow, section, shell};
 
-use tagwright_tests::stdout;
-
-use super::{root, share_builds};
+use super::share_builds;
 use crate::registry::server::{Guard, Server};
 
-/// Ends the output of each block of commands.
-const END: &str = "-- end of block --";
+const PAGE: &str = "writing-a-policy.md";
 
 #[test]
-fn the_tutorial_works() {
-    let (server, folder) = (Server::start(Guard::Nothing), tempfile::tempdir().unwrap());
-    let page = fs::read_to_string(root().join("docs/writing-a-policy.md")).unwrap();
-    let (mut script, mut shown) = (String::new(), Vec::new());
-    for block in page.split("```").skip(1).step_by(2) {
-        match block.split_once('\n').unwrap() {
-            ("sh", commands) => {
-                script += &format!("{}echo '{END}'\n", commands.replace("registry.example", &server.host));
-                shown.push("");
-            }
-            ("text", lines) => *shown.last_mut().unwrap() = lines,
-            (other, _) => panic!("a block of `{other}` would go untested"),
-        }
-    }
-    assert!(script.contains("policy new") && script.contains("policy push"));
+fn the_tutorial_for_a_strategy_works() -> anyhow::Result<()> {
+    let (server, folder) = (Server::start(Guard::Nothing), tempfile::tempdir()?);
+    let text = section(PAGE, "A strategy")?.replace("registry.example", &server.host);
+    follow(&text, share_builds(&mut shell(folder.path())?))
+}
 
-    let tagwright = tagwright_tests::tagwright(folder.path()).unwrap();
-    let mut shell = Command::new("sh");
-    shell.envs(tagwright.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    shell.env("BIN", Path::new(tagwright.get_program()).parent().unwrap()).current_dir(folder.path());
-    let output =
-        stdout(share_builds(&mut shell).args(["-euc", &format!("PATH=$BIN:$PATH\n{script}")])).unwrap();
-    assert_eq!(output.matches(END).count(), shown.len());
-    for (printed, shown) in output.split(END).zip(shown) {
-        for line in shown.lines() {
-            assert!(printed.lines().any(|other| other == line), "`{line}` is not in:\n{printed}");
-        }
-    }
+#[test]
+fn the_tutorial_for_a_gate_works() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    follow(&section(PAGE, "A gate")?, share_builds(&mut shell(folder.path())?))
 }

@@ -1,5 +1,6 @@
 //! The controller beside a real Argo CD, Gitea and registry. Each test has its own, in a network of its own.
 
+mod getting_started;
 mod layouts;
 mod requests;
 mod resets;
