@@ -1,18 +1,20 @@
 //! `cargo xtask install`: installs the last commit as users do, and tries it outside the checkout.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tagwright_components::root;
 
 use crate::compiler::Compiler;
-use crate::process;
+use crate::{process, programs};
 
 const COMMAND: &str = "tagwright-cli";
-const EXAMPLE: &str = "examples/three-charts";
+/// It names no Helm key, and its values name no image, so only a render can place it.
+const RENDERED_WRITE: &str = "apply umbrella --tags tags.yaml --explain \
+    --repo https://charts.example=charts --repo https://git.example/ops/env.git=.";
 
 struct Crate {
     name: String,
@@ -98,16 +100,15 @@ fn join_in_workspace(original: &Path, crates: &[Crate], unpacked: &Path) -> Resu
     Ok(fs::copy(original.join("Cargo.lock"), unpacked.join("Cargo.lock")).map(drop)?)
 }
 
-/// Runs the README's plan and a new policy's cases, in a folder that holds only the plan's inputs.
+/// Runs the README's `outdated`, a rendered write and a new policy's cases, beside a copy of the examples alone.
 fn try_out(prefix: &Path, clone: &Path, compiler: &Compiler) -> Result<()> {
-    let folder = prefix.join("work");
-    fs::create_dir_all(folder.join(EXAMPLE))?;
-    for file in ["app.yaml", "tags.yaml"].map(|name| Path::new(EXAMPLE).join(name)) {
-        fs::copy(clone.join(&file), folder.join(&file))?;
-    }
-    let tagwright = |arguments: &str| {
+    let (work, path) = (prefix.join("work"), env::join_paths(programs::path_with(|name| name == "helm")?)?);
+    fs::create_dir(&work)?;
+    process::run(Command::new("cp").arg("-R").arg(clone.join("examples")).arg(&work))?;
+    let tagwright = |folder: &Path, arguments: &str| {
         let mut command = Command::new(prefix.join("bin/tagwright"));
-        command.args(arguments.split(' ')).current_dir(&folder).env("TAGWRIGHT_CACHE", prefix.join("cache"));
+        command.args(arguments.split(' ')).current_dir(folder);
+        command.env("PATH", &path).env("TAGWRIGHT_CACHE", prefix.join("cache"));
         // The end-to-end tests build the SDK's dependencies there too.
         compiler.lend(command.env("CARGO_TARGET_DIR", root().join("target/tmp/policy-builds")));
         process::stdout(&mut command)
@@ -115,11 +116,17 @@ fn try_out(prefix: &Path, clone: &Path, compiler: &Compiler) -> Result<()> {
 
     let readme = fs::read_to_string(clone.join("README.md"))?;
     let (arguments, shown) = first_run(&readme).context("README.md shows no `cargo run`")?;
-    let printed = tagwright(arguments)?;
+    let printed = tagwright(&work, arguments)?;
     ensure!(printed == shown, "`{arguments}` does not print what README.md shows:\n{printed}");
 
-    tagwright("policy new builds")?;
-    let report = tagwright("policy test builds")?;
+    let recipes = work.join("examples/recipes");
+    let report = tagwright(&recipes, RENDERED_WRITE)?;
+    ensure!(report.contains("proved by rendering"), "Helm did not prove the write:\n{report}");
+    let values = fs::read_to_string(recipes.join("umbrella/chart/values.yaml"))?;
+    ensure!(values.contains("tag: 1.2.0"), "the new tag is not in the values:\n{values}");
+
+    tagwright(&work, "policy new builds")?;
+    let report = tagwright(&work, "policy test builds")?;
     ensure!(report.ends_with(" passed, 0 failed\n"), "a new policy fails its cases:\n{report}");
     Ok(())
 }
