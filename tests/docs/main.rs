@@ -68,6 +68,17 @@ fn the_manual_stays_short() {
     assert!((1..=MOST_WORDS).contains(&words), "{words} words: move special cases to the reference's notes");
 }
 
+/// `cargo xtask install` finds this too, but CI does not run it.
+#[test]
+fn every_published_crate_has_the_licence() {
+    let manifests = files("toml").into_iter().filter(|(_, text)| text.contains("\nlicense.workspace = true"));
+    let published: Vec<_> = manifests.filter(|(_, text)| !text.contains("\npublish")).collect();
+    assert!(published.len() > 10);
+    for (manifest, _) in published {
+        assert!(manifest.with_file_name("LICENSE").exists(), "link LICENSE beside {}", manifest.display());
+    }
+}
+
 fn anchors(page: &Path) -> Vec<String> {
     let anchor = |heading: &str| {
         let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
