@@ -31,7 +31,7 @@ pub struct Options {
     /// or project if the engine has grants, and is the operator's own if it has not.
     pub tenant: Option<String>,
     /// Whether the caller opens a pull request for each update that has the setting `pull-request`.
-    /// If it does not, those are refused, since writing them would skip a review.
+    /// If it does not, a plan refuses those, since writing them would skip a review.
     pub pull_requests: bool,
     /// If set, only these images are changed and reported. The others must keep their values, so a
     /// change to one that they share is refused.

@@ -379,9 +379,10 @@ impl Rule {
         let goes_to_git = options.delivery == Delivery::Files || self.method.is_git();
         let (why, help) = match self.get(Key::PullRequest) {
             None => return Ok(()),
-            Some(_) if !options.pull_requests => {
-                ("this run opens none", "use a command that opens pull requests, or remove it")
-            }
+            Some(_) if !options.pull_requests => (
+                "this run opens none",
+                "deliver it with `apply --push`, and preview that with `plan --fetch`",
+            ),
             Some(_) if !goes_to_git => {
                 ("it would be written to the cluster", "set the write-back method `git`")
             }

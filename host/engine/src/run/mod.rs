@@ -145,7 +145,9 @@ impl Run {
         let mut literals = if discovers { templates::literals(&inputs) } else { Vec::new() };
         let templates = templates::take(&mut inputs);
         let reading = options.automation.is_some().then(|| Reading::new(inputs.clone()));
-        let mut context = Context::new(engine, options);
+        // Only a plan is delivered, so nothing else could skip a review.
+        let pull_requests = options.pull_requests || mode != Mode::Plan;
+        let mut context = Context::new(engine, &Options { pull_requests, ..options.clone() });
         context.choices = Some(Memo::new(CHOICES_BYTES));
         let (strays, library) = workers::on_large_stack(|| load(&context, inputs, discovers));
         literals.retain(|it| !library.is_vendored(&it.file));

@@ -60,7 +60,7 @@ fn a_wrong_setting_is_named_with_its_line_and_fix() {
         ("write-back-method", "gti", "invalid-rule", "`git`"),
         ("pull-secret", "env:HOME", "credential-denied", "--allow-local-credentials"),
         ("api.verify-signature", "true", "unsupported-setting", "`verify.key`"),
-        ("pull-request", "github", "unsupported-setting", "remove it"),
+        ("pull-request", "github", "unsupported-setting", "apply --push"),
     ] {
         let text = api_pod(&[(key, value)], &["1.0.0"]);
         let plan = plan(&text, &registry());
