@@ -108,3 +108,27 @@ fn init_writes_rules_that_work_and_replaces_nothing() {
     scratch.run("init").exits(2);
     assert_eq!(scratch.read("tagwright.yaml"), with_examples);
 }
+
+#[test]
+fn only_a_plan_that_opens_no_request_refuses_a_rule_that_wants_one() {
+    let scratch = with_pods(&["dev"]);
+    scratch
+        .write("tagwright.yaml", format!("{HEAD}rules: [{{match: {{type: image}}, pullRequest: auto}}]\n"));
+    scratch.run("check .").exits(0);
+    let refusal = scratch.run("apply . --tags tags.yaml").exits(1).stdout;
+    assert!(refusal.contains("`apply --push`") && scratch.read("dev/pod.yaml").contains(OLD), "{refusal}");
+}
+
+#[test]
+fn an_unknown_key_of_a_rule_ends_the_run_before_any_write() {
+    for key in ["enabled: false", "bump: patch", "allowedVersions: '<1.1'", "helm: {colour: blue}"] {
+        let scratch = with_pods(&["dev"]);
+        scratch.write("tagwright.yaml", format!("{HEAD}rules:\n  - match: {{type: image}}\n    {key}\n"));
+        let run = scratch.run("apply . --tags tags.yaml").exits(2);
+        assert!(
+            run.stderr.contains("tagwright.yaml:5") && run.stderr.contains("is not a setting"),
+            "{run:?}"
+        );
+        assert!(scratch.read("dev/pod.yaml").contains(OLD));
+    }
+}

@@ -204,8 +204,9 @@ fn misspelled_prefix<'a>(name: &'a str, root: &Location) -> Option<(&'a str, Pro
         return None;
     }
     let prefix = prefix.to_ascii_lowercase();
-    let is_meant =
-        |(ours, word): &(&str, &str)| prefix.contains(word) || strsim::osa_distance(&prefix, ours) <= 3;
+    let is_meant = |(ours, word): &(&str, &str)| {
+        prefix.contains(word) || strsim::osa_distance(&prefix, ours.trim_end_matches('/')) <= 3
+    };
     let is_setting = [IMAGE_LIST, CHART_LIST].contains(&key) || keys::is_known(scope(key, &[]).1);
     let (meant, _) =
         PREFIXES.into_iter().zip(["image-updater", "tagwright"]).filter(|_| is_setting).find(is_meant)?;

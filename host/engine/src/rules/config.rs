@@ -24,7 +24,6 @@ pub struct Config {
     folder: String,
     exclude: Vec<PathPattern>,
     rules: Vec<ConfigRule>,
-    findings: Vec<Finding>,
 }
 
 struct ConfigRule {
@@ -95,14 +94,8 @@ impl Config {
                 );
             }
         }
-        let mut findings = Vec::new();
-        let rules = root
-            .get("rules")
-            .items()?
-            .iter()
-            .map(|it| ConfigRule::read(it, &mut findings))
-            .collect::<Result<_, _>>()?;
-        Ok(Self { file, folder, exclude: globs(&root.get("exclude"), PathPattern::new)?, rules, findings })
+        let rules = root.get("rules").items()?.iter().map(ConfigRule::read).collect::<Result<_, _>>()?;
+        Ok(Self { file, folder, exclude: globs(&root.get("exclude"), PathPattern::new)?, rules })
     }
 
     /// Whether `exclude` has a file or folder, which is named from the folder that the globs count from.
@@ -137,15 +130,14 @@ impl Config {
         matching.map(|rule| rule.settings.clone()).reduce(|weaker, stronger| [weaker, stronger].concat())
     }
 
-    /// What is amiss in it. It holds once every dependency has been asked about.
+    /// The rules that match nothing. It holds once every dependency has been asked about.
     pub(crate) fn findings(&self) -> impl Iterator<Item = Finding> {
-        let unused = self.rules.iter().filter(|rule| !rule.is_used.load(Ordering::Relaxed)).map(|rule| {
+        self.rules.iter().filter(|rule| !rule.is_used.load(Ordering::Relaxed)).map(|rule| {
             Problem::new(Code::RuleUnused, "this rule matches nothing among the inputs")
                 .help("`tagwright list` shows the names and files; `*` stays within one part, and `**` does not")
                 .at(Some(rule.location.clone()))
                 .note()
-        });
-        self.findings.iter().cloned().chain(unused)
+        })
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -164,7 +156,7 @@ impl std::fmt::Debug for Config {
 }
 
 impl ConfigRule {
-    fn read(rule: &Field<'_>, findings: &mut Vec<Finding>) -> Result<Self, Problem> {
+    fn read(rule: &Field<'_>) -> Result<Self, Problem> {
         let selection = rule.get(MATCH);
         // A rule that lost its `match` to a slip would hold for everything.
         if !selection.is_set() {
@@ -182,11 +174,17 @@ impl ConfigRule {
                     .invalid(&format!("cannot be `{other}`"), "write `image` or `chart`"));
             }
         };
+        // No other tool shares this file, so an unknown key is a mistake, and may be meant to hold updates back.
+        let mut unknown = Vec::new();
+        let settings = image_rule::settings_in(rule, &[MATCH], &mut unknown)?;
+        if let Some(Finding { problem, .. }) = unknown.into_iter().next() {
+            return Err(problem);
+        }
         Ok(Self {
             names: globs(&selection.get("name"), NamePattern::new)?,
             paths: globs(&selection.get("paths"), PathPattern::new)?,
             is_chart,
-            settings: image_rule::settings_in(rule, &[MATCH], findings)?,
+            settings,
             location: selection.location,
             is_used: false.into(),
         })

@@ -99,7 +99,7 @@ impl<'a> Field<'a> {
         if keys::sounds_like_assurance(&keys::kebab_case(self.name)) {
             return Err(self.unsupported());
         }
-        let help = did_you_mean(self.name, known, "remove it, or correct its name");
+        let help = did_you_mean(self.name, known, keys::LOOK_IT_UP);
         let problem = keys::no_setting(self.name).help(help).at(self.origin());
         if near_miss::is_restraint(self.name) {
             return Err(near_miss::refusal(problem));

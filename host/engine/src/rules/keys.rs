@@ -28,10 +28,13 @@ pub(super) fn sounds_like_assurance(key: &str) -> bool {
     })
 }
 
+/// Help for a key that is near no known one.
+pub(super) const LOOK_IT_UP: &str = "remove it, or use a setting that `tagwright explain` lists";
+
 /// The problem with a key that is no setting, if it is none. `written` is how the user spelled it.
 pub(crate) fn unknown_key(key: &str, written: &str) -> Option<Problem> {
     let known = all().chain(["image-list", "chart-list"]);
-    let help = || did_you_mean(key, known, "remove it, or use a setting that `tagwright explain` lists");
+    let help = || did_you_mean(key, known, LOOK_IT_UP);
     (!is_known(key) && !promises_assurance(key)).then(|| no_setting(written).help(help()))
 }
 
