@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use tagwright_facts::spelling::did_you_mean;
+use tagwright_facts::spelling::nearest;
 use tagwright_syntax::Code;
 use tagwright_syntax::is_kebab_case;
 
@@ -177,7 +177,16 @@ impl Catalog {
                     self.of_kind(kind).map(|(other, _)| other.as_str()).filter(|other| is_offered(other));
                 let others = shared.chain(tenants.map(|(other, _)| other)).filter(|other| *other != name);
                 let problem = Problem::new(Code::InvalidRule, format!("there is no {kind} named `{name}`"));
-                let help = did_you_mean(name, others, "use a name that `tagwright policy list` shows");
+                let help = match (nearest(name, others), tenant) {
+                    (Some(other), _) => format!("did you mean `{other}`?"),
+                    (None, None) => format!(
+                        "load it with `--policy {name}=FILE`; `tagwright policy list` shows the built-in ones"
+                    ),
+                    (None, Some(_)) => {
+                        "use a built-in policy, one of the tenant's grant, or a `Policy` of its namespace"
+                            .to_owned()
+                    }
+                };
                 Err(problem.help(help).setting(setting).refused())
             }
         }

@@ -61,7 +61,7 @@ impl Rollback {
         };
         undoes.then(|| {
             Problem::new(Code::RolledBack, format!("{} was rolled back to {}", self.written, self.current)).help(
-                "updates resume with the next newer image; to take this one again, put it in the manifest",
+                "updates resume with the next newer version; to take this one again, put it in the manifest",
             )
         })
     }

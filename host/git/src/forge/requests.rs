@@ -92,7 +92,10 @@ impl Requests<'_> {
             return Ok(open);
         }
         let created = Request::read(*forge, &api.accept(reply)?.json).filter(|it| self.has(it));
-        created.ok_or_else(|| api.failure("sent something else than the new request"))
+        created.ok_or_else(|| {
+            api.failure("did not answer with the pull request that it was asked to open")
+                .help("check that `pull-request` names the right forge")
+        })
     }
 
     /// Open and closed ones. Gitea cannot filter by branch, and gives the closed ones that may hold one of `words`.

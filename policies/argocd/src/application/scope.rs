@@ -88,8 +88,6 @@ impl<'a> Scope<'a> {
             host::warn(problem.help("`indirect` is set, so something else must carry the change to Argo CD"));
             return Ok(());
         }
-        let escape = self.annotation("indirect", "\"true\"");
-        let help = format!("{}; if the change reaches Argo CD by another way, add {escape}", problem.help);
-        Err(problem.help(help))
+        Err(problem)
     }
 }

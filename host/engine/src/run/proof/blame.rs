@@ -118,7 +118,7 @@ fn refusal(deployment: &Deployment<'_>, job: &Job, flaw: &Flaw) -> Stop {
             format!("writing {wish} would have no effect on what {tool} renders"),
         )
         .help(
-            "if the rule names a key, as with `helm.image-tag`, correct or remove that setting; `tagwright plan --explain` shows what sets the image",
+            "if the rule names a key, as with `helm.image-tag`, remove that setting to have the right key found",
         ),
         Flaw::Moves { job: owner, change: RenderedChange { resource, field, before, after } } => {
             let effect = format!(

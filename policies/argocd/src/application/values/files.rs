@@ -156,8 +156,8 @@ pub(super) fn not_read(scope: &Scope, source: &Source, file: &str) -> Problem {
     let aim = last
         .filter(is_writable)
         .map(|last| format!("set `tagwright.dev/write-back-target: helmvalues:{last}`"));
-    let ways: Vec<_> = aim.into_iter().chain(add).chain([format!("set {}", target::USE_ORIGIN)]).collect();
-    target::not_read(format!("source {} does not read {file}", source.label())).help(ways.join(", or "))
+    let help = aim.or(add).unwrap_or_else(|| format!("set {}", target::USE_ORIGIN));
+    target::not_read(format!("source {} does not read {file}", source.label())).help(help)
 }
 
 /// The files of `valueFiles` in order. One that is also listed by name takes that place, not its glob's,
