@@ -7,3 +7,4 @@ registry.example/shop/api:
     digest: sha256:9b1f6f0c0a5d4c0f6a7f4b1f2f0e8d3c5b6a79881726354453627180a9b8c7d6
     signed: false
 https://charts.example/queue: [4.1.0, 4.2.0, 5.0.0]
+https://charts.example/api: [1.0.0]
